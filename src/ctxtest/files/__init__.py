@@ -1,0 +1,1 @@
+"""The only way to files: the tree, the machine, Git and patterns."""

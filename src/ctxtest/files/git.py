@@ -1,0 +1,79 @@
+"""The one module that runs Git. No command here lets a repository's own config start a program."""
+
+import os
+from collections.abc import Iterable, Mapping
+
+from ctxtest.files import paths
+
+_SAFE_CONFIG = ("core.fsmonitor=false", "core.untrackedCache=false", f"core.hooksPath={os.devnull}")
+_SAFE_ENV = {
+    "GIT_OPTIONAL_LOCKS": "0",
+    # A partial clone would fetch a missing object, through a transport that the repository configures.
+    "GIT_NO_LAZY_FETCH": "1",
+    "GIT_ALLOW_PROTOCOL": "none",
+    "GIT_TERMINAL_PROMPT": "0",
+    "LC_ALL": "C",
+}
+# The other GIT_ variables describe the repository of a running hook, which need not be the inspected one.
+_INHERITED = ("GIT_CONFIG", "GIT_EXEC_PATH", "GIT_TEST_")
+_TIMEOUT_SECONDS = 60
+
+
+class GitError(Exception):
+    """Git is missing, or refused."""
+
+
+class Git:
+    def __init__(self, folder: str, env: Mapping[str, str]) -> None:
+        self.folder = folder
+        self._outer_env = env
+        self._env = {name: value for name, value in env.items() if name[:4] != "GIT_" or name.startswith(_INHERITED)}
+        # Without a ceiling, Git passes over a broken `.git` and answers for a repository further up.
+        self._env |= _SAFE_ENV | {"GIT_CEILING_DIRECTORIES": paths.parent(folder)}
+        # `git commit -a` and `git commit FILE` show their hooks an index of their own.
+        index = env.get("GIT_INDEX_FILE")
+        if index and self._owns(index := os.path.realpath(os.path.join(folder, index))):
+            self._env["GIT_INDEX_FILE"] = index
+
+    def inner(self, route: str) -> "Git":
+        """The submodule or nested repository at `route`."""
+        return Git(paths.join(self.folder, route), self._outer_env)
+
+    def visible_files(self) -> list[str]:
+        """Tracked files, and untracked ones that are not ignored. A nested repository is one entry."""
+        return _split(self._run("ls-files", "-z", "--cached", "--others", "--exclude-standard"))
+
+    def tracked_files(self) -> dict[str, str]:
+        """The mode of each file in the index."""
+        rows = (row.partition("\t") for row in _split(self._run("ls-files", "-z", "--stage")))
+        return {route: details[:6] for details, _, route in rows}
+
+    def ignored_among(self, routes: Iterable[str]) -> set[str]:
+        # `./` keeps a name that starts with a colon from being read as pathspec magic.
+        request = b"".join(os.fsencode(f"./{route}\0") for route in routes)
+        answer = self._run("check-ignore", "-z", "--stdin", "--no-index", request=request, accepted=(0, 1))
+        return {route.removeprefix("./") for route in _split(answer)}
+
+    def _owns(self, index: str) -> bool:
+        git_dir = os.path.join(self.folder, ".git")
+        if os.path.isfile(git_dir):
+            with open(git_dir, "rb") as pointer:
+                git_dir = os.path.join(self.folder, os.fsdecode(pointer.read(4096)).removeprefix("gitdir:").strip())
+        return os.path.isfile(index) and os.path.dirname(index) == os.path.realpath(git_dir)
+
+    def _run(self, *arguments: str, request: bytes = b"", accepted: tuple[int, ...] = (0,)) -> bytes:
+        import subprocess
+
+        options = [part for setting in _SAFE_CONFIG for part in ("-c", setting)]
+        command = ["git", "-C", self.folder, "--work-tree=.", *options, *arguments]
+        try:
+            done = subprocess.run(command, env=self._env, input=request, capture_output=True, timeout=_TIMEOUT_SECONDS)
+        except (OSError, subprocess.TimeoutExpired) as error:
+            raise GitError(f"git could not be run: {error}") from error
+        if done.returncode not in accepted:
+            raise GitError(done.stderr.decode(errors="replace").strip().partition("\n")[0])
+        return done.stdout
+
+
+def _split(output: bytes) -> list[str]:
+    return os.fsdecode(output).split("\0")[:-1]

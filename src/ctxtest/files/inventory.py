@@ -1,0 +1,138 @@
+"""The folders and files under the root, and which of them Git tracks or ignores."""
+
+from collections.abc import Iterator, Mapping
+from functools import cached_property
+
+from ctxtest.files import paths
+from ctxtest.files.git import Git, GitError
+from ctxtest.files.store import Entry
+from ctxtest.files.tree import Tree, Unreadable
+
+
+class Inventory:
+    """Without `git`, or where Git refuses the repository, every file counts as tracked and none as ignored."""
+
+    def __init__(self, tree: Tree, root: str, git: Git | None) -> None:
+        self._tree, self._root, self._git = tree, root, git
+        self._repositories: dict[str, _Repository | None] = {}
+
+    @property
+    def folders(self) -> list[str]:
+        """The root and every folder below it that is not ignored, sorted. Links and `.git` are not entered."""
+        return self._walked[0]
+
+    @property
+    def ignored_folders(self) -> list[str]:
+        """The outermost folders that Git ignores."""
+        return self._walked[1]
+
+    @cached_property
+    def unreadable_folders(self) -> list[str]:
+        return [folder for folder in self.folders if not _can_list(self._tree, folder)]
+
+    def listing(self, folder: str) -> Mapping[str, Entry]:
+        """As `Tree.listing`, but empty for one of the `unreadable_folders`."""
+        try:
+            return self._tree.listing(folder)
+        except Unreadable:
+            return {}
+
+    def files(self) -> Iterator[str]:
+        """Every file and link in `folders`, ignored ones included."""
+        for folder in self.folders:
+            prefix = paths.join(folder, "")
+            yield from (prefix + name for name, entry in self.listing(folder).items() if entry is not Entry.FOLDER)
+
+    def is_ignored(self, path: str) -> bool:
+        """Whether Git ignores `path`, which need not exist. A tracked file is never ignored."""
+        repository = self._repository_of(path)
+        return repository is not None and bool(repository.ignored_among([path]))
+
+    def is_tracked(self, path: str) -> bool:
+        """Whether a fresh clone has this file."""
+        if not paths.is_inside(path, self._root):
+            return False
+        repository = self._repository_of(path)
+        return repository is None or paths.relative(path, repository.folder) in repository.tracked
+
+    def is_submodule(self, folder: str) -> bool:
+        repository = self._repository_of(folder)
+        return repository is not None and repository.tracked.get(paths.relative(folder, repository.folder)) == "160000"
+
+    @cached_property
+    def _walked(self) -> tuple[list[str], list[str]]:
+        folders: list[str] = []
+        ignored: list[str] = []
+        level = [self._root]
+        while level:
+            folders += level
+            children: dict[_Repository | None, list[str]] = {}
+            for folder in level:
+                inside = self.subfolders(folder)
+                if inside:
+                    children.setdefault(self._repository_of(inside[0]), []).extend(inside)
+            level = []
+            for repository, inside in children.items():
+                left_out = repository.ignored_among(inside) if repository else set()
+                ignored += left_out
+                level += [folder for folder in inside if folder not in left_out]
+        return sorted(folders), sorted(ignored)
+
+    def subfolders(self, folder: str) -> list[str]:
+        entries = self.listing(folder).items()
+        return [paths.join(folder, name) for name, entry in entries if entry is Entry.FOLDER and name != ".git"]
+
+    def _repository_of(self, path: str) -> "_Repository | None":
+        """The innermost repository above `path` that Git accepts."""
+        if self._git is None or path == self._root or not paths.is_inside(path, self._root):
+            return None
+        folder, unsettled = paths.parent(path), []
+        while folder not in self._repositories:
+            unsettled.append(folder)
+            found = self._open(self._git, folder) if self._tree.exists(paths.join(folder, ".git")) else None
+            if found or folder == self._root:
+                self._repositories[folder] = found
+            else:
+                folder = paths.parent(folder)
+        self._repositories |= dict.fromkeys(unsettled, self._repositories[folder])
+        return self._repositories[folder]
+
+    def _open(self, git: Git, folder: str) -> "_Repository | None":
+        try:
+            return _Repository(folder, git if folder == self._root else git.inner(paths.relative(folder, self._root)))
+        except GitError:
+            return None
+
+
+class _Repository:
+    def __init__(self, folder: str, git: Git) -> None:
+        self.folder, self._git = folder, git
+        self._is_ignored: dict[str, bool] = {}
+        for route in git.visible_files():
+            route = route.rstrip("/")
+            while route and route not in self._is_ignored:
+                self._is_ignored[route] = False
+                route = route.rpartition("/")[0]
+
+    @cached_property
+    def tracked(self) -> dict[str, str]:
+        return self._git.tracked_files()
+
+    def ignored_among(self, candidates: list[str]) -> set[str]:
+        routes = {path: paths.relative(path, self.folder) for path in candidates}
+        # What the listing lacks may also be empty, missing, or a folder with only ignored files in it.
+        if unlisted := [route for route in routes.values() if route not in self._is_ignored]:
+            try:
+                ignored = self._git.ignored_among(unlisted)
+            except GitError:  # Git refuses to judge a path behind a link.
+                ignored = set()
+            self._is_ignored |= {route: route in ignored for route in unlisted}
+        return {path for path, route in routes.items() if self._is_ignored[route]}
+
+
+def _can_list(tree: Tree, folder: str) -> bool:
+    try:
+        tree.listing(folder)
+    except Unreadable:
+        return False
+    return True

@@ -1,0 +1,29 @@
+"""All that an agent takes from the computer it runs on, as a value."""
+
+from collections.abc import Mapping
+from typing import NamedTuple
+
+from ctxtest.files import paths
+
+
+class Machine(NamedTuple):
+    home: str
+    env: Mapping[str, str]
+    platform: str = "linux"
+    """As `sys.platform` spells it. Managed folders follow it."""
+    system: str = ""
+    """Put before every managed folder, so that a test can have an `/etc` of its own."""
+    top: str = ""
+    """Where upward searches end. Empty is the top of the file system."""
+
+    def managed_folder(self, *, linux: str, macos: str, windows: str) -> str:
+        return self.system + {"darwin": macos, "win32": windows}.get(self.platform, linux)
+
+    def upwards(self, folder: str) -> list[str]:
+        return paths.upwards(folder, self.top)
+
+    def expand_home(self, path: str) -> str:
+        return self.home + path[1:] if path == "~" or path.startswith("~/") else path
+
+
+CLEAN_MACHINE = Machine(home="/nonexistent/home", env={}, system="/nonexistent")

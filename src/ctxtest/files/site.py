@@ -1,0 +1,52 @@
+"""One project on one machine: the inputs that every start folder shares, and the cache that they share with them."""
+
+from collections.abc import Callable, Hashable
+from functools import wraps
+from typing import Any, Concatenate, ParamSpec, TypeVar, cast
+
+from ctxtest.files import paths
+from ctxtest.files.git import Git
+from ctxtest.files.inventory import Inventory
+from ctxtest.files.machine import Machine
+from ctxtest.files.store import DiskStore
+from ctxtest.files.tree import Tree
+
+P = ParamSpec("P")
+T = TypeVar("T")
+
+
+class Site:
+    def __init__(self, tree: Tree, machine: Machine, root: str, git: Git | None = None) -> None:
+        self.tree, self.machine, self.root, self.git = tree, machine, root, git
+        self.inventory = Inventory(tree, root, git)
+        self.cache: dict[Hashable, Any] = {}
+
+    def show(self, path: str) -> str:
+        """`path` as reports and messages spell it."""
+        if paths.is_inside(path, self.root):
+            return paths.relative(path, self.root)
+        if paths.is_inside(path, self.machine.home):
+            return "~" + path[len(self.machine.home) :]
+        return path
+
+
+def cached(function: Callable[Concatenate[Site, P], T]) -> Callable[Concatenate[Site, P], T]:
+    """Computes `function(site, ...)` once for each site and set of arguments. Never change what it returns."""
+
+    @wraps(function)
+    def remembered(site: Site, /, *args: P.args, **kwargs: P.kwargs) -> T:
+        key = (function, args, *kwargs.items())
+        if key not in site.cache:
+            site.cache[key] = function(site, *args, **kwargs)
+        return cast(T, site.cache[key])
+
+    return remembered
+
+
+def open_site(directory: str, machine: Machine, disk: DiskStore) -> Site:
+    """The project that holds `directory`, a real path, as it is on the disk."""
+    tree = Tree(disk)
+    for folder in machine.upwards(directory):
+        if tree.exists(paths.join(folder, ".git")):
+            return Site(tree, machine, folder, Git(disk.native(folder), machine.env))
+    return Site(tree, machine, directory)

@@ -1,0 +1,143 @@
+"""Reads regular files within the limits, lists folders, resolves links, and remembers it all."""
+
+from collections.abc import Mapping
+
+from ctxtest.files import paths
+from ctxtest.files.store import Entry, Store
+
+MAX_FILE_BYTES = 16 * 1024 * 1024
+_MAX_PATH_LENGTH = 4096
+_MAX_LINKS = 40  # As Linux.
+
+
+class Unreadable(Exception):
+    """Something is there, but we cannot know what it holds. The message is a few words on why."""
+
+
+class Tree:
+    def __init__(self, store: Store) -> None:
+        self._store = store
+        self._located: dict[str, tuple[str, Entry]] = {}
+        self._entries: dict[str, Entry] = {}
+        self._listings: dict[str, Mapping[str, Entry]] = {}
+        self._contents: dict[str, bytes] = {}
+
+    def entry(self, path: str) -> Entry:
+        """What `path` leads to. Never LINK; a dangling link is MISSING."""
+        return self._locate(path)[1]
+
+    def resolve(self, path: str) -> str:
+        """`path` with links and `..` resolved, as far as it exists."""
+        return self._locate(path)[0]
+
+    def is_file(self, path: str) -> bool:
+        return self._locate(path)[1] is Entry.FILE
+
+    def is_folder(self, path: str) -> bool:
+        return self._locate(path)[1] is Entry.FOLDER
+
+    def exists(self, path: str) -> bool:
+        return self._locate(path)[1] in (Entry.FILE, Entry.FOLDER, Entry.SPECIAL)
+
+    def is_link(self, path: str) -> bool:
+        """Whether the last part of `path` is a link, dangling or not."""
+        folder, entry = self._locate(paths.parent(path))
+        return entry is Entry.FOLDER and self._own_entry(paths.join(folder, paths.name_of(path))) is Entry.LINK
+
+    def link_target(self, path: str) -> str:
+        """The text of the link at `path`."""
+        return self._store.link_target(paths.join(self.resolve(paths.parent(path)), paths.name_of(path)))
+
+    def listing(self, folder: str) -> Mapping[str, Entry]:
+        """A folder's entries in name order, links as LINK; empty for what is no folder. Raises Unreadable."""
+        real, entry = self._locate(folder)
+        if entry is Entry.DENIED:
+            raise Unreadable(entry.value)
+        if entry is not Entry.FOLDER:
+            return {}
+        if real not in self._listings:
+            try:
+                self._listings[real] = dict(sorted(self._store.listing(real).items()))
+            except OSError as error:
+                raise _unreadable(error) from error
+        return self._listings[real]
+
+    def size(self, path: str) -> int:
+        """Raises Unreadable."""
+        try:
+            return self._store.size(self._regular_file(path))
+        except OSError as error:
+            raise _unreadable(error) from error
+
+    def read(self, path: str, limit: int | None = None) -> bytes:
+        """A whole file, or its first `limit` bytes. Raises Unreadable, also for more than MAX_FILE_BYTES."""
+        real = self._regular_file(path)
+        if real in self._contents:
+            return self._contents[real][:limit]
+        size = self.size(real)
+        wanted = size if limit is None else min(size, limit)
+        if wanted > MAX_FILE_BYTES:
+            raise Unreadable("larger than 16 MiB")
+        try:
+            content = self._store.read(real, wanted)
+        except OSError as error:
+            raise _unreadable(error) from error
+        if wanted == size:
+            self._contents[real] = content
+        return content
+
+    def _regular_file(self, path: str) -> str:
+        real, entry = self._locate(path)
+        if entry is not Entry.FILE:
+            raise Unreadable(entry.value if entry is Entry.DENIED else f"not a regular file: {entry.value}")
+        return real
+
+    def _own_entry(self, real: str) -> Entry:
+        if real not in self._entries:
+            self._entries[real] = self._store.entry(real)
+        return self._entries[real]
+
+    def _locate(self, path: str) -> tuple[str, Entry]:
+        located = self._located.get(path)
+        if located is None:
+            located = self._located[path] = self._walk(path)
+        return located
+
+    def _walk(self, path: str) -> tuple[str, Entry]:
+        if len(path) > _MAX_PATH_LENGTH:
+            return path, Entry.MISSING
+        folder, _, name = path.rpartition("/")
+        if folder in self._located:
+            (real, entry), pending = self._located[folder], [name]
+        else:
+            (real, pending), entry = _split_from_top(path), Entry.FOLDER
+        links = 0
+        while pending:
+            if entry is not Entry.FOLDER:
+                failure = entry if entry in (Entry.DENIED, Entry.LOOP) else Entry.MISSING
+                return paths.normalize("/".join([real, *reversed(pending)])), failure
+            name = pending.pop()
+            if name == "..":
+                real = paths.parent(real)
+            elif name not in ("", "."):
+                child = paths.join(real, name)
+                entry = self._own_entry(child)
+                if entry is not Entry.LINK:
+                    real = child
+                    continue
+                if (links := links + 1) > _MAX_LINKS:
+                    return path, Entry.LOOP
+                real, parts = _split_from_top(paths.join(real, self._store.link_target(child)))
+                pending += parts
+                entry = Entry.FOLDER
+        return real, entry
+
+
+def _split_from_top(path: str) -> tuple[str, list[str]]:
+    """The top of the file system, and the names below it as a stack."""
+    drive, *names = path.split("/")
+    return drive + "/", names[::-1]
+
+
+def _unreadable(error: OSError) -> Unreadable:
+    return Unreadable((error.strerror or "read error").lower())
