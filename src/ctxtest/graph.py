@@ -167,7 +167,6 @@ class Code(StrEnum):
     UNMATCHED_PATTERN = "unmatched-pattern"
     UNREADABLE_SURFACE = "unreadable-surface"
     UNREADABLE_SKILL = "unreadable-skill"
-    LOST_TEXT = "lost-text"
 
 
 class SharedCause(NamedTuple):
