@@ -1,0 +1,28 @@
+"""Shell-style brace expansion, within the limits for a pattern."""
+
+MAX_PATTERN_LENGTH = 1000
+MAX_EXPANSIONS = 1000
+
+
+class PatternTooLarge(Exception):
+    """The message completes "The pattern ..."."""
+
+
+TOO_LONG = f"is longer than {MAX_PATTERN_LENGTH:,} characters"
+TOO_MANY = f"has more than {MAX_EXPANSIONS:,} brace expansions"
+
+
+def expand_braces(pattern: str) -> list[str]:
+    """Each spelling of `pattern`, with its backslashes kept for the matcher. Raises PatternTooLarge."""
+    if len(pattern) > MAX_PATTERN_LENGTH:
+        raise PatternTooLarge(TOO_LONG)
+    if "{" not in pattern:
+        return [pattern]
+    import bracex
+
+    try:
+        return bracex.expand(pattern, keep_escapes=True, limit=MAX_EXPANSIONS)
+    except bracex.ExpansionLimitException as error:
+        raise PatternTooLarge(TOO_MANY) from error
+    except RecursionError as error:
+        raise PatternTooLarge("nests its braces too deeply") from error
