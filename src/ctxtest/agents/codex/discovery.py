@@ -1,0 +1,90 @@
+"""Puts the mechanisms together, in the order of Codex's first request."""
+
+from ctxtest.agents.base import Launch
+from ctxtest.agents.codex import roots
+from ctxtest.agents.codex.boundary import root_boundary
+from ctxtest.agents.codex.config import Config, codex_home, load_config, project_layer
+from ctxtest.agents.codex.config_errors import config_errors, file_errors
+from ctxtest.agents.codex.config_text import closing_text, opening_text
+from ctxtest.agents.codex.ignored_settings import ignored_settings
+from ctxtest.agents.codex.imports import unexpanded_imports
+from ctxtest.agents.codex.instructions import fallback_names, global_instructions, project_instructions
+from ctxtest.agents.codex.memories import memory_summary
+from ctxtest.agents.codex.parts import combine, withheld
+from ctxtest.agents.codex.roles import roles
+from ctxtest.agents.codex.runtimes import runtimes
+from ctxtest.agents.codex.skills import skills
+from ctxtest.agents.codex.trust import ProjectFolder, instructions_barred, project_folders, trust_problems
+from ctxtest.graph import Graph, Node, Reason, State
+
+_ARRIVING = (State.SENT, State.MANUAL, State.UNREADABLE)
+
+
+def discover(launch: Launch) -> Graph:
+    site = launch.site
+    base = load_config(site, codex_home(site, launch.cwd))
+    folders = project_folders(launch, base)
+    chain = roots.chain(site, launch.cwd, base.markers)
+    config = load_config(site, base.home, tuple(folder.path for folder in folders if not folder.barred))
+    graph = _context(launch, config, chain, folders)
+    if barred := [folder for folder in folders if folder.barred]:
+        all_trusted = load_config(site, base.home, tuple(folder.path for folder in folders))
+        graph = _explain_trust(graph, _context(launch, all_trusted, chain, folders), barred)
+        unused = (file_errors(site, project_layer(site, folder.path).file, trusted=False) for folder in barred)
+        graph = combine([graph, *unused, Graph(problems=trust_problems(barred))])
+    boundary = root_boundary(site, chain[0], base.markers, fallback_names(config))
+    graph = combine([graph, boundary, unexpanded_imports(site, graph.nodes)])
+    return _refused(graph, graph.refusal) if graph.refusal else graph
+
+
+def _context(launch: Launch, config: Config, chain: tuple[str, ...], folders: list[ProjectFolder]) -> Graph:
+    site = launch.site
+    return combine(
+        [
+            config_errors(site, config),
+            ignored_settings(site, config),
+            runtimes(site, config),
+            roles(site, config),
+            opening_text(site, config),
+            memory_summary(site, config),
+            skills(site, config, chain, [folder.path for folder in folders]),
+            global_instructions(site, config.home),
+            project_instructions(site, config, chain, instructions_barred(site, config, launch.cwd)),
+            closing_text(site, config),
+        ]
+    )
+
+
+def _explain_trust(graph: Graph, trusted: Graph, barred: list[ProjectFolder]) -> Graph:
+    """Whatever would arrive with trust, and does not without it, gets trust as its reason."""
+    reason = next(folder.barred for folder in barred if folder.barred)
+    waiting = {_identity(node): node for node in trusted.nodes if node.state in _ARRIVING}
+    nodes = [_awaiting(node, waiting.get(_identity(node)), reason) for node in graph.nodes]
+    known = set(map(_identity, graph.nodes))
+    nodes += (withheld(node, reason) for identity, node in waiting.items() if identity not in known)
+    names = tuple(dict.fromkeys(graph.configured_names + trusted.configured_names))
+    return graph._replace(nodes=tuple(nodes), configured_names=names)
+
+
+def _identity(node: Node) -> tuple[str, str, str]:
+    return node.path, node.kind, node.name
+
+
+def _awaiting(node: Node, trusted: Node | None, reason: Reason) -> Node:
+    if trusted is None or trusted is node:
+        return node
+
+    def with_trust(loss: Reason) -> Reason:
+        return loss._replace(why=f"{loss.why} {reason.why}", fix=reason.fix)
+
+    if node.state not in _ARRIVING:
+        return node._replace(state=State.IGNORED, reason=with_trust(node.reason)._replace(cause=reason.cause))
+    if node.omissions and len(trusted.text.text) > len(node.text.text):
+        first, *others = node.omissions
+        return node._replace(omissions=(first._replace(reason=with_trust(first.reason)), *others))
+    return node
+
+
+def _refused(graph: Graph, refusal: Reason) -> Graph:
+    nodes = (withheld(node, refusal) if node.state in _ARRIVING else node for node in graph.nodes)
+    return graph._replace(nodes=tuple(nodes), budgets=())

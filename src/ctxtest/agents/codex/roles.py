@@ -1,0 +1,151 @@
+"""Subagent roles. The main agent gets each role's description, and only the subagent gets its instructions."""
+
+from typing import NamedTuple
+
+from ctxtest.agents.codex.config import Config, Layer
+from ctxtest.agents.codex.models import model_of
+from ctxtest.agents.codex.parts import cannot_read, combine, unreadable_node, withheld
+from ctxtest.agents.codex.text import trim
+from ctxtest.agents.codex.toml_file import TomlFile, read_toml
+from ctxtest.files import paths
+from ctxtest.files.site import Site, cached
+from ctxtest.files.store import Entry
+from ctxtest.files.tree import Unreadable
+from ctxtest.graph import NO_TEXT, Cause, Code, Excerpt, Gap, Graph, Kind, Node, Omission, Place, Problem, Reason, State
+
+_BODY = "developer_instructions"
+_MAX_FOLDERS = 2000
+_LISTED = Reason(Cause.DISCOVERED, "Codex lists this role and its description for the main agent.")
+_BODY_LEFT_OUT = Reason(
+    Cause.NOT_LISTED,
+    "The main agent gets only a role's name and description.",
+    "Move text that the main agent needs into AGENTS.md.",
+)
+
+
+class _Role(NamedTuple):
+    node: Node
+    fault: str | None = None
+
+
+@cached
+def roles(site: Site, config: Config) -> Graph:
+    listed: dict[str, Node] = {}
+    parts = []
+    for layer in config.layers:
+        found, gaps = _roles_of(site, layer, has_folder=layer in config.folder_layers)
+        parts += [Graph(gaps=gaps), *_admit(site, found, listed)]
+    off = _switched_off(config)
+    nodes = tuple(withheld(node, off) if off else node for _, node in sorted(listed.items()))
+    return combine([Graph(nodes), *parts])
+
+
+def _admit(site: Site, found: list[_Role], listed: dict[str, Node]) -> list[Graph]:
+    """Adds one layer's roles to `listed`, and returns what that rejects or replaces."""
+    parts, taken = [], set()
+    for node, fault in found:
+        lower = listed.get(node.name)
+        if node.state is State.UNREADABLE:
+            parts.append(Graph((node,)))
+        elif fault or node.name in taken or not (node.text.text or lower):
+            duplicate = f"another role beside it is called {node.name}" if node.name in taken else None
+            parts.append(_rejected(site, node, fault or duplicate or "it has no description"))
+        else:
+            taken.add(node.name)
+            if lower and not node.text.text:  # It inherits the description.
+                listed[node.name] = lower._replace(body=node.body if node.body.text else lower.body)
+                continue
+            listed[node.name] = node
+            if lower:
+                why = f"{site.show(node.path)} defines the role {node.name} too, in a higher config layer."
+                reason = Reason(Cause.EXCLUDED, why, "Rename one of the roles.", Place(node.path))
+                parts.append(Graph((withheld(lower, reason, State.SHADOWED),)))
+    return parts
+
+
+def _rejected(site: Site, node: Node, fault: str) -> Graph:
+    why = f"Codex ignores a role in {site.show(node.path)}: {fault}."
+    fix = f"Give each role a valid TOML file with a name of its own, a description and {_BODY}."
+    problem = Problem(Code.IGNORED_SETTING, Place(node.path), why, fix)
+    return Graph((withheld(node, Reason(Cause.INVALID, why, fix, problem.place)),), (problem,))
+
+
+def _switched_off(config: Config) -> Reason | None:
+    if config.feature("multi_agent_v2", default=config.get("features", "multi_agent_v2", "enabled", default=False)):
+        return None
+    if not config.get("agents", "enabled", default=True):
+        place = config.place("agents", "enabled")
+        return Reason(Cause.EXCLUDED, "agents.enabled is false, so Codex lists no roles.", "Remove that key.", place)
+    if not model_of(config).lists_roles:
+        why = "With the configured model, Codex lists no roles at the start."
+        return Reason(Cause.EXCLUDED, why, "Use the default model.", config.place("model"))
+    return None
+
+
+def _roles_of(site: Site, layer: Layer, *, has_folder: bool) -> tuple[list[_Role], tuple[Gap, ...]]:
+    table = layer.file.get("agents")
+    names = sorted(name for name, value in table.items() if isinstance(value, dict)) if isinstance(table, dict) else []
+    declared = [_declared(site, layer, name) for name in names]
+    named = {_config_file(site, layer, name) for name in names}
+    files, gaps = _role_files(site, paths.join(layer.folder, "agents")) if has_folder else ([], ())
+    return [*declared, *(_from_file(site, layer, path) for path in files if path not in named)], gaps
+
+
+def _config_file(site: Site, layer: Layer, name: str) -> str | None:
+    written = layer.file.get("agents", name, "config_file")
+    return layer.path_from(site, written) if isinstance(written, str) else None
+
+
+def _declared(site: Site, layer: Layer, name: str) -> _Role:
+    description = _text(layer.file, "agents", name, "description")
+    inline = Node(layer.file.path, Kind.SUBAGENT, layer.scope, State.SENT, _LISTED, description, name=name)
+    path = _config_file(site, layer, name)
+    if path is None:
+        return _Role(inline)
+    if not site.tree.is_file(path):
+        return _Role(inline, f"its config_file, {site.show(path)}, is not a file")
+    role = _from_file(site, layer, path, name)
+    if role.fault or role.node.text.text or role.node.state is State.UNREADABLE:
+        return role
+    return _Role(inline._replace(name=role.node.name, body=role.node.body))
+
+
+def _from_file(site: Site, layer: Layer, path: str, declared_name: str = "") -> _Role:
+    file = read_toml(site, path)
+    if file.unreadable:
+        return _Role(unreadable_node(site, path, Kind.SUBAGENT, layer.scope, file.unreadable))
+    name, body = trim(_text(file, "name").text) or declared_name, _text(file, _BODY)
+    omissions = (Omission(1, None, _BODY_LEFT_OUT),)
+    description = _text(file, "description")
+    node = Node(path, Kind.SUBAGENT, layer.scope, State.SENT, _LISTED, description, omissions, name=name, body=body)
+    if file.fault:
+        return _Role(node, f"the file {file.fault}")
+    required = () if declared_name else ("name", _BODY)
+    needed = (key for key in ("name", "description", _BODY) if key in required or key in file.values)
+    return _Role(node, next((f"it has no {key}" for key in needed if not _text(file, key).text), None))
+
+
+def _text(file: TomlFile, *keys: str) -> Excerpt:
+    value = file.get(*keys)
+    return file.excerpt(*keys) if isinstance(value, str) and trim(value) else NO_TEXT
+
+
+def _role_files(site: Site, top: str) -> tuple[list[str], tuple[Gap, ...]]:
+    files, gaps = [], []
+    folders, seen = [top], {site.tree.resolve(top)}
+    for folder in folders:
+        try:
+            names = site.tree.listing(folder)
+        except Unreadable as error:
+            gaps.append(Gap(cannot_read(site, folder, error), instructions=True))
+            continue
+        for path in (paths.join(folder, name) for name in names):
+            entry = site.tree.entry(path)
+            if entry is Entry.FILE and path.endswith(".toml"):
+                files.append(path)
+            elif entry is Entry.FOLDER and (real := site.tree.resolve(path)) not in seen and len(seen) < _MAX_FOLDERS:
+                seen.add(real)
+                folders.append(path)
+    if len(seen) >= _MAX_FOLDERS:
+        gaps.append(Gap(cannot_read(site, top, Unreadable(f"over {_MAX_FOLDERS:,} folders")), instructions=True))
+    return sorted(files, key=lambda path: path.split("/")), tuple(gaps)
