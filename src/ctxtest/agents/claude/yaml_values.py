@@ -1,7 +1,7 @@
 """YAML 1.2 values as Claude Code's parser gives them: the last of repeated keys, dates as text, tags dropped."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 # Far beyond any real frontmatter, and reached within a second.
@@ -54,7 +54,8 @@ def parse_simple(text: str) -> dict[str, object] | None:
 
 def parse_fully(text: str) -> object:
     """Raises InvalidYaml."""
-    from ruamel.yaml import YAML, YAMLError
+    from ruamel.yaml import YAML
+    from ruamel.yaml.error import YAMLError
     from ruamel.yaml.reader import Reader
 
     class LenientReader(Reader):
@@ -64,7 +65,8 @@ def parse_fully(text: str) -> object:
     yaml = YAML(typ="safe", pure=True)
     yaml.Reader = LenientReader
     try:
-        return _build(yaml.parse(_space_inner_tabs(text)))
+        text = _space_inner_tabs(text)
+        return _build(_well_indented(yaml.parse(text), text))
     except (YAMLError, ValueError, OverflowError, AssertionError) as error:  # The last three: bad escapes, `%YAML 1.9`.
         mark = getattr(error, "problem_mark", None)
         raise InvalidYaml(min(mark.line, text.rstrip().count("\n")) + 1 if mark else 1) from error
@@ -92,6 +94,25 @@ def _space_inner_tabs(text: str) -> str:
     if "\t" not in text:
         return text
     return "\n".join(line[:1] + line[1:].replace("\t", " ") if line.strip() else "" for line in text.split("\n"))
+
+
+def _well_indented(stream: Iterable[Any], text: str) -> Iterator[Any]:
+    """A quoted or bracketed value must go on further right than its key. ruamel.yaml lets that pass."""
+    from ruamel.yaml import events
+
+    blocks: list[tuple[int, bool]] = [(-1, False)]
+    for event in stream:
+        column, in_brackets = blocks[-1]
+        if isinstance(event, events.CollectionStartEvent):
+            blocks.append((column, True) if in_brackets or event.flow_style else (event.start_mark.column, False))
+        elif isinstance(event, events.CollectionEndEvent):
+            blocks.pop()
+        elif isinstance(event, events.ScalarEvent) and (in_brackets or event.style in ("'", '"')):
+            later_lines = text[event.start_mark.index : event.end_mark.index].split("\n")[1:]
+            starts = [len(line) - len(line.lstrip(" ")) for line in later_lines if line.strip()]
+            if any(start <= column for start in starts) or (in_brackets and event.start_mark.column <= column):
+                raise InvalidYaml(event.end_mark.line + 1)
+        yield event
 
 
 def _build(stream: Iterable[Any]) -> object:

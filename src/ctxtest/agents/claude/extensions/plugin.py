@@ -1,0 +1,104 @@
+"""One plugin: its manifest, and the folders and files that each of its parts comes from."""
+
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+from ctxtest.agents.claude.extensions import reasons
+from ctxtest.agents.claude.extensions.skill_folder import MANIFEST
+from ctxtest.agents.claude.settings_file import JsonFile, read_json
+from ctxtest.files import paths
+from ctxtest.files.site import Site
+from ctxtest.graph import Cause, Code, Gap, Graph, Place, Problem, Reason, Scope
+
+_PARTS = ("skills", "commands", "agents", "outputStyles")
+
+
+class Plugin(NamedTuple):
+    prefix: str
+    root: str
+    scope: Scope
+    boundary: str
+    """Links that lead out of this folder are skipped."""
+    skills: tuple[str, ...]
+    commands: tuple[str, ...]
+    agents: tuple[str, ...]
+    styles: tuple[str, ...]
+    off: Reason | None
+    rest: Graph
+
+
+def read_plugin(site: Site, name: str, root: str, boundary: str, entry: Mapping[str, Any]) -> Plugin:
+    """`entry` is what the marketplace says about it."""
+    path = paths.join(root, MANIFEST)
+    found = read_json(site, path)
+    manifest = found or JsonFile(path, {})
+    off = _fault(site, root, manifest) if found else None
+
+    def part(key: str, default: str) -> tuple[str, ...]:
+        listed = _paths(root, manifest.data.get(key))
+        return tuple(
+            dict.fromkeys(
+                [*(listed if key in manifest.data else [paths.join(root, default)]), *_paths(root, entry.get(key))]
+            )
+        )
+
+    skills = [*_paths(root, manifest.data.get("skills")), *_paths(root, entry.get("skills"))]
+    if not (entry.get("source") == "./" and entry.get("skills")):
+        default = paths.join(root, "skills")
+        skills.insert(0, default if site.tree.exists(default) or skills else root)
+    prefix = manifest.data.get("name")
+    return Plugin(
+        prefix=prefix if isinstance(prefix, str) and prefix else name,
+        root=root,
+        scope=Scope.PROJECT if paths.is_inside(root, site.root) else Scope.USER,
+        boundary=site.tree.resolve(boundary),
+        skills=tuple(dict.fromkeys(skills)),
+        commands=part("commands", "commands"),
+        agents=part("agents", "agents"),
+        styles=part("outputStyles", "output-styles"),
+        off=off,
+        rest=_report(site, manifest, off)._replace(configs=(path,) if found else ()),
+    )
+
+
+def _written(value: object) -> list[Any]:
+    return value if isinstance(value, list) else [] if value is None or isinstance(value, dict) else [value]
+
+
+def _paths(root: str, value: object) -> list[str]:
+    found = (paths.normalize(paths.join(root, item)) for item in _written(value) if isinstance(item, str))
+    return [path for path in found if paths.is_inside(path, root)]
+
+
+def _fault(site: Site, root: str, manifest: JsonFile) -> Reason | None:
+    def fails(because: str, fix: str, place: Place) -> Reason:
+        why = f"Claude Code loads nothing of the plugin in {site.show(root)}, because {because}."
+        return Reason(Cause.INVALID, why, fix, place)
+
+    if manifest.unreadable:
+        return reasons.unreadable(site, manifest.path, manifest.unreadable)
+    if manifest.invalid:
+        place = Place(manifest.path, manifest.invalid_line)
+        return fails("its plugin.json is no valid JSON object", "Make it strict JSON.", place)
+    name = manifest.data.get("name")
+    if not isinstance(name, str) or not name or " " in name:
+        return fails("its plugin.json has no usable `name`", "Give it a name without spaces.", manifest.place("name"))
+    for key in _PARTS:
+        written = _written(manifest.data.get(key))
+        if not all(isinstance(item, str) and item.startswith("./") for item in written):
+            return fails(f"a path under `{key}` does not start with `./`", "Add the `./`.", manifest.place(key))
+        if key == "agents" and not all(item.endswith(".md") for item in written):
+            return fails("`agents` names a folder", "List each subagent's .md file.", manifest.place(key))
+    return None
+
+
+def _report(site: Site, manifest: JsonFile, off: Reason | None) -> Graph:
+    if off and off.cause is Cause.UNREADABLE:
+        return Graph(gaps=(Gap(off, instructions=True, skills=True),))
+    if off:
+        return Graph(problems=(Problem(Code.SKIPPED_SKILL, off.place or Place(manifest.path), off.why, off.fix or ""),))
+    if isinstance(manifest.data.get("commands"), dict):
+        why = f"{site.show(manifest.path)} defines its commands in a map, a form that is not modelled."
+        reason = Reason(Cause.UNREADABLE, why, "List the command files instead.", manifest.place("commands"))
+        return Graph(gaps=(Gap(reason, skills=True),))
+    return Graph()

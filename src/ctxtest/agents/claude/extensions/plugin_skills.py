@@ -1,0 +1,47 @@
+"""The skills and commands of one plugin."""
+
+from ctxtest.agents.claude.extensions.commands import read_command_folder
+from ctxtest.agents.claude.extensions.document import MAX_MARKDOWN_BYTES, MAX_SKILL_BYTES, Document, read_document
+from ctxtest.agents.claude.extensions.plugin import Plugin
+from ctxtest.agents.claude.extensions.skill import Found, Origin, Skill, combine, read_skill, skipped
+from ctxtest.agents.claude.extensions.skill_folder import SKILL_FILE, read_skill_folder
+from ctxtest.files import paths
+from ctxtest.files.site import Site, cached
+from ctxtest.graph import Cause, Reason
+
+
+@cached
+def plugin_skills(site: Site, plugin: Plugin) -> Found:
+    return _within_boundary(site, plugin, combine(_skills_at(site, plugin, folder) for folder in plugin.skills))
+
+
+@cached
+def plugin_commands(site: Site, plugin: Plugin) -> Found:
+    return _within_boundary(site, plugin, combine(_commands_at(site, plugin, path) for path in plugin.commands))
+
+
+def _skills_at(site: Site, plugin: Plugin, folder: str) -> Found:
+    origin, path = Origin(folder, plugin.scope, plugin=plugin.prefix), paths.join(folder, SKILL_FILE)
+    if not site.tree.exists(path):
+        return Found() if plugin.skills == (plugin.root,) else read_skill_folder(site, origin)
+    document = read_document(site, path, MAX_SKILL_BYTES)
+    own_name = document.text("name") if isinstance(document, Document) else ""
+    return read_skill(site, path, f"{plugin.prefix}:{own_name or paths.name_of(folder)}", origin, MAX_SKILL_BYTES)
+
+
+def _commands_at(site: Site, plugin: Plugin, path: str) -> Found:
+    if not site.tree.is_file(path):
+        return read_command_folder(site, Origin(path, plugin.scope, True, plugin.prefix))
+    origin = Origin(paths.parent(path), plugin.scope, True, plugin.prefix)
+    name = f"{plugin.prefix}:{paths.name_of(path).removesuffix('.md')}"
+    return read_skill(site, path, name, origin, MAX_MARKDOWN_BYTES) if path.endswith(".md") else Found()
+
+
+def _within_boundary(site: Site, plugin: Plugin, found: Found) -> Found:
+    def check(skill: Skill) -> Found:
+        if paths.is_inside(site.tree.resolve(skill.path), plugin.boundary):
+            return Found((skill,))
+        why = f"A link leads this file out of {site.show(plugin.boundary)}, so Claude Code skips it."
+        return skipped(skill.path, skill.name, plugin.scope, Reason(Cause.INVALID, why, "Copy it into the plugin."))
+
+    return combine([*map(check, dict.fromkeys(found.skills)), Found((), found.rest)])

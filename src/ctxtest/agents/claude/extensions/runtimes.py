@@ -1,0 +1,60 @@
+"""Hooks and MCP servers, which may add context that no static tool sees."""
+
+from collections.abc import Iterator, Sequence
+
+from ctxtest.agents.base import Launch
+from ctxtest.agents.claude.extensions.folders import bare_mode
+from ctxtest.agents.claude.extensions.plugin import Plugin
+from ctxtest.agents.claude.extensions.skill_folder import MANIFEST
+from ctxtest.agents.claude.settings import Settings
+from ctxtest.agents.claude.settings_file import JsonFile, read_json
+from ctxtest.files import paths
+from ctxtest.files.site import Site, cached
+from ctxtest.graph import Graph, Runtime, Scope
+
+
+def find_runtimes(launch: Launch, settings: Settings, plugins: Sequence[Plugin]) -> Graph:
+    if bare_mode(settings):
+        return Graph()
+    roots = [plugin.root for plugin in plugins if not plugin.off]
+    manifests = [paths.join(root, MANIFEST) for root in roots]
+    mcp_paths = [paths.join(folder, ".mcp.json") for folder in (*launch.machine.upwards(launch.cwd), *roots)]
+    mcp_files = _files(launch.site, [*mcp_paths, paths.join(settings.managed_dir, "managed-mcp.json"), *manifests])
+    scopes = _hook_scopes(settings)
+    hook_files = [layer.file for layer in settings.layers if layer.scope in scopes]
+    if Scope.USER in scopes:
+        hook_files += _files(launch.site, [*(paths.join(root, "hooks/hooks.json") for root in roots), *manifests])
+    runtimes = [runtime for file in hook_files for runtime in _named(file, "{} hook", "hooks")]
+    runtimes += [runtime for file in mcp_files for runtime in _servers(launch.site, file.path)]
+    runtimes += _servers(launch.site, settings.state.path)
+    runtimes += _named(settings.state, "MCP server {}", "projects", settings.checkout.project_root, "mcpServers")
+    return Graph(runtimes=tuple(runtimes), configs=tuple(file.path for file in mcp_files))
+
+
+def _hook_scopes(settings: Settings) -> Sequence[Scope]:
+    """`disableAllHooks` outside managed settings spares the managed hooks."""
+    disabled = settings.value("disableAllHooks")
+    managed_only = settings.value("allowManagedHooksOnly", scopes=[Scope.MANAGED])
+    if disabled and disabled.value:
+        return [] if disabled.layer.scope is Scope.MANAGED else [Scope.MANAGED]
+    return [Scope.MANAGED] if managed_only and managed_only.value else list(Scope)
+
+
+def _files(site: Site, candidates: Sequence[str]) -> list[JsonFile]:
+    return [file for path in dict.fromkeys(candidates) if (file := read_json(site, path))]
+
+
+@cached
+def _servers(site: Site, path: str) -> list[Runtime]:
+    file = read_json(site, path)
+    return list(_named(file, "MCP server {}", "mcpServers")) if file else []
+
+
+def _named(file: JsonFile, label: str, *keys: str) -> Iterator[Runtime]:
+    entries: object = file.data
+    for key in keys:
+        entries = entries.get(key) if isinstance(entries, dict) else None
+    if isinstance(entries, dict):
+        # Finding a name's line searches the file, so a huge map gets the line of its own key.
+        place = None if len(entries) < 200 else file.place(*keys)
+        yield from (Runtime(label.format(name), place or file.place(*keys, name)) for name in entries if entries[name])

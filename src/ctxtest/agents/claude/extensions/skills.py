@@ -1,0 +1,83 @@
+"""Skills and commands at start-up, in load order."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from ctxtest.agents.base import Launch
+from ctxtest.agents.claude.extensions import reasons
+from ctxtest.agents.claude.extensions.collation import collation_key
+from ctxtest.agents.claude.extensions.commands import read_command_folder
+from ctxtest.agents.claude.extensions.folders import Source, sources
+from ctxtest.agents.claude.extensions.graphs import merge, withheld
+from ctxtest.agents.claude.extensions.listing import Listing
+from ctxtest.agents.claude.extensions.plugin import Plugin
+from ctxtest.agents.claude.extensions.plugin_skills import plugin_commands, plugin_skills
+from ctxtest.agents.claude.extensions.policy import Policy
+from ctxtest.agents.claude.extensions.skill import Found, Origin, Skill, combine
+from ctxtest.agents.claude.extensions.skill_folder import read_skill_folder
+from ctxtest.agents.claude.path_patterns import dead_pattern_problems
+from ctxtest.agents.claude.settings import Settings
+from ctxtest.files import paths
+from ctxtest.files.site import Site, cached
+from ctxtest.graph import Cause, Graph, Place, Reason, Scope
+
+
+class Start(NamedTuple):
+    graph: Graph
+    listing: Listing
+    """Shared between start folders: copy it before announcing more."""
+    dormant: tuple[Skill, ...]
+    """Those that wait for a read that matches their `paths`."""
+
+
+def start_skills(launch: Launch, settings: Settings, plugins: Sequence[Plugin], policy: Policy) -> Start:
+    skills, commands = (tuple(sources(launch, settings, kind)) for kind in ("skills", "commands"))
+    return _start(launch.site, skills, commands, tuple(plugins), policy)
+
+
+def waiting(skill: Skill) -> Reason:
+    patterns = skill.paths.written if skill.paths else []
+    shown = ", ".join(f"`{pattern[:80]}`" for pattern in patterns[:5]) + (" and more" if patterns[5:] else "")
+    why = f"Claude Code lists this skill only after it reads a file that matches {shown}, relative to the start folder."
+    fix = "Name such a file under `touching`, or remove `paths`."
+    return Reason(Cause.NEEDS_TOUCH, why, fix, Place(skill.path, skill.paths_line))
+
+
+@cached
+def _start(
+    site: Site, skills: tuple[Source, ...], commands: tuple[Source, ...], plugins: tuple[Plugin, ...], policy: Policy
+) -> Start:
+    own_skills = combine(read_skill_folder(site, Origin(at.folder, at.scope)).unless(at.off) for at in skills)
+    own_commands = combine(
+        read_command_folder(site, Origin(at.folder, at.scope, True)).unless(at.off) for at in commands
+    )
+    by_name = sorted(own_commands.skills, key=lambda command: collation_key(command.name))
+    found = combine(
+        [
+            _each_file_once(site, combine([own_skills, own_commands._replace(skills=tuple(by_name))])),
+            *(plugin_commands(site, plugin).unless(plugin.off) for plugin in plugins),
+            *(plugin_skills(site, plugin).unless(plugin.off) for plugin in plugins),
+        ]
+    )
+    listing = Listing(site, policy)
+    listed = listing.announce([skill for skill in found.skills if not skill.paths], is_first=True)
+    dormant = tuple(skill for skill in found.skills if skill.paths)
+    dead_patterns = [_dead_patterns(site, skill) for skill in dormant]
+    notes = Graph(notes=policy.notes if listed.budgets else ())
+    return Start(merge([listed, found.rest, *dead_patterns, notes]), listing, dormant)
+
+
+def _each_file_once(site: Site, found: Found) -> Found:
+    first: dict[str, Skill] = {}
+    repeats = []
+    for skill in found.skills:
+        if (earlier := first.setdefault(site.tree.resolve(skill.path), skill)) is not skill:
+            repeats.append(withheld(skill.node, reasons.duplicate(site, earlier.path)))
+    return Found(tuple(first.values()), merge([found.rest, Graph(tuple(repeats))]))
+
+
+def _dead_patterns(site: Site, skill: Skill) -> Graph:
+    if not skill.paths or skill.origin.scope is not Scope.PROJECT:
+        return Graph()
+    holder, place = paths.parent(paths.parent(skill.origin.folder)), Place(skill.path, skill.paths_line)
+    return Graph(problems=dead_pattern_problems(site, skill.paths, place, holder, "skill", True))

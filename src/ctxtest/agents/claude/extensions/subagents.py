@@ -1,0 +1,151 @@
+"""Subagents: their listing, and the one that the `agent` setting makes the main agent."""
+
+import re
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from ctxtest.agents.base import Launch
+from ctxtest.agents.claude.extensions import reasons
+from ctxtest.agents.claude.extensions.collation import collation_key
+from ctxtest.agents.claude.extensions.document import MAX_MARKDOWN_BYTES, Document, read_document, skip_problems
+from ctxtest.agents.claude.extensions.folders import Source, by_precedence, markdown_at, sources
+from ctxtest.agents.claude.extensions.graphs import merge, switched_off, withheld
+from ctxtest.agents.claude.extensions.listing import is_same, shadow_problem
+from ctxtest.agents.claude.extensions.plugin import Plugin
+from ctxtest.agents.claude.frontmatter import strings_in
+from ctxtest.agents.claude.settings import Setting, Settings
+from ctxtest.files import paths
+from ctxtest.files.site import Site, cached
+from ctxtest.graph import Cause, Graph, Kind, Node, Place, Reason, State
+
+
+class Subagents(NamedTuple):
+    listing: Graph
+    main: Graph = Graph()
+    no_skill_tool: Reason | None = None
+
+
+def find_subagents(launch: Launch, settings: Settings, plugins: Sequence[Plugin]) -> Subagents:
+    site = launch.site
+    graph = _winners(site, tuple(by_precedence(sources(launch, settings, "agents"))), tuple(plugins))
+    chosen = settings.value("agent")
+    main = next((n for n in graph.nodes if n.state is State.SENT and n.name == chosen.value), None) if chosen else None
+    rules = {rule.value: rule for rule in settings.strings("permissions", "deny")}
+    no_agent_tool = _lacks(site, main, "Agent", "Task") if main else None
+    nodes = tuple(_unless_denied(site, node, rules, no_agent_tool) for node in graph.nodes)
+    if not main or not chosen:
+        return Subagents(graph._replace(nodes=nodes))
+    why = f"The `agent` setting makes `{main.name}` the main agent, so its body is the system prompt."
+    prompt = Node(main.path, Kind.SUBAGENT, main.scope, State.SENT, Reason(Cause.CONFIGURED, why, None, chosen.place))
+    no_skills = _lacks(site, main, "Skill")
+    return Subagents(
+        graph._replace(nodes=nodes),
+        Graph((prompt._replace(text=main.body, name=main.name),)),
+        no_skills and no_skills._replace(cause=Cause.MANUAL_ONLY),
+    )
+
+
+@cached
+def _winners(site: Site, own: tuple[Source, ...], plugins: tuple[Plugin, ...]) -> Graph:
+    parts = [_read_source(site, source, "") for source in own]
+    parts += [_read_source(site, Source(at, p.scope, p.off), p.prefix) for p in plugins for at in p.agents]
+    found = merge(parts)
+    winners: dict[str, Node] = {}
+    files: dict[str, Node] = {}
+    others = []
+    for node in found.nodes:
+        if node.state is not State.SENT:
+            others.append(Graph((node,)))
+        elif (winner := files.setdefault(site.tree.resolve(node.path), node)) is not node or (
+            winner := winners.setdefault(node.name, node)
+        ) is not node:
+            others.append(_shadow(site, node, winner))
+    listed = sorted(winners.values(), key=lambda node: collation_key(node.name))
+    return merge([found._replace(nodes=tuple(listed)), *others])
+
+
+def _shadow(site: Site, node: Node, winner: Node) -> Graph:
+    """Its cause is EXCLUDED, since a namesake from a nearer folder is the way to override a subagent."""
+    if is_same(site, node, winner):
+        return Graph((withheld(node, reasons.duplicate(site, winner.path)),))
+    reason = reasons.shadowed(site, "subagent", node.name, winner.path)._replace(cause=Cause.EXCLUDED)
+    is_override = node.path.rpartition("/agents/")[0] != winner.path.rpartition("/agents/")[0]
+    hidden = withheld(node, reason)._replace(state=State.SHADOWED)
+    return Graph((hidden,), (shadow_problem(node, reason, harmless=is_override),))
+
+
+@cached
+def _read_source(site: Site, source: Source, plugin: str) -> Graph:
+    walk = markdown_at(site, source.folder)
+    gaps = tuple(gap._replace(skills=False) for gap in walk.gaps)
+    graph = merge([*(_read(site, path, source, plugin) for path in walk.files), Graph(gaps=gaps)])
+    if plugin and not paths.is_inside(source.folder, site.root):
+        graph = graph._replace(problems=())
+    return switched_off(graph, source.off) if source.off else graph
+
+
+def _read(site: Site, path: str, source: Source, plugin: str) -> Graph:
+    where = f"the plugin `{plugin}`" if plugin else site.show(source.folder)
+    reason = Reason(Cause.DISCOVERED, f"Claude Code lists the subagents of {where}.")
+    node = Node(path, Kind.SUBAGENT, source.scope, State.SENT, reason)
+    document = read_document(site, path, MAX_MARKDOWN_BYTES)
+    if isinstance(document, Reason):
+        return Graph((withheld(node, document),), skip_problems(path, document))
+    if not plugin and (rejection := _rejection(document)):
+        is_meant = document.faults() or not {"name", "description"}.isdisjoint(document.fields.lines)
+        return Graph((withheld(node, rejection),), skip_problems(path, rejection) if is_meant else ())
+    name = _plugin_name(document, source.folder, plugin) if plugin else document.text("name")
+    text = document.excerpt("description", document.text("description").replace("\\n", "\n"))
+    if len(document.written("description")) == 1:
+        line = document.fields.line_of("description") or 2
+        text = text._replace(marks=((0, line), *((found.end(), line) for found in re.finditer("\n", text.text))))
+    node = node._replace(name=name, text=text, body=document.body, omissions=document.omissions("subagent"))
+    return Graph((node,), document.problems())
+
+
+def _rejection(document: Document) -> Reason | None:
+    missing = [key for key in ("name", "description") if not _is_text(document.fields.values.get(key))]
+    if missing and (faults := document.faults()):
+        return faults[0].reason._replace(why=f"{faults[0].reason.why} That leaves no subagent.")
+    if missing:
+        why = f"Claude Code skips a subagent file that has no `{missing[0]}`."
+        return Reason(Cause.INVALID, why, f"Add `{missing[0]}` to its frontmatter, as text.", Place(document.path))
+    name = document.text("name")
+    why = "Claude Code skips a subagent whose name holds `:` or starts with `-`."
+    return Reason(Cause.INVALID, why, "Rename it.", document.place("name")) if ":" in name or name[:1] == "-" else None
+
+
+def _is_text(value: object) -> bool:
+    return isinstance(value, str) and bool(value)
+
+
+def _plugin_name(document: Document, folder: str, plugin: str) -> str:
+    *folders, file = paths.relative(document.path, folder).split("/")
+    stem = (paths.name_of(folder) if file == "." else file).removesuffix(".md")
+    return ":".join([plugin, *folders, document.text("name") or stem])
+
+
+def _unless_denied(site: Site, node: Node, rules: dict[str, Setting], no_tool: Reason | None) -> Node:
+    if node.state is not State.SENT or not (rules or no_tool):
+        return node
+    for spelling in (tool + argument for tool in ("Agent", "Task") for argument in ("", "(*)", f"({node.name})")):
+        if spelling in rules:
+            return withheld(node, reasons.denied(site, rules[spelling], "this subagent is not listed"))
+    return withheld(node, no_tool) if no_tool else node
+
+
+def _lacks(site: Site, main: Node, *tool_names: str) -> Reason | None:
+    """A listing comes only with the tool that uses it."""
+    document = read_document(site, main.path, MAX_MARKDOWN_BYTES)
+    if isinstance(document, Reason):
+        return None
+    allowed, denied = (_tools(document, key) for key in ("tools", "disallowedTools"))
+    is_limited = "tools" in document.fields.values and "*" not in allowed
+    if denied.isdisjoint(tool_names) and not (is_limited and allowed.isdisjoint(tool_names)):
+        return None
+    why = f"The main agent, `{main.name}`, lacks the {tool_names[0]} tool, so the model gets no such listing."
+    return Reason(Cause.EXCLUDED, why, f"Allow {tool_names[0]} in its `tools`.", document.place("tools"))
+
+
+def _tools(document: Document, key: str) -> set[str]:
+    return {word for text in strings_in(document.fields.values.get(key)) for word in re.split(r"[\s,()]+", text)}
