@@ -1,1 +1,76 @@
-"""Claude Code."""
+"""Claude Code: instruction files first, then what `extensions` finds (skills, subagents, styles and hooks)."""
+
+from collections.abc import Sequence
+
+from ctxtest.agents.base import Launch
+from ctxtest.agents.claude import extensions, unread
+from ctxtest.agents.claude.setting_problems import check_settings
+from ctxtest.agents.claude.settings import Settings, load_settings
+from ctxtest.agents.claude.sources import Source, to_graph, withhold
+from ctxtest.agents.claude.startup import start_up
+from ctxtest.agents.claude.touching import after_touching, all_reachable
+from ctxtest.agents.claude.walk import Session
+from ctxtest.files.site import Site
+from ctxtest.graph import Graph, Reason
+
+TITLE = "Claude Code"
+CHECKED_VERSION = "2.1.358"
+CONTEXT_NAMES: tuple[str, ...] = (
+    "CLAUDE.md",
+    "CLAUDE.local.md",
+    "AGENTS.md",
+    ".claude/CLAUDE.md",
+    ".claude/AGENTS.md",
+    ".claude/rules",
+    ".claude/settings.json",
+    ".claude/settings.local.json",
+    *extensions.CONTEXT_NAMES,
+)
+
+_SWITCHES = ("CLAUDE_CODE_DISABLE_CLAUDE_MDS", "CLAUDE_CODE_SAFE_MODE", "CLAUDE_CODE_SIMPLE")
+
+
+def discover(launch: Launch) -> Graph:
+    settings = load_settings(launch)
+    session = Session(launch, settings)
+    start = start_up(session)
+    sources = start.sources + (after_touching(session, start) if launch.touching else [])
+    own = Graph(problems=settings.problems, gaps=settings.gaps, configs=settings.configs)
+    checked = check_settings(launch.site, settings)
+    return _merge(settings, own, checked, _instructions(session, sources), extensions.discover(launch, settings))
+
+
+def reach(launch: Launch, folders: Sequence[str]) -> Graph:
+    settings = load_settings(launch)
+    session = Session(launch, settings)
+    sources = all_reachable(session, start_up(session), folders)
+    return _merge(settings, _instructions(session, sources), extensions.reach(launch, settings, folders))
+
+
+def why_unread(launch: Launch, path: str) -> Reason:
+    return extensions.why_unread(launch, path) or unread.near_miss(launch.site, path) or unread.why_unread(launch, path)
+
+
+def near_miss(site: Site, path: str) -> Reason | None:
+    return unread.near_miss(site, path) or extensions.near_miss(site, path)
+
+
+def _instructions(session: Session, sources: list[Source]) -> Graph:
+    if off := session.settings.switch(*_SWITCHES):
+        return to_graph([source.switched_off(off) for source in sources])
+    graph = to_graph(sources)
+    return graph._replace(gaps=(*graph.gaps, *session.gaps))
+
+
+def _merge(settings: Settings, *graphs: Graph) -> Graph:
+    nodes = [node for graph in graphs for node in graph.nodes]
+    return Graph(
+        nodes=tuple(withhold(node, settings.refusal) if settings.refusal else node for node in nodes),
+        problems=tuple(dict.fromkeys(problem for graph in graphs for problem in graph.problems)),
+        gaps=tuple(dict.fromkeys(gap for graph in graphs for gap in graph.gaps)),
+        configs=tuple(dict.fromkeys(config for graph in graphs for config in graph.configs)),
+        runtimes=tuple(runtime for graph in graphs for runtime in graph.runtimes),
+        budgets=tuple(budget for graph in graphs for budget in graph.budgets),
+        notes=tuple(note for graph in graphs for note in graph.notes),
+        refusal=settings.refusal,
+    )

@@ -72,9 +72,12 @@ def _map_of(name: str, accepts: Callable[[Any], bool]) -> _Type:
 
 def _is_permissions(value: Any) -> bool:
     lists = ("allow", "ask", "deny", "additionalDirectories")
-    return isinstance(value, dict) and all(isinstance(value.get(key, []), list) for key in lists)
+    if not isinstance(value, dict) or value.get("defaultMode", "default") not in _PERMISSION_MODES:
+        return False
+    return all(isinstance(value.get(key, []), list) for key in lists)
 
 
+_PERMISSION_MODES = ("default", "manual", "acceptEdits", "plan", "auto", "dontAsk", "bypassPermissions")
 _STRING = _Type("a string", lambda value: isinstance(value, str))
 _BOOLEAN = _Type("true or false, without quotes", lambda value: isinstance(value, bool))
 _OBJECT = _Type("an object", lambda value: isinstance(value, dict))
@@ -92,7 +95,9 @@ _TYPES = {
     "env": _OBJECT,
     "model": _STRING,
     "outputStyle": _STRING,
-    "permissions": _Type("an object whose allow, ask and deny are lists", _is_permissions),
+    "permissions": _Type(
+        "an object whose allow, ask and deny are lists and whose defaultMode is a known mode", _is_permissions
+    ),
     "pluginConfigs": _map_of("an object of objects", _OBJECT.accepts),
     "skillListingBudgetFraction": _Type(
         "a number above 0 and at most 1", lambda value: type(value) in (int, float) and 0 < value <= 1
