@@ -47,6 +47,8 @@ class Cause(StrEnum):
     MANUAL_ONLY = "manual-only"
     SHADOWED = "shadowed"
     """Another file, at `Reason.place`, takes its turn."""
+    OVERRIDDEN = "overridden"
+    """The same, by a file whose very purpose is to replace it."""
     DUPLICATE = "duplicate"
     """The same file or text already arrives from `Reason.place`, so nothing is lost."""
     OVER_BUDGET = "over-budget"

@@ -36,6 +36,9 @@ class Adapter(Protocol):
     TITLE: str
     CHECKED_VERSION: str
     """The release of the agent that the rules were checked against."""
+    INSTRUCTION_FILE: str
+    SKILLS_FOLDER: str
+    """Where a fix tells people to put a new instruction, or a new skill."""
     CONTEXT_NAMES: tuple[str, ...]
     """Files and folders, relative to a folder, that give this agent context or config there."""
 

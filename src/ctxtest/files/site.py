@@ -16,8 +16,23 @@ T = TypeVar("T")
 
 
 class Site:
-    def __init__(self, tree: Tree, machine: Machine, root: str, git: Git | None = None) -> None:
+    def __init__(
+        self,
+        tree: Tree,
+        machine: Machine,
+        root: str,
+        git: Git | None = None,
+        *,
+        origin: "Site | None" = None,
+        is_isolated: bool = False,
+        notes: tuple[str, ...] = (),
+    ) -> None:
         self.tree, self.machine, self.root, self.git = tree, machine, root, git
+        self.origin = origin or self
+        """The project on the disk that this is a form of. It alone knows what Git ignores."""
+        self.is_isolated = is_isolated
+        self.notes = notes
+        """Where this form of the project falls short of what was asked for."""
         self.inventory = Inventory(tree, root, git)
         self.cache: dict[Hashable, Any] = {}
 

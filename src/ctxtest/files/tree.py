@@ -16,7 +16,7 @@ class Unreadable(Exception):
 
 class Tree:
     def __init__(self, store: Store) -> None:
-        self._store = store
+        self.store = store
         self._located: dict[str, tuple[str, Entry]] = {}
         self._entries: dict[str, Entry] = {}
         self._listings: dict[str, Mapping[str, Entry]] = {}
@@ -46,7 +46,7 @@ class Tree:
 
     def link_target(self, path: str) -> str:
         """The text of the link at `path`."""
-        return self._store.link_target(paths.join(self.resolve(paths.parent(path)), paths.name_of(path)))
+        return self.store.link_target(paths.join(self.resolve(paths.parent(path)), paths.name_of(path)))
 
     def listing(self, folder: str) -> Mapping[str, Entry]:
         """A folder's entries in name order, links as LINK; empty for what is no folder. Raises Unreadable."""
@@ -57,7 +57,7 @@ class Tree:
             return {}
         if real not in self._listings:
             try:
-                self._listings[real] = dict(sorted(self._store.listing(real).items()))
+                self._listings[real] = dict(sorted(self.store.listing(real).items()))
             except OSError as error:
                 raise _unreadable(error) from error
         return self._listings[real]
@@ -65,7 +65,7 @@ class Tree:
     def size(self, path: str) -> int:
         """Raises Unreadable."""
         try:
-            return self._store.size(self._regular_file(path))
+            return self.store.size(self._regular_file(path))
         except OSError as error:
             raise _unreadable(error) from error
 
@@ -79,7 +79,7 @@ class Tree:
         if wanted > MAX_FILE_BYTES:
             raise Unreadable("larger than 16 MiB")
         try:
-            content = self._store.read(real, wanted)
+            content = self.store.read(real, wanted)
         except OSError as error:
             raise _unreadable(error) from error
         if wanted == size:
@@ -94,7 +94,7 @@ class Tree:
 
     def _own_entry(self, real: str) -> Entry:
         if real not in self._entries:
-            self._entries[real] = self._store.entry(real)
+            self._entries[real] = self.store.entry(real)
         return self._entries[real]
 
     def _locate(self, path: str) -> tuple[str, Entry]:
@@ -127,7 +127,7 @@ class Tree:
                     continue
                 if (links := links + 1) > _MAX_LINKS:
                     return path, Entry.LOOP
-                real, parts = _split_from_top(paths.join(real, self._store.link_target(child)))
+                real, parts = _split_from_top(paths.join(real, self.store.link_target(child)))
                 pending += parts
                 entry = Entry.FOLDER
         return real, entry

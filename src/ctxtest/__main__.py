@@ -1,0 +1,3 @@
+from ctxtest.cli import main
+
+main()

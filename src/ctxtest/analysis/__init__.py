@@ -1,0 +1,1 @@
+"""Questions asked of the graphs: the check, the sweep, findings and differences."""

@@ -1,0 +1,75 @@
+"""The whole check: inspect, compare the agents, sweep, and judge the contracts."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+
+from ctxtest.analysis.accepting import sort_out
+from ctxtest.analysis.differences import differences
+from ctxtest.analysis.findings import Occurrence, merge, sweep_problems
+from ctxtest.analysis.inspection import inspect
+from ctxtest.analysis.request import Project
+from ctxtest.analysis.sweep import start_folders
+from ctxtest.contract.locating import contract_file_in, lower_contracts
+from ctxtest.contract.model import Contract
+from ctxtest.files import paths
+from ctxtest.report import Finding, Report, Severity, Status, Summary, Trace
+
+
+def contracts_of(project: Project) -> list[Contract]:
+    governing = [project.contract] if project.contract else []
+    if project.request.contract is not None:
+        return governing
+    return governing + lower_contracts(project.site, project.directory, project.contract)
+
+
+def check_project(project: Project) -> Report:
+    site, contract, situation = project.site, project.contract, project.own_situation
+    contracts, folders = contracts_of(project), start_folders(project)
+    traces = _traces(project, contracts)
+    reported, allowed = sort_out(project, contracts, sweep_problems(project, folders))
+    findings = merge(site, reported)
+    statuses, severities = Counter(trace.status for trace in traces), Counter(each.severity for each in findings)
+    return Report(
+        project_root=site.root,
+        cwd=site.show(project.directory),
+        task=contract.task if contract else None,
+        contract_path=site.show(contract.path) if contract else None,
+        isolated=site.is_isolated,
+        strict=project.request.strict or (contract is not None and contract.strict),
+        start_folders=tuple(map(site.show, folders)),
+        targets=tuple(inspect(site, agent, situation, _seen_by(project, agent, reported)) for agent in project.targets),
+        traces=traces,
+        differences=differences(site, project.targets, situation),
+        findings=findings,
+        contract_warnings=tuple(warning for each in contracts for warning in each.warnings),
+        notes=(*site.notes, *_untracked_contract_note(project)),
+        summary=Summary(
+            passed=statuses[Status.PASS],
+            failed=statuses[Status.FAIL],
+            unknown=statuses[Status.UNKNOWN],
+            warnings=severities[Severity.WARNING],
+            infos=severities[Severity.INFO],
+            allowed=len(merge(site, allowed)),
+        ),
+    )
+
+
+def _traces(project: Project, contracts: Sequence[Contract]) -> tuple[Trace, ...]:
+    if not contracts:
+        return ()
+    from ctxtest.analysis.assertions import plan_jobs, run_jobs
+
+    return run_jobs(project.site, plan_jobs(project, contracts))
+
+
+def _seen_by(project: Project, agent: str, occurrences: list[Occurrence]) -> tuple[Finding, ...]:
+    own = (each for each in occurrences if each.agent == agent and each.folder in (project.directory, None))
+    return merge(project.site, own)
+
+
+def _untracked_contract_note(project: Project) -> Iterator[str]:
+    site = project.site
+    if site.is_isolated and project.contract is None:
+        for folder in paths.upwards(project.directory, site.root):
+            if path := contract_file_in(site.origin, folder):
+                yield f"{site.show(path)} is not tracked, so --isolated leaves it out. Run git add on it."

@@ -1,0 +1,24 @@
+"""What some agents get in a start folder and others do not."""
+
+from collections.abc import Sequence
+
+from ctxtest.discovery.comparing import Delivery
+from ctxtest.discovery.worlds import Situation, open_world
+from ctxtest.files.site import Site
+from ctxtest.report import Difference
+
+
+def differences(site: Site, agents: Sequence[str], situation: Situation) -> tuple[Difference, ...]:
+    deliveries = {agent: Delivery(site, open_world(site, agent, situation).graph.nodes) for agent in agents}
+    surfaces: dict[str, Difference] = {}
+    skills: dict[str, Difference] = {}
+    for delivery in deliveries.values():
+        for node in delivery.instructions:
+            if missing := tuple(agent for agent in agents if not deliveries[agent].has_text_of(node)):
+                item, present = site.show(node.path), tuple(agent for agent in agents if agent not in missing)
+                surfaces.setdefault(item, Difference("surface", item, node.scope, present, missing))
+        for name, node in delivery.skills.items():
+            if missing := tuple(agent for agent in agents if name not in deliveries[agent].skills):
+                present = tuple(agent for agent in agents if agent not in missing)
+                skills.setdefault(name, Difference("skill", name, node.scope, present, missing))
+    return (*sorted(surfaces.values()), *sorted(skills.values()))

@@ -1,0 +1,105 @@
+"""Sweeps the start folders for problems, and makes one finding of each cause."""
+
+from collections.abc import Hashable, Iterable, Iterator, Sequence
+from typing import NamedTuple
+
+from ctxtest.analysis.problems import problems_of
+from ctxtest.analysis.request import Project
+from ctxtest.analysis.strays import folder_links_as_text, stray_problems
+from ctxtest.discovery.worlds import (
+    HEADLESS,
+    Answers,
+    World,
+    deciding,
+    spell_answers,
+    under_each_answer,
+    waived_refusal,
+)
+from ctxtest.files import paths
+from ctxtest.files.site import Site
+from ctxtest.graph import Code, Place, Problem
+from ctxtest.report import Detail, Finding, Severity
+
+INFO_CODES = frozenset(
+    {Code.IMPORT_CYCLE, Code.CONDITIONAL_RULE, Code.NEEDS_TRUST, Code.OUTSIDE_CONTEXT, Code.UNMATCHED_PATTERN}
+)
+
+
+class Occurrence(NamedTuple):
+    problem: Problem
+    agent: str | None
+    folder: str | None
+    assumption: str | None = None
+
+
+def sweep_problems(project: Project, folders: Sequence[str]) -> list[Occurrence]:
+    site = project.site
+    occurrences: list[Occurrence] = []
+    read: set[str] = set()
+
+    def problems_in(world: World) -> dict[Problem, None]:
+        read.update(node.path for node in world.graph.nodes)
+        read.update(world.graph.configs)
+        return dict.fromkeys(problems_of(world))
+
+    for folder in folders:
+        situation = project.situation(folder, project.contract)
+        for agent in project.targets:
+            by_answers = under_each_answer(site, [agent], situation, problems_in)
+            found = {problem: None for problems in by_answers.values() for problem in problems}
+            occurrences += (Occurrence(problem, agent, folder, _rests_on(problem, by_answers)) for problem in found)
+            occurrences += (Occurrence(problem, agent, folder) for problem in folder_links_as_text(site, folder, agent))
+            if refusal := waived_refusal(site, agent, situation):
+                message = f"{refusal.why} It is judged here as trusted."
+                problem = Problem(Code.NEEDS_TRUST, Place(site.root), message, refusal.fix or "Trust the folder.")
+                occurrences.append(Occurrence(problem, agent, folder))
+    read |= {occurrence.problem.place.path for occurrence in occurrences}
+    strays = stray_problems(site, project.directory, project.targets, set(map(site.tree.resolve, read)))
+    return occurrences + [Occurrence(problem, agent, None) for agent, problem in strays]
+
+
+def _rests_on(problem: Problem, by_answers: dict[Answers, dict[Problem, None]]) -> str | None:
+    assumptions = deciding({answers: problem in problems for answers, problems in by_answers.items()})
+    return spell_answers(assumptions, problem not in by_answers[HEADLESS]) or None
+
+
+def merge(site: Site, occurrences: Iterable[Occurrence]) -> tuple[Finding, ...]:
+    by_cause: dict[Hashable, list[Occurrence]] = {}
+    for occurrence in occurrences:
+        code, place, message, _, harmless, shared = occurrence.problem
+        by_cause.setdefault((code, harmless, shared.place if shared else (place, message)), []).append(occurrence)
+    findings = (_finding(site, group) for group in by_cause.values())
+    return tuple(sorted(findings, key=lambda f: (f.severity is Severity.INFO, f.code, f.path, f.line or 0, f.message)))
+
+
+def _finding(site: Site, group: list[Occurrence]) -> Finding:
+    first = group[0].problem
+    details = tuple(_details(site, group))
+    place, message, fix = first.shared if first.shared and len(details) > 1 else (first.place, first.message, first.fix)
+    assumptions = {occurrence.assumption for occurrence in group}
+    assumption = None if None in assumptions else " or ".join(sorted(filter(None, assumptions)))
+    return Finding(
+        code=first.code,
+        severity=Severity.INFO if first.harmless or first.code in INFO_CODES else Severity.WARNING,
+        message=message + (f" This holds with {assumption}." if assumption else ""),
+        fix=fix,
+        path=site.show(place.path),
+        line=place.line,
+        targets=tuple(dict.fromkeys(occurrence.agent for occurrence in group if occurrence.agent)),
+        folders=_folders(site, group),
+        inside_root=any(paths.is_inside(occurrence.problem.place.path, site.root) for occurrence in group),
+        assumption=assumption,
+        details=details if len(details) > 1 else (),
+    )
+
+
+def _details(site: Site, group: list[Occurrence]) -> Iterator[Detail]:
+    by_loss: dict[tuple[Place, str], list[Occurrence]] = {}
+    for occurrence in group:
+        by_loss.setdefault((occurrence.problem.place, occurrence.problem.message), []).append(occurrence)
+    for (place, message), same in by_loss.items():
+        yield Detail(site.show(place.path), place.line, message, same[0].problem.fix, _folders(site, same))
+
+
+def _folders(site: Site, group: list[Occurrence]) -> tuple[str, ...]:
+    return tuple(map(site.show, sorted({occurrence.folder for occurrence in group if occurrence.folder})))

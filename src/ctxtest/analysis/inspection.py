@@ -1,0 +1,86 @@
+"""One agent's graph in one start folder, as the report tells it."""
+
+from ctxtest.discovery.view import project_bytes, viewed_nodes
+from ctxtest.discovery.worlds import Situation, open_world, under_each_answer
+from ctxtest.files.site import Site
+from ctxtest.graph import Kind, Node, State
+from ctxtest.report import Finding, Inspection, Runtime, Skill, Surface
+
+_SURFACE_WORDS = {State.SENT: "applied", State.CONDITIONAL: "available", State.MANUAL: "available"}
+
+
+def disposition(node: Node) -> str:
+    if node.kind is Kind.SKILL:
+        return "available" if node.state is State.SENT else node.state.value
+    return _SURFACE_WORDS.get(node.state, node.state.value)
+
+
+def fingerprint(node: Node) -> str | None:
+    if not node.text.text:
+        return None
+    from hashlib import sha256
+
+    return sha256(node.text.text.encode(errors="replace")).hexdigest()[:12]
+
+
+def cut_line(node: Node) -> int | None:
+    if not node.lost_bytes:
+        return None
+    return next((omission.first_line for omission in node.omissions if omission.last_line is None), None)
+
+
+def inspect(site: Site, agent: str, situation: Situation, findings: tuple[Finding, ...] = ()) -> Inspection:
+    world, nodes = open_world(site, agent, situation), viewed_nodes(site, agent, situation)
+    graphs = under_each_answer(site, [agent], situation, lambda world: world.graph).values()
+    is_partial = any(graph.gaps for graph in (*graphs, world.later())) or any(
+        n.state is State.UNREADABLE for n in nodes
+    )
+    runtimes = dict.fromkeys(runtime for graph in graphs for runtime in graph.runtimes)
+    sources = [node for node in nodes if node.kind is not Kind.SKILL]
+    return Inspection(
+        target=agent,
+        checked_version=world.adapter.CHECKED_VERSION,
+        completeness="partial" if is_partial else "complete",
+        surfaces=tuple(_surface(site, node, order) for order, node in enumerate(sources)),
+        skills=tuple(_skill(site, node) for node in nodes if node.kind is Kind.SKILL),
+        findings=findings,
+        project_bytes=project_bytes(world),
+        budgets=world.graph.budgets,
+        configs=tuple(dict.fromkeys(site.show(path) for graph in graphs for path in graph.configs)),
+        runtimes=tuple(Runtime(label, site.show(place.path), place.line) for label, place in runtimes),
+        notes=world.graph.notes,
+        refusal=world.graph.refusal.why if world.graph.refusal else None,
+    )
+
+
+def _surface(site: Site, node: Node, order: int) -> Surface:
+    return Surface(
+        path=site.show(node.path),
+        kind=node.kind,
+        scope=node.scope,
+        disposition=disposition(node),
+        reason=node.reason.why,
+        cause=node.reason.cause,
+        fix=node.reason.fix,
+        name=node.name or None,
+        order=order if node.state is State.SENT else None,
+        bytes=node.sent_bytes if node.state in (State.SENT, State.CONDITIONAL) else None,
+        lost_bytes=node.lost_bytes or None,
+        cut_line=cut_line(node),
+        fingerprint=fingerprint(node),
+        imported_by=site.show(node.imported_by.path) if node.imported_by else None,
+    )
+
+
+def _skill(site: Site, node: Node) -> Skill:
+    reason = node.reason
+    return Skill(
+        node.name,
+        site.show(node.path),
+        node.scope,
+        disposition(node),
+        reason.why,
+        reason.cause,
+        reason.fix,
+        node.aliases,
+    )

@@ -1,0 +1,127 @@
+"""The problems of one start folder: those that its adapter reports, and those that any graph shows."""
+
+from collections.abc import Iterator
+
+from ctxtest.discovery.comparing import INSTRUCTION_KINDS, Delivery, content_lines
+from ctxtest.discovery.text import authored_text
+from ctxtest.discovery.worlds import World
+from ctxtest.files import paths
+from ctxtest.files.site import Site
+from ctxtest.graph import Cause, Code, Kind, Node, Place, Problem, Scope, SharedCause, State
+
+_MAKE_READABLE = "Make it a readable, regular file of at most 16 MiB, or remove it."
+_LONGEST_LINK = 255
+
+
+def problems_of(world: World) -> Iterator[Problem]:
+    site, graph = world.site, world.graph
+    if refusal := graph.refusal:
+        message = f"{world.adapter.TITLE} will not start. {refusal.why}"
+        yield Problem(
+            Code.AGENT_WILL_NOT_START, refusal.place or Place(world.launch.cwd), message, refusal.fix or "Mend it."
+        )
+    yield from graph.problems
+    unreadable = set()
+    for node in graph.nodes:
+        if node.state is State.UNREADABLE:
+            unreadable.add(node.path)
+            code = Code.UNREADABLE_SKILL if node.kind is Kind.SKILL else Code.UNREADABLE_SURFACE
+            yield Problem(code, Place(node.path), node.reason.why, node.reason.fix or _MAKE_READABLE)
+        elif node.reason.cause is Cause.DANGLING_LINK:
+            yield _dangling_link(site, node)
+        elif node.state is State.SHADOWED and node.kind in INSTRUCTION_KINDS:
+            yield from _shadowed(world, node)
+        elif node.state is State.SENT and node.kind in INSTRUCTION_KINDS:
+            yield from _link_as_text(site, node)
+            yield from _outside_context(world, node)
+    for gap in graph.gaps:
+        place = gap.reason.place or Place(world.launch.cwd)
+        if place.path not in unreadable:
+            code = Code.UNREADABLE_SURFACE if gap.instructions else Code.UNREADABLE_SKILL
+            yield Problem(code, Place(place.path), gap.reason.why, gap.reason.fix or _MAKE_READABLE)
+
+
+def _dangling_link(site: Site, node: Node) -> Problem:
+    link = next(filter(site.tree.is_link, paths.upwards(node.path)), node.path)
+    target = site.tree.resolve(link)
+    if target == link:
+        return Problem(
+            Code.DANGLING_LINK,
+            Place(link),
+            "The link leads round in a loop, so nothing loads from it.",
+            "Point it at a real file, or remove it.",
+        )
+    lost = f"The link leads to {site.show(target)}, which"
+    if site.is_isolated and not paths.is_inside(target, site.root):
+        message = (
+            f"The link leads to {site.tree.link_target(link)}, outside the root, so a fresh clone gets nothing from it."
+        )
+        return Problem(
+            Code.DANGLING_LINK, Place(link), message, "Move the target into the repository, or remove the link."
+        )
+    if site.origin.inventory.is_ignored(target):
+        fix = "Nothing, if the target is generated or personal."
+        return Problem(
+            Code.DANGLING_LINK, Place(link), f"{lost} Git ignores and which is not here.", fix, harmless=True
+        )
+    message = f"{lost} {'is not tracked' if site.is_isolated else 'does not exist'}, so nothing loads from it."
+    return Problem(Code.DANGLING_LINK, Place(link), message, "Point it at a real file, or remove it.")
+
+
+def _shadowed(world: World, node: Node) -> Iterator[Problem]:
+    site, hider = world.site, node.reason.place
+    text = authored_text(site, node.path).text
+    hidden = node._replace(text=authored_text(site, node.path))
+    if (
+        hider is None
+        or Delivery(site, world.graph.nodes).has_text_of(hidden)
+        or _only_points_at(site, text, hider.path)
+    ):
+        return
+    is_deliberate = (
+        node.reason.cause is Cause.OVERRIDDEN
+        and site.inventory.is_tracked(hider.path)
+        and bool(authored_text(site, hider.path).text.strip())
+    )
+    title, fix = world.adapter.TITLE, node.reason.fix or f"Merge it into {site.show(hider.path)}."
+    shared = SharedCause(
+        hider, f"{site.show(hider.path)} hides other files from {title}, and their text never arrives.", fix
+    )
+    message = f"The text of {site.show(node.path)} never reaches {title}. {node.reason.why}"
+    yield Problem(Code.SHADOWED_INSTRUCTIONS, Place(node.path), message, fix, is_deliberate, shared)
+
+
+def _only_points_at(site: Site, text: str, path: str) -> bool:
+    """A stub such as "See CLAUDE.md" has nothing to lose."""
+    lines = [line for line in content_lines(site, text) if not line.startswith("#")]
+    return len(text) < 400 and all(paths.name_of(path) in line for line in lines)
+
+
+def linked_as_text(site: Site, path: str, text: str) -> str | None:
+    """The target, where a file holds nothing but a path: that is how Git checks out a link without link support."""
+    text = text.strip()
+    if not text or len(text) > _LONGEST_LINK or "\n" in text or site.tree.is_link(path):
+        return None
+    target = paths.normalize(paths.join(paths.parent(path), text))
+    return target if target != path and text.strip("./") and site.tree.exists(target) else None
+
+
+def link_as_text_problem(site: Site, path: str, target: str) -> Problem:
+    message = f"This is a link checked out as a text file: it holds the name of {site.show(target)}, not its content."
+    fix = (
+        "Make it a real link again (git config core.symlinks true, then check it out anew), or replace it with a copy."
+    )
+    return Problem(Code.LINK_AS_TEXT, Place(path), message, fix)
+
+
+def _link_as_text(site: Site, node: Node) -> Iterator[Problem]:
+    if node.kind is not Kind.CONFIG_TEXT and (target := linked_as_text(site, node.path, node.text.text)):
+        yield link_as_text_problem(site, node.path, target)
+
+
+def _outside_context(world: World, node: Node) -> Iterator[Problem]:
+    if node.scope is Scope.PROJECT and not node.imported_by and not paths.is_inside(node.path, world.site.root):
+        message = f"{world.adapter.TITLE} also loads this file from above the root. Teammates do not have it."
+        yield Problem(
+            Code.OUTSIDE_CONTEXT, Place(node.path), message, "Move it into the repository if the team needs it."
+        )

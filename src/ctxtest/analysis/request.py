@@ -1,0 +1,125 @@
+"""What was asked for, and the project and contract that it comes to."""
+
+from typing import NamedTuple
+
+from ctxtest.agents import AGENTS, DEFAULT_TARGETS
+from ctxtest.contract.locating import nearest_contract, read_contract
+from ctxtest.contract.model import Contract
+from ctxtest.discovery.worlds import Situation
+from ctxtest.errors import ContextTestError
+from ctxtest.files import paths
+from ctxtest.files.site import Site, open_site
+from ctxtest.files.tree import Tree
+from ctxtest.host import Host, with_slashes
+from ctxtest.prose import choices, closest
+
+
+class Request(NamedTuple):
+    directory: str = "."
+    contract: str | None = None
+    targets: tuple[str, ...] = ()
+    touching: tuple[str, ...] | None = None
+    home: str | None = None
+    isolated: bool = False
+    strict: bool = False
+
+
+class Project(NamedTuple):
+    site: Site
+    directory: str
+    contract: Contract | None
+    """The one that governs the inspection."""
+    request: Request
+    """With agent ids in lower case, and `touching` absolute."""
+
+    @property
+    def targets(self) -> tuple[str, ...]:
+        return self.targets_under(self.contract)
+
+    def targets_under(self, contract: Contract | None) -> tuple[str, ...]:
+        return self.request.targets or (contract and contract.targets) or DEFAULT_TARGETS
+
+    def situation(self, cwd: str, contract: Contract | None, touching: tuple[str, ...] | None = None) -> Situation:
+        for stated in (touching, self.request.touching, contract.touching if contract else None):
+            if stated is not None:
+                expand = self.site.machine.expand_home
+                touching = tuple(paths.normalize(paths.join(self.site.root, expand(path))) for path in stated)
+                break
+        return Situation(cwd, contract.assume if contract else (), touching)
+
+    @property
+    def own_situation(self) -> Situation:
+        return self.situation(self.directory, self.contract)
+
+
+def open_project(request: Request, host: Host, *, with_contract: bool = True) -> Project:
+    disk_tree, errors = Tree(host.disk), list(_unknown_targets(request.targets))
+    directory = _folder(disk_tree, host, request.directory, "", errors)
+    machine = host.machine
+    if request.home is not None:
+        machine = machine._replace(home=_folder(disk_tree, host, request.home, "--home ", errors))
+    contract_path = _contract_path(disk_tree, host, directory, request.contract, errors)
+    if errors:
+        raise ContextTestError(*errors)
+    on_disk = site = open_site(directory, machine, host.disk)
+    if request.isolated:
+        from ctxtest.files.forms import isolated
+
+        site = isolated(on_disk)
+        if not site.tree.is_folder(directory):
+            raise ContextTestError(
+                f"{request.directory} has no tracked files. Run git add there, or leave out --isolated."
+            )
+    request = request._replace(
+        targets=tuple(dict.fromkeys(target.lower() for target in request.targets)),
+        touching=request.touching and tuple(typed_path(site, host, directory, path) for path in request.touching),
+    )
+    contract = None
+    if contract_path:
+        folder = paths.parent(contract_path)
+        contract = read_contract(
+            site,
+            disk_tree,
+            contract_path,
+            folder if paths.is_inside(directory, folder) and paths.is_inside(folder, site.root) else directory,
+        )
+    elif with_contract:
+        contract = nearest_contract(site, directory)
+    return Project(site, directory, contract, request)
+
+
+def typed_path(site: Site, host: Host, directory: str, text: str) -> str:
+    """A file named on the command line: from the shell's folder, the root or the start folder, wherever it exists."""
+    text = site.machine.expand_home(text.replace("\\", "/"))
+    bases = [base for base in (host.shell_folder, site.root, directory) if paths.is_inside(base, site.root)]
+    candidates = [paths.normalize(paths.join(base, text)) for base in bases]
+    from_shell = paths.normalize(paths.join(host.shell_folder, text))
+    candidates += [from_shell] if paths.is_inside(from_shell, site.root) else []
+    return next(filter(site.tree.exists, candidates), candidates[0])
+
+
+def _unknown_targets(targets: tuple[str, ...]) -> list[str]:
+    errors = []
+    for target in (target for target in targets if target.lower() not in AGENTS):
+        similar = closest(target, AGENTS)
+        advice = f"Did you mean {similar}?" if similar else f"Use {choices(AGENTS)}."
+        errors.append(f"--target cannot be {target!r}. {advice}")
+    return errors
+
+
+def _folder(tree: Tree, host: Host, text: str, option: str, errors: list[str]) -> str:
+    path = paths.join(host.shell_folder, host.machine.expand_home(with_slashes(text)))
+    if not tree.is_folder(path):
+        problem = "is not a folder" if tree.exists(path) else "does not exist"
+        errors.append(f"{option}{text} {problem}. Name a folder.")
+    return tree.resolve(path)
+
+
+def _contract_path(tree: Tree, host: Host, directory: str, text: str | None, errors: list[str]) -> str | None:
+    if text is None:
+        return None
+    for folder in (host.shell_folder, directory):
+        if tree.exists(path := paths.join(folder, with_slashes(text))):
+            return paths.join(tree.resolve(paths.parent(path)), paths.name_of(path))
+    errors.append(f"--contract {text} was not found from this folder or from the inspected one. Correct the path.")
+    return None

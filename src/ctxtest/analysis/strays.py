@@ -1,0 +1,44 @@
+"""Problems with files that are in no graph."""
+
+from collections.abc import Iterator, Sequence
+
+from ctxtest.agents import adapter_for
+from ctxtest.analysis.problems import link_as_text_problem, linked_as_text
+from ctxtest.discovery.folders import DEPENDENCY_FOLDERS, at_or_below
+from ctxtest.discovery.text import authored_text
+from ctxtest.files import paths
+from ctxtest.files.site import Site
+from ctxtest.files.store import Entry
+from ctxtest.graph import Code, Place, Problem
+
+
+def stray_problems(site: Site, directory: str, agents: Sequence[str], read: set[str]) -> Iterator[tuple[str, Problem]]:
+    """Each with its agent. `read` has the real paths of the files that some graph accounts for."""
+    adapters = [(agent, adapter_for(agent)) for agent in agents]
+    for folder in at_or_below(site.inventory.folders, directory):
+        if not DEPENDENCY_FOLDERS.isdisjoint(paths.relative(folder, site.root).split("/")):
+            continue
+        prefix = paths.join(folder, "")
+        for name, entry in site.inventory.listing(folder).items():
+            if entry is Entry.FOLDER:
+                continue
+            path = prefix + name
+            for agent, adapter in adapters:
+                reason = adapter.near_miss(site, path)
+                if reason and site.tree.resolve(path) not in read and not site.inventory.is_ignored(path):
+                    yield (
+                        agent,
+                        Problem(Code.MISPLACED_FILE, Place(path), reason.why, reason.fix or "Move or rename it."),
+                    )
+
+
+def folder_links_as_text(site: Site, folder: str, agent: str) -> Iterator[Problem]:
+    """A linked `.claude/skills`, or one linked skill, that became a text file."""
+    for name in adapter_for(agent).CONTEXT_NAMES:
+        top = paths.join(folder, name)
+        inside = [paths.join(top, entry) for entry, kind in site.inventory.listing(top).items() if kind is Entry.FILE]
+        for path in (*paths.upwards(top, folder)[:-1], *inside):
+            if "." not in paths.name_of(path)[1:] and site.tree.is_file(path):
+                target = linked_as_text(site, path, authored_text(site, path).text)
+                if target and site.tree.is_folder(target):
+                    yield link_as_text_problem(site, path, target)

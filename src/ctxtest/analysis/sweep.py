@@ -1,0 +1,68 @@
+"""The start folders that a run looks from."""
+
+from ctxtest.agents import adapter_for
+from ctxtest.analysis.request import Project
+from ctxtest.contract.locating import is_left_out
+from ctxtest.contract.model import Contract
+from ctxtest.discovery.folders import DEPENDENCY_FOLDERS, at_or_below, folders_that_may_hold
+from ctxtest.discovery.worlds import Situation, under_each_answer
+from ctxtest.files import paths
+from ctxtest.files.site import Site, cached
+
+
+def start_folders(project: Project) -> list[str]:
+    return at_or_below(swept_folders(project, project.contract, project.targets), project.directory)
+
+
+def swept_folders(project: Project, contract: Contract | None, agents: tuple[str, ...]) -> list[str]:
+    """The folders of the whole project in which one of `agents` has context of its own, sorted."""
+    site, folders = project.site, _folders_with_context(project.site, agents)
+    for ignoring in (project.contract, contract):
+        if ignoring and ignoring.ignore:
+            folders = [folder for folder in folders if not is_left_out(site, ignoring, folder, is_folder=True)]
+    return folders
+
+
+@cached
+def _folders_with_context(site: Site, agents: tuple[str, ...]) -> list[str]:
+    names = {name for agent in agents for name in adapter_for(agent).CONTEXT_NAMES}
+    folders = _holding(site, names)
+    # Config can name more instruction files, and only a graph knows which.
+    configured = {
+        name for agent in agents for folder in {site.root, *folders} for name in _configured_names(site, agent, folder)
+    }
+    return sorted({*folders, *_holding(site, configured - names)})
+
+
+def _configured_names(site: Site, agent: str, folder: str) -> set[str]:
+    has_config = folder == site.root or any(
+        site.tree.is_file(paths.join(folder, name))
+        for name in adapter_for(agent).CONTEXT_NAMES
+        if not name.endswith(".md")
+    )
+    if not has_config:
+        return set()
+    by_answers = under_each_answer(site, [agent], Situation(folder), lambda world: world.graph.configured_names)
+    return {name for names in by_answers.values() for name in names}
+
+
+def _holding(site: Site, names: set[str]) -> list[str]:
+    def counts(path: str) -> bool:
+        return (site.tree.exists(path) or site.tree.is_link(path)) and not site.inventory.is_ignored(path)
+
+    candidates = folders_that_may_hold(site, tuple(sorted(names))) if names else []
+    return [
+        folder
+        for folder in candidates
+        if is_swept(site, folder) and any(counts(paths.join(folder, name)) for name in sorted(names))
+    ]
+
+
+AGENT_FOLDERS = frozenset({".agents", ".claude", ".codex", ".copilot", ".cursor", ".gemini", ".opencode"})
+
+
+def is_swept(site: Site, folder: str) -> bool:
+    """Nobody starts an agent inside an agent's own folder, a skill, or an installed dependency."""
+    route = paths.relative(folder, site.root)
+    names = route.split("/")
+    return AGENT_FOLDERS.isdisjoint(names) and DEPENDENCY_FOLDERS.isdisjoint(names) and ".github/skills" not in route

@@ -1,0 +1,44 @@
+"""The command line: the only code that prints, exits, or looks at the real environment."""
+
+import os
+import sys
+from collections.abc import Sequence
+
+import click
+
+from ctxtest.cli.commands import context_test
+from ctxtest.errors import ContextTestError
+from ctxtest.host import Host, current_host
+from ctxtest.reports.escaping import visible, without_commands
+
+_NO_REPORT = 2
+_INTERRUPTED = 130
+
+
+def main() -> None:
+    sys.exit(run(sys.argv[1:]))
+
+
+def run(arguments: Sequence[str], host: Host | None = None) -> int:
+    """The one error boundary. Returns the exit code."""
+    try:
+        code = context_test.main(
+            arguments, "context-test", standalone_mode=False, obj=host or current_host(), windows_expand_args=False
+        )
+        return int(code or 0)
+    except ContextTestError as error:
+        return _complain(*error.messages)
+    except click.ClickException as error:
+        return _complain(f"{' '.join(error.format_message().split())} See context-test --help.")
+    except (click.Abort, KeyboardInterrupt):
+        return _INTERRUPTED
+    except Exception as error:
+        if os.environ.get("CONTEXT_TEST_DEBUG"):
+            raise
+        return _complain(f"internal error: {error!r:.300}. Please report it; CONTEXT_TEST_DEBUG=1 shows where it is.")
+
+
+def _complain(*messages: str) -> int:
+    for message in messages:
+        click.echo(without_commands(f"error: {visible(message)}"), err=True)
+    return _NO_REPORT

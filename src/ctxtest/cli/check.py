@@ -1,0 +1,38 @@
+"""`context-test [check]`."""
+
+from typing import Any
+
+import click
+
+from ctxtest.analysis.check import check_project
+from ctxtest.analysis.request import open_project
+from ctxtest.cli.commands import version_option
+from ctxtest.cli.options import request_from, request_options
+from ctxtest.cli.output import PAGE_FORMATS, deliver, output_options, warn
+from ctxtest.host import Host
+from ctxtest.reports.check_page import SCOPES, check_page
+from ctxtest.reports.formats import MACHINE_FORMATS, render
+from ctxtest.reports.page import Folding
+
+
+@click.command("check")
+@click.argument("directory", default=".")
+@request_options
+@click.option("--strict", is_flag=True, help="UNKNOWN, and warnings inside the root, exit 1 too.")
+@click.option(
+    "--scope",
+    type=click.Choice(list(SCOPES), case_sensitive=False),
+    default="project",
+    help="Whose context the human formats detail.",
+)
+@output_options(*MACHINE_FORMATS)
+@version_option
+@click.pass_obj
+def command(host: Host, /, **options: Any) -> int:
+    """Inspect a folder, compare the agents and check the contract."""
+    report = check_project(open_project(request_from(options), host))
+    folding = Folding(options["unfolded"])
+    deliver(host, options, lambda: check_page(report, options["scope"], folding), lambda name: render(name, report))
+    if options["format"] not in PAGE_FORMATS and options["output"] is None:
+        warn((*report.contract_warnings, *report.notes))
+    return report.exit_code

@@ -1,0 +1,57 @@
+"""The options that the linter's commands share."""
+
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+import click
+
+from ctxtest.agents import AGENTS, DEFAULT_TARGETS
+from ctxtest.analysis.request import Request
+
+F = TypeVar("F", bound=Callable[..., Any])
+Options = dict[str, Any]
+
+
+def combined(*decorators: Callable[[F], F]) -> Callable[[F], F]:
+    def decorate(function: F) -> F:
+        for decorator in reversed(decorators):
+            function = decorator(function)
+        return function
+
+    return decorate
+
+
+directory_option = click.option("-C", "directory", default=".", metavar="DIRECTORY", help="The start folder.")
+target_option = click.option(
+    "--target",
+    "targets",
+    multiple=True,
+    metavar="NAME",
+    help=f"An agent: {', '.join(AGENTS)}. Repeatable. Default: the contract's, or {' and '.join(DEFAULT_TARGETS)}.",
+)
+home_option = click.option("--home", metavar="PATH", help="Use this as the home folder.")
+
+
+def request_options(function: F) -> F:
+    return combined(
+        click.option("--contract", metavar="PATH", help="Use this contract only."),
+        target_option,
+        click.option("--touching", multiple=True, metavar="PATH", help="A file that the agent reads. Repeatable."),
+        click.option("--isolated", is_flag=True, help="See only what a fresh clone on a clean machine has."),
+        home_option,
+    )(function)
+
+
+def request_from(options: Options) -> Request:
+    if options.get("isolated") and options.get("home") is not None:
+        click.echo("warning: --isolated reads no home folder, so --home has no effect.", err=True)
+        options = options | {"home": None}
+    return Request(
+        directory=options["directory"],
+        contract=options.get("contract"),
+        targets=options["targets"],
+        touching=options.get("touching") or None,
+        home=options.get("home"),
+        isolated=options.get("isolated", False),
+        strict=options.get("strict", False),
+    )

@@ -1,0 +1,92 @@
+"""Sends a result to stdout and to `--output`."""
+
+import os
+import sys
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any, TypeVar
+
+import click
+
+from ctxtest.errors import ContextTestError
+from ctxtest.files.writing import write_atomically
+from ctxtest.host import Host
+from ctxtest.reports.escaping import visible, without_commands
+from ctxtest.reports.page import Page
+from ctxtest.reports.plain import paint_plain
+
+F = TypeVar("F", bound=Callable[..., Any])
+PAGE_FORMATS = ("terminal", "markdown")
+
+
+def output_options(*machine_formats: str) -> Callable[[F], F]:
+    formats = click.Choice([*PAGE_FORMATS, *machine_formats], case_sensitive=False)
+    options = (
+        click.option("--no-color", is_flag=True, help="No colour, as with NO_COLOR."),
+        click.option("--all", "unfolded", is_flag=True, help="Unfold every list."),
+        click.option("--output", metavar="PATH", help="Write that format there. The terminal report goes to stdout."),
+        click.option("--format", type=formats, default="terminal", help="The format of the report."),
+    )
+
+    def decorate(function: F) -> F:
+        for option in options:
+            function = option(function)
+        return function
+
+    return decorate
+
+
+def deliver(host: Host, options: Mapping[str, Any], page: Callable[[], Page], render: Callable[[str], str]) -> None:
+    """`render` is asked for a format that is not painted from the page."""
+    name, destination = options["format"], options["output"]
+    if name == "markdown":
+        from ctxtest.reports.markdown import paint_markdown
+
+        text = paint_markdown(page())
+    elif name != "terminal":
+        text = render(name)
+    elif destination is not None:
+        text = paint_plain(page())
+    if destination is not None:
+        save(host, destination, text)
+    if destination is not None or name == "terminal":
+        show_page(host, page(), no_color=options["no_color"])
+    else:
+        write_stdout(text, encoding="utf-8")
+
+
+def save(host: Host, destination: str, text: str) -> None:
+    try:
+        write_atomically(host.disk.native(os.path.join(host.shell_folder, destination)), text.encode())
+    except (OSError, ValueError) as error:
+        cause = getattr(error, "strerror", None) or error
+        raise ContextTestError(f"cannot write {destination}: {cause}. Choose a file that can be written.") from error
+
+
+def show_page(host: Host, page: Page, *, no_color: bool = False) -> None:
+    if not sys.stdout.isatty():
+        write_stdout(paint_plain(page))
+        return
+    import shutil
+
+    from ctxtest.reports.terminal import paint_terminal
+
+    env = host.machine.env
+    color = not (no_color or env.get("NO_COLOR") or env.get("TERM") == "dumb")
+    write_stdout(paint_terminal(page, max(shutil.get_terminal_size().columns, 40), color=color))
+
+
+def write_stdout(text: str, encoding: str | None = None) -> None:
+    try:
+        sys.stdout.flush()
+        sys.stdout.buffer.write(text.encode(encoding or sys.stdout.encoding, errors="backslashreplace"))
+        sys.stdout.buffer.flush()
+    except OSError as error:
+        # Python flushes once more as it exits.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        if not isinstance(error, BrokenPipeError):
+            raise ContextTestError(f"cannot write the report: {error.strerror}.") from error
+
+
+def warn(messages: Iterable[str]) -> None:
+    for message in messages:
+        click.echo(without_commands(f"warning: {visible(message)}"), err=True)

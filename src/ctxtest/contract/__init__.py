@@ -1,0 +1,1 @@
+"""Loads contracts, and judges each kind of assertion against the graphs."""

@@ -1,0 +1,156 @@
+"""Says where something that is not sent really is, why it does not arrive, and how to mend that."""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from ctxtest.contract.outcome import Outcome, Sighting
+from ctxtest.contract.patterns import some_matching_files
+from ctxtest.contract.subjects import SkillName, Source, Subject, Text
+from ctxtest.discovery.text import Span, authored_text, find_text, nearest_text, places_in_prose, prose_files
+from ctxtest.discovery.worlds import World
+from ctxtest.files import paths
+from ctxtest.files.site import Site, cached
+from ctxtest.graph import Cause, Kind, Node, Place, Reason, State
+from ctxtest.prose import closest, located
+from ctxtest.report import Status
+
+NEAREST_MATCH_SEARCHES = 50
+
+
+class Obstacle(NamedTuple):
+    """A place that has the subject, and what keeps it from the agent."""
+
+    place: Place
+    reason: Reason
+    node: Node | None
+
+
+def spell_sighting(site: Site, sighting: Sighting) -> str:
+    path, real = sighting.node.path, site.tree.resolve(sighting.node.path)
+    return located(site.show(path), sighting.line) + ("" if real == path else f" (a link to {site.show(real)})")
+
+
+class Explainer:
+    """The search for a nearest match is costly, so only a run's first results get one."""
+
+    def __init__(self, searches: int = NEAREST_MATCH_SEARCHES) -> None:
+        self.searches_left = searches
+
+    def explain(self, world: World, subject: Subject, nodes: Sequence[Node]) -> Outcome:
+        site = world.site
+        if obstacle := next(obstacles(world, subject, nodes), None):
+            place, reason, node = obstacle
+            sentences = (f"{subject.label} is at {located(site.show(place.path), place.line)}.", reason.why)
+            fix = reason.fix or f"Move it to a file that {world.adapter.TITLE} loads."
+            sightings = (Sighting(node, place.line),) if node else ()
+            return Outcome(Status.FAIL, sentences, fix, sightings, place)
+        sentence = (
+            f"{subject.label} was found neither in what {world.adapter.TITLE} reads nor elsewhere in the project."
+        )
+        if self.searches_left > 0 and (hint := _nearest(world, subject, nodes)):
+            return Outcome(Status.FAIL, (sentence, hint), "Correct the assertion, or the file that changed.")
+        return Outcome(Status.FAIL, (sentence,), _creation_fix(world, subject))
+
+
+def obstacles(world: World, subject: Subject, nodes: Sequence[Node]) -> Iterator[Obstacle]:
+    """Files that the agent considered come first, then the rest of the project, nearest to the start folder first."""
+    site = world.site
+    considered = list(_considered(site, subject, nodes))
+    yield from sorted(considered, key=lambda obstacle: obstacle.reason.cause in (Cause.DUPLICATE, Cause.NOT_LISTED))
+    known = {site.tree.resolve(node.path) for node in nodes}
+    places = [place for place in _elsewhere(site, subject) if site.tree.resolve(place.path) not in known]
+    for place in sorted(places, key=lambda place: paths.relative(place.path, world.launch.cwd).count("/")):
+        yield Obstacle(place, world.adapter.why_unread(world.launch, place.path), None)
+
+
+def _considered(site: Site, subject: Subject, nodes: Sequence[Node]) -> Iterator[Obstacle]:
+    for node in nodes:
+        if isinstance(subject, Text):
+            if span := find_text(site, subject.needle, authored_text(site, node.path)):
+                yield Obstacle(Place(node.path, span.first_line), _what_stops(node, span), node)
+        elif node.state is not State.SENT and subject.find(node):
+            yield Obstacle(Place(node.path), node.reason, node)
+        elif (
+            isinstance(subject, SkillName) and node.kind is Kind.SKILL and subject.name in _skill_names(site, node.path)
+        ):
+            yield Obstacle(Place(node.path), _renamed(node) if node.state is State.SENT else node.reason, node)
+
+
+def _renamed(node: Node) -> Reason:
+    return Reason(
+        Cause.NOT_LISTED, f"It is listed under the name {node.name}.", f"Write name: {node.name}, or rename the skill."
+    )
+
+
+def _what_stops(node: Node, span: Span) -> Reason:
+    if node.state in (State.SENT, State.CONDITIONAL):
+        for first, last, reason in node.omissions:
+            if first <= span.last_line and (last is None or span.first_line <= last):
+                return reason
+        return Reason(
+            Cause.STRIPPED, "That part of the file is not sent as it is written.", "Move it into the main text."
+        )
+    return node.reason
+
+
+def _elsewhere(site: Site, subject: Subject) -> list[Place]:
+    if isinstance(subject, Text):
+        return places_in_prose(site, subject.needle)
+    if isinstance(subject, Source):
+        return [Place(path) for path in some_matching_files(site, subject.pattern)]
+    assert isinstance(subject, SkillName)
+    return [Place(path) for path in _skill_files(site).get(subject.name, ())]
+
+
+@cached
+def _skill_files(site: Site) -> dict[str, list[str]]:
+    """What looks like a skill anywhere in the project, by each name that its author may have meant."""
+    found: dict[str, list[str]] = {}
+    for path in prose_files(site):
+        if paths.name_of(path).lower() == "skill.md" or paths.name_of(paths.parent(path)) in ("skills", "commands"):
+            for name in _skill_names(site, path):
+                found.setdefault(name, []).append(path)
+    return found
+
+
+@cached
+def _skill_names(site: Site, path: str) -> set[str]:
+    stem = paths.name_of(path).rpartition(".")[0]
+    head = authored_text(site, path).text[:2000].splitlines()
+    declared = {line[5:].strip().strip("\"'") for line in head if line.startswith("name:")}
+    return {paths.name_of(paths.parent(path)) if stem.lower() == "skill" else stem, *declared}
+
+
+def similar_skill(world: World, name: str, nodes: Sequence[Node]) -> str | None:
+    return closest(name, [*_skill_files(world.site), *(node.name for node in nodes if node.kind is Kind.SKILL)])
+
+
+def searched_files(site: Site, nodes: Sequence[Node]) -> tuple[str, ...]:
+    return tuple(dict.fromkeys([*(node.path for node in nodes if node.state is State.SENT), *prose_files(site)]))
+
+
+def _nearest(world: World, subject: Subject, nodes: Sequence[Node]) -> str | None:
+    site = world.site
+    if isinstance(subject, Text):
+        near = nearest_text(site, subject.needle, searched_files(site, nodes))
+        if near is None:
+            return None
+        how = ", which differs only in case" if subject.needle.casefold() in near.text.casefold() else ""
+        return f"The nearest match is at {located(site.show(near.place.path), near.place.line)}{how}."
+    if isinstance(subject, SkillName):
+        similar = similar_skill(world, subject.name, nodes)
+    else:
+        assert isinstance(subject, Source)
+        similar = closest(subject.pattern.text, map(site.show, searched_files(site, nodes)[:2000]))
+    return f"The nearest match is {similar}." if similar else None
+
+
+def _creation_fix(world: World, subject: Subject) -> str:
+    if isinstance(subject, SkillName):
+        return f"Add {world.adapter.SKILLS_FOLDER}/{subject.name}/SKILL.md, or correct the assertion."
+    if isinstance(subject, Source):
+        return "Add the file, or correct the pattern. It is relative to the root."
+    own = [node.path for node in world.graph.nodes if node.state is State.SENT and node.kind is Kind.INSTRUCTION]
+    inside = [path for path in own if paths.is_inside(path, world.site.root)]
+    destination = world.site.show(inside[0]) if inside else world.adapter.INSTRUCTION_FILE
+    return f"Add the text to {destination}, or correct the assertion."

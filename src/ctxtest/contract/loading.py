@@ -1,0 +1,125 @@
+"""Reads a contract. All of its errors come at once."""
+
+from typing import Any
+
+from ctxtest.contract.model import Allowance, Assertion, Contract, FolderPattern
+from ctxtest.contract.patterns import BadPattern, PathPattern, parse_pattern, with_forward_slashes
+from ctxtest.documents.document import Document, Route
+from ctxtest.documents.parsing import MAX_BYTES
+from ctxtest.documents.validation import read_document
+from ctxtest.errors import ContextTestError
+from ctxtest.files import paths
+from ctxtest.files.braces import PatternTooLarge, expand_braces
+from ctxtest.files.site import Site
+from ctxtest.files.tree import Tree, Unreadable
+from ctxtest.graph import Assumption, Code
+from ctxtest.prose import shorten
+
+
+def load_contract(site: Site, tree: Tree, path: str, folder: str) -> Contract:
+    """`tree` is where the contract is read from, which for one named on the command line need not be the site's."""
+    try:
+        content = tree.read(path, MAX_BYTES + 1)
+    except Unreadable as error:
+        message = f"{site.show(path)}: the contract cannot be read ({error}). Make it a readable file, or remove it."
+        raise ContextTestError(message) from error
+    document = read_document(content, site.show(path), "contract")
+    data, reader = document.data, _Reader(document)
+    if data.keys() <= {"version", "task"}:
+        document.reject(1, "the file lacks the key assertions. Write assertions: [] for none.")
+    cwd, touching = reader.folders(data, ()), reader.files(data, ())
+    ignore = [reader.pattern(text, ("ignore", index)) for index, text in _items(data, "ignore", str)]
+    allowed = [
+        (entry, reader.pattern(entry.get("path"), ("allow", i, "path")), i) for i, entry in _items(data, "allow", dict)
+    ]
+    assertions = [reader.assertion(entry, ("assertions", index)) for index, entry in _items(data, "assertions", dict)]
+    document.raise_errors()
+    return Contract(
+        path=path,
+        folder=folder,
+        task=data.get("task"),
+        targets=_targets(data),
+        assume=tuple(sorted((Assumption(key), answer) for key, answer in data.get("assume", {}).items())),
+        strict=data.get("strict", False),
+        cwd=cwd,
+        touching=touching,
+        ignore=tuple(filter(None, ignore)),
+        allow=tuple(
+            Allowance(Code(entry["finding"]), where, document.line(("allow", i))) for entry, where, i in allowed
+        ),
+        assertions=tuple(assertions),
+        warnings=tuple(document.warnings),
+    )
+
+
+def _items(data: dict[str, Any], key: str, kind: type) -> list[tuple[int, Any]]:
+    """The items of the right kind. The schema has rejected the others."""
+    value = data.get(key)
+    return (
+        [(index, item) for index, item in enumerate(value) if isinstance(item, kind)] if isinstance(value, list) else []
+    )
+
+
+def _targets(data: dict[str, Any]) -> tuple[str, ...] | None:
+    return tuple(dict.fromkeys(target for _, target in _items(data, "targets", str))) or None
+
+
+class _Reader:
+    """The checks that a schema cannot make."""
+
+    def __init__(self, document: Document) -> None:
+        self._document = document
+        self._lines_by_id: dict[str, int] = {}
+
+    def assertion(self, entry: dict[str, Any], route: Route) -> Assertion:
+        identifier, line = str(entry.get("id")), self._document.line(route)
+        if isinstance(entry.get("id"), str) and identifier in self._lines_by_id:
+            message = f"the id {shorten(identifier)!r} is already used on line {self._lines_by_id[identifier]}."
+            self._document.reject((*route, "id"), f"{message} Give each assertion its own.")
+        self._lines_by_id.setdefault(identifier, line)
+        for key in ("id", "contains", "name"):
+            if isinstance(entry.get(key), str) and entry[key].isspace():
+                self._document.reject((*route, key), f"{key} is empty. Give it a value.")
+        return Assertion(
+            id=identifier,
+            expect=entry.get("expect", ""),
+            line=line,
+            written=entry,
+            targets=_targets(entry),
+            cwd=self.folders(entry, route),
+            touching=self.files(entry, route),
+            source=self.pattern(entry.get("source"), (*route, "source")),
+        )
+
+    def pattern(self, text: object, route: Route) -> PathPattern | None:
+        try:
+            return parse_pattern(text, self._document.line(route)) if text and isinstance(text, str) else None
+        except BadPattern as error:
+            self._reject(route, str(text), str(error))
+            return None
+
+    def folders(self, data: dict[str, Any], route: Route) -> tuple[FolderPattern, ...] | None:
+        found = []
+        for index, text in _items(data, "cwd", str):
+            where = (*route, "cwd", index)
+            found.append(FolderPattern(paths.normalize(self._path(text, where)), self._document.line(where)))
+            try:
+                expand_braces(text)
+            except PatternTooLarge as error:
+                self._reject(where, text, f"The pattern {error}. Shorten or split it.")
+        return tuple(found) or None
+
+    def files(self, data: dict[str, Any], route: Route) -> tuple[str, ...] | None:
+        found = tuple(self._path(text, (*route, "touching", index)) for index, text in _items(data, "touching", str))
+        return found if "touching" in data else None
+
+    def _path(self, text: str, route: Route) -> str:
+        try:
+            return with_forward_slashes(text.strip())
+        except BadPattern as error:
+            self._reject(route, text, str(error))
+            return text
+
+    def _reject(self, route: Route, text: str, advice: str) -> None:
+        key = next(step for step in reversed(route) if isinstance(step, str))
+        self._document.reject(route, f"{key} cannot be {shorten(text, 60)!r}. {advice}")

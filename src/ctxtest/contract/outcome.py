@@ -1,0 +1,40 @@
+"""What an evaluator says about one assertion in one world."""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from ctxtest.graph import Gap, Node, Place, Reason, State
+from ctxtest.report import Status
+
+
+class Sighting(NamedTuple):
+    node: Node
+    line: int | None = None
+
+
+class Outcome(NamedTuple):
+    status: Status
+    sentences: tuple[str, ...]
+    fix: str | None = None
+    sightings: tuple[Sighting, ...] = ()
+    place: Place | None = None
+    settled_by: tuple[str, ...] = ()
+
+
+def refused(title: str, refusal: Reason) -> Outcome:
+    return Outcome(Status.FAIL, (f"{title} will not start.", refusal.why), refusal.fix, place=refusal.place)
+
+
+def incomplete(opening: str, reason: Reason, sightings: tuple[Sighting, ...] = ()) -> Outcome:
+    fix = reason.fix or "Make it a readable, regular file of at most 16 MiB, or remove it."
+    return Outcome(
+        Status.UNKNOWN, (f"{opening}, but the evidence is incomplete.", reason.why), fix, sightings, reason.place
+    )
+
+
+def first_doubt(nodes: Iterable[Node], gaps: Iterable[Gap]) -> Reason | None:
+    """Why we cannot know all of `nodes` and `gaps`, which the caller has narrowed to those that matter."""
+    unreadable = next((node for node in nodes if node.state is State.UNREADABLE), None)
+    if unreadable:
+        return unreadable.reason._replace(place=unreadable.reason.place or Place(unreadable.path))
+    return next((gap.reason for gap in gaps), None)

@@ -1,0 +1,187 @@
+"""The patterns of `source`, `ignore` and `allow`: gitignore-style, with braces, however people spell them."""
+
+import re
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
+
+from ctxtest.discovery.folders import at_or_below, walk_ignored, walk_whole
+from ctxtest.files import paths
+from ctxtest.files.braces import PatternTooLarge, expand_braces
+from ctxtest.files.gitignore import gitignore_matcher, is_valid_pattern
+from ctxtest.files.site import Site, cached
+
+_WILDCARD = re.compile(r"[*?\[\\]")
+_MOST_LINK_HOPS = 40
+
+
+class BadPattern(Exception):
+    """The message is a whole sentence on what is wrong and how to mend it."""
+
+
+class PathPattern(NamedTuple):
+    text: str
+    line: int
+    spellings: tuple[str, ...]
+
+
+def with_forward_slashes(text: str) -> str:
+    """A backslash is a Windows separator, except before a bracket in a pattern that otherwise uses `/`."""
+    if any(character < " " for character in text):
+        raise BadPattern("It holds a control character. In double quotes \\n and \\t are escapes: write / instead.")
+    return re.sub(r"\\(?![\[\]{}])", "/", text) if "/" in text else text.replace("\\", "/")
+
+
+def parse_pattern(text: str, line: int) -> PathPattern:
+    cleaned = with_forward_slashes(text.strip())
+    if cleaned.startswith("!"):
+        raise BadPattern("A pattern that starts with ! matches nothing by itself. Name what should match.")
+    try:
+        spellings = tuple(dict.fromkeys(map(_tidy, expand_braces(cleaned))))
+    except PatternTooLarge as error:
+        raise BadPattern(f"The pattern {error}. Shorten or split it.") from error
+    if not all(is_valid_pattern(_escaped(spelling)) for spelling in spellings):
+        raise BadPattern("It is empty, or has a [ that is never closed. Write \\[ for the character itself.")
+    return PathPattern(text, line, spellings)
+
+
+def _tidy(spelling: str) -> str:
+    tidy = paths.normalize(re.sub("/+", "/", spelling.strip())) if spelling.strip() else ""
+    return "**" if tidy in (".", "/") else tidy + "/" * spelling.endswith("/")
+
+
+def _escaped(spelling: str) -> str:
+    return "\\" + spelling if spelling.startswith(("#", "!")) else spelling
+
+
+class _Anchored(NamedTuple):
+    """One spelling, tied to the folder that it is relative to."""
+
+    base: str
+    glob: str
+    test: Callable[[str], bool]
+    stem: str | None
+    """The part before any wildcard, as a path. None where the pattern matches at any depth."""
+
+
+@cached
+def _anchor(site: Site, spelling: str) -> _Anchored:
+    base, glob = site.root, spelling
+    if spelling.startswith("~/"):
+        base, glob = site.machine.home, spelling[1:] if spelling != "~/" else "**"
+    elif spelling.startswith("**/"):
+        base = paths.upwards(site.root)[-1]
+    elif spelling.startswith("../") or _is_absolute(site, spelling):
+        base, whole = paths.upwards(site.root)[-1], paths.normalize(paths.join(site.root, spelling))
+        glob = "/" + paths.relative(whole, base)
+    stem = None
+    if "/" in glob.rstrip("/") and not glob.startswith("**/"):
+        literal = _WILDCARD.split(glob)[0].rpartition("/")[0] if _WILDCARD.search(glob) else glob
+        stem = paths.normalize(paths.join(base, literal.strip("/")))
+    test = gitignore_matcher([_escaped(glob)])
+    if "[" in glob:  # `app/[id]/**` is far more often a folder's real name than a character class.
+        test = gitignore_matcher([_escaped(glob), _escaped(re.sub(r"(?<!\\)([\[\]])", r"\\\1", glob))])
+    return _Anchored(base, glob, test, stem)
+
+
+def _is_absolute(site: Site, spelling: str) -> bool:
+    """`/docs/a.md` is anchored at the root, as in Git, unless it spells out the root or home."""
+    return spelling[1:3] == ":/" or any(
+        top != "/" and paths.is_inside(spelling, top) and not site.tree.exists(site.root + top)
+        for top in (site.root, site.machine.home)
+    )
+
+
+def matches_name(site: Site, pattern: PathPattern, path: str, *, is_folder: bool = False) -> bool:
+    """By spelling alone."""
+    return any(_test(site, _anchor(site, spelling), path, is_folder) for spelling in pattern.spellings)
+
+
+def _test(site: Site, anchored: _Anchored, path: str, is_folder: bool = False) -> bool:
+    # The folders above the root are no part of a project file's name, even for `**/`.
+    base = site.root if anchored.glob.startswith("**/") and paths.is_inside(path, site.root) else anchored.base
+    if path == base or not paths.is_inside(path, base):
+        return False
+    # A folder counts as matched when all that is in it matches, as with `examples/**`.
+    return anchored.test(paths.relative(path, base) + ("/\0" if is_folder else ""))
+
+
+@cached
+def matches_source(site: Site, pattern: PathPattern, path: str) -> bool:
+    """By the name as found, or by any name that links give the file."""
+    names = _names_of(site, path)
+    for spelling in pattern.spellings:
+        anchored = _anchor(site, spelling)
+        if any(_test(site, anchored, name) for name in names):
+            return True
+        # The pattern may itself go through a link, as when `personal` is a link to a folder of notes.
+        for stem in _stems(site, anchored):
+            real = site.tree.resolve(stem)
+            if (
+                real != stem
+                and paths.is_inside(names[-1], real)
+                and _test(site, anchored, stem + names[-1][len(real) :])
+            ):
+                return True
+    return False
+
+
+def _stems(site: Site, anchored: _Anchored) -> list[str]:
+    if anchored.stem:
+        return [anchored.stem]
+    first = anchored.glob.removeprefix("**/").partition("/")[0]
+    return [] if _WILDCARD.search(first) else [paths.join(site.root, first)]
+
+
+@cached
+def _names_of(site: Site, path: str) -> list[str]:
+    tree, names = site.tree, [path]
+    while len(names) < _MOST_LINK_HOPS and tree.is_link(path):
+        folder = tree.resolve(paths.parent(path))
+        names.append(paths.join(folder, paths.name_of(path)))
+        names.append(path := paths.normalize(paths.join(folder, tree.link_target(path))))
+    return [*names, tree.resolve(names[0])]
+
+
+@cached
+def ignored_folders_pointed_at(site: Site, pattern: PathPattern) -> tuple[str, ...]:
+    """The ignored folders that the pattern points into, and that the bounded search of them left out."""
+    folders: list[str] = []
+    for top in walk_ignored(site).unsearched:
+        stems = [stem for spelling in pattern.spellings if (stem := _anchor(site, spelling).stem) and stem != site.root]
+        if matches_name(site, pattern, top, is_folder=True) or any(paths.is_inside(top, stem) for stem in stems):
+            folders += walk_whole(site, top)
+            continue
+        for stem in (stem for stem in stems if paths.is_inside(stem, top)):
+            folders += [*paths.upwards(stem, top), *walk_whole(site, stem)]
+    return tuple(folders)
+
+
+@cached
+def some_matching_files(site: Site, pattern: PathPattern) -> list[str]:
+    """A few files that the pattern names, ignored ones included."""
+    from itertools import islice
+
+    found = (path for spelling in pattern.spellings for path in _files_of(site, pattern, _anchor(site, spelling)))
+    return list(islice(found, 5))
+
+
+def _files_of(site: Site, pattern: PathPattern, anchored: _Anchored) -> Iterator[str]:
+    stem = anchored.stem
+    if stem and site.tree.is_file(stem):
+        yield from [stem] if _test(site, anchored, stem) else []
+        return
+    if stem and not paths.is_inside(stem, site.root):
+        folders = [stem, *site.inventory.subfolders(stem)]
+    else:
+        ignored = (*walk_ignored(site).searched, *ignored_folders_pointed_at(site, pattern))
+        top = stem or site.root
+        folders = [*at_or_below(site.inventory.folders, top), *(path for path in ignored if paths.is_inside(path, top))]
+    # Most patterns hold some plain text, and looking for it is far cheaper than matching.
+    hint = "" if "[" in anchored.glob else max(re.split(r"[*?\\/]", anchored.glob), key=len)
+    for folder in folders:
+        in_folder = hint in folder
+        for name in site.inventory.listing(folder):
+            if in_folder or hint in name:
+                path = paths.join(folder, name)
+                if _test(site, anchored, path) and not site.tree.is_folder(path):
+                    yield path

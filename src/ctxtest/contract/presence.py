@@ -1,0 +1,112 @@
+"""`available`, `skill` and `unavailable`: is the subject sent, conditional or absent?"""
+
+from collections.abc import Sequence
+
+from ctxtest.contract.absence import Explainer, spell_sighting
+from ctxtest.contract.model import Assertion
+from ctxtest.contract.outcome import Outcome, Sighting, first_doubt, incomplete
+from ctxtest.contract.subjects import Subject, Text, subject_of
+from ctxtest.discovery.folders import walk_ignored
+from ctxtest.discovery.worlds import World
+from ctxtest.files import paths
+from ctxtest.graph import Kind, Node, Place, State
+from ctxtest.prose import series
+from ctxtest.report import Status
+
+
+def judge_presence(assertion: Assertion, explainer: Explainer, world: World, *others: World) -> Outcome:
+    subject = subject_of(world.site, assertion)
+    return Presence(world, subject, assertion.expect == "unavailable", assertion.written.get("manual")).judge(explainer)
+
+
+class Presence:
+    def __init__(self, world: World, subject: Subject, is_guard: bool, manual: bool | None) -> None:
+        self._world, self._site, self._subject = world, world.site, subject
+        self._is_guard, self._manual = is_guard, manual
+
+    def judge(self, explainer: Explainer) -> Outcome:
+        graph, subject = self._world.graph, self._subject
+        if sent := self._find(graph.nodes, State.SENT, *[State.MANUAL] * bool(self._manual)):
+            return self._unless_removed(sent) or (self._leak(sent) if self._is_guard else self._arrival(sent))
+        later = self._world.later_with_ignored(subject.ignored_folders())
+        nodes = (*graph.nodes, *later.nodes)
+        if outcome := self._conditional(nodes):
+            return outcome
+        unreadable = (node for node in nodes if node.state is State.UNREADABLE and subject.may_be_in(node))
+        if doubt := first_doubt(unreadable, filter(subject.may_be_behind, (*graph.gaps, *later.gaps))):
+            return incomplete(f"{subject.label} was not found", doubt)
+        return self._kept_out(nodes) if self._is_guard else explainer.explain(self._world, subject, nodes)
+
+    def _find(self, nodes: Sequence[Node], *states: State) -> tuple[Sighting, ...]:
+        return tuple(filter(None, (self._subject.find(node) for node in nodes if node.state in states)))
+
+    def _spell(self, sighting: Sighting) -> str:
+        return spell_sighting(self._site, sighting)
+
+    def _unless_removed(self, sent: tuple[Sighting, ...]) -> Outcome | None:
+        for gap in self._world.graph.gaps:
+            if gap.removes and all(gap.skills if s.node.kind is Kind.SKILL else gap.instructions for s in sent):
+                return incomplete(
+                    f"{self._subject.label} seems to be sent from {self._spell(sent[0])}", gap.reason, sent
+                )
+        return None
+
+    def _arrival(self, sent: tuple[Sighting, ...]) -> Outcome:
+        verb = "can be invoked by hand," if sent[0].node.state is State.MANUAL else "is sent"
+        return Outcome(Status.PASS, (f"{self._subject.label} {verb} from {self._spell(sent[0])}.",), sightings=sent)
+
+    def _leak(self, sent: tuple[Sighting, ...]) -> Outcome:
+        node, line = sent[0]
+        places = series(dict.fromkeys(map(self._spell, sent)))
+        place = node.imported_by or Place(node.path, line)
+        shown = self._site.show(place.path)
+        if node.imported_by:
+            fix = f"Remove the import at {shown}:{place.line}."
+        elif link := next(filter(self._site.tree.is_link, paths.upwards(node.path, self._site.root)), None):
+            fix = f"Remove the link {self._site.show(link)}, or point it elsewhere."
+        elif isinstance(self._subject, Text):
+            fix = f"Take the text out of {shown}."
+        else:
+            fix = f"Move {shown} to where {self._world.adapter.TITLE} does not look, or rename it."
+        return Outcome(
+            Status.FAIL, (f"{self._subject.label} is sent from {places}.", node.reason.why), fix, sent, place
+        )
+
+    def _conditional(self, nodes: Sequence[Node]) -> Outcome | None:
+        label = self._subject.label
+        if waiting := self._find(nodes, State.CONDITIONAL):
+            fix = "List the files that the task reads under touching, or write touching: [] for none."
+            return self._unknown(
+                f"{label} is at {self._spell(waiting[0])}, which is conditional.", waiting, fix, "touching"
+            )
+        if self._manual is None and (by_hand := self._find(nodes, State.MANUAL)):
+            fix = "Add manual: true to the assertion to count such a skill, or manual: false not to."
+            return self._unknown(f"{label} is at {self._spell(by_hand[0])}, for people only.", by_hand, fix, "manual")
+        states = (State.SENT, State.CONDITIONAL, *[State.MANUAL] * bool(self._manual))
+        if bodies := self._in_bodies(nodes, *states):
+            node, line = bodies[0]
+            sentence = f"{label} is at {self._spell(bodies[0])}, which is sent whenever {node.name} is invoked."
+            fix = f"Take the text out of that {node.kind}, or keep the model from invoking it."
+            return Outcome(Status.UNKNOWN, (sentence,), fix, tuple(bodies), Place(node.path, line))
+        return None
+
+    def _unknown(self, sentence: str, sightings: tuple[Sighting, ...], fix: str, key: str) -> Outcome:
+        node, line = sightings[0]
+        return Outcome(Status.UNKNOWN, (sentence, node.reason.why), fix, sightings, Place(node.path, line), (key,))
+
+    def _in_bodies(self, nodes: Sequence[Node], *states: State) -> list[Sighting]:
+        if not (self._is_guard and isinstance(self._subject, Text)):
+            return []
+        return self._subject.find_in_bodies([node for node in nodes if node.state in states])
+
+    def _kept_out(self, nodes: Sequence[Node]) -> Outcome:
+        sentences = [f"{self._subject.label} is not sent."]
+        if by_hand := self._in_bodies(nodes, State.MANUAL):
+            sentences.append(f"A person can still send it, by invoking {by_hand[0].node.name}.")
+        if not self._world.is_settled:
+            searched = set(self._subject.ignored_folders())
+            cwd = self._world.launch.cwd
+            left = [path for path in walk_ignored(self._site).unsearched if paths.is_inside(path, cwd)]
+            if left := [self._site.show(path) for path in left if path not in searched]:
+                sentences.append(f"Folders that Git ignores were not searched: {series(left)}.")
+        return Outcome(Status.PASS, tuple(sentences))

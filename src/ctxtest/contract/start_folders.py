@@ -1,0 +1,62 @@
+"""Turns a contract's `cwd` into start folders."""
+
+import re
+from collections.abc import Callable, Sequence
+
+from ctxtest.contract.locating import is_left_out
+from ctxtest.contract.model import Contract, FolderPattern
+from ctxtest.discovery.folders import at_or_below
+from ctxtest.files import paths
+from ctxtest.files.braces import expand_braces
+from ctxtest.files.site import Site
+from ctxtest.prose import closest, shorten
+
+_GLOB = re.compile(r"[*?\[(]")
+
+
+def expand_cwd(site: Site, contract: Contract, pattern: FolderPattern, swept: Callable[[], Sequence[str]]) -> list[str]:
+    """`swept` gives the sorted folders of the whole project that hold context."""
+    if pattern.text == "**":
+        return at_or_below(swept(), contract.folder)
+    found: list[str] = []
+    for spelling in expand_braces(pattern.text):
+        whole = paths.normalize(
+            paths.join(site.root, spelling if paths.is_inside(spelling, site.root) else spelling.lstrip("/"))
+        )
+        if site.tree.is_folder(whole):
+            found.append(site.tree.resolve(whole))
+        elif _GLOB.search(spelling) and paths.is_inside(whole, site.root):
+            matched = _glob(site, paths.relative(whole, site.root), swept)
+            found += (folder for folder in matched if not is_left_out(site, contract, folder, is_folder=True))
+    return [folder for folder in found if paths.is_inside(folder, site.root)]
+
+
+def _glob(site: Site, glob: str, swept: Callable[[], Sequence[str]]) -> list[str]:
+    from ctxtest.files.shell_globs import shell_matcher
+
+    stem = paths.normalize(paths.join(site.root, _GLOB.split(glob)[0].rpartition("/")[0]))
+    # `services/*` takes folders with no context too: they are the ones that an assertion is there to catch.
+    # `services/**` would take every source folder, so it keeps to those where the context changes.
+    is_open_ended = glob.endswith("/**")
+    candidates = at_or_below(swept() if is_open_ended else site.inventory.folders, stem)
+    tests = [shell_matcher(glob), *([shell_matcher(glob.removesuffix("/**"))] if is_open_ended else [])]
+    wants_hidden = glob.startswith(".") or "/." in glob
+    return [
+        folder
+        for folder in candidates
+        if folder != site.root
+        and site.tree.is_folder(folder)
+        and (wants_hidden or "/." not in folder[len(stem) :])
+        and any(test(paths.relative(folder, site.root)) for test in tests)
+    ]
+
+
+def no_match_error(site: Site, contract: Contract, pattern: FolderPattern) -> str:
+    beside = paths.normalize(paths.join(contract.folder, _GLOB.split(pattern.text)[0]))
+    if contract.folder != site.root and paths.is_inside(beside, site.root) and site.tree.is_folder(beside):
+        similar: str | None = site.show(paths.normalize(paths.join(contract.folder, pattern.text)))
+    else:
+        similar = closest(pattern.text, map(site.show, site.inventory.folders[:2000]))
+    advice = f"Did you mean {similar}?" if similar else "Correct or remove it."
+    place = f"{site.show(contract.path)}:{pattern.line}"
+    return f"{place}: cwd {shorten(pattern.text)!r} matches no folder. Paths are relative to the root. {advice}"

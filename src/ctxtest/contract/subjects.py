@@ -1,0 +1,94 @@
+"""The three things that an assertion can look for: a text, a source and a skill."""
+
+from collections.abc import Sequence
+from typing import Protocol
+from unicodedata import normalize
+
+from ctxtest.contract.model import Assertion
+from ctxtest.contract.outcome import Sighting
+from ctxtest.contract.patterns import PathPattern, ignored_folders_pointed_at, matches_source
+from ctxtest.discovery.text import find_text, normalized
+from ctxtest.files.site import Site
+from ctxtest.graph import Gap, Kind, Node
+
+
+class Subject(Protocol):
+    label: str
+
+    def find(self, node: Node) -> Sighting | None:
+        """Whether sending `node` sends the subject."""
+
+    def may_be_in(self, unreadable: Node) -> bool: ...
+
+    def may_be_behind(self, gap: Gap) -> bool: ...
+
+    def ignored_folders(self) -> tuple[str, ...]:
+        """Ignored folders that must be searched, whatever their size."""
+
+
+class Text:
+    label = "The text"
+
+    def __init__(self, site: Site, text: str) -> None:
+        self._site, self.needle = site, normalized(text)
+
+    def find(self, node: Node) -> Sighting | None:
+        span = find_text(self._site, self.needle, node.text)
+        return Sighting(node, span.first_line) if span else None
+
+    def find_in_bodies(self, nodes: Sequence[Node]) -> list[Sighting]:
+        spans = ((node, find_text(self._site, self.needle, node.body)) for node in nodes if node.body.text)
+        return [Sighting(node, span.first_line) for node, span in spans if span]
+
+    def may_be_in(self, unreadable: Node) -> bool:
+        return True
+
+    def may_be_behind(self, gap: Gap) -> bool:
+        return gap.instructions or gap.skills
+
+    def ignored_folders(self) -> tuple[str, ...]:
+        return ()
+
+
+class Source:
+    def __init__(self, site: Site, pattern: PathPattern) -> None:
+        self._site, self.pattern = site, pattern
+        self.label = f"A source that matches {pattern.text}"
+
+    def find(self, node: Node) -> Sighting | None:
+        return Sighting(node) if self.may_be_in(node) else None
+
+    def may_be_in(self, unreadable: Node) -> bool:
+        return matches_source(self._site, self.pattern, unreadable.path)
+
+    def may_be_behind(self, gap: Gap) -> bool:
+        return gap.instructions or gap.skills
+
+    def ignored_folders(self) -> tuple[str, ...]:
+        return ignored_folders_pointed_at(self._site, self.pattern)
+
+
+class SkillName:
+    def __init__(self, name: str) -> None:
+        self.name = normalize("NFC", name.strip())
+        self.label = f"The skill {self.name}"
+
+    def find(self, node: Node) -> Sighting | None:
+        names = (node.name, *node.aliases) if node.kind is Kind.SKILL else ()
+        return Sighting(node) if any(normalize("NFC", name) == self.name for name in names) else None
+
+    def may_be_in(self, unreadable: Node) -> bool:
+        return unreadable.kind is Kind.SKILL and (not unreadable.name or self.find(unreadable) is not None)
+
+    def may_be_behind(self, gap: Gap) -> bool:
+        return gap.skills
+
+    def ignored_folders(self) -> tuple[str, ...]:
+        return ()
+
+
+def subject_of(site: Site, assertion: Assertion) -> Subject:
+    if assertion.source:
+        return Source(site, assertion.source)
+    written = assertion.written
+    return Text(site, written["contains"]) if "contains" in written else SkillName(written["name"])

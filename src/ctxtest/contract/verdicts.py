@@ -1,0 +1,61 @@
+"""One verdict from the outcomes of all worlds: it stands where they agree, and is UNKNOWN where they do not."""
+
+from collections.abc import Callable, Sequence
+
+from ctxtest.contract.absence import Explainer
+from ctxtest.contract.budget import judge_budget
+from ctxtest.contract.model import Assertion
+from ctxtest.contract.outcome import Outcome, refused
+from ctxtest.contract.parity import judge_parity
+from ctxtest.contract.presence import judge_presence
+from ctxtest.discovery.worlds import HEADLESS, Answers, Situation, World, deciding, spell_answers, under_each_answer
+from ctxtest.files.site import Site
+from ctxtest.report import Status
+
+EVALUATORS: dict[str, Callable[..., Outcome]] = {
+    "available": judge_presence,
+    "unavailable": judge_presence,
+    "skill": judge_presence,
+    "budget": judge_budget,
+    "parity": judge_parity,
+}
+
+
+def agents_involved(assertion: Assertion, agent: str, targets: Sequence[str]) -> list[str]:
+    return [agent, *(other for other in targets if other != agent and assertion.expect == "parity")]
+
+
+def judge(
+    site: Site, assertion: Assertion, agents: Sequence[str], situation: Situation, explainer: Explainer
+) -> Outcome:
+    """The verdict for the first of `agents`."""
+
+    def evaluate(*worlds: World) -> Outcome:
+        if refusal := worlds[0].graph.refusal:
+            return refused(worlds[0].adapter.TITLE, refusal)
+        return EVALUATORS[assertion.expect](assertion, explainer, *worlds)
+
+    return combine(under_each_answer(site, agents, situation, evaluate))
+
+
+def combine(outcomes: dict[Answers, Outcome]) -> Outcome:
+    headless = outcomes[HEADLESS]
+    assumptions = deciding({answers: outcome.status for answers, outcome in outcomes.items()})
+    if not assumptions:
+        return headless
+    answers, other = next(item for item in outcomes.items() if item[1].status is not headless.status)
+    granted = spell_answers([assumption for assumption in assumptions if assumption in answers], True)
+    condition = (
+        f"This is {other.status} with {granted}, and {headless.status} with {spell_answers(assumptions, False)}."
+    )
+    bad = headless if other.status is Status.PASS or headless.status is Status.FAIL else other
+    fix = f"Say which holds in the contract, such as assume: {{{granted}}}."
+    keys = (*(f"assume.{assumption}" for assumption in assumptions), *headless.settled_by, *other.settled_by)
+    return Outcome(
+        Status.UNKNOWN,
+        (condition, *bad.sentences),
+        fix if not bad.fix else bad.fix if "assume" in bad.fix else f"{fix} To mend the cause: {bad.fix}",
+        bad.sightings or other.sightings or headless.sightings,
+        bad.place,
+        tuple(dict.fromkeys(keys)),
+    )

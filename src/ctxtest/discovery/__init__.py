@@ -1,0 +1,1 @@
+"""Runs the adapters under every open answer, and searches what they found. It knows no agent's rules."""

@@ -1,0 +1,148 @@
+"""Finds a contract's text: in what the model gets, in a file as its author sees it, and across the project."""
+
+import re
+from collections.abc import Iterable, Iterator
+from itertools import islice
+from typing import NamedTuple
+from unicodedata import normalize
+
+from ctxtest.discovery.folders import walk_ignored
+from ctxtest.files import paths
+from ctxtest.files.decoding import decode_saved_text
+from ctxtest.files.site import Site, cached
+from ctxtest.files.tree import Unreadable
+from ctxtest.graph import Excerpt, Place
+
+_PROSE_SUFFIXES = (".md", ".mdc", ".mdx", ".markdown", ".cursorrules", ".windsurfrules", ".clinerules")
+_MOST_BYTES_A_FILE = 1024 * 1024
+_MOST_BYTES_IN_ALL = 32 * 1024 * 1024
+_MOST_NEAR_CANDIDATES = 200
+
+
+class Span(NamedTuple):
+    first_line: int
+    last_line: int
+
+
+def normalized(text: str) -> str:
+    text = normalize("NFC", text)
+    return " ".join(text.split()) if len(text) < _MOST_BYTES_A_FILE else _collapse_in_pieces(text)
+
+
+def _collapse_in_pieces(text: str) -> str:
+    # One `split` of 16 MiB makes millions of strings.
+    pieces = (" ".join(piece[0].split()) for piece in re.finditer(r"(?s).{1,65536}\S*", text))
+    return " ".join(filter(None, pieces))
+
+
+@cached
+def _searchable(site: Site, text: str) -> str:
+    return normalized(text)
+
+
+def find_text(site: Site, needle: str, excerpt: Excerpt) -> Span | None:
+    """The lines of the first match of `needle`, which is normalized."""
+    haystack = _searchable(site, excerpt.text)
+    position = haystack.find(needle)
+    if position < 0:
+        return None
+    # Normalizing keeps the number of words, so they carry a position back to the original.
+    words = islice(re.finditer(r"\S+", excerpt.text), haystack.count(" ", 0, position), None)
+    starts = [word.start() for word in islice(words, needle.count(" ") + 1)]
+    return Span(excerpt.line_at(starts[0]), excerpt.line_at(starts[-1]))
+
+
+@cached
+def authored_text(site: Site, path: str) -> Excerpt:
+    """A file as its author's editor shows it; empty when it cannot be read."""
+    try:
+        return Excerpt(decode_saved_text(site.tree.read(path)))
+    except Unreadable:
+        return Excerpt("")
+
+
+@cached
+def prose_files(site: Site) -> list[str]:
+    """The project's Markdown, as far as it is cheap to search. Ignored folders come last."""
+    ignored = walk_ignored(site).searched
+    hidden = (paths.join(folder, name) for folder in ignored for name in site.inventory.listing(folder))
+    found, room = [], _MOST_BYTES_IN_ALL
+    for path in (*site.inventory.files(), *hidden):
+        if path.lower().endswith(_PROSE_SUFFIXES) and 0 < (size := _size(site, path)) <= min(room, _MOST_BYTES_A_FILE):
+            found.append(path)
+            room -= size
+    return found
+
+
+def _size(site: Site, path: str) -> int:
+    try:
+        return site.tree.size(path)
+    except Unreadable:
+        return 0
+
+
+@cached
+def _all_prose(site: Site) -> str:
+    return "\n".join(normalized(authored_text(site, path).text) for path in prose_files(site))
+
+
+@cached
+def places_in_prose(site: Site, needle: str) -> list[Place]:
+    """Where the project's Markdown has `needle`."""
+    haystack, files = _all_prose(site), prose_files(site)
+    places: list[Place] = []
+    index, start = 0, 0
+    while len(places) < 20 and (position := haystack.find(needle, start)) >= 0:
+        index += haystack.count("\n", start, position)
+        if span := find_text(site, needle, authored_text(site, files[index])):
+            places.append(Place(files[index], span.first_line))
+        if (start := haystack.find("\n", position)) < 0:
+            break
+    return places
+
+
+class NearMatch(NamedTuple):
+    place: Place
+    text: str
+
+
+@cached
+def nearest_text(site: Site, needle: str, files: tuple[str, ...]) -> NearMatch | None:
+    """The run of words most like `needle`, for a typo or a rewording."""
+    from difflib import SequenceMatcher
+
+    wanted = needle[:300].casefold()
+    matcher = SequenceMatcher(b=wanted, autojunk=False)
+    best, best_ratio = None, 0.7
+    for candidate in islice(_near_candidates(site, wanted.split(), files), _MOST_NEAR_CANDIDATES):
+        matcher.set_seq1(candidate.text.casefold())
+        if matcher.quick_ratio() > best_ratio and (ratio := matcher.ratio()) > best_ratio:
+            best, best_ratio = candidate, ratio
+    return best
+
+
+def _near_candidates(site: Site, words: list[str], files: Iterable[str]) -> Iterator[NearMatch]:
+    """Runs of as many words, around the rarest pieces of the needle first."""
+    texts = {path: _folded(site, path) for path in files}
+    anchors = [(word, index) for index, word in enumerate(words)]
+    anchors = sorted(anchors, key=lambda anchor: -len(anchor[0]))[:6]
+    if len(words) <= 2:  # The typo may be in every word.
+        anchors += [
+            (half, index) for word, index in anchors for half in (word[: len(word) // 2], word[len(word) // 2 :])
+        ]
+    anchors = [anchor for anchor in anchors if len(anchor[0]) > 2]
+    for piece, index in sorted(anchors, key=lambda anchor: sum(text.count(anchor[0]) for text in texts.values())):
+        for path, folded in texts.items():
+            excerpt = authored_text(site, path)
+            for match in islice(re.finditer(re.escape(piece), folded), 20):
+                position = match.start()
+                before = excerpt.text[max(0, position - 400) : position + 1].split()
+                after = excerpt.text[position : position + 400].split()
+                if before and after:
+                    run = [*before[-index - 1 : -1], before[-1] + after[0][1:], *after[1 : len(words) - index]]
+                    yield NearMatch(Place(path, excerpt.line_at(position)), " ".join(run))
+
+
+@cached
+def _folded(site: Site, path: str) -> str:
+    return authored_text(site, path).text[:_MOST_BYTES_A_FILE].lower()

@@ -1,0 +1,67 @@
+"""One list of nodes for people to look at: the headless world, with all that other answers or a touch would add."""
+
+from ctxtest.discovery.worlds import HEADLESS, Situation, World, spell_answers, under_each_answer
+from ctxtest.files import paths
+from ctxtest.files.site import Site, cached
+from ctxtest.graph import Assumption, Cause, Kind, Node, Reason, Scope, State
+
+_WAITING = (Cause.NEEDS_TRUST, Cause.NEEDS_APPROVAL)
+_ARRIVING = (State.SENT, State.CONDITIONAL, State.MANUAL)
+
+
+def viewed_nodes(site: Site, agent: str, situation: Situation) -> list[Node]:
+    def nodes_of(world: World) -> list[Node]:
+        return [*world.graph.nodes, *world.later().nodes]
+
+    by_answers = under_each_answer(site, [agent], situation, nodes_of)
+    headless = by_answers.pop(HEADLESS)
+    # An agent may send one file twice, so what is sent is kept as it is.
+    sent = [node for node in headless if node.state is State.SENT]
+    settled = {_identity(node) for node in sent}
+    others: dict[tuple[str, bool], Node] = {}
+    for node in headless:
+        known = others.get(_identity(node))
+        if known is None or (node.state in _ARRIVING and known.state not in _ARRIVING):
+            others[_identity(node)] = node
+    for answers, nodes in by_answers.items():
+        for node in nodes:
+            known = others.get(_identity(node))
+            if node.state in _ARRIVING and (known is None or known.state not in _ARRIVING):
+                others[_identity(node)] = node._replace(state=State.CONDITIONAL, reason=_wait(known, sorted(answers)))
+    return sent + [node for identity, node in others.items() if identity not in settled]
+
+
+def _identity(node: Node) -> tuple[str, bool]:
+    return node.path, node.kind is Kind.SKILL
+
+
+def _wait(headless: Node | None, assumptions: list[Assumption]) -> Reason:
+    if headless and headless.reason.cause in _WAITING:
+        return headless.reason
+    answers = spell_answers(assumptions, True)
+    cause = Cause.NEEDS_TRUST if Assumption.TRUST in assumptions else Cause.NEEDS_APPROVAL
+    return Reason(cause, f"It loads only with {answers}.", f"State it in the contract: assume: {{{answers}}}.")
+
+
+def is_projects(site: Site, node: Node) -> bool:
+    return node.scope in (Scope.PROJECT, Scope.NESTED) and paths.is_inside(node.path, site.root)
+
+
+def project_bytes(world: World) -> int:
+    sent = (node for node in world.graph.nodes if node.state is State.SENT)
+    return sum(node.sent_bytes for node in sent if is_projects(world.site, node))
+
+
+@cached
+def is_personal(site: Site, path: str) -> bool:
+    """Whether a fresh clone lacks this file, or the target of this link."""
+    if site.is_isolated:
+        return False
+    own = paths.join(site.tree.resolve(paths.parent(path)), paths.name_of(path))
+    if not all(map(site.inventory.is_tracked, (own, site.tree.resolve(path)))):
+        return True
+    links = (folder for folder in paths.upwards(path, site.root) if site.tree.is_link(folder))
+    return not paths.is_inside(path, site.root) or any(
+        not site.inventory.is_tracked(paths.join(site.tree.resolve(paths.parent(link)), paths.name_of(link)))
+        for link in links
+    )

@@ -1,0 +1,48 @@
+"""A YAML file as plain data that still knows its lines, and that collects its own errors."""
+
+from typing import Any, NamedTuple
+
+from ctxtest.errors import ContextTestError
+from ctxtest.prose import located
+
+Route = tuple[str | int, ...]
+"""The keys and indexes that lead to a value."""
+
+_MOST_ERRORS = 50
+
+
+class Scalar(NamedTuple):
+    """A scalar as it was typed. What it means depends on what the schema expects in its place."""
+
+    text: str
+    is_plain: bool
+    rest_of_line: str
+    anchor: str | None
+
+
+class Document:
+    def __init__(self, name: str) -> None:
+        self.name = name
+        self.data: Any = None
+        self.lines: dict[Route, int] = {}
+        self.warnings: list[str] = []
+        self._errors: dict[tuple[int, str], None] = {}
+
+    def line(self, route: Route) -> int:
+        while route and route not in self.lines:
+            route = route[:-1]
+        return self.lines.get(route, 1)
+
+    def warn(self, route: Route, message: str) -> None:
+        self.warnings.append(f"{located(self.name, self.line(route))}: {message}")
+
+    def reject(self, where: Route | int, message: str) -> None:
+        self._errors[where if isinstance(where, int) else self.line(where), message] = None
+
+    def raise_errors(self) -> None:
+        errors = sorted(self._errors, key=lambda error: error[0])
+        messages = [f"{located(self.name, line)}: {message}" for line, message in errors[:_MOST_ERRORS]]
+        if len(errors) > _MOST_ERRORS:
+            messages.append(f"{self.name}: and {len(errors) - _MOST_ERRORS:,} more errors.")
+        if messages:
+            raise ContextTestError(*messages)

@@ -1,0 +1,156 @@
+"""YAML text to mappings, lists and Scalars, within the limits. Built from events, so that no limit comes too late."""
+
+import re
+from collections.abc import Iterator
+from typing import Any, NoReturn
+
+from ruamel.yaml import YAML, events
+from ruamel.yaml.error import MarkedYAMLError, YAMLError
+from ruamel.yaml.reader import ReaderError
+
+from ctxtest.documents.document import Document, Route, Scalar
+from ctxtest.files.decoding import decode_saved_text
+from ctxtest.prose import shorten
+
+MAX_BYTES = 2 * 1024 * 1024
+_MAX_DEPTH = 50
+_MAX_NODES = 100_000
+_QUOTE_IT = "Put the value in single quotes."
+_HINTS = (
+    (r"^(<{7}|={7}|>{7})", "Resolve the merge conflict."),
+    (r"^ *\t", "Indent with spaces, not tabs."),
+    (r"^ *-?[\u00a0\u2000-\u200b\u3000]", "Replace the no-break or other special space with a plain one."),
+    (r"^\s*```", "Remove the Markdown code fence."),
+    (r'"[^"]*\\', "In double quotes a backslash starts an escape: use single quotes, or / in a path."),
+    (r"[\u201c\u201d\u2018\u2019]", "Use straight quotes, not curly ones."),
+    (r"[:,\[-] *[*@`%]|^[^{]*: .*: ", _QUOTE_IT),
+    (r"^\s*-?\s*\w+:\S", "Put a space after the colon."),
+)
+
+
+def parse_yaml(content: bytes, name: str) -> Document:
+    """Raises ContextTestError for what leaves no data. Other errors wait in the document."""
+    document = Document(name)
+    if len(content) > MAX_BYTES:
+        _stop(document, 1, "the file is larger than 2 MiB. Split it.")
+    # Some Windows tools end a text file with Ctrl-Z.
+    text = re.sub(r"\r+\n|\r", "\n", decode_saved_text(content)).rstrip("\x1a\0")
+    lines = text.split("\n")
+    try:
+        _Builder(document, lines, YAML(typ="safe", pure=True).parse(text)).read_stream()
+    except ReaderError as error:
+        line = text.count("\n", 0, error.position) + 1
+        _stop(document, line, f"the control character U+{error.character:04X} is not allowed in YAML. Remove it.")
+    except MarkedYAMLError as error:
+        _stop(document, *_describe(error, lines))
+    except (YAMLError, AssertionError, ValueError, OverflowError) as error:  # A bad %YAML line or \U escape.
+        _stop(document, 1, f"this is not valid YAML: {shorten(str(error))}")
+    return document
+
+
+def _stop(document: Document, line: int, message: str) -> NoReturn:
+    document.reject(line, message)
+    document.raise_errors()
+    raise AssertionError("unreachable")
+
+
+def _describe(error: MarkedYAMLError, lines: list[str]) -> tuple[int, str]:
+    marks = [mark.line for mark in (error.problem_mark, error.context_mark) if mark and mark.line < len(lines)] or [0]
+    problem = f"this is not valid YAML: {shorten(str(error.problem))}."
+    for index in (*marks, max(marks[0] - 1, 0)):
+        for pattern, hint in _HINTS:
+            if re.search(pattern, lines[index][:500]):
+                return index + 1, f"{problem} {hint}"
+    opened = f", from line {marks[-1] + 1} on" if marks[-1] != marks[0] else ""
+    return marks[0] + 1, f"{problem} Check the indentation, quotes and brackets{opened}."
+
+
+class _Builder:
+    def __init__(self, document: Document, lines: list[str], stream: Iterator[Any]) -> None:
+        self._document, self._lines, self._events = document, lines, stream
+        self._anchors: dict[str, tuple[Any, int, int]] = {}
+        self._nodes = 0
+        self._deepest = 0
+
+    def read_stream(self) -> None:
+        for event in self._events:
+            if not isinstance(event, events.NodeEvent):
+                continue
+            value = self._value(event, ())
+            if isinstance(value, Scalar) and not value.text:
+                continue
+            if self._document.data is not None:
+                _stop(self._document, _line(event), "a second YAML document starts here. Remove the --- above it.")
+            self._document.data = value
+
+    def _value(self, event: Any, route: Route) -> Any:
+        self._document.lines.setdefault(route, _line(event))
+        if isinstance(event, events.AliasEvent):
+            return self._alias(event, route)
+        nodes_before, deepest_before, self._deepest = self._nodes, self._deepest, 0
+        self._count(event, 1, len(route))
+        if event.tag and not str(event.tag).startswith("tag:yaml.org,2002:"):
+            self._document.reject(_line(event), f"YAML reads a value that starts with ! as a tag. {_QUOTE_IT}")
+        value: Any
+        if isinstance(event, events.ScalarEvent):
+            value = self._scalar(event)
+        elif isinstance(event, events.SequenceStartEvent):
+            value = [self._value(item, (*route, index)) for index, item in enumerate(self._until_end())]
+        else:
+            value = self._mapping(route)
+        if event.anchor:
+            self._anchors[event.anchor] = value, self._nodes - nodes_before, self._deepest - len(route)
+        self._deepest = max(self._deepest, deepest_before)
+        return value
+
+    def _alias(self, event: Any, route: Route) -> Any:
+        if event.anchor not in self._anchors:
+            _stop(self._document, _line(event), f"YAML reads a value that starts with * as an alias. {_QUOTE_IT}")
+        value, nodes, depth = self._anchors[event.anchor]
+        self._count(event, nodes, len(route) + depth)
+        return value
+
+    def _count(self, event: Any, nodes: int, depth: int) -> None:
+        self._nodes += nodes
+        self._deepest = max(self._deepest, depth)
+        if depth > _MAX_DEPTH:
+            _stop(self._document, _line(event), f"the data is nested more than {_MAX_DEPTH} levels deep. Flatten it.")
+        if self._nodes > _MAX_NODES:
+            message = f"the file has more than {_MAX_NODES:,} nodes with its aliases expanded. Split it."
+            _stop(self._document, _line(event), message)
+
+    def _scalar(self, event: Any) -> Scalar:
+        end = event.end_mark
+        rest = self._lines[end.line][end.column : end.column + 80] if end.line < len(self._lines) else ""
+        # JSON writes an emoji as two escapes, which YAML leaves as two halves.
+        text = event.value.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+        return Scalar(text, not event.style and not event.tag, rest, event.anchor)
+
+    def _mapping(self, route: Route) -> dict[str, Any]:
+        mapping: dict[str, Any] = {}
+        merged: dict[str, Any] = {}
+        for event in self._until_end():
+            key = self._value(event, (*route, ""))
+            if not isinstance(key, Scalar):
+                _stop(self._document, _line(event), f"YAML reads this as a key that is a list or a map. {_QUOTE_IT}")
+            if key.text in mapping:
+                first = self._document.line((*route, key.text))
+                message = f"{shorten(key.text)} is already set on line {first}. Remove one, or start a new item with -."
+                self._document.reject(_line(event), message)
+            self._document.lines[(*route, key.text)] = _line(event)
+            value = self._value(next(self._events), (*route, key.text))
+            sources = value if isinstance(value, list) else [value]
+            if key.text == "<<" and all(isinstance(source, dict) for source in sources):
+                for source in sources:
+                    merged = source | merged
+            else:
+                mapping[key.text] = value
+        return merged | mapping
+
+    def _until_end(self) -> Iterator[Any]:
+        while not isinstance(event := next(self._events), events.CollectionEndEvent):
+            yield event
+
+
+def _line(event: Any) -> int:
+    return int(event.start_mark.line) + 1

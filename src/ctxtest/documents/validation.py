@@ -1,0 +1,114 @@
+"""Checks a document against one of our schemas, and words each error so that it can be mended."""
+
+import json
+from functools import cache
+from typing import Any
+
+import jsonschema_rs
+
+from ctxtest.documents.document import Document, Route
+from ctxtest.documents.parsing import parse_yaml
+from ctxtest.documents.values import Schema, assign_types
+from ctxtest.prose import choices, closest, series, shorten
+from ctxtest.schemas import schema_text
+
+_TYPE_WORDS = {
+    "object": "a set of key: value lines",
+    "array": "a list",
+    "string": "text",
+    "integer": "a whole number",
+    "number": "a number",
+    "boolean": "true or false",
+}
+
+
+@cache
+def _validator(name: str) -> tuple[Schema, jsonschema_rs.Draft7Validator]:
+    schema = json.loads(schema_text(name))
+    return schema, jsonschema_rs.Draft7Validator(schema)
+
+
+def read_document(content: bytes, name: str, schema_name: str) -> Document:
+    """The caller adds its own errors, minding that the data may be invalid, and then calls `raise_errors`."""
+    document = parse_yaml(content, name)
+    schema, validator = _validator(schema_name)
+    assign_types(document, schema)
+    if not isinstance(document.data, dict):
+        required = series(schema.get("required", ()))
+        document.reject(1, f"the file must be {_TYPE_WORDS['object']}, with at least {required}.")
+        document.raise_errors()
+    for error in validator.iter_errors(document.data):
+        *steps, keyword = error.schema_path
+        route = _route_of(document.data, error.instance_path)
+        _describe(document, route, error.instance, _at(schema, steps), str(keyword), error.message)
+    return document
+
+
+def _at(data: Any, steps: Any) -> Any:
+    for step in steps:
+        data = data[step]
+    return data
+
+
+def _route_of(data: Any, steps: list[str | int]) -> Route:
+    route: list[str | int] = []
+    for step in steps:  # The validator turns a key of digits into a number.
+        route.append(str(step) if isinstance(data, dict) else step)
+        data = data[route[-1]]
+    return tuple(route)
+
+
+def _describe(document: Document, route: Route, value: Any, rule: Schema, keyword: str, fallback: str) -> None:
+    key = next((step for step in reversed(route) if isinstance(step, str)), "the file")
+    subject = f"an item of {key}" if route and isinstance(route[-1], int) else key
+    if rule.get(keyword) is False and keyword != "additionalProperties":
+        document.reject(route, f"{key} does not go with {_kind_of(document, route)}. Remove it.")
+    elif keyword == "additionalProperties":
+        for unknown in (name for name in value if name not in rule["properties"]):
+            document.reject((*route, unknown), _unknown_key(unknown, value[unknown], rule["properties"]))
+    elif keyword == "required":
+        for missing in (name for name in rule["required"] if name not in value):
+            document.reject(route, f"{subject} lacks the key {missing}. Add it.")
+    elif keyword == "oneOf":
+        keys = [name for option in rule["oneOf"] for name in option.get("required", ())]
+        document.reject(route, f"{subject} needs exactly one of {choices(keys)}.")
+    else:
+        document.reject(route, _bad_value(subject, value, rule, keyword) or f"{subject}: {shorten(fallback, 200)}.")
+
+
+def _kind_of(document: Document, route: Route) -> str:
+    siblings = _at(document.data, route[:-1])
+    return f"expect: {siblings['expect']}" if "expect" in siblings else "the other keys here"
+
+
+def _unknown_key(key: str, value: Any, known: dict[str, Any]) -> str:
+    if similar := closest(key, known):
+        advice = f"Did you mean {similar}?"
+    elif value is None:
+        advice = "Inside {...} a comma ends a value: if this is part of one, put that value in quotes."
+    else:
+        advice = f"The keys here are {series(known, most=len(known))}."
+    return f"unknown key {shorten(key)!r}. {advice}"
+
+
+def _bad_value(subject: str, value: Any, rule: Schema, keyword: str) -> str | None:
+    limit = rule[keyword]
+    if keyword == "enum":
+        options = [str(option) for option in limit]
+        similar = closest(value, options) if isinstance(value, str) else None
+        advice = f"Did you mean {similar}?" if similar else f"Use {choices(options)}."
+        return f"{subject} cannot be {shorten(value)!r}. {advice}" if isinstance(value, str) else f"{subject}: {advice}"
+    if keyword == "type":
+        types = [limit] if isinstance(limit, str) else limit
+        if value is None:
+            advice = "Write [] for an empty list." if "array" in types else "A value that starts with # needs quotes."
+            return f"{subject} has no value. {advice}"
+        advice = " Put the value in quotes." if types == ["string"] else ""
+        return f"{subject} must be {choices([_TYPE_WORDS[name] for name in types])}.{advice}"
+    return {
+        "minLength": f"{subject} is empty. Give it a value.",
+        "minItems": f"{subject} is an empty list. Add an item, or remove the key.",
+        "maxItems": f"{subject} has more than {limit} items. Split the file.",
+        "minimum": f"{subject} must be {limit} or more.",
+        "maximum": f"{subject} must be {limit} or less.",
+    }.get(keyword)

@@ -1,0 +1,92 @@
+"""A set of files that Git names, mounted at the root over the machine's own files."""
+
+from collections.abc import Mapping
+from typing import Protocol
+
+from ctxtest.files import paths
+from ctxtest.files.store import Entry, Store
+
+_HEAD = b"ref: refs/heads/main\n"
+
+
+class Contents(Protocol):
+    def link_target(self, path: str) -> str: ...
+
+    def size(self, path: str) -> int: ...
+
+    def read(self, path: str, limit: int) -> bytes: ...
+
+
+class MountedStore:
+    """Under `root` there are only `entries`, by route, and a `.git` at the root and in each submodule.
+
+    An entry that is a FOLDER is a submodule. Outside the root there is `machine_files`.
+    """
+
+    def __init__(self, root: str, entries: Mapping[str, Entry], contents: Contents, machine_files: Store) -> None:
+        self._root, self._contents, self._machine_files = root, contents, machine_files
+        self._folders: dict[str, dict[str, Entry]] = {root: {}}
+        self._heads: set[str] = set()
+        for route, entry in {"": Entry.FOLDER, **entries}.items():
+            path = paths.join(root, route) if route else root
+            if entry is Entry.FOLDER:
+                path, entry = paths.join(path, ".git/HEAD"), Entry.FILE
+                self._heads.add(path)
+            self._add(path, entry)
+
+    def _add(self, path: str, entry: Entry) -> None:
+        while True:
+            folder = paths.parent(path)
+            known = folder in self._folders
+            self._folders.setdefault(folder, {})[paths.name_of(path)] = entry
+            if known:
+                return
+            path, entry = folder, Entry.FOLDER
+
+    def _source(self, path: str) -> Contents:
+        return self._contents if paths.is_inside(path, self._root) else self._machine_files
+
+    def entry(self, path: str) -> Entry:
+        if path in self._folders:
+            return Entry.FOLDER
+        if paths.is_inside(path, self._root):
+            return self._folders.get(paths.parent(path), {}).get(paths.name_of(path), Entry.MISSING)
+        return self._machine_files.entry(path)
+
+    def listing(self, folder: str) -> Mapping[str, Entry]:
+        return self._folders[folder] if folder in self._folders else self._machine_files.listing(folder)
+
+    def link_target(self, path: str) -> str:
+        return self._source(path).link_target(path)
+
+    def size(self, path: str) -> int:
+        return len(_HEAD) if path in self._heads else self._source(path).size(path)
+
+    def read(self, path: str, limit: int) -> bytes:
+        return _HEAD[:limit] if path in self._heads else self._source(path).read(path, limit)
+
+
+class FencedStore:
+    """`inside` under `root`. Above it are only the bare folders that lead there, so nothing outside is opened."""
+
+    def __init__(self, root: str, inside: Store) -> None:
+        self._root, self._inside = root, inside
+
+    def entry(self, path: str) -> Entry:
+        if paths.is_inside(path, self._root):
+            return self._inside.entry(path)
+        return Entry.FOLDER if paths.is_inside(self._root, path) else Entry.MISSING
+
+    def listing(self, folder: str) -> Mapping[str, Entry]:
+        if paths.is_inside(folder, self._root):
+            return self._inside.listing(folder)
+        return {paths.relative(self._root, folder).partition("/")[0]: Entry.FOLDER}
+
+    def link_target(self, path: str) -> str:
+        return self._inside.link_target(path)
+
+    def size(self, path: str) -> int:
+        return self._inside.size(path)
+
+    def read(self, path: str, limit: int) -> bytes:
+        return self._inside.read(path, limit)

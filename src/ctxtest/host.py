@@ -1,0 +1,28 @@
+"""The computer that a request is made on. Only the command line and the Python API ask for the real one."""
+
+import os
+import sys
+from typing import NamedTuple
+
+from ctxtest.errors import ContextTestError
+from ctxtest.files.machine import Machine
+from ctxtest.files.store import DiskStore
+
+
+class Host(NamedTuple):
+    machine: Machine
+    disk: DiskStore
+    shell_folder: str
+
+
+def current_host() -> Host:
+    try:
+        shell_folder = os.getcwd()
+    except OSError as error:
+        raise ContextTestError("the current folder no longer exists. Change to one that does.") from error
+    home = with_slashes(os.path.abspath(os.path.expanduser("~")))
+    return Host(Machine(home, dict(os.environ), sys.platform), DiskStore(), with_slashes(shell_folder))
+
+
+def with_slashes(native_path: str) -> str:
+    return native_path.replace(os.sep, "/")

@@ -1,0 +1,187 @@
+"""The result of a check: frozen data, the same for every format and for the Python API.
+
+Paths are relative to the root, with `/`; `~/` is home, and other outside paths are absolute.
+"""
+
+from collections.abc import Mapping
+from enum import StrEnum
+from typing import NamedTuple
+
+from ctxtest.graph import Budget, Cause, Code, Kind, Scope
+
+
+class Status(StrEnum):
+    PASS = "PASS"
+    FAIL = "FAIL"
+    UNKNOWN = "UNKNOWN"
+
+
+class Severity(StrEnum):
+    WARNING = "warning"
+    INFO = "info"
+
+
+class Location(NamedTuple):
+    path: str
+    line: int | None = None
+
+
+class Surface(NamedTuple):
+    """A source other than a skill that the agent considered."""
+
+    path: str
+    kind: Kind
+    scope: Scope
+    disposition: str
+    """applied, available (which means conditional), shadowed, ignored or unreadable."""
+    reason: str
+    cause: Cause
+    fix: str | None = None
+    name: str | None = None
+    order: int | None = None
+    bytes: int | None = None
+    lost_bytes: int | None = None
+    cut_line: int | None = None
+    fingerprint: str | None = None
+    imported_by: str | None = None
+
+
+class Skill(NamedTuple):
+    name: str
+    path: str
+    scope: Scope
+    disposition: str
+    """available, conditional, manual, shadowed, ignored or unreadable."""
+    reason: str
+    cause: Cause
+    fix: str | None = None
+    aliases: tuple[str, ...] = ()
+
+
+class Detail(NamedTuple):
+    """One of several losses that a finding's cause brings about."""
+
+    path: str
+    line: int | None
+    message: str
+    fix: str
+    folders: tuple[str, ...]
+
+
+class Finding(NamedTuple):
+    code: Code
+    severity: Severity
+    message: str
+    fix: str
+    path: str
+    line: int | None
+    targets: tuple[str, ...]
+    folders: tuple[str, ...]
+    """The start folders that it affects."""
+    inside_root: bool
+    assumption: str | None = None
+    """The unstated answer that it rests on, such as `trust: false`."""
+    details: tuple[Detail, ...] = ()
+
+    @property
+    def target(self) -> str | None:
+        return self.targets[0] if len(self.targets) == 1 else None
+
+
+class Runtime(NamedTuple):
+    label: str
+    path: str
+    line: int | None
+
+
+class Inspection(NamedTuple):
+    """What one agent gets in one start folder."""
+
+    target: str
+    checked_version: str
+    completeness: str
+    """complete or partial."""
+    surfaces: tuple[Surface, ...]
+    skills: tuple[Skill, ...]
+    findings: tuple[Finding, ...]
+    project_bytes: int
+    budgets: tuple[Budget, ...]
+    configs: tuple[str, ...]
+    runtimes: tuple[Runtime, ...]
+    notes: tuple[str, ...]
+    refusal: str | None
+
+
+class Evidence(NamedTuple):
+    path: str
+    surface: Kind
+    disposition: str
+    line: int | None = None
+    fingerprint: str | None = None
+
+
+class Trace(NamedTuple):
+    """The result of one assertion, for one agent and one start folder."""
+
+    assertion_id: str
+    target: str
+    cwd: str
+    status: Status
+    expected: Mapping[str, object]
+    """The assertion, as the contract states it."""
+    sentences: tuple[str, ...]
+    suggested_fix: str | None
+    evidence: tuple[Evidence, ...]
+    contract_path: str
+    line: int
+    """Where the assertion stands in its contract."""
+    location: Location | None = None
+    """The line that is responsible for a result other than PASS."""
+    settled_by: tuple[str, ...] = ()
+    """The contract keys that would settle an UNKNOWN."""
+    personal_files: tuple[str, ...] = ()
+    """Files that a fresh clone lacks, where the result would differ without them."""
+
+    @property
+    def explanation(self) -> str:
+        return " ".join(self.sentences)
+
+
+class Difference(NamedTuple):
+    kind: str
+    """surface or skill."""
+    item: str
+    scope: Scope
+    present_in: tuple[str, ...]
+    missing_from: tuple[str, ...]
+
+
+class Summary(NamedTuple):
+    passed: int
+    failed: int
+    unknown: int
+    warnings: int
+    infos: int
+    allowed: int
+
+
+class Report(NamedTuple):
+    project_root: str
+    cwd: str
+    task: str | None
+    contract_path: str | None
+    isolated: bool
+    strict: bool
+    start_folders: tuple[str, ...]
+    targets: tuple[Inspection, ...]
+    traces: tuple[Trace, ...]
+    differences: tuple[Difference, ...]
+    findings: tuple[Finding, ...]
+    contract_warnings: tuple[str, ...]
+    notes: tuple[str, ...]
+    summary: Summary
+
+    @property
+    def exit_code(self) -> int:
+        warned = any(finding.severity is Severity.WARNING and finding.inside_root for finding in self.findings)
+        return int(self.summary.failed > 0 or (self.strict and (warned or self.summary.unknown > 0)))

@@ -1,0 +1,62 @@
+"""Results and findings as entries of a page."""
+
+from collections.abc import Sequence
+
+from ctxtest.prose import count, located, series, shorten
+from ctxtest.report import Finding, Severity, Status, Trace
+from ctxtest.reports.page import Entry, Folding, Tone, dotted
+
+STATUS_TONES = {Status.PASS: Tone.GOOD, Status.FAIL: Tone.BAD, Status.UNKNOWN: Tone.WARY}
+
+
+def spell_folders(folders: Sequence[str], folding: Folding) -> str:
+    names = series(["the root" if folder == "." else folder for folder in folders], folding.most(3))
+    return names if len(folders) <= folding.most(4) else f"{count(len(folders), 'folder')}: {names}"
+
+
+def trace_entry(same: Sequence[Trace], folding: Folding) -> Entry:
+    """For results of one assertion that say the same."""
+    first = same[0]
+    agents, folders = dict.fromkeys(trace.target for trace in same), list(dict.fromkeys(trace.cwd for trace in same))
+    origin = None if folders == ["."] else f"from {spell_folders(folders, folding)}"
+    headline = dotted(shorten(first.assertion_id, 200), ", ".join(agents), origin)
+    if first.status is Status.PASS and not folding.unfolded:
+        return Entry(first.status, Tone.GOOD, headline, first.sentences[1:])
+    lines = [str(first.expected["description"])] if first.expected.get("description") else []
+    if "contains" in first.expected:
+        verb = "Must not get" if first.expected["expect"] == "unavailable" else "Must get"
+        lines.append(f'{verb}: "{shorten(" ".join(str(first.expected["contains"]).split()), 200)}"')
+    fix = [f"Fix: {first.suggested_fix}"] if first.suggested_fix else []
+    return Entry(first.status, STATUS_TONES[first.status], headline, (*lines, *first.sentences, *fix))
+
+
+def group_traces(traces: Sequence[Trace], folding: Folding) -> list[list[Trace]]:
+    """Results that read the same, by folder for one agent and then by agent for the same folders."""
+    by_agent: dict[tuple[object, ...], list[Trace]] = {}
+    for trace in traces:
+        # A folded PASS shows only its caveats.
+        said = trace.sentences[1:] if trace.status is Status.PASS and not folding.unfolded else trace.sentences
+        key = (trace.contract_path, trace.assertion_id, trace.status, said, trace.suggested_fix, trace.target)
+        by_agent.setdefault(key, []).append(trace)
+    groups: dict[tuple[object, ...], list[Trace]] = {}
+    for shared, same in by_agent.items():
+        groups.setdefault((*shared[:-1], *(trace.cwd for trace in same)), []).extend(same)
+    return list(groups.values())
+
+
+def finding_entry(finding: Finding, folding: Folding) -> Entry:
+    headline = dotted(finding.code, ", ".join(finding.targets), located(finding.path, finding.line))
+    if finding.severity is Severity.INFO and not folding.unfolded:
+        return Entry(finding.severity, Tone.INFO, headline, (finding.message,))
+    tone = Tone.WARY if finding.severity is Severity.WARNING else Tone.INFO
+    return Entry(finding.severity, tone, headline, finding_lines(finding, folding))
+
+
+def finding_lines(finding: Finding, folding: Folding) -> tuple[str, ...]:
+    lines, most = [finding.message], folding.most(5)
+    lines += (f"{located(detail.path, detail.line)}: {detail.message}" for detail in finding.details[:most])
+    if len(finding.details) > most:
+        lines.append(folding.rest(len(finding.details) - most))
+    if finding.folders not in ((), (".",)):
+        lines.append(f"Seen from {spell_folders(finding.folders, folding)}.")
+    return (*lines, f"Fix: {finding.fix}")

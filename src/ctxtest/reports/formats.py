@@ -1,0 +1,12 @@
+"""The formats of a check that programs read. Each renderer is imported when it is chosen."""
+
+from importlib import import_module
+
+from ctxtest.report import Report
+
+MACHINE_FORMATS = {"json": ("json_report", "render_json")}
+
+
+def render(format_name: str, report: Report) -> str:
+    module, function = MACHINE_FORMATS[format_name]
+    return str(getattr(import_module(f"ctxtest.reports.{module}"), function)(report))

@@ -1,0 +1,40 @@
+"""Frozen data as JSON: fields in camelCase, and no key for what is None. `schema/` describes the result."""
+
+from collections.abc import Mapping
+from functools import cache
+from typing import Any
+
+from ctxtest.report import Finding, Report, Summary, Trace
+from ctxtest.reports.escaping import json_text
+
+SCHEMA_VERSION = 1
+_DERIVED: dict[type, tuple[str, ...]] = {Finding: ("target",), Trace: ("explanation",), Report: ("exit_code",)}
+_RENAMED: dict[tuple[type, str], str | None] = {
+    (Summary, "passed"): "pass",
+    (Summary, "failed"): "fail",
+    (Trace, "sentences"): None,
+}
+
+
+def render_json(result: tuple[Any, ...]) -> str:
+    return json_text({"schemaVersion": SCHEMA_VERSION, **as_data(result)})
+
+
+def as_data(value: Any) -> Any:
+    if hasattr(value, "_fields"):
+        items = ((key, getattr(value, field)) for field, key in _keys(value.__class__))
+        return {key: as_data(item) for key, item in items if item is not None}
+    if isinstance(value, tuple | list):
+        return [as_data(item) for item in value]
+    return {key: as_data(item) for key, item in value.items()} if isinstance(value, Mapping) else value
+
+
+@cache
+def _keys(kind: Any) -> list[tuple[str, str]]:
+    fields = (*kind._fields, *_DERIVED.get(kind, ()))
+    return [(field, key) for field in fields if (key := _RENAMED.get((kind, field), _camel_case(field)))]
+
+
+def _camel_case(name: str) -> str:
+    first, *rest = name.split("_")
+    return first + "".join(map(str.title, rest))

@@ -1,0 +1,53 @@
+"""Paints a page as GitHub-flavoured Markdown."""
+
+import re
+from collections.abc import Iterator
+from itertools import groupby
+
+from ctxtest.reports.escaping import visible, visible_lines, without_commands
+from ctxtest.reports.page import Block, Closing, Entry, Heading, Line, Page, Table, Title, Verbatim, dotted
+
+# An @name goes in a code span, since in a comment it would notify that account.
+_SPECIAL = re.compile(
+    r"(?P<mention>(?<![^\W_])@[\w/.@-]*\w)|[\\`*\[\]<>|#~&$]|(?<![^\W_])_|_(?![^\W_])|:(?=//)|(?<=www)\."
+)
+
+
+def paint_markdown(page: Page) -> str:
+    runs = groupby(page, key=lambda block: isinstance(block, Entry))
+    parts = (("\n" if is_list else "\n\n").join("\n".join(_lines(block)) for block in run) for is_list, run in runs)
+    return without_commands("\n\n".join(parts) + "\n")
+
+
+def escape(text: str) -> str:
+    escaped = _SPECIAL.sub(
+        lambda match: f"`{match[0]}`" if match["mention"] else "\\" + match[0], visible(text).strip()
+    )
+    return re.sub(r"^(\d+(?=[.)])|(?=[-+=]))", r"\1\\", escaped)
+
+
+def _lines(block: Block) -> Iterator[str]:
+    match block:
+        case Title():
+            yield f"## {escape(dotted(block.text, block.subject))}"
+        case Heading():
+            yield f"### {escape(block.text)}"
+        case Line():
+            yield escape(block.text)
+        case Closing():
+            yield f"**{escape(block.text)}**"
+        case Entry():
+            indent = "  " * block.depth
+            yield f"{indent}- **{escape(block.label)}** {escape(block.headline)}"
+            yield from (f"{indent}  - {escape(line)}" for line in block.lines)
+        case Table():
+            yield _row(block.header)
+            yield "| :-- |" + " --: |" * (len(block.header) - 1)
+            yield from map(_row, block.rows)
+        case Verbatim():
+            fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", block.text))])
+            yield f"{fence}text\n{visible_lines(block.text).removesuffix(chr(10))}\n{fence}"
+
+
+def _row(cells: tuple[str, ...]) -> str:
+    return f"| {' | '.join(map(escape, cells))} |"
