@@ -8,7 +8,7 @@ from ctxtest.files.site import Site, cached
 from ctxtest.files.tree import Unreadable
 from ctxtest.graph import Cause, Code, Excerpt, Graph, Kind, Node, Place, Problem, Reason, SharedCause, State
 
-_MENTION = r"(?<![^\s(*_])@([^\s`]{1,1000}+)(?![^\s`])"
+_MENTION = r"(?<![^\s(*_])@([^\s`]++)"
 _FENCE = r"[\s>]*+(?:(?:[-*+]|\d++[.)])\s++)?(`{3,}+(?!.*`)|~{3,}+)(.*)"
 _CLOSING_MARKS = ".,;:!?)]*_\"'"
 _FIX = "Put the text in the instruction file itself, or tell the model in words to read the file."

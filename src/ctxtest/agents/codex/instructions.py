@@ -1,5 +1,6 @@
 """Which instruction file Codex takes from its home, and from each folder between the root and the start folder."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from ctxtest.agents.codex import instruction_budget
@@ -89,19 +90,19 @@ def choose(site: Site, folder: str, fallbacks: tuple[str, ...]) -> Choice:
     return Choice(winner, tuple(passed_over))
 
 
-def _ignored(files: list[str], reason: Reason) -> tuple[Node, ...]:
+def _ignored(files: Sequence[str], reason: Reason) -> tuple[Node, ...]:
     return tuple(Node(path, Kind.INSTRUCTION, Scope.PROJECT, State.IGNORED, reason) for path in files)
 
 
 def _all_dropped(site: Site, broken: str, chosen: tuple[str, ...]) -> Graph:
     if site.tree.entry(broken) is Entry.DENIED:
         reason = cannot_read(site, broken, Unreadable(Entry.DENIED.value))
-        nodes = (node._replace(state=State.UNREADABLE) for node in _ignored(list(chosen), reason))
+        nodes = (node._replace(state=State.UNREADABLE) for node in _ignored(chosen, reason))
         return Graph(nodes=tuple(nodes))
     why = f"{site.show(broken)} is a link loop. Codex then drops all of the project's instruction files."
     fix = "Point the link at a real file, or remove it."
-    nodes = (node for node in _ignored(list(chosen), Reason(Cause.INVALID, why, fix, Place(broken))))
-    return Graph(tuple(nodes), (Problem(Code.UNREADABLE_SURFACE, Place(broken), why, fix),))
+    dropped = _ignored(chosen, Reason(Cause.INVALID, why, fix, Place(broken)))
+    return Graph(dropped, (Problem(Code.UNREADABLE_SURFACE, Place(broken), why, fix),))
 
 
 def _not_a_file(site: Site, path: str, scope: Scope) -> tuple[Node, ...]:

@@ -16,7 +16,7 @@ _UNKNOWN = Model(max_window=272_000)
 _MODELS = {
     **dict.fromkeys((_DEFAULT, "gpt-6.2-astra", "gpt-6-astra", "gpt-6-sol", "gpt-6-luna"), Model()),
     **dict.fromkeys(("gpt-5.6-sol", "gpt-5.6-terra", "gpt-daybreak-blue-latest"), Model()),
-    **dict.fromkeys(("gpt-5.6-luna", "codex-auto-review"), Model()),
+    **dict.fromkeys(("gpt-5.6-luna", "codex-auto-review"), Model(lists_roles=False)),
     **dict.fromkeys(("gpt-6.2-sol", "gpt-6.1-sol", "gpt-6.1-terra"), Model(window=500_000)),
     "gpt-daybreak-red-latest": Model(372_000, 372_000),
     "gpt-5.5": Model(max_window=272_000, lists_roles=False),

@@ -66,8 +66,11 @@ def list_skills(site: Site, config: Config, candidates: list[Candidate]) -> Grap
     ordered = sorted(candidates, key=lambda skill: (skill.rank, skill.name, skill.real_path.split("/")))
     descriptions = [_capped(skill.description) if described else "" for skill in ordered]
     fit = _best_fit(ordered, descriptions, aliases, limit, described)
+    full = f"Codex's skill list is over its budget of {limit:,} tokens"
+    losses = "skills are left out" if None in fit.kept else "descriptions are shortened"
+    shared = SharedCause(Place(site.root), f"{full}, so {losses}.", _FIX)
     judged = [
-        _judge(site, skill.node, description, kept, limit)
+        _judge(skill.node, description, kept, full, shared)
         for skill, description, kept in zip(ordered, descriptions, fit.kept, strict=True)
         if skill.node
     ]
@@ -139,15 +142,13 @@ def _share_out(bare: list[int], descriptions: list[str], limit: int) -> _Fit:
     return _Fit(list(kept), used)
 
 
-def _judge(site: Site, node: Node, description: str, kept: int | None, limit: int) -> tuple[Node, Problem | None]:
+def _judge(
+    node: Node, description: str, kept: int | None, full: str, shared: SharedCause
+) -> tuple[Node, Problem | None]:
     if kept == len(description):
         cut = _TOO_LONG if len(node.text.text) > _MAX_DESCRIPTION else _OTHER_KEYS
         return _listed(node, description, cut if description else _NO_DESCRIPTIONS), None
-    full = f"Codex's skill list is over its budget of {limit:,} tokens"
-    loss, losses = f"{node.name} is left out", "skills are left out"
-    if kept is not None:
-        loss, losses = f"the description of {node.name} is shortened", "descriptions are shortened"
-    shared = SharedCause(Place(site.root), f"{full}, so {losses}.", _FIX)
+    loss = f"{node.name} is left out" if kept is None else f"the description of {node.name} is shortened"
     problem = Problem(Code.SKILL_LIST_LIMIT, Place(node.path), f"{full}, so {loss}.", _FIX, shared=shared)
     reason = Reason(Cause.OVER_BUDGET, problem.message, _FIX)
     if kept is None:

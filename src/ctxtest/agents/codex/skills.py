@@ -63,7 +63,7 @@ def _roots(site: Site, config: Config, first: tuple[str, ...], last: tuple[str, 
 def _skills(site: Site, config: Config, first: tuple[str, ...], last: tuple[str, ...]) -> Graph:
     candidates: list[Candidate] = []
     parts = [Graph(gaps=installed_plugins(site, config)[1])]
-    roots = list({root.path: root for root in reversed(list(_roots(site, config, first, last)))}.values())[::-1]
+    roots = _without_repeats(_roots(site, config, first, last))
     routes = _first_routes(site, roots)
     for root in roots:
         if root.rank is Rank.BUNDLED:
@@ -77,6 +77,14 @@ def _skills(site: Site, config: Config, first: tuple[str, ...], last: tuple[str,
                 part = part._replace(nodes=())
             parts.append(part)
     return combine([list_skills(site, config, candidates), *parts])
+
+
+def _without_repeats(roots: Iterator[_Root]) -> list[_Root]:
+    """The home folder can be on the project's chain."""
+    by_path: dict[str, _Root] = {}
+    for root in roots:
+        by_path.setdefault(root.path, root)
+    return list(by_path.values())
 
 
 def _first_routes(site: Site, roots: list[_Root]) -> dict[str, str]:

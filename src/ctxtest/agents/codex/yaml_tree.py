@@ -8,7 +8,7 @@ from ctxtest.files.tree import Unreadable
 
 _MAX_PARSED_LENGTH = 128 * 1024
 _MAX_DEPTH = 200
-_NULL_TAG = "tag:yaml.org,2002:null"
+_PLAIN_TAGS = (None, "tag:yaml.org,2002:null", "tag:yaml.org,2002:bool")
 
 
 class Scalar(NamedTuple):
@@ -90,7 +90,9 @@ def _build(stream: Any) -> Value:
     anchors: dict[str, Value] = {}
     for event in stream:
         if isinstance(event, events.CollectionEndEvent):
-            stack.pop()
+            closed = stack.pop()
+            if isinstance(event, events.MappingEndEvent) and any(key is NOTHING for key in closed[::2]):
+                raise Invalid("a colon has no key before it", event.start_mark.line)
         elif isinstance(event, events.AliasEvent):
             if event.anchor not in anchors:
                 raise Invalid("a value starts with *, which YAML takes for an alias", event.start_mark.line)
@@ -101,9 +103,8 @@ def _build(stream: Any) -> Value:
             if isinstance(event, events.ScalarEvent):
                 value = _scalar(event)
             stack[-1].append(value)
+            _check_properties(event)
             if event.anchor:
-                if not re.fullmatch(r"[\w-]+", event.anchor, re.ASCII):
-                    raise Invalid("a value starts with &, which YAML takes for an anchor", event.start_mark.line)
                 anchors[event.anchor] = value
             if not isinstance(value, Scalar):
                 stack.append(items)
@@ -114,8 +115,19 @@ def _build(stream: Any) -> Value:
     return documents[0] if documents else NOTHING
 
 
+def _check_properties(event: Any) -> None:
+    """libyaml allows fewer characters in anchors and tags than ruamel does."""
+    if event.anchor and not re.fullmatch(r"[\w-]+", event.anchor, re.ASCII):
+        raise Invalid("a value starts with &, which YAML takes for an anchor", event.start_mark.line)
+    if event.tag and event.tag.startswith("!") and any(mark in event.tag for mark in ",[]"):
+        raise Invalid("a value starts with !, which YAML takes for a tag", event.start_mark.line)
+
+
 def _scalar(event: Any) -> Scalar:
-    text, is_plain = one_line(event.value), not event.style and event.tag in (None, _NULL_TAG)
-    if is_plain and not text:
+    if not event.style and not event.value:
         return NOTHING
-    return Scalar(text, is_plain, event.start_mark.line + (event.style in ("|", ">")))
+    return Scalar(
+        one_line(event.value),
+        not event.style and event.tag in _PLAIN_TAGS,
+        event.start_mark.line + (event.style in ("|", ">")),
+    )
