@@ -87,15 +87,18 @@ class Loaded:
     def __init__(self, site: Site, sources: Iterable[Source]) -> None:
         self._site = site
         self._by_real: dict[str, str] = {}
+        self._by_name: dict[str, str] = {}
         self._by_text: dict[str, str] = {}
         for source in sources:
             if source.node.state in (State.SENT, State.CONDITIONAL):
                 self._by_real.setdefault(source.real, source.node.path)
+                self._by_name.setdefault(source.sent_as, source.node.path)
                 if source.node.scope in (Scope.PROJECT, Scope.NESTED):
                     self._by_text.setdefault(source.node.text.text, source.node.path)
 
     def drop_copy(self, source: Source) -> Source:
-        other = source.is_sent and (self._by_real.get(source.real) or self._by_text.get(source.node.text.text))
+        """Links are not resolved here, so a link to or from a user's file sends its text twice."""
+        other = source.is_sent and (self._by_name.get(source.node.path) or self._by_text.get(source.node.text.text))
         return source.withheld(reasons.duplicate(self._site, other)) if other else source
 
     def excuse(self, source: Source) -> Source:

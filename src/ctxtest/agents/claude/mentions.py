@@ -10,7 +10,8 @@ from ctxtest.agents.claude.markdown import MAX_NESTING, Blocks, parse_blocks, pa
 
 _MAX_WORD = 4096
 _MAX_REST = 200
-_MAX_READINGS = 32
+_MAX_READINGS = 12
+"""Past this, parsing is cheaper than trying each way to read a word."""
 _MAX_INLINE = 20_000
 """The inline parser takes quadratic time on unclosed markup, so a longer paragraph is parsed in parts."""
 
@@ -38,14 +39,17 @@ def find_mentions(body: str, first_line: int, matters: Callable[[Mention], bool]
         # The parser gave up on the deepest blocks. An import too many is safer than a leak that goes unseen.
         return list(_scan([text], text, first_line))
     found: list[Mention] = []
-    for at, token in enumerate(blocks.tokens):
-        if not token.map or not _could_matter(token.content, matters):
+    latest_at_level: dict[int, str] = {}
+    for token in blocks.tokens:
+        latest_at_level[token.level] = token.type
+        if not token.map or token.type in ("fence", "code_block") or not _could_matter(token.content, matters):
             continue
         line = first_line + token.map[0]
         if token.type == "html_block" and is_comment_block(token.content):
             found += _scan([outside_comments(token.content)], token.content, line)
         elif token.type == "inline":
-            if _is_text_of_list_item(blocks, at):
+            parents = [latest_at_level.get(token.level - up) for up in (2, 1)]
+            if parents == ["list_item_open", "paragraph_open"]:  # Its source is scanned too, code spans and all.
                 found += (mention for mention in _scan([token.content], token.content, line) if mention.is_live)
             found += _scan(_runs(token.content, blocks, matters), token.content, line)
     return found
@@ -58,17 +62,9 @@ def _could_matter(source: str, matters: Callable[[Mention], bool]) -> bool:
             ends = [markup.start() for markup in re.finditer(r"[*_`\[\]<]|!\[", word[0])]
             rest = _rest(source, at.end())
             readings = (Mention(word[0][:end], True, rest) for end in (len(word[0]), *ends))
-            if len(ends) > _MAX_READINGS or any(map(matters, readings)):
+            if len(ends) + word[0].count("@") > _MAX_READINGS or any(map(matters, readings)):
                 return True
     return False
-
-
-def _is_text_of_list_item(blocks: Blocks, at: int) -> bool:
-    opening = blocks.tokens[at - 1]
-    if opening.type != "paragraph_open" or opening.level < 2:
-        return False
-    parent = next(before for before in range(at - 2, -1, -1) if blocks.tokens[before].level < opening.level)
-    return blocks.tokens[parent].type == "list_item_open"
 
 
 def _runs(source: str, blocks: Blocks, matters: Callable[[Mention], bool]) -> Iterator[str]:
@@ -102,8 +98,11 @@ def _scan(pieces: Iterable[str], source: str, line: int) -> Iterator[Mention]:
     """The mentions in pieces of `source`, which starts on `line`."""
     position = 0
     for piece in pieces:
-        for at in _AT.finditer(piece):
-            if not (word := _WORD.match(piece, at.end())):
+        end = 0
+        while at := _AT.search(piece, end):
+            word = _WORD.match(piece, at.end())
+            end = (word or at).end()
+            if not word:
                 continue
             if (found := source.find("@" + word[0], position)) >= 0:
                 line += source.count("\n", position, found)

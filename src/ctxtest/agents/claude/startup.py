@@ -42,7 +42,7 @@ def start_up(session: Session) -> Start:
     if choice.mode is Mode.MANAGED_ONLY and choice.off:
         sources = [_unless_managed(source, choice.off) for source in sources]
     if choice.mode is Mode.FALLBACK and not hiders:
-        session.gaps += _possible_hiders(sources)
+        session.gaps += _possible_hiders(sources, session.cwd)
     return Start([*sources, *load_memory(site, session.settings)], choice, hiders)
 
 
@@ -151,21 +151,26 @@ def _hiders(session: Session, sources: list[Source]) -> list[str]:
     return [
         source.node.path
         for source in sources
-        if _could_hide(source) and source.node.path != user_file and source.real in sent
+        if _could_hide(source, session.cwd) and source.node.path != user_file and source.real in sent
         if source.is_sent or source.node.reason.cause is Cause.DUPLICATE
     ]
 
 
-def _could_hide(source: Source) -> bool:
+def _could_hide(source: Source, cwd: str) -> bool:
+    """A rule counts if it is really named CLAUDE.md and belongs to a folder of the chain."""
     node = source.node
-    is_named_so = node.kind is Kind.INSTRUCTION or (node.kind is Kind.RULE and source.real.endswith("/CLAUDE.md"))
-    return node.scope is Scope.PROJECT and is_named_so
+    if node.kind is Kind.RULE and source.real.endswith("/CLAUDE.md"):
+        owner = source.real.rpartition("/.claude/")[0] or paths.parent(source.real)
+        return node.scope is Scope.PROJECT and paths.is_inside(cwd, owner)
+    return node.scope is Scope.PROJECT and node.kind is Kind.INSTRUCTION
 
 
-def _possible_hiders(sources: list[Source]) -> list[Gap]:
+def _possible_hiders(sources: list[Source], cwd: str) -> list[Gap]:
     if not any(source.is_sent and source.node.reason is reasons.FALLBACK for source in sources):
         return []
-    unreadable = (source.node for source in sources if source.node.state is State.UNREADABLE and _could_hide(source))
+    unreadable = (
+        source.node for source in sources if source.node.state is State.UNREADABLE and _could_hide(source, cwd)
+    )
     return [
         Gap(node.reason, instructions=True, removes=True) for node in unreadable if "CLAUDE" in paths.name_of(node.path)
     ]

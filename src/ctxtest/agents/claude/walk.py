@@ -170,7 +170,7 @@ def _unapproved(site: Site, step: _Step, exit: Place) -> Problem:
     if step.trail:
         place, target, remedy = _written_at(exit, step.trail[-1]), step.path, "Move the text into this file"
         beside = paths.parent(exit.path) == paths.parent(step.path) and paths.name_of(exit.path) == "CLAUDE.md"
-        remedy = f"Make CLAUDE.md a link to {paths.name_of(step.path)}" if beside else remedy
+        remedy = f"Keep all the text in {paths.name_of(step.path)} and link CLAUDE.md to it" if beside else remedy
     else:
         place, target, remedy = exit, site.tree.resolve(exit.path), "Replace the link with a copy"
     message = (
