@@ -44,6 +44,8 @@ def _manifest(site: Site, folder: str) -> Manifest | None:
         return Manifest("", gap=Gap(cannot_read(site, path, error), skills=True, removes=True))
     except (ValueError, RecursionError):
         return None
+    if document == []:  # serde reads a struct from a list too.
+        document = {}
     if not isinstance(document, dict) or not isinstance(name := document.get("name", ""), str):
         return None
     return Manifest(name if trim(name) else paths.name_of(folder), _skill_folders(folder, document.get("skills")))

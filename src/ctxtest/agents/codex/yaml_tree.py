@@ -74,7 +74,7 @@ def parse_fully(text: str) -> Value:
     from ruamel.yaml.error import YAMLError
 
     # libyaml takes a tab for a space anywhere after the indentation, and ruamel does not.
-    spaced = re.sub(r"(?m)^([ \t]*+)(.*)", lambda line: line[1] + line[2].replace("\t", " "), text)
+    spaced = re.sub(r"(?m)^( (?=[ \t]*+$)|[ \t]*+)(.*)", lambda line: line[1] + line[2].replace("\t", " "), text)
     try:
         return _build(YAML(typ="safe", pure=True).parse(spaced))
     except (YAMLError, ValueError, OverflowError, AssertionError) as error:
