@@ -91,7 +91,7 @@ def _parse(pattern: str, negated_classes: bool) -> _Rule | None:
     pattern = _without_trailing_spaces(pattern.removeprefix("!"))
     folders_only = pattern.endswith("/")
     pattern = pattern.removesuffix("/")
-    globs = pattern.removeprefix("/").split("/") if "/" in pattern else ["**", pattern]
+    globs = _split_at_slashes(pattern.removeprefix("/")) if "/" in pattern else ["**", pattern]
     if _is_globstar(globs[-1]):
         globs.append("*")
     runs: list[list[NameTest]] = [[]]
@@ -103,6 +103,13 @@ def _parse(pattern: str, negated_classes: bool) -> _Rule | None:
         else:
             return None
     return _Rule(tuple(map(tuple, runs)), negated, folders_only)
+
+
+def _split_at_slashes(pattern: str) -> list[str]:
+    """A slash inside a class separates nothing and matches nothing, and so does the NUL that takes its place."""
+    head, bracket, tail = pattern.rpartition("]")
+    head = re.sub(r"\\.|\[[^\]]*+\]", lambda found: found[0].replace("/", "\0"), head + bracket)
+    return (head + tail).split("/")
 
 
 def _is_globstar(glob: str) -> bool:

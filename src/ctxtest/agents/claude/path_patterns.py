@@ -99,17 +99,19 @@ def _expand(pattern: str) -> list[str]:
     """Unlike a shell's braces, `{a}` is `a`, alternatives are trimmed, and there are no ranges or escapes."""
     if len(pattern) > MAX_PATTERN_LENGTH:
         raise PatternTooLarge(TOO_LONG)
-    done: list[str] = []
-    pending = [pattern]
-    while pending:
-        glob = pending.pop()
-        if group := re.match(r"([^{]*+)\{([^}]++)\}", glob):
-            pending += (group[1] + choice.strip() + glob[group.end() :] for choice in reversed(group[2].split(",")))
-        else:
-            done.append(glob)
-        if len(done) + len(pending) > MAX_EXPANSIONS:
+    globs = [pattern]
+    while (expanded := list(dict.fromkeys(each for glob in globs for each in _expand_innermost(glob)))) != globs:
+        if len(globs := expanded) > MAX_EXPANSIONS:
             raise PatternTooLarge(TOO_MANY)
-    return done
+    return globs
+
+
+def _expand_innermost(glob: str) -> list[str]:
+    end = glob.find("}", max(glob.find("{"), 0))
+    start = glob.rfind("{", 0, max(end, 0))
+    if start < 0:
+        return [glob]
+    return [glob[:start] + choice.strip() + glob[end + 1 :] for choice in glob[start + 1 : end].split(",")]
 
 
 @lru_cache(maxsize=1024)

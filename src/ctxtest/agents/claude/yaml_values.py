@@ -65,7 +65,7 @@ def parse_fully(text: str) -> object:
     yaml = YAML(typ="safe", pure=True)
     yaml.Reader = LenientReader
     try:
-        text = _space_inner_tabs(text)
+        text = _space_inner_tabs(text).replace("\0", " ")  # ruamel.yaml takes a NUL for the end.
         return _build(_well_indented(yaml.parse(text), text))
     except (YAMLError, ValueError, OverflowError, AssertionError) as error:  # The last three: bad escapes, `%YAML 1.9`.
         mark = getattr(error, "problem_mark", None)

@@ -13,6 +13,7 @@ from ctxtest.agents.claude.extensions.skills import start_skills
 from ctxtest.agents.claude.extensions.styles import find_styles
 from ctxtest.agents.claude.extensions.subagents import find_subagents
 from ctxtest.agents.claude.extensions.unread import near_miss, why_unread
+from ctxtest.agents.claude.screening import Screen
 from ctxtest.agents.claude.settings import Settings
 from ctxtest.files import paths
 from ctxtest.graph import Graph
@@ -46,6 +47,8 @@ def reach(launch: Launch, settings: Settings, folders: Sequence[str]) -> Graph:
 
 
 def _reads(launch: Launch, settings: Settings) -> list[str]:
-    """Paths count as written, without resolving links."""
+    """Paths count as written, without resolving links. A read that is denied triggers nothing."""
     written = map(paths.normalize, launch.touching)
-    return [path for path in written if path != launch.cwd and paths.is_inside(path, launch.cwd)]
+    inside = [path for path in written if path != launch.cwd and paths.is_inside(path, launch.cwd)]
+    screen = Screen(launch, settings)
+    return [path for path in inside if not screen.denial(path)]

@@ -10,7 +10,7 @@ LINE_LENGTHS = {
     "simplify": 188,
     "fewer-permission-prompts": 191,
     "loop": 344,
-    "claude-api": 1186,
+    "claude-api": 1184,  # Its two line breaks have no width.
     "workflow-authoring": 252,
     "run": 368,
     "plugin-authoring": 275,
@@ -24,8 +24,8 @@ COMPETING = ("init", "security-review")
 
 _ALWAYS = ("plugin-authoring",)
 _UNLISTED = (
-    "agents auto-mode-setup autocompact batch clear color compact config context debug deep-research doctor effort fast "
-    "focus goal heapdump insights list-agents mcp model output-style recap reload-plugins reload-skills rename "
+    "agents auto-mode-setup autocompact batch clear color compact config context debug deep-research doctor effort "
+    "fast focus goal heapdump insights list-agents mcp model output-style recap reload-plugins reload-skills rename "
     "run-skill-generator team-onboarding usage verify"
 )
 NAMES = frozenset((*LINE_LENGTHS, *_UNLISTED.split()))

@@ -13,8 +13,8 @@ from ctxtest.graph import Cause, Graph, Place, Reason
 def read_command_folder(site: Site, origin: Origin) -> Found:
     walk = markdown_files(site, origin.folder)
     skill_files = {paths.parent(path): path for path in reversed(walk.files) if _is_skill_file(path)}
-    # `x/SKILL.md` comes before `x.md`, and so wins their name.
-    files = sorted(walk.files, key=lambda path: (collation_key(_name(path, origin)), not _is_skill_file(path)))
+    # `x.md` comes before `x/SKILL.md`, and so wins their name.
+    files = sorted(walk.files, key=lambda path: (collation_key(_name(path, origin)), _is_skill_file(path)))
     found = [_read(site, origin, path, skill_files.get(paths.parent(path), path)) for path in files]
     return combine([*found, Found((), Graph(gaps=tuple(gap._replace(instructions=False) for gap in walk.gaps)))])
 

@@ -60,6 +60,13 @@ def is_dangling(site: Site, path: str) -> bool:
     return site.tree.entry(path) in (Entry.MISSING, Entry.LOOP) and site.tree.is_link(path)
 
 
+def passes_link(site: Site, path: str, folder: str) -> bool:
+    """Whether there is a link on the way from `folder` down to `path`."""
+    return path != folder and site.tree.resolve(path) != paths.join(
+        site.tree.resolve(folder), paths.relative(path, folder)
+    )
+
+
 def bare_mode(settings: Settings) -> Reason | None:
     """A project's own `env` cannot set these."""
     for variable in ("CLAUDE_CODE_SIMPLE", "CLAUDE_CODE_SAFE_MODE"):

@@ -1,7 +1,7 @@
 """Skills that a read adds: those with `paths`, and those in folders below the start folder."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
 from ctxtest.agents.base import Launch
 from ctxtest.agents.claude.extensions.folders import is_present, switch_for
@@ -28,6 +28,9 @@ def after_reads(launch: Launch, settings: Settings, start: Start, reads: Sequenc
         woken = [skill for skill in dormant if skill.paths and skill.paths.matches(path, launch.cwd)]
         dormant = [skill for skill in dormant if skill not in woken]
         named = _named(launch, listing, nested, woken)
+        for bare, skill in zip(nested, named, strict=True):
+            if skill is not bare:
+                listing.release(bare.name)
         new = [skill for skill in named if (skill.path, skill.name) not in announced]
         announced.update((skill.path, skill.name) for skill in new)
         reason = Reason(Cause.TOUCHED, f"Claude Code lists it after reading {launch.site.show(path)}.")
@@ -61,9 +64,9 @@ def _nested(launch: Launch, settings: Settings, holder: str) -> Found:
     return read_skill_folder(launch.site, Origin(folder, Scope.NESTED)).unless(off)
 
 
-def _named(launch: Launch, listing: Listing, nested: Sequence[Skill], woken: Iterable[Skill]) -> list[Skill]:
+def _named(launch: Launch, listing: Listing, nested: Sequence[Skill], woken: Sequence[Skill]) -> list[Skill]:
     counts = Counter(skill.name for skill in (*nested, *woken))
-    return [_prefixed(launch, s) if counts[s.name] > 1 or listing.is_taken(s.name) else s for s in nested]
+    return [_prefixed(launch, at) if counts[at.name] > 1 or listing.is_taken(at.name) else at for at in nested]
 
 
 def _under_any_name(launch: Launch, listing: Listing, skill: Skill, has_namesake: bool) -> Skill:

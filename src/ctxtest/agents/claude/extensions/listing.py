@@ -23,10 +23,12 @@ class Listing:
         self._listed: dict[str, Skill] = {}
         self._first: dict[str, Skill] = {}
         self._aliases: set[str] = set()
+        self._reserved: set[str] = set()
 
     def copy(self) -> "Listing":
         other = Listing(self._site, self._policy)
         other._listed, other._first, other._aliases = dict(self._listed), dict(self._first), set(self._aliases)
+        other._reserved = set(self._reserved)
         return other
 
     def preview(self, skill: Skill) -> Graph:
@@ -38,22 +40,30 @@ class Listing:
         return other.announce([skill])
 
     def is_taken(self, name: str) -> bool:
-        return name in bundled.NAMES or (name in self._first and self._first[name].origin.scope is not Scope.NESTED)
+        """Whether a nested skill of this name needs a prefix, whatever other nested skills there are."""
+        return name in bundled.NAMES or name in self._reserved
+
+    def release(self, name: str) -> None:
+        """Takes back a nested skill's bare name, now that it has a prefix."""
+        for holders in (self._first, self._listed):
+            if name in holders and holders[name].origin.scope is Scope.NESTED:
+                del holders[name]
 
     def announce(self, skills: Sequence[Skill], *, is_first: bool = False, inserted: Iterable[int] = ()) -> Graph:
         """One message to the model. Hidden skills go first, and then the first of each name stays."""
         names = {skill.name for skill in skills}
+        self._reserved.update(name for skill in skills for name in _reserved_by(skill))
         entries, others, insertions = [], [], iter(inserted)
         for skill in skills:
             skill, shown_alias = self._with_alias(skill, names)
             insertion, override = next(insertions, 0), self._override(skill)
             hidden = self._hidden(skill, override)
-            winner = (self._first if hidden else self._listed).get(skill.name)
+            winner = (self._first if hidden or skill.paths else self._listed).get(skill.name)
             self._first.setdefault(skill.name, skill)
             if hidden and (hidden.cause is Cause.EXCLUDED or not winner):
                 others.append(Graph((withheld(skill.node, hidden),)))
             elif winner:
-                others.append(self._shadow(skill, winner))
+                others.append(shadow(self._site, skill, winner))
             else:
                 self._listed[skill.name] = skill
                 name_only = _override_reason(override) if override and override.mode == "name-only" else None
@@ -85,18 +95,19 @@ class Listing:
             return hidden._replace(cause=Cause.EXCLUDED, why=f"{hidden.why} `user-invocable` keeps it from people too.")
         return hidden
 
-    def _shadow(self, skill: Skill, winner: Skill) -> Graph:
-        if is_same(self._site, skill.node, winner.node):
-            return Graph((withheld(skill.node, reasons.duplicate(self._site, winner.path)),))
-        noun = "command" if skill.origin.is_command else "skill"
-        reason = reasons.shadowed(self._site, noun, skill.name, winner.path)
-        return Graph((withheld(skill.node, reason),), (shadow_problem(skill.node, reason),))
-
     def _bundled_lines(self) -> dict[str, int]:
         modes = {name: override.mode for name, override in self._overrides.items()}
         names = [name for name in self._policy.bundled if name not in self._listed]
         whole = {name: bundled.LINE_LENGTHS[name] for name in names if modes.get(name, "on") == "on"}
         return whole | {name: len(f"- {name}") for name in names if modes.get(name) == "name-only"}
+
+
+def shadow(site: Site, skill: Skill, winner: Skill) -> Graph:
+    if is_same(site, skill.node, winner.node):
+        return Graph((withheld(skill.node, reasons.duplicate(site, winner.path)),))
+    noun = "command" if skill.origin.is_command else "skill"
+    reason = reasons.shadowed(site, noun, skill.name, winner.path)
+    return Graph((withheld(skill.node, reason),), (shadow_problem(skill.node, reason),))
 
 
 def is_same(site: Site, one: Node, other: Node) -> bool:
@@ -112,6 +123,13 @@ def shadow_problem(node: Node, reason: Reason, *, harmless: bool = False) -> Pro
 def as_conditional(graph: Graph) -> Graph:
     nodes = (node._replace(state=State.CONDITIONAL) if node.state is State.SENT else node for node in graph.nodes)
     return Graph(tuple(nodes), gaps=graph.gaps)
+
+
+def _reserved_by(skill: Skill) -> tuple[str, ...]:
+    """Only a plugin's alias counts, and without its prefix."""
+    if skill.origin.scope is Scope.NESTED:
+        return ()
+    return (skill.name, skill.alias.removeprefix(f"{skill.origin.plugin}:")) if skill.origin.plugin else (skill.name,)
 
 
 def _override_reason(override: Override) -> Reason:

@@ -1,10 +1,12 @@
 """The skills and commands of one plugin."""
 
+from ctxtest.agents.claude.extensions import reasons
 from ctxtest.agents.claude.extensions.commands import read_command_folder
 from ctxtest.agents.claude.extensions.document import MAX_MARKDOWN_BYTES, MAX_SKILL_BYTES, Document, read_document
+from ctxtest.agents.claude.extensions.folders import passes_link
 from ctxtest.agents.claude.extensions.plugin import Plugin
 from ctxtest.agents.claude.extensions.skill import Found, Origin, Skill, combine, read_skill, skipped
-from ctxtest.agents.claude.extensions.skill_folder import SKILL_FILE, read_skill_folder
+from ctxtest.agents.claude.extensions.skill_folder import SKILL_FILE, plugin_skill_name, read_skill_folder
 from ctxtest.files import paths
 from ctxtest.files.site import Site, cached
 from ctxtest.graph import Cause, Reason
@@ -17,7 +19,16 @@ def plugin_skills(site: Site, plugin: Plugin) -> Found:
 
 @cached
 def plugin_commands(site: Site, plugin: Plugin) -> Found:
-    return _within_boundary(site, plugin, combine(_commands_at(site, plugin, path) for path in plugin.commands))
+    found = combine(_commands_at(site, plugin, path) for path in plugin.commands)
+    return _within_boundary(
+        site, plugin, combine([*(_unless_linked(site, at) for at in found.skills), Found((), found.rest)])
+    )
+
+
+def _unless_linked(site: Site, command: Skill) -> Found:
+    if passes_link(site, command.path, command.origin.folder):
+        return skipped(command.path, command.name, command.origin.scope, reasons.PLUGIN_LINK)
+    return Found((command,))
 
 
 def _skills_at(site: Site, plugin: Plugin, folder: str) -> Found:
@@ -26,7 +37,7 @@ def _skills_at(site: Site, plugin: Plugin, folder: str) -> Found:
         return Found() if plugin.skills == (plugin.root,) else read_skill_folder(site, origin)
     document = read_document(site, path, MAX_SKILL_BYTES)
     own_name = document.text("name") if isinstance(document, Document) else ""
-    return read_skill(site, path, f"{plugin.prefix}:{own_name or paths.name_of(folder)}", origin, MAX_SKILL_BYTES)
+    return read_skill(site, path, plugin_skill_name(origin, own_name or paths.name_of(folder)), origin, MAX_SKILL_BYTES)
 
 
 def _commands_at(site: Site, plugin: Plugin, path: str) -> Found:

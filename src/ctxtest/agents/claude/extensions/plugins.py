@@ -78,7 +78,7 @@ class _Finder:
 
     def _from_project(self, plugin: Plugin, declared_by: Setting) -> Plugin:
         if self._settings.trusted and not paths.is_absolute(_dig(declared_by.value, "source", "path")):
-            why = "Claude Code registers a marketplace with a relative path in its first session, and uses it in the next."
+            why = "Claude Code uses a marketplace with a relative path only from its second session on."
             return _turned_off(plugin, Reason(Cause.NOT_SEARCHED, why, "Start Claude Code once.", declared_by.place))
         return self._if_trusted(plugin, declared_by.place)
 

@@ -13,8 +13,8 @@ BUDGET_VARIABLE = "SLASH_COMMAND_TOOL_CHAR_BUDGET"
 
 _DEFAULT_DESCRIPTION_LIMIT = 1536
 _DEFAULT_FRACTION = 0.01
-_SMALL_MODELS = r"claude-3|claude-(?:opus|sonnet|haiku)-4(?:-[0-6](?!\d)|-\d{8}|$)"
-_LARGE_MODELS = r"(?:default|opus|opusplan|sonnet|haiku|claude-opus-5-6|claude-sonnet-5-6|claude-haiku-5-5)$"
+_SMALL_MODELS = r"claude-(?:opus|sonnet|haiku)-4-[56](?!\d)|claude-sonnet-4-\d{8}"
+_LARGE_MODELS = r"(?:default|opus|opusplan|sonnet|haiku|claude-(?:opus-(?:4-7|5-6)|sonnet-5(?:-6)?|haiku-5-5))$"
 
 
 class Override(NamedTuple):

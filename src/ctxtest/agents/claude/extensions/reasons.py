@@ -6,6 +6,9 @@ from ctxtest.files.tree import Unreadable
 from ctxtest.graph import Cause, Place, Reason
 
 TRUST_FIX = "Start Claude Code here once and accept the trust dialog, or set `assume: {trust: true}` in the contract."
+PLUGIN_LINK = Reason(
+    Cause.INVALID, "Claude Code follows no link among a plugin's commands and subagents.", "Copy the file there."
+)
 
 
 def unreadable(site: Site, path: str, error: Unreadable | str) -> Reason:
@@ -28,7 +31,7 @@ def duplicate(site: Site, first: str) -> Reason:
 
 
 def shadowed(site: Site, noun: str, name: str, winner: str) -> Reason:
-    why = f"{site.show(winner)} also has the name `{name}` and comes first, so Claude Code never offers this {noun}."
+    why = f"{site.show(winner)} also has the name `{name}` and wins it, so Claude Code never offers this {noun}."
     return Reason(Cause.SHADOWED, why, "Rename or remove one of the two.", Place(winner))
 
 

@@ -1,5 +1,6 @@
 """The skills of one skills folder, and the files in it that only look like skills."""
 
+import re
 from collections.abc import Iterator
 
 from ctxtest.agents.claude.extensions import reasons
@@ -31,9 +32,13 @@ def read_skill_folder(site: Site, origin: Origin) -> Found:
     return _without_false_alarms(site, found)
 
 
+def plugin_skill_name(origin: Origin, name: str) -> str:
+    return f"{origin.plugin}:{re.sub(r'[^A-Za-z0-9_-]', '-', name)}"
+
+
 def _read_entry(site: Site, origin: Origin, entry: str) -> Found:
     folder = paths.join(origin.folder, entry)
-    path, name = paths.join(folder, SKILL_FILE), f"{origin.plugin}:{entry}" if origin.plugin else entry
+    path, name = paths.join(folder, SKILL_FILE), plugin_skill_name(origin, entry) if origin.plugin else entry
     if is_dangling(site, folder):
         return skipped(folder, name, origin.scope, reasons.dangling(site, folder))
     if site.tree.is_file(folder):

@@ -9,7 +9,7 @@ from ctxtest.agents.claude.extensions.collation import collation_key
 from ctxtest.agents.claude.extensions.commands import read_command_folder
 from ctxtest.agents.claude.extensions.folders import Source, sources
 from ctxtest.agents.claude.extensions.graphs import merge, withheld
-from ctxtest.agents.claude.extensions.listing import Listing
+from ctxtest.agents.claude.extensions.listing import Listing, shadow
 from ctxtest.agents.claude.extensions.plugin import Plugin
 from ctxtest.agents.claude.extensions.plugin_skills import plugin_commands, plugin_skills
 from ctxtest.agents.claude.extensions.policy import Policy
@@ -52,19 +52,18 @@ def _start(
         read_command_folder(site, Origin(at.folder, at.scope, True)).unless(at.off) for at in commands
     )
     by_name = sorted(own_commands.skills, key=lambda command: collation_key(command.name))
-    found = combine(
-        [
-            _each_file_once(site, combine([own_skills, own_commands._replace(skills=tuple(by_name))])),
-            *(plugin_commands(site, plugin).unless(plugin.off) for plugin in plugins),
-            *(plugin_skills(site, plugin).unless(plugin.off) for plugin in plugins),
-        ]
-    )
+    parts = [own_skills, own_commands._replace(skills=tuple(by_name))]
+    parts += [read(site, plugin).unless(plugin.off) for read in (plugin_commands, plugin_skills) for plugin in plugins]
+    found = _each_file_once(site, combine(parts))
     listing = Listing(site, policy)
     listed = listing.announce([skill for skill in found.skills if not skill.paths], is_first=True)
-    dormant = tuple(skill for skill in found.skills if skill.paths)
+    # Of namesakes that wait for a read, the last stays: a project's beats the user's.
+    last = {skill.name: skill for skill in found.skills if skill.paths}
+    dormant = tuple(last.values())
+    hidden = [shadow(site, at, last[at.name]) for at in found.skills if at.paths and last[at.name] is not at]
     dead_patterns = [_dead_patterns(site, skill) for skill in dormant]
     notes = Graph(notes=policy.notes if listed.budgets else ())
-    return Start(merge([listed, found.rest, *dead_patterns, notes]), listing, dormant)
+    return Start(merge([listed, *hidden, found.rest, *dead_patterns, notes]), listing, dormant)
 
 
 def _each_file_once(site: Site, found: Found) -> Found:

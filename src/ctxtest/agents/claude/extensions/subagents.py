@@ -8,7 +8,7 @@ from ctxtest.agents.base import Launch
 from ctxtest.agents.claude.extensions import reasons
 from ctxtest.agents.claude.extensions.collation import collation_key
 from ctxtest.agents.claude.extensions.document import MAX_MARKDOWN_BYTES, Document, read_document, skip_problems
-from ctxtest.agents.claude.extensions.folders import Source, by_precedence, markdown_at, sources
+from ctxtest.agents.claude.extensions.folders import Source, by_precedence, markdown_at, passes_link, sources
 from ctxtest.agents.claude.extensions.graphs import merge, switched_off, withheld
 from ctxtest.agents.claude.extensions.listing import is_same, shadow_problem
 from ctxtest.agents.claude.extensions.plugin import Plugin
@@ -65,10 +65,12 @@ def _winners(site: Site, own: tuple[Source, ...], plugins: tuple[Plugin, ...]) -
 
 
 def _shadow(site: Site, node: Node, winner: Node) -> Graph:
-    """Its cause is EXCLUDED, since a namesake from a nearer folder is the way to override a subagent."""
+    """A namesake in another folder is the way to override a subagent, so that is harmless."""
     if is_same(site, node, winner):
         return Graph((withheld(node, reasons.duplicate(site, winner.path)),))
-    reason = reasons.shadowed(site, "subagent", node.name, winner.path)._replace(cause=Cause.EXCLUDED)
+    reason = reasons.shadowed(site, "subagent", node.name, winner.path)
+    # With the cause SHADOWED it would also be reported as hidden instructions.
+    reason = reason._replace(cause=Cause.EXCLUDED)
     is_override = node.path.rpartition("/agents/")[0] != winner.path.rpartition("/agents/")[0]
     hidden = withheld(node, reason)._replace(state=State.SHADOWED)
     return Graph((hidden,), (shadow_problem(node, reason, harmless=is_override),))
@@ -88,7 +90,8 @@ def _read(site: Site, path: str, source: Source, plugin: str) -> Graph:
     where = f"the plugin `{plugin}`" if plugin else site.show(source.folder)
     reason = Reason(Cause.DISCOVERED, f"Claude Code lists the subagents of {where}.")
     node = Node(path, Kind.SUBAGENT, source.scope, State.SENT, reason)
-    document = read_document(site, path, MAX_MARKDOWN_BYTES)
+    is_linked = plugin and passes_link(site, path, source.folder)
+    document = reasons.PLUGIN_LINK if is_linked else read_document(site, path, MAX_MARKDOWN_BYTES)
     if isinstance(document, Reason):
         return Graph((withheld(node, document),), skip_problems(path, document))
     if not plugin and (rejection := _rejection(document)):

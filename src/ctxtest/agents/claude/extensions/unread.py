@@ -29,7 +29,8 @@ def why_unread(launch: Launch, path: str) -> Reason | None:
     if paths.name_of(path) != SKILL_FILE:
         return None
     folder = paths.parent(path)
-    why = f"Claude Code looks for skills in .claude/skills and in enabled plugins, not in {site.show(paths.parent(folder))}."
+    shown = site.show(paths.parent(folder))
+    why = f"Claude Code looks for skills in .claude/skills and in enabled plugins, not in {shown}."
     return Reason(Cause.NOT_SEARCHED, why, f"Link .claude/skills/{paths.name_of(folder)} to {site.show(folder)}.")
 
 
@@ -63,7 +64,7 @@ def _inside_kind_folder(launch: Launch, holder: str, kind: str, inside: str) -> 
     site = launch.site
     skill_file = f"{holder}/.claude/skills/{inside.partition('/')[0]}/{SKILL_FILE}"
     if kind == "skills" and inside.partition("/")[2] != SKILL_FILE:
-        why = f"Of a skill's folder Claude Code lists only {SKILL_FILE}. Other files arrive if the model chooses to read them."
+        why = f"Claude Code lists only a skill's {SKILL_FILE}. Its other files arrive if the model reads them."
         place = Place(skill_file) if site.tree.exists(skill_file) else None
         return Reason(Cause.NOT_LISTED, why, "Move what the model must always know to CLAUDE.md.", place)
     if not inside.endswith(".md"):
@@ -75,5 +76,6 @@ def _inside_kind_folder(launch: Launch, holder: str, kind: str, inside: str) -> 
         return Reason(Cause.NEEDS_TOUCH, why, f"Name such a file under `touching`. Or: {fix[0].lower()}{fix[1:]}")
     searched = project_folders(site, launch.cwd)
     top = site.show(searched[-1]) if searched else "the home folder"
-    why = f"Claude Code looks for {kind} in the start folder and above it as far as {'the root' if top == '.' else top}, so not in {shown}."
+    top, shown = ("the root" if name == "." else name for name in (top, shown))
+    why = f"Claude Code looks for {kind} from the start folder up to {top}, so not in {shown}."
     return Reason(Cause.NOT_SEARCHED, why, fix)
