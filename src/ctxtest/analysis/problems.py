@@ -29,7 +29,7 @@ def problems_of(world: World) -> Iterator[Problem]:
             yield Problem(code, Place(node.path), node.reason.why, node.reason.fix or _MAKE_READABLE)
         elif node.reason.cause is Cause.DANGLING_LINK:
             yield _dangling_link(site, node)
-        elif node.state is State.SHADOWED and node.kind in INSTRUCTION_KINDS:
+        elif node.reason.cause in (Cause.SHADOWED, Cause.OVERRIDDEN) and node.kind in INSTRUCTION_KINDS:
             yield from _shadowed(world, node)
         elif node.state is State.SENT and node.kind in INSTRUCTION_KINDS:
             yield from _link_as_text(site, node)
@@ -84,10 +84,9 @@ def _shadowed(world: World, node: Node) -> Iterator[Problem]:
         and bool(authored_text(site, hider.path).text.strip())
     )
     title, fix = world.adapter.TITLE, node.reason.fix or f"Merge it into {site.show(hider.path)}."
-    shared = SharedCause(
-        hider, f"{site.show(hider.path)} hides other files from {title}, and their text never arrives.", fix
-    )
-    message = f"The text of {site.show(node.path)} never reaches {title}. {node.reason.why}"
+    headline = f"{site.show(hider.path)} hides other files from {title}, and their text never arrives."
+    shared = SharedCause(hider, headline, f"{fix} Do the same for each of the other files.")
+    message = f"{site.show(node.path)} never arrives. {node.reason.why}"
     yield Problem(Code.SHADOWED_INSTRUCTIONS, Place(node.path), message, fix, is_deliberate, shared)
 
 

@@ -60,7 +60,7 @@ def _route_of(data: Any, steps: list[str | int]) -> Route:
 
 def _describe(document: Document, route: Route, value: Any, rule: Schema, keyword: str, fallback: str) -> None:
     key = next((step for step in reversed(route) if isinstance(step, str)), "the file")
-    subject = f"an item of {key}" if route and isinstance(route[-1], int) else key
+    subject = f"this item of {key}" if route and isinstance(route[-1], int) else key
     if rule.get(keyword) is False and keyword != "additionalProperties":
         document.reject(route, f"{key} does not go with {_kind_of(document, route)}. Remove it.")
     elif keyword == "additionalProperties":
@@ -69,6 +69,8 @@ def _describe(document: Document, route: Route, value: Any, rule: Schema, keywor
     elif keyword == "required":
         for missing in (name for name in rule["required"] if name not in value):
             document.reject(route, f"{subject} lacks the key {missing}. Add it.")
+    elif keyword == "oneOf" and not isinstance(value, dict):
+        pass  # Its type is the error.
     elif keyword == "oneOf":
         keys = [name for option in rule["oneOf"] for name in option.get("required", ())]
         document.reject(route, f"{subject} needs exactly one of {choices(keys)}.")

@@ -50,7 +50,7 @@ def _results(report: Report, folding: Folding) -> Iterator[Block]:
     passed = group_traces([trace for trace in report.traces if trace.status is Status.PASS], folding)
     # A PASS with a caveat must not be the one that is folded away.
     passed.sort(key=lambda same: len(same[0].sentences) == 1)
-    most = folding.most(max(6, min(_MOST_DETAILED_RESULTS, sum(len(same[0].sentences) > 1 for same in passed))))
+    most = folding.most(max(4, min(_MOST_DETAILED_RESULTS, sum(len(same[0].sentences) > 1 for same in passed))))
     yield from (trace_entry(same, folding) for same in passed[:most])
     if hidden := sum(map(len, passed[most:])):
         yield Line(folding.rest(hidden, "passed"), Tone.QUIET)

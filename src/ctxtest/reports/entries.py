@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from ctxtest.prose import count, located, series, shorten
-from ctxtest.report import Finding, Severity, Status, Trace
+from ctxtest.report import Detail, Finding, Severity, Status, Trace
 from ctxtest.reports.page import Entry, Folding, Tone, dotted
 
 STATUS_TONES = {Status.PASS: Tone.GOOD, Status.FAIL: Tone.BAD, Status.UNKNOWN: Tone.WARY}
@@ -53,10 +53,14 @@ def finding_entry(finding: Finding, folding: Folding) -> Entry:
 
 
 def finding_lines(finding: Finding, folding: Folding) -> tuple[str, ...]:
-    lines, most = [finding.message], folding.most(5)
-    lines += (f"{located(detail.path, detail.line)}: {detail.message}" for detail in finding.details[:most])
-    if len(finding.details) > most:
-        lines.append(folding.rest(len(finding.details) - most))
+    most = folding.most(2 if len(finding.details) > 3 else 3)
+    lines = [finding.message, *map(_detail_line, finding.details[:most])]
+    if rest := dict.fromkeys(detail.path for detail in finding.details[most:]):
+        lines.append(f"Likewise {series(rest)} (--all details them).")
     if finding.folders not in ((), (".",)):
         lines.append(f"Seen from {spell_folders(finding.folders, folding)}.")
     return (*lines, f"Fix: {finding.fix}")
+
+
+def _detail_line(detail: Detail) -> str:
+    return detail.message if detail.path in detail.message else f"{located(detail.path, detail.line)}: {detail.message}"

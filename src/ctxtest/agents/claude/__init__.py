@@ -15,6 +15,8 @@ from ctxtest.graph import Graph, Reason
 
 TITLE = "Claude Code"
 CHECKED_VERSION = "2.1.358"
+INSTRUCTION_FILE = "CLAUDE.md"
+SKILLS_FOLDER = ".claude/skills"
 CONTEXT_NAMES: tuple[str, ...] = (
     "CLAUDE.md",
     "CLAUDE.local.md",

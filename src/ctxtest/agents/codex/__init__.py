@@ -7,10 +7,22 @@ from ctxtest.agents.codex.discovery import discover
 from ctxtest.agents.codex.unread import near_miss, why_unread
 from ctxtest.graph import Graph
 
-__all__ = ["CHECKED_VERSION", "CONTEXT_NAMES", "TITLE", "discover", "near_miss", "reach", "why_unread"]
+__all__ = [
+    "CHECKED_VERSION",
+    "CONTEXT_NAMES",
+    "INSTRUCTION_FILE",
+    "SKILLS_FOLDER",
+    "TITLE",
+    "discover",
+    "near_miss",
+    "reach",
+    "why_unread",
+]
 
 TITLE = "Codex"
 CHECKED_VERSION = "0.177.3"
+INSTRUCTION_FILE = "AGENTS.md"
+SKILLS_FOLDER = ".agents/skills"
 CONTEXT_NAMES: tuple[str, ...] = (
     "AGENTS.override.md",
     "AGENTS.md",

@@ -126,7 +126,8 @@ def _hidden(site: Site, path: str, winner: str, scope: Scope) -> Node:
         reason = Reason(Cause.DUPLICATE, f"{why}, which adds nothing to it.", place=Place(winner))
     else:
         fix = f"Delete {hider}, which is blank." if winning_text == "" else f"Merge {hider} and {shown}."
-        reason = Reason(Cause.SHADOWED, f"{why}.", fix, Place(winner))
+        cause = Cause.OVERRIDDEN if paths.name_of(winner) == "AGENTS.override.md" else Cause.SHADOWED
+        reason = Reason(cause, f"{why}.", fix, Place(winner))
     return Node(path, Kind.INSTRUCTION, scope, State.SHADOWED, reason)
 
 

@@ -1,0 +1,58 @@
+import os
+import sys
+from pathlib import Path
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+from tests.support.workspace import Workspace
+
+CHECKOUT = Path(__file__).parents[1]
+_OFF_LIMITS = (f"{Path.home()}/", "/etc/")
+_OURS = tuple(f"{folder}/" for folder in (CHECKOUT, sys.prefix, sys.base_prefix))
+_trespasses = []
+
+settings.register_profile(
+    "seeded", derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck)
+)
+settings.load_profile("seeded")
+
+
+def _watch(event, arguments):
+    path = arguments[0] if event in ("open", "os.scandir", "os.listdir") else None
+    if isinstance(path, str) and path.startswith(_OFF_LIMITS) and not path.startswith(_OURS):
+        _trespasses.append(path)
+
+
+sys.addaudithook(_watch)
+
+
+@pytest.fixture(autouse=True)
+def keep_off_the_real_machine(tmp_path_factory, monkeypatch):
+    for name in [name for name in os.environ if name.startswith(("GIT_", "CLAUDE_", "CODEX_", "GITHUB_", "XDG_"))]:
+        monkeypatch.delenv(name)
+    monkeypatch.setenv("HOME", str(tmp_path_factory.getbasetemp() / "unused-home"))
+    monkeypatch.setenv("GIT_CONFIG_NOSYSTEM", "1")
+    monkeypatch.setenv("CONTEXT_TEST_DEBUG", "1")
+    _trespasses.clear()
+    yield
+    assert not [path for path in _trespasses if not path.startswith(str(tmp_path_factory.getbasetemp()))]
+
+
+@pytest.fixture
+def workspace(tmp_path):
+    """An empty Git repository at /case/repo, on a machine of its own."""
+    return Workspace(tmp_path)
+
+
+@pytest.fixture
+def snapshot(request):
+    """Compares text with a file in tests/snapshots. UPDATE_SNAPSHOTS=1 writes the file instead."""
+
+    def compare(name, text):
+        path = CHECKOUT / "tests/snapshots" / name
+        if os.environ.get("UPDATE_SNAPSHOTS"):
+            path.write_text(text, encoding="utf-8")
+        assert text == path.read_text(encoding="utf-8")
+
+    return compare
