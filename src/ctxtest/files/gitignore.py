@@ -35,7 +35,7 @@ def gitignore_matcher(
     """A test for relative paths with `/`. A path that ends in `/` is a folder. An invalid pattern matches nothing.
 
     As in Git the last match wins, and nothing is taken back out of a folder that matched.
-    Without `negated_classes`, the `!` in `[!x]` and the `^` in `[^x]` are ordinary members, as for Claude Code.
+    Without `negated_classes`, classes are Claude Code's: `!` and `^` are ordinary members, and a `/` is invalid.
     """
     parsed = (_parse(pattern.lower() if ignore_case else pattern, negated_classes) for pattern in reversed(patterns))
     rules = [rule for rule in parsed if rule]
@@ -91,7 +91,8 @@ def _parse(pattern: str, negated_classes: bool) -> _Rule | None:
     pattern = _without_trailing_spaces(pattern.removeprefix("!"))
     folders_only = pattern.endswith("/")
     pattern = pattern.removesuffix("/")
-    globs = _split_at_slashes(pattern.removeprefix("/")) if "/" in pattern else ["**", pattern]
+    route = pattern.removeprefix("/") if "/" in pattern else f"**/{pattern}"
+    globs = _split_at_slashes(route) if negated_classes else route.split("/")
     if _is_globstar(globs[-1]):
         globs.append("*")
     runs: list[list[NameTest]] = [[]]

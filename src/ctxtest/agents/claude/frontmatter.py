@@ -9,6 +9,7 @@ from ctxtest.agents.claude.yaml_values import InvalidYaml, parse_yaml
 WHITESPACE = " \t\n\r\v\f\xa0\u1680\u2028\u2029\u202f\u205f\u3000\ufeff" + "".join(map(chr, range(0x2000, 0x200B)))
 """What JavaScript trims."""
 
+_MAX_REPAIRED_LINES = 5000  # Each may cost a parse of its own.
 _OPENING = re.compile(r"\ufeff?---[^\S\n]*+\n")
 _KEY = re.compile(r"""["']?([\w-]++)["']?[ \t]*+:(?:\s|$)""")
 
@@ -97,7 +98,8 @@ def _key_lines(header: str) -> dict[str, tuple[int, int]]:
 
 
 def _repair(header: str) -> str:
-    return "\n".join(map(_repair_line, header.split("\n")))
+    lines = header.split("\n")
+    return "\n".join([*map(_repair_line, lines[:_MAX_REPAIRED_LINES]), *lines[_MAX_REPAIRED_LINES:]])
 
 
 def _repair_line(line: str) -> str:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable
 from functools import lru_cache
+from itertools import accumulate
 from typing import NamedTuple
 
 from ctxtest.agents.claude.frontmatter import WHITESPACE, strings_in
@@ -13,8 +14,9 @@ from ctxtest.files.site import Site, cached
 from ctxtest.graph import Code, Place, Problem
 
 _MAX_JUDGED = 200
-"""Each judged pattern may cost a pass over the project's files."""
-_MAX_EXPANDED = 100_000
+"""Each judged expansion may cost a pass over the project's files."""
+_MAX_EXPANDED = 10_000
+_PAST_TOTAL = f"comes after {_MAX_EXPANDED:,} others, counting brace expansions"
 
 
 class Pattern(NamedTuple):
@@ -41,7 +43,7 @@ def read_paths(value: object) -> PathPatterns | None:
     """The value of `paths`, or None where it scopes nothing."""
     patterns, total = [], 0
     for written in (part for text in strings_in(value) for part in _split_at_commas(text)):
-        pattern = _read_pattern(written) if total < _MAX_EXPANDED else Pattern(written, (), TOO_MANY)
+        pattern = _read_pattern(written) if total < _MAX_EXPANDED else Pattern(written, (), _PAST_TOTAL)
         total += len(pattern.expanded)
         if pattern.expanded or pattern.too_large:
             patterns.append(pattern)
@@ -63,7 +65,9 @@ def dead_pattern_problems(
     if not wanted:
         message = f"`paths` holds only negations, so Claude Code never loads this {noun}."
         return (Problem(Code.DEAD_RULE_PATTERN, place, message, "Put a pattern to match, such as `**/*`, first."),)
-    dead = [each for each in wanted[:_MAX_JUDGED] if not _is_live(site, each.expanded, base, from_any_folder)]
+    totals = accumulate(len(pattern.expanded) for pattern in wanted)
+    judged = [each for each, total in zip(wanted, totals, strict=True) if total <= _MAX_JUDGED or each.too_large]
+    dead = [each for each in judged if not _is_live(site, each.expanded, base, from_any_folder)]
     if not dead:
         return ()
     flaws = [flaw for pattern in dead if (flaw := _flaw(pattern))]

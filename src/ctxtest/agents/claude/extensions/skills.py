@@ -52,9 +52,13 @@ def _start(
         read_command_folder(site, Origin(at.folder, at.scope, True)).unless(at.off) for at in commands
     )
     by_name = sorted(own_commands.skills, key=lambda command: collation_key(command.name))
-    parts = [own_skills, own_commands._replace(skills=tuple(by_name))]
-    parts += [read(site, plugin).unless(plugin.off) for read in (plugin_commands, plugin_skills) for plugin in plugins]
-    found = _each_file_once(site, combine(parts))
+    found = combine(
+        [
+            _each_file_once(site, combine([own_skills, own_commands._replace(skills=tuple(by_name))])),
+            *(plugin_commands(site, plugin).unless(plugin.off) for plugin in plugins),
+            _each_file_once(site, combine(plugin_skills(site, plugin).unless(plugin.off) for plugin in plugins)),
+        ]
+    )
     listing = Listing(site, policy)
     listed = listing.announce([skill for skill in found.skills if not skill.paths], is_first=True)
     # Of namesakes that wait for a read, the last stays: a project's beats the user's.
