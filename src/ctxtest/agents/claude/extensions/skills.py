@@ -52,11 +52,14 @@ def _start(
         read_command_folder(site, Origin(at.folder, at.scope, True)).unless(at.off) for at in commands
     )
     by_name = sorted(own_commands.skills, key=lambda command: collation_key(command.name))
+    personal = [skill for skill in own_skills.skills if skill.origin.scope is Scope.USER]
     found = combine(
         [
             _each_file_once(site, combine([own_skills, own_commands._replace(skills=tuple(by_name))])),
             *(plugin_commands(site, plugin).unless(plugin.off) for plugin in plugins),
-            _each_file_once(site, combine(plugin_skills(site, plugin).unless(plugin.off) for plugin in plugins)),
+            _each_file_once(
+                site, combine(plugin_skills(site, plugin).unless(plugin.off) for plugin in plugins), personal
+            ),
         ]
     )
     listing = Listing(site, policy)
@@ -70,13 +73,15 @@ def _start(
     return Start(merge([listed, *hidden, found.rest, *dead_patterns, notes]), listing, dormant)
 
 
-def _each_file_once(site: Site, found: Found) -> Found:
-    first: dict[str, Skill] = {}
-    repeats = []
+def _each_file_once(site: Site, found: Found, loaded: Sequence[Skill] = ()) -> Found:
+    first = {site.tree.resolve(skill.path): skill for skill in reversed(loaded)}
+    kept, repeats = [], []
     for skill in found.skills:
         if (earlier := first.setdefault(site.tree.resolve(skill.path), skill)) is not skill:
             repeats.append(withheld(skill.node, reasons.duplicate(site, earlier.path)))
-    return Found(tuple(first.values()), merge([found.rest, Graph(tuple(repeats))]))
+        else:
+            kept.append(skill)
+    return Found(tuple(kept), merge([found.rest, Graph(tuple(repeats))]))
 
 
 def _dead_patterns(site: Site, skill: Skill) -> Graph:
