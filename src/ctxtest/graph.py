@@ -23,6 +23,11 @@ class Scope(StrEnum):
     NESTED = "nested"
 
 
+PROJECT_SCOPES = (Scope.PROJECT, Scope.NESTED)
+SCOPES = {"project": PROJECT_SCOPES, "user": (Scope.MANAGED, Scope.USER), "all": tuple(Scope)}
+"""What each word of `--scope` covers."""
+
+
 class State(StrEnum):
     SENT = "sent"
     """The model gets `Node.text`. For a skill or a subagent: it is listed."""

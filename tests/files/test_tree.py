@@ -20,7 +20,11 @@ def test_a_loop_is_told_from_a_dangling_link(tmp_path):
     (tmp_path / "loop").symlink_to("loop")
     (tmp_path / "dangling").symlink_to("none")
     tree = Tree(DiskStore(str(tmp_path)))
-    assert (tree.entry("/loop"), tree.entry("/dangling"), tree.is_link("/dangling")) == (Entry.LOOP, Entry.MISSING, True)
+    assert (tree.entry("/loop"), tree.entry("/dangling"), tree.is_link("/dangling")) == (
+        Entry.LOOP,
+        Entry.MISSING,
+        True,
+    )
 
 
 def test_only_regular_files_within_the_limit_are_read(tmp_path):

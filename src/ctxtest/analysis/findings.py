@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from ctxtest.analysis.problems import problems_of
 from ctxtest.analysis.request import Project
-from ctxtest.analysis.strays import folder_links_as_text, stray_problems
+from ctxtest.analysis.strays import broken_folder_links, stray_problems
 from ctxtest.discovery.worlds import (
     HEADLESS,
     Answers,
@@ -40,7 +40,11 @@ def sweep_problems(project: Project, folders: Sequence[str]) -> list[Occurrence]
     def problems_in(world: World) -> dict[Problem, None]:
         read.update(node.path for node in world.graph.nodes)
         read.update(world.graph.configs)
-        return dict.fromkeys(problems_of(world))
+        problems = problems_of(world)
+        # What goes wrong inside a submodule is its own repository's business.
+        if world.launch.cwd != project.directory and site.inventory.submodule_around(world.launch.cwd):
+            problems = (problem for problem in problems if problem.code is Code.ROOT_BOUNDARY)
+        return dict.fromkeys(problems)
 
     for folder in folders:
         situation = project.situation(folder, project.contract)
@@ -48,7 +52,7 @@ def sweep_problems(project: Project, folders: Sequence[str]) -> list[Occurrence]
             by_answers = under_each_answer(site, [agent], situation, problems_in)
             found = {problem: None for problems in by_answers.values() for problem in problems}
             occurrences += (Occurrence(problem, agent, folder, _rests_on(problem, by_answers)) for problem in found)
-            occurrences += (Occurrence(problem, agent, folder) for problem in folder_links_as_text(site, folder, agent))
+            occurrences += (Occurrence(problem, agent, folder) for problem in broken_folder_links(site, folder, agent))
             if refusal := waived_refusal(site, agent, situation):
                 message = f"{refusal.why} It is judged here as trusted."
                 problem = Problem(Code.NEEDS_TRUST, Place(site.root), message, refusal.fix or "Trust the folder.")

@@ -6,7 +6,8 @@ from ctxtest.discovery.comparing import INSTRUCTION_KINDS, Delivery, content_lin
 from ctxtest.discovery.text import authored_text
 from ctxtest.discovery.worlds import World
 from ctxtest.files import paths
-from ctxtest.files.site import Site
+from ctxtest.files.site import Site, cached
+from ctxtest.files.tree import Unreadable
 from ctxtest.graph import Cause, Code, Kind, Node, Place, Problem, Scope, SharedCause, State
 
 _MAKE_READABLE = "Make it a readable, regular file of at most 16 MiB, or remove it."
@@ -28,11 +29,12 @@ def problems_of(world: World) -> Iterator[Problem]:
             code = Code.UNREADABLE_SKILL if node.kind is Kind.SKILL else Code.UNREADABLE_SURFACE
             yield Problem(code, Place(node.path), node.reason.why, node.reason.fix or _MAKE_READABLE)
         elif node.reason.cause is Cause.DANGLING_LINK:
-            yield _dangling_link(site, node)
+            yield dangling_link_problem(site, node.path)
         elif node.reason.cause in (Cause.SHADOWED, Cause.OVERRIDDEN) and node.kind in INSTRUCTION_KINDS:
             yield from _shadowed(world, node)
+        elif target := linked_as_text(site, node.path):
+            yield link_as_text_problem(site, node.path, target)
         elif node.state is State.SENT and node.kind in INSTRUCTION_KINDS:
-            yield from _link_as_text(site, node)
             yield from _outside_context(world, node)
     for gap in graph.gaps:
         place = gap.reason.place or Place(world.launch.cwd)
@@ -41,8 +43,8 @@ def problems_of(world: World) -> Iterator[Problem]:
             yield Problem(code, Place(place.path), gap.reason.why, gap.reason.fix or _MAKE_READABLE)
 
 
-def _dangling_link(site: Site, node: Node) -> Problem:
-    link = next(filter(site.tree.is_link, paths.upwards(node.path)), node.path)
+def dangling_link_problem(site: Site, path: str) -> Problem:
+    link = next(filter(site.tree.is_link, paths.upwards(path)), path)
     target = site.tree.resolve(link)
     if target == link:
         return Problem(
@@ -71,6 +73,8 @@ def _dangling_link(site: Site, node: Node) -> Problem:
 def _shadowed(world: World, node: Node) -> Iterator[Problem]:
     site, hider = world.site, node.reason.place
     text = authored_text(site, node.path).text
+    if hider and linked_as_text(site, hider.path):  # That is the cause, and has a finding of its own.
+        return
     hidden = node._replace(text=authored_text(site, node.path))
     if (
         hider is None
@@ -96,10 +100,14 @@ def _only_points_at(site: Site, text: str, path: str) -> bool:
     return len(text) < 400 and all(paths.name_of(path) in line for line in lines)
 
 
-def linked_as_text(site: Site, path: str, text: str) -> str | None:
+@cached
+def linked_as_text(site: Site, path: str) -> str | None:
     """The target, where a file holds nothing but a path: that is how Git checks out a link without link support."""
-    text = text.strip()
-    if not text or len(text) > _LONGEST_LINK or "\n" in text or site.tree.is_link(path):
+    try:
+        text = site.tree.read(path, _LONGEST_LINK + 1).decode(errors="replace")
+    except Unreadable:
+        return None
+    if len(text) > _LONGEST_LINK or "\n" in (text := text.strip()) or site.tree.is_link(path):
         return None
     target = paths.normalize(paths.join(paths.parent(path), text))
     return target if target != path and text.strip("./") and site.tree.exists(target) else None
@@ -111,11 +119,6 @@ def link_as_text_problem(site: Site, path: str, target: str) -> Problem:
         "Make it a real link again (git config core.symlinks true, then check it out anew), or replace it with a copy."
     )
     return Problem(Code.LINK_AS_TEXT, Place(path), message, fix)
-
-
-def _link_as_text(site: Site, node: Node) -> Iterator[Problem]:
-    if node.kind is not Kind.CONFIG_TEXT and (target := linked_as_text(site, node.path, node.text.text)):
-        yield link_as_text_problem(site, node.path, target)
 
 
 def _outside_context(world: World, node: Node) -> Iterator[Problem]:

@@ -3,9 +3,8 @@
 from collections.abc import Iterator, Sequence
 
 from ctxtest.agents import adapter_for
-from ctxtest.analysis.problems import link_as_text_problem, linked_as_text
+from ctxtest.analysis.problems import dangling_link_problem, link_as_text_problem, linked_as_text
 from ctxtest.discovery.folders import DEPENDENCY_FOLDERS, at_or_below
-from ctxtest.discovery.text import authored_text
 from ctxtest.files import paths
 from ctxtest.files.site import Site
 from ctxtest.files.store import Entry
@@ -16,7 +15,8 @@ def stray_problems(site: Site, directory: str, agents: Sequence[str], read: set[
     """Each with its agent. `read` has the real paths of the files that some graph accounts for."""
     adapters = [(agent, adapter_for(agent)) for agent in agents]
     for folder in at_or_below(site.inventory.folders, directory):
-        if not DEPENDENCY_FOLDERS.isdisjoint(paths.relative(folder, site.root).split("/")):
+        names = paths.relative(folder, site.root).split("/")
+        if not DEPENDENCY_FOLDERS.isdisjoint(names) or site.inventory.submodule_around(folder):
             continue
         prefix = paths.join(folder, "")
         for name, entry in site.inventory.listing(folder).items():
@@ -32,13 +32,15 @@ def stray_problems(site: Site, directory: str, agents: Sequence[str], read: set[
                     )
 
 
-def folder_links_as_text(site: Site, folder: str, agent: str) -> Iterator[Problem]:
-    """A linked `.claude/skills`, or one linked skill, that became a text file."""
-    for name in adapter_for(agent).CONTEXT_NAMES:
+def broken_folder_links(site: Site, folder: str, agent: str) -> Iterator[Problem]:
+    """A linked `.claude`, `.claude/skills` or single skill that leads nowhere, or that became a text file."""
+    present = site.inventory.listing(folder)
+    for name in (name for name in adapter_for(agent).CONTEXT_NAMES if name.partition("/")[0] in present):
         top = paths.join(folder, name)
+        above = paths.upwards(top, folder)[1:-1]
+        if above and site.tree.is_link(above[-1]) and not site.tree.exists(above[-1]):
+            yield dangling_link_problem(site, above[-1])
         inside = [paths.join(top, entry) for entry, kind in site.inventory.listing(top).items() if kind is Entry.FILE]
-        for path in (*paths.upwards(top, folder)[:-1], *inside):
-            if "." not in paths.name_of(path)[1:] and site.tree.is_file(path):
-                target = linked_as_text(site, path, authored_text(site, path).text)
-                if target and site.tree.is_folder(target):
-                    yield link_as_text_problem(site, path, target)
+        for path in (top, *above, *inside):
+            if site.tree.is_file(path) and (target := linked_as_text(site, path)) and site.tree.is_folder(target):
+                yield link_as_text_problem(site, path, target)

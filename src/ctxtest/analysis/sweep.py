@@ -31,7 +31,10 @@ def _folders_with_context(site: Site, agents: tuple[str, ...]) -> list[str]:
     configured = {
         name for agent in agents for folder in {site.root, *folders} for name in _configured_names(site, agent, folder)
     }
-    return sorted({*folders, *_holding(site, configured - names)})
+    # An inner `.git` changes what its folder gets, as context of its own would.
+    inner = (top for top in folders_that_may_hold(site, (".git",)) if top != site.root and is_swept(site, top))
+    boundaries = (top for top in inner if not site.inventory.is_submodule(top))
+    return sorted({*folders, *_holding(site, configured - names), *boundaries})
 
 
 def _configured_names(site: Site, agent: str, folder: str) -> set[str]:
@@ -62,7 +65,12 @@ AGENT_FOLDERS = frozenset({".agents", ".claude", ".codex", ".copilot", ".cursor"
 
 
 def is_swept(site: Site, folder: str) -> bool:
-    """Nobody starts an agent inside an agent's own folder, a skill, or an installed dependency."""
+    """Nobody starts an agent inside an agent's own folder, a skill, an installed dependency or a submodule."""
     route = paths.relative(folder, site.root)
     names = route.split("/")
-    return AGENT_FOLDERS.isdisjoint(names) and DEPENDENCY_FOLDERS.isdisjoint(names) and ".github/skills" not in route
+    is_an_agents = not AGENT_FOLDERS.isdisjoint(names) or ".github/skills" in route
+    return (
+        not is_an_agents
+        and DEPENDENCY_FOLDERS.isdisjoint(names)
+        and site.inventory.submodule_around(folder) in (None, folder)
+    )

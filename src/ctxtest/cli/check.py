@@ -7,10 +7,10 @@ import click
 from ctxtest.analysis.check import check_project
 from ctxtest.analysis.request import open_project
 from ctxtest.cli.commands import version_option
-from ctxtest.cli.options import request_from, request_options
+from ctxtest.cli.options import request_from, request_options, scope_option
 from ctxtest.cli.output import PAGE_FORMATS, deliver, output_options, warn
 from ctxtest.host import Host
-from ctxtest.reports.check_page import SCOPES, check_page
+from ctxtest.reports.check_page import check_page
 from ctxtest.reports.formats import MACHINE_FORMATS, render
 from ctxtest.reports.page import Folding
 
@@ -19,12 +19,7 @@ from ctxtest.reports.page import Folding
 @click.argument("directory", default=".")
 @request_options
 @click.option("--strict", is_flag=True, help="UNKNOWN, and warnings inside the root, exit 1 too.")
-@click.option(
-    "--scope",
-    type=click.Choice(list(SCOPES), case_sensitive=False),
-    default="project",
-    help="Whose context the human formats detail.",
-)
+@scope_option(default="project")
 @output_options(*MACHINE_FORMATS)
 @version_option
 @click.pass_obj

@@ -5,7 +5,7 @@ from typing import cast
 
 import click
 
-COMMANDS = ("check",)
+COMMANDS = ("check", "why", "show", "init")
 _OWN_OPTIONS = ("-h", "--help", "-v", "--version")
 
 

@@ -7,6 +7,7 @@ import click
 
 from ctxtest.agents import AGENTS, DEFAULT_TARGETS
 from ctxtest.analysis.request import Request
+from ctxtest.graph import SCOPES
 
 F = TypeVar("F", bound=Callable[..., Any])
 Options = dict[str, Any]
@@ -30,6 +31,12 @@ target_option = click.option(
     help=f"An agent: {', '.join(AGENTS)}. Repeatable. Default: the contract's, or {' and '.join(DEFAULT_TARGETS)}.",
 )
 home_option = click.option("--home", metavar="PATH", help="Use this as the home folder.")
+isolated_option = click.option("--isolated", is_flag=True, help="See only what a fresh clone on a clean machine has.")
+
+
+def scope_option(default: str) -> Callable[[F], F]:
+    scopes = click.Choice(list(SCOPES), case_sensitive=False)
+    return click.option("--scope", type=scopes, default=default, help=f"Whose context to detail. Default: {default}.")
 
 
 def request_options(function: F) -> F:
@@ -37,7 +44,7 @@ def request_options(function: F) -> F:
         click.option("--contract", metavar="PATH", help="Use this contract only."),
         target_option,
         click.option("--touching", multiple=True, metavar="PATH", help="A file that the agent reads. Repeatable."),
-        click.option("--isolated", is_flag=True, help="See only what a fresh clone on a clean machine has."),
+        isolated_option,
         home_option,
     )(function)
 

@@ -16,12 +16,13 @@ from ctxtest.reports.plain import paint_plain
 
 F = TypeVar("F", bound=Callable[..., Any])
 PAGE_FORMATS = ("terminal", "markdown")
+no_color_option = click.option("--no-color", is_flag=True, help="No colour, as with NO_COLOR.")
 
 
 def output_options(*machine_formats: str) -> Callable[[F], F]:
     formats = click.Choice([*PAGE_FORMATS, *machine_formats], case_sensitive=False)
-    options = (
-        click.option("--no-color", is_flag=True, help="No colour, as with NO_COLOR."),
+    options: tuple[Callable[[F], F], ...] = (
+        no_color_option,
         click.option("--all", "unfolded", is_flag=True, help="Unfold every list."),
         click.option("--output", metavar="PATH", help="Write that format there. The terminal report goes to stdout."),
         click.option("--format", type=formats, default="terminal", help="The format of the report."),

@@ -31,7 +31,7 @@ def lower_contracts(site: Site, directory: str, governing: Contract | None) -> l
     contracts: list[Contract] = []
     errors: list[str] = []
     for folder in at_or_below(folders_that_may_hold(site, CONTRACT_NAMES), directory)[1:]:
-        if is_left_out(site, governing, folder, is_folder=True):
+        if is_left_out(site, governing, folder, is_folder=True) or _has_another_root(site, folder):
             continue
         try:
             path = contract_file_in(site, folder)
@@ -42,6 +42,10 @@ def lower_contracts(site: Site, directory: str, governing: Contract | None) -> l
     if errors:
         raise ContextTestError(*errors)
     return contracts
+
+
+def _has_another_root(site: Site, folder: str) -> bool:
+    return any(site.tree.exists(paths.join(above, ".git")) for above in paths.upwards(folder, site.root)[:-1])
 
 
 def is_left_out(site: Site, contract: Contract | None, path: str, *, is_folder: bool = False) -> bool:

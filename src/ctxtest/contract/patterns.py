@@ -22,6 +22,8 @@ class PathPattern(NamedTuple):
     text: str
     line: int
     spellings: tuple[str, ...]
+    is_literal: bool = False
+    """It names one file, with every special character escaped."""
 
 
 def with_forward_slashes(text: str) -> str:

@@ -52,8 +52,12 @@ class Presence:
         return None
 
     def _arrival(self, sent: tuple[Sighting, ...]) -> Outcome:
-        verb = "can be invoked by hand," if sent[0].node.state is State.MANUAL else "is sent"
-        return Outcome(Status.PASS, (f"{self._subject.label} {verb} from {self._spell(sent[0])}.",), sightings=sent)
+        node = sent[0].node
+        verb = "can be invoked by hand," if node.state is State.MANUAL else "is sent"
+        sentences = [f"{self._subject.label} {verb} from {self._spell(sent[0])}."]
+        if node.lost_bytes and not isinstance(self._subject, Text):
+            sentences.append(f"{node.lost_bytes:,} bytes of {self._site.show(node.path)} are cut.")
+        return Outcome(Status.PASS, tuple(sentences), sightings=sent)
 
     def _leak(self, sent: tuple[Sighting, ...]) -> Outcome:
         node, line = sent[0]
@@ -74,7 +78,8 @@ class Presence:
 
     def _conditional(self, nodes: Sequence[Node]) -> Outcome | None:
         label = self._subject.label
-        if waiting := self._find(nodes, State.CONDITIONAL):
+        # A manual skill that counts, and was not found at the start, waits for a touch too.
+        if waiting := self._find(nodes, State.CONDITIONAL, *[State.MANUAL] * bool(self._manual)):
             fix = "List the files that the task reads under touching, or write touching: [] for none."
             return self._unknown(
                 f"{label} is at {self._spell(waiting[0])}, which is conditional.", waiting, fix, "touching"

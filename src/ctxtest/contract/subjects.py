@@ -53,7 +53,7 @@ class Text:
 class Source:
     def __init__(self, site: Site, pattern: PathPattern) -> None:
         self._site, self.pattern = site, pattern
-        self.label = f"A source that matches {pattern.text}"
+        self.label = "The file" if pattern.is_literal else f"A source that matches {pattern.text}"
 
     def find(self, node: Node) -> Sighting | None:
         return Sighting(node) if self.may_be_in(node) else None

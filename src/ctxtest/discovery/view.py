@@ -3,7 +3,7 @@
 from ctxtest.discovery.worlds import HEADLESS, Situation, World, spell_answers, under_each_answer
 from ctxtest.files import paths
 from ctxtest.files.site import Site, cached
-from ctxtest.graph import Assumption, Cause, Kind, Node, Reason, Scope, State
+from ctxtest.graph import PROJECT_SCOPES, Assumption, Cause, Kind, Node, Reason, State
 
 _WAITING = (Cause.NEEDS_TRUST, Cause.NEEDS_APPROVAL)
 _ARRIVING = (State.SENT, State.CONDITIONAL, State.MANUAL)
@@ -44,7 +44,7 @@ def _wait(headless: Node | None, assumptions: list[Assumption]) -> Reason:
 
 
 def is_projects(site: Site, node: Node) -> bool:
-    return node.scope in (Scope.PROJECT, Scope.NESTED) and paths.is_inside(node.path, site.root)
+    return node.scope in PROJECT_SCOPES and paths.is_inside(node.path, site.root)
 
 
 def project_bytes(world: World) -> int:

@@ -5,6 +5,7 @@ from functools import cached_property
 
 from ctxtest.files import paths
 from ctxtest.files.git import Git, GitError
+from ctxtest.files.mounted import MountedStore
 from ctxtest.files.store import Entry
 from ctxtest.files.tree import Tree, Unreadable
 
@@ -14,6 +15,7 @@ class Inventory:
 
     def __init__(self, tree: Tree, root: str, git: Git | None) -> None:
         self._tree, self._root, self._git = tree, root, git
+        self._is_mounted = isinstance(tree.store, MountedStore)
         self._repositories: dict[str, _Repository | None] = {}
 
     @property
@@ -55,7 +57,17 @@ class Inventory:
         repository = self._repository_of(path)
         return repository is None or paths.relative(path, repository.folder) in repository.tracked
 
+    def submodule_around(self, folder: str) -> str | None:
+        """The outermost submodule that `folder` is, or lies in."""
+        return next((top for top in self._submodules if paths.is_inside(folder, top)), None)
+
+    @cached_property
+    def _submodules(self) -> list[str]:
+        return [folder for folder in self.folders[1:] if ".git" in self.listing(folder) and self.is_submodule(folder)]
+
     def is_submodule(self, folder: str) -> bool:
+        if self._git is None:  # A form that Git's index or a commit names shows a `.git` only in a submodule.
+            return self._is_mounted and self._tree.exists(paths.join(folder, ".git"))
         repository = self._repository_of(folder)
         return repository is not None and repository.tracked.get(paths.relative(folder, repository.folder)) == "160000"
 

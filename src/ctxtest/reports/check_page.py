@@ -3,14 +3,12 @@
 from collections import Counter
 from collections.abc import Iterator
 
-from ctxtest.graph import Cause, Scope
+from ctxtest.graph import PROJECT_SCOPES, SCOPES, Cause, Scope
 from ctxtest.prose import count, series
 from ctxtest.report import Inspection, Report, Severity, Skill, Status, Surface
 from ctxtest.reports.entries import finding_entry, group_traces, trace_entry
 from ctxtest.reports.page import Block, Closing, Entry, Folding, Heading, Line, Page, Table, Title, Tone, dotted
 
-PROJECT_SCOPES = (Scope.PROJECT, Scope.NESTED)
-SCOPES = {"project": PROJECT_SCOPES, "user": (Scope.MANAGED, Scope.USER), "all": tuple(Scope)}
 _MOST_DETAILED_RESULTS = 50
 _MOST_WARNINGS = 50
 

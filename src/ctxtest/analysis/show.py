@@ -1,0 +1,43 @@
+"""`show`: what each agent gets, in order."""
+
+from collections.abc import Collection, Iterator
+
+from ctxtest.analysis.inspection import cut_line, disposition
+from ctxtest.analysis.request import Project
+from ctxtest.answers import Context, Part, Shown
+from ctxtest.discovery.view import viewed_nodes
+from ctxtest.discovery.worlds import open_world
+from ctxtest.files.site import Site
+from ctxtest.graph import Node, Scope, State
+
+
+def show(project: Project, scopes: Collection[Scope], *, with_text: bool) -> Shown:
+    site, situation = project.site, project.own_situation
+    contexts = []
+    for agent in project.targets:
+        graph = open_world(site, agent, situation).graph
+        nodes = [node for node in viewed_nodes(site, agent, situation) if node.scope in scopes]
+        refusal = graph.refusal.why if graph.refusal else None
+        contexts.append(Context(agent, refusal, graph.budgets, tuple(_parts(site, nodes, with_text))))
+    return Shown(site.root, site.show(project.directory), tuple(contexts))
+
+
+def _parts(site: Site, nodes: list[Node], with_text: bool) -> Iterator[Part]:
+    depths: dict[str, int] = {}
+    for node in nodes:
+        is_sent = node.state is State.SENT
+        depths[node.path] = depths.get(node.imported_by.path, -1) + 1 if node.imported_by else 0
+        yield Part(
+            path=site.show(node.path),
+            kind=node.kind,
+            scope=node.scope,
+            disposition=disposition(node),
+            is_sent=is_sent,
+            reason=node.reason.why,
+            depth=depths[node.path],
+            name=node.name or None,
+            bytes=node.sent_bytes if node.state in (State.SENT, State.CONDITIONAL) else None,
+            lost_bytes=node.lost_bytes or None,
+            cut_line=cut_line(node),
+            text=node.text.text if with_text and is_sent else None,
+        )

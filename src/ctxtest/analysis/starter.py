@@ -1,0 +1,130 @@
+"""`init`: a short contract from what the repository has. Each assertion is judged before it is written."""
+
+import json
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from ctxtest.analysis.request import Project
+from ctxtest.contract.absence import Explainer
+from ctxtest.contract.model import Assertion
+from ctxtest.contract.patterns import parse_pattern
+from ctxtest.contract.verdicts import agents_involved, judge
+from ctxtest.discovery.comparing import INSTRUCTION_KINDS
+from ctxtest.discovery.view import is_projects, project_bytes
+from ctxtest.discovery.worlds import Situation, open_world
+from ctxtest.files.forms import isolated
+from ctxtest.files.site import Site
+from ctxtest.graph import Assumption, Kind, Node, State
+from ctxtest.report import Status
+
+SCHEMA_FILE = ".context-tests.schema.json"
+_MOST_OF_A_KIND = 3
+_HEAD = """\
+# yaml-language-server: $schema=./{schema}
+# What coding agents must, and must not, receive here. Check it with `context-test`.
+version: 1
+targets: [{targets}]
+assume: {{trust: true}}  # People trust the project when their agent asks.
+cwd: {cwd}  # Where the agents start. "**" is every folder with context of its own.
+assertions:
+"""
+_TAIL = """
+  # Keep private notes out, and check a rule that loads only with certain files:
+  # - {id: no-notes, expect: unavailable, source: "personal/**"}
+  # - {id: sql, expect: available, contains: "Never drop a column", touching: [db/001.sql], targets: [claude]}
+"""
+
+
+def starter_contract(project: Project) -> str:
+    site = project.site
+    situation = Situation(project.directory, ((Assumption.TRUST, True),))
+    starter = _Starter(site, project.targets, situation)
+    text = _HEAD.format(
+        schema=SCHEMA_FILE, targets=", ".join(project.targets), cwd=_quoted(site.show(project.directory))
+    )
+    for comment, lines in (
+        ("These files arrive.", starter.sources()),
+        (
+            "A late line is the first that a size limit takes. Put in the rules that matter most to you.",
+            starter.texts(),
+        ),
+        ("The model is told of these skills.", starter.skills()),
+        ("All agents get the same.", starter.parities()),
+        ("The context stays lean: today's size, and a quarter more.", starter.budget()),
+    ):
+        if block := "".join(f"  - {line}\n" for line in lines):
+            text += f"  # {comment}\n{block}"
+    return text + _TAIL
+
+
+def _quoted(value: Any) -> str:
+    if isinstance(value, list):
+        return f"[{', '.join(value)}]"
+    is_bare = (
+        isinstance(value, str) and re.fullmatch(r"[a-z][a-z0-9-]{2,}", value) and value not in ("null", "true", "false")
+    )
+    return value if is_bare else json.dumps(value, ensure_ascii=not str(value).isprintable())
+
+
+class _Starter:
+    def __init__(self, site: Site, agents: tuple[str, ...], situation: Situation) -> None:
+        self._site, self._agents, self._situation = site, agents, situation
+        self._worlds = [open_world(site, agent, situation) for agent in agents]
+        self._ids: set[str] = set()
+        sent = (node for world in self._worlds for node in world.graph.nodes if node.state is State.SENT)
+        self._nodes = [n for n in sent if is_projects(site, n) and not site.origin.inventory.is_ignored(n.path)]
+        self._files = {node.path: node for node in self._nodes if node.kind in INSTRUCTION_KINDS}
+        # Teammates and CI see only what is tracked, unless nothing is yet.
+        is_tracked = any(site.inventory.is_tracked(node.path) for node in self._nodes)
+        self._sites = [site, isolated(site)] if is_tracked and not site.is_isolated else [site]
+
+    def sources(self) -> Iterator[str]:
+        routes = [route for route in map(self._site.show, self._files) if not re.search(r"[*?{}\\\0-\x1f]", route)]
+        for route in routes[:_MOST_OF_A_KIND]:
+            yield from self._where_it_passes(route, expect="available", source=route if "/" in route else f"/{route}")
+
+    def texts(self) -> Iterator[str]:
+        largest = max(self._files.values(), key=lambda node: node.sent_bytes, default=None)
+        if largest and (line := _late_line(largest)):
+            yield from self._where_it_passes("last-rule", expect="available", contains=line)
+
+    def skills(self) -> Iterator[str]:
+        names = sorted({node.name for node in self._nodes if node.kind is Kind.SKILL and node.name.isprintable()})
+        for name in names[:_MOST_OF_A_KIND]:
+            yield from self._where_it_passes(f"skill-{name}", expect="skill", name=name)
+
+    def parities(self) -> Iterator[str]:
+        has_skills = any(node.kind is Kind.SKILL for node in self._nodes)
+        for what in [*["instructions"] * bool(self._files), *["skills"] * has_skills]:
+            yield from self._where_it_passes(f"same-{what}", expect="parity", of=what)
+
+    def budget(self) -> Iterator[str]:
+        used = max(map(project_bytes, self._worlds))
+        yield from self._where_it_passes("lean", expect="budget", max_bytes=max(2000, -(-used * 5 // 4000) * 1000))
+
+    def _where_it_passes(self, label: str, **written: Any) -> Iterator[str]:
+        source = parse_pattern(written["source"], 0) if "source" in written else None
+        assertion = Assertion(label, written["expect"], 0, written, None, None, None, source)
+        agents = [agent for agent in self._agents if self._passes(assertion, agent)]
+        if not agents:
+            return
+        identifier = re.sub(r"[^a-z0-9]+", "-", label.lower()).strip("-") or "source"
+        while identifier in self._ids:
+            identifier += "-2"
+        self._ids.add(identifier)
+        keys = {"id": identifier, **written, **({"targets": agents} if len(agents) < len(self._agents) else {})}
+        yield "{" + ", ".join(f"{key}: {_quoted(value)}" for key, value in keys.items()) + "}"
+
+    def _passes(self, assertion: Assertion, agent: str) -> bool:
+        agents = agents_involved(assertion, agent, self._agents)
+        outcomes = (judge(site, assertion, agents, self._situation, Explainer(searches=0)) for site in self._sites)
+        return all(outcome.status is Status.PASS for outcome in outcomes)
+
+
+def _late_line(node: Node) -> str | None:
+    for line in reversed(node.text.text.splitlines()[-200:]):
+        words = line.strip().lstrip("-*+ ").split()[:8]
+        if len(words) >= 3 and words[0][0].isalpha() and (text := " ".join(words)).isprintable() and len(text) < 120:
+            return text
+    return None

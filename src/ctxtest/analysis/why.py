@@ -1,0 +1,81 @@
+"""`why`: whether a text, a file or a skill reaches each agent, and by which way or against which obstacle."""
+
+import re
+from collections.abc import Iterator, Sequence
+from itertools import islice
+
+from ctxtest.analysis.request import Project
+from ctxtest.answers import Explanation, Step, Why
+from ctxtest.contract.absence import Explainer, obstacles, searched_files
+from ctxtest.contract.model import Assertion
+from ctxtest.contract.outcome import Outcome
+from ctxtest.contract.patterns import PathPattern
+from ctxtest.contract.subjects import Source, Subject, Text, subject_of
+from ctxtest.contract.verdicts import judge
+from ctxtest.discovery.text import nearest_text
+from ctxtest.discovery.view import viewed_nodes
+from ctxtest.discovery.worlds import World, open_world
+from ctxtest.files import paths
+from ctxtest.files.site import Site
+from ctxtest.graph import Cause, Node, State
+from ctxtest.report import Status
+
+_MOST_LOSSES = 10
+_KEYS = {"text": "contains", "skill": "name"}
+
+
+def explain(project: Project, kind: str, subject: str) -> Why:
+    """`kind` is text, skill, or file, for which `subject` is an absolute path."""
+    site, situation = project.site, project.own_situation
+    written = {_KEYS[kind]: subject} if kind in _KEYS else {}
+    source = None if written else _exactly(site, subject)
+    question = Assertion("why", "available", 0, written, None, None, None, source)
+    looked_for = subject_of(site, question)
+    answers, nearest = [], None
+    for agent in project.targets:
+        world, nodes = open_world(site, agent, situation), viewed_nodes(site, agent, situation)
+        outcome = judge(site, question, [agent], situation, Explainer())
+        answers.append(_explanation(world, nodes, looked_for, outcome))
+        if isinstance(looked_for, Text) and outcome.status is Status.FAIL and outcome.place is None:
+            nearest = nearest or nearest_text(site, looked_for.needle, searched_files(site, nodes))
+    near = Step(site.show(nearest.place.path), nearest.place.line, nearest.text) if nearest else None
+    return Why(site.root, site.show(project.directory), kind, source.text if source else subject, tuple(answers), near)
+
+
+def _exactly(site: Site, path: str) -> PathPattern:
+    route = re.sub(r"([*?\[\]\\ ])", r"\\\1", paths.relative(path, site.root))
+    spelling = "**" if route == "." else route if route.startswith("../") else f"/{route}"
+    return PathPattern(site.show(path), 0, (spelling,), is_literal=True)
+
+
+def _explanation(world: World, nodes: Sequence[Node], subject: Subject, outcome: Outcome) -> Explanation:
+    site = world.site
+    found = outcome.sightings[0] if outcome.sightings else None
+    chain = tuple(_chain(site, nodes, found.node, found.line))[::-1] if found else ()
+    cited = {site.tree.resolve(each.node.path) for each in outcome.sightings[:1]}
+    cited |= {site.tree.resolve(outcome.place.path)} if outcome.place else set()
+    losses = [
+        Step(site.show(place.path), place.line, reason.why)
+        for place, reason, node in islice(obstacles(world, subject, nodes), 100)
+        if site.tree.resolve(place.path) not in cited and not (node and subject.find(node) and node.state is State.SENT)
+    ]
+    if found and isinstance(subject, Source) and found.node.state is State.SENT:
+        parts = (each for each in found.node.omissions if each.reason.cause is not Cause.EMPTY)
+        losses[:0] = (Step(site.show(found.node.path), each.first_line, each.reason.why) for each in parts)
+    explanation = " ".join(outcome.sentences)
+    # The fix for something that is nowhere speaks of the assertion, and here there is none.
+    fix = outcome.fix if outcome.place or outcome.sightings or outcome.status is Status.UNKNOWN else None
+    return Explanation(world.agent, outcome.status, explanation, fix, chain, tuple(losses[:_MOST_LOSSES]))
+
+
+def _chain(site: Site, nodes: Sequence[Node], node: Node | None, line: int | None) -> Iterator[Step]:
+    """From `node` back to where its route starts."""
+    by_path = {each.path: each for each in reversed(nodes)}
+    seen = set()
+    while node and node.path not in seen:
+        seen.add(node.path)
+        yield Step(site.show(node.path), line, node.reason.why)
+        importer, cause = node.imported_by, node.reason.place
+        if cause and cause.path not in (node.path, importer and importer.path):
+            yield Step(site.show(cause.path), cause.line, "This decides it.")
+        node, line = (by_path.get(importer.path), importer.line) if importer else (None, None)

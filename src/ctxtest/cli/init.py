@@ -1,0 +1,40 @@
+"""`context-test init`."""
+
+from typing import Any
+
+import click
+
+from ctxtest.analysis.request import open_project
+from ctxtest.analysis.starter import SCHEMA_FILE, starter_contract
+from ctxtest.cli.options import directory_option, home_option, isolated_option, request_from, target_option
+from ctxtest.cli.output import no_color_option, save, show_page
+from ctxtest.contract.locating import CONTRACT_NAMES
+from ctxtest.errors import ContextTestError
+from ctxtest.files import paths
+from ctxtest.host import Host
+from ctxtest.reports.page import Line, Title
+from ctxtest.schemas import schema_text
+
+
+@click.command("init")
+@directory_option
+@target_option
+@isolated_option
+@home_option
+@no_color_option
+@click.pass_obj
+def command(host: Host, /, **options: Any) -> None:
+    """Write a starter contract."""
+    project = open_project(request_from(options), host, with_contract=False)
+    site, tree = project.site, project.site.origin.tree
+    contract, other, schema = (paths.join(project.directory, name) for name in (*CONTRACT_NAMES, SCHEMA_FILE))
+    taken = [path for path in (contract, other, schema) if tree.exists(path) or tree.is_link(path)]
+    if existing := [path for path in taken if path != schema]:
+        raise ContextTestError(f"{site.show(existing[0])} already exists. Edit it, or remove it to start again.")
+    save(host, contract, starter_contract(project))
+    if schema not in taken:
+        save(host, schema, schema_text("contract"))
+    advice = f"Commit it with {SCHEMA_FILE}, which editors check it against. Then run context-test."
+    show_page(
+        host, [Title("context-test init", f"wrote {site.show(contract)}"), Line(advice)], no_color=options["no_color"]
+    )

@@ -1,0 +1,30 @@
+"""`context-test show`."""
+
+from typing import Any
+
+import click
+
+from ctxtest.analysis.request import open_project
+from ctxtest.analysis.show import show
+from ctxtest.cli.options import directory_option, request_from, request_options, scope_option
+from ctxtest.cli.output import deliver, output_options
+from ctxtest.graph import SCOPES
+from ctxtest.host import Host
+from ctxtest.reports.json_report import render_json
+from ctxtest.reports.page import Folding
+from ctxtest.reports.show_page import show_page
+
+
+@click.command("show")
+@click.option("--text", is_flag=True, help="Print what the model gets.")
+@directory_option
+@request_options
+@scope_option(default="all")
+@output_options("json")
+@click.pass_obj
+def command(host: Host, /, **options: Any) -> None:
+    """Show the load order as a tree, with sizes."""
+    project, with_text = open_project(request_from(options), host), options["text"]
+    shown = show(project, SCOPES[options["scope"]], with_text=with_text)
+    folding = Folding(options["unfolded"])
+    deliver(host, options, lambda: show_page(shown, folding, with_text=with_text), lambda _: render_json(shown))

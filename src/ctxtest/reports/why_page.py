@@ -1,0 +1,31 @@
+"""The page of `why`."""
+
+from ctxtest.answers import Explanation, Why
+from ctxtest.prose import located, shorten
+from ctxtest.report import Status
+from ctxtest.reports.entries import STATUS_TONES
+from ctxtest.reports.page import Block, Entry, Heading, Line, Page, Title, Tone, dotted
+
+_VERDICTS = {Status.PASS: "arrives", Status.FAIL: "does not arrive", Status.UNKNOWN: "depends"}
+
+
+def why_page(why: Why) -> Page:
+    subject = f'"{shorten(why.subject)}"' if why.kind == "text" else f"{why.kind} {why.subject}"
+    page: Page = [Title("context-test why", dotted(subject, None if why.cwd == "." else f"from {why.cwd}"))]
+    for answer in why.targets:
+        page += [Heading(answer.target), *_answer(answer)]
+    if near := why.nearest_match:
+        page += [Heading("Nearest match"), Line(f'{located(near.path, near.line)}: "{near.reason}"')]
+    return page
+
+
+def _answer(answer: Explanation) -> list[Block]:
+    fix = (f"Fix: {answer.fix}",) if answer.fix else ()
+    blocks: list[Block] = [Entry(f"{_VERDICTS[answer.status]}:", STATUS_TONES[answer.status], answer.explanation, fix)]
+    if answer.status is Status.PASS or len(answer.chain) > 1:
+        for number, step in enumerate(answer.chain, 1):
+            lines = () if step.reason in answer.explanation else (step.reason,)
+            blocks.append(Entry(f"{number}.", Tone.QUIET, located(step.path, step.line), lines, depth=1))
+    return blocks + [
+        Entry("not sent:", Tone.WARY, located(loss.path, loss.line), (loss.reason,)) for loss in answer.losses
+    ]
