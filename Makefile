@@ -1,6 +1,8 @@
 PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/.installed
+WHEELS := .venv/wheels
+WORKFLOWS := $(wildcard .github/workflows/*.yml docs/examples/*.yml)
 
 .PHONY: demo test lint format
 
@@ -9,19 +11,27 @@ $(READY): pyproject.toml
 	$(BIN)/python -m pip install --quiet --disable-pip-version-check --editable '.[dev]'
 	touch $@
 
+# The tests of the hook and the action install the package offline, from these.
+$(WHEELS): $(READY)
+	$(BIN)/python -m pip wheel --quiet --disable-pip-version-check --wheel-dir $@ . hatchling
+	rm $@/ctxtest-*.whl
+
 # The example is copied out, so that it is a repository of its own. One assertion fails on purpose: exit 1.
 demo: $(READY)
 	@work=$$(mktemp -d) && trap 'rm -rf "$$work"' EXIT && cp -R fixtures/demo "$$work/bookshop" && \
 	{ $(BIN)/context-test --isolated "$$work/bookshop"; test $$? -eq 1; }
 
-test: $(READY)
-	$(BIN)/pytest --numprocesses auto --quiet $(ARGS)
+# SLOW=1 adds the tests that install the package or start real programs.
+test: $(READY) $(if $(SLOW),$(WHEELS))
+	$(BIN)/pytest --numprocesses auto --quiet $(if $(SLOW),--slow) $(ARGS)
 
 lint: $(READY)
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-cache --no-logo
+	$(BIN)/zizmor --offline --quiet --strict-collection action.yml $(WORKFLOWS)
+	$(BIN)/context-test --isolated
 
 format: $(READY)
 	$(BIN)/ruff check --fix .

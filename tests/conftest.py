@@ -27,6 +27,15 @@ def _watch(event, arguments):
 sys.addaudithook(_watch)
 
 
+def pytest_addoption(parser):
+    parser.addoption("--slow", action="store_true", help="also run the tests that are marked slow")
+
+
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("slow") and not item.config.getoption("--slow"):
+        pytest.skip("installs the package or starts real programs: run make test SLOW=1")
+
+
 @pytest.fixture(autouse=True)
 def keep_off_the_real_machine(tmp_path_factory, monkeypatch):
     for name in [name for name in os.environ if name.startswith(("GIT_", "CLAUDE_", "CODEX_", "GITHUB_", "XDG_"))]:

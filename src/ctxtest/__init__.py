@@ -1,0 +1,23 @@
+"""Test which instructions and skills coding agents really load. Only the names in `__all__` are public."""
+
+from ctxtest.api import check, discover
+from ctxtest.errors import ContextTestError
+from ctxtest.graph import Graph, Kind, Node, Scope, State
+from ctxtest.report import Finding, Inspection, Report, Severity, Status, Trace
+
+__all__ = [
+    "ContextTestError",
+    "Finding",
+    "Graph",
+    "Inspection",
+    "Kind",
+    "Node",
+    "Report",
+    "Scope",
+    "Severity",
+    "State",
+    "Status",
+    "Trace",
+    "check",
+    "discover",
+]

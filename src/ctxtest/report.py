@@ -79,6 +79,8 @@ class Finding(NamedTuple):
     folders: tuple[str, ...]
     """The start folders that it affects."""
     inside_root: bool
+    fingerprint: str
+    """The same from run to run, while lines move and sizes change."""
     assumption: str | None = None
     """The unstated answer that it rests on, such as `trust: false`."""
     details: tuple[Detail, ...] = ()

@@ -7,7 +7,7 @@ from ruamel.yaml import YAML
 from ctxtest.agents import AGENTS
 from ctxtest.contract.verdicts import EVALUATORS
 from ctxtest.graph import Code
-from ctxtest.schemas import schema_text
+from ctxtest.resources import schema_text
 from tests.support.cases import FIXTURES
 
 HEAD = "version: 1\nassertions:\n"

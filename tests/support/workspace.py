@@ -13,7 +13,7 @@ import jsonschema_rs
 
 from ctxtest.cli import run
 from ctxtest.host import Host
-from ctxtest.schemas import schema_text
+from ctxtest.resources import schema_text
 from tests.support.cases import FIXTURES, ROOT, content, lay_out
 
 GIT_IDENTITY = ["-c", "user.name=test", "-c", "user.email=test@example.invalid"]

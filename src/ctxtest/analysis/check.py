@@ -35,7 +35,7 @@ def check_project(project: Project) -> Report:
         task=contract.task if contract else None,
         contract_path=site.show(contract.path) if contract else None,
         isolated=site.is_isolated,
-        strict=project.request.strict or (contract is not None and contract.strict),
+        strict=project.is_strict,
         start_folders=tuple(map(site.show, folders)),
         targets=tuple(inspect(site, agent, situation, _seen_by(project, agent, reported)) for agent in project.targets),
         traces=traces,

@@ -1,8 +1,10 @@
 """Sweeps the start folders for problems, and makes one finding of each cause."""
 
+import re
 from collections.abc import Hashable, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
+from ctxtest.analysis.inspection import short_hash
 from ctxtest.analysis.problems import problems_of
 from ctxtest.analysis.request import Project
 from ctxtest.analysis.strays import broken_folder_links, stray_problems
@@ -92,9 +94,21 @@ def _finding(site: Site, group: list[Occurrence]) -> Finding:
         targets=tuple(dict.fromkeys(occurrence.agent for occurrence in group if occurrence.agent)),
         folders=_folders(site, group),
         inside_root=any(paths.is_inside(occurrence.problem.place.path, site.root) for occurrence in group),
+        fingerprint=_fingerprint(site, first),
         assumption=assumption,
         details=details if len(details) > 1 else (),
     )
+
+
+def identity(site: Site, problem: Problem) -> tuple[str, ...]:
+    """What stays the same about a problem while lines move and sizes change."""
+    wording = "" if problem.shared else re.sub(r"(?<![\w/.-])\d[\d,]*(?![\w/-]|\.\w)", "", problem.message)
+    return problem.code, site.show(problem.place.path), str(problem.harmless), wording
+
+
+def _fingerprint(site: Site, problem: Problem) -> str:
+    cause = problem._replace(place=problem.shared.place) if problem.shared else problem
+    return short_hash("\0".join(identity(site, cause)))
 
 
 def _details(site: Site, group: list[Occurrence]) -> Iterator[Detail]:

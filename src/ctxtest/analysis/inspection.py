@@ -1,5 +1,7 @@
 """One agent's graph in one start folder, as the report tells it."""
 
+from hashlib import sha256
+
 from ctxtest.discovery.view import project_bytes, viewed_nodes
 from ctxtest.discovery.worlds import Situation, open_world, under_each_answer
 from ctxtest.files.site import Site
@@ -15,12 +17,12 @@ def disposition(node: Node) -> str:
     return _SURFACE_WORDS.get(node.state, node.state.value)
 
 
-def fingerprint(node: Node) -> str | None:
-    if not node.text.text:
-        return None
-    from hashlib import sha256
+def short_hash(text: str) -> str:
+    return sha256(text.encode(errors="replace")).hexdigest()[:12]
 
-    return sha256(node.text.text.encode(errors="replace")).hexdigest()[:12]
+
+def fingerprint(node: Node) -> str | None:
+    return short_hash(node.text.text) if node.text.text else None
 
 
 def cut_line(node: Node) -> int | None:

@@ -36,6 +36,10 @@ class Project(NamedTuple):
     def targets(self) -> tuple[str, ...]:
         return self.targets_under(self.contract)
 
+    @property
+    def is_strict(self) -> bool:
+        return self.request.strict or (self.contract is not None and self.contract.strict)
+
     def targets_under(self, contract: Contract | None) -> tuple[str, ...]:
         return self.request.targets or (contract and contract.targets) or DEFAULT_TARGETS
 

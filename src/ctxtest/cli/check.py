@@ -1,5 +1,6 @@
 """`context-test [check]`."""
 
+from functools import partial
 from typing import Any
 
 import click
@@ -26,8 +27,14 @@ from ctxtest.reports.page import Folding
 def command(host: Host, /, **options: Any) -> int:
     """Inspect a folder, compare the agents and check the contract."""
     report = check_project(open_project(request_from(options), host))
-    folding = Folding(options["unfolded"])
-    deliver(host, options, lambda: check_page(report, options["scope"], folding), lambda name: render(name, report))
+    page = partial(check_page, report, options["scope"], Folding(options["unfolded"]))
+    if options["format"] == "github":
+        from ctxtest.cli.runner import add_to_summary, annotations
+
+        add_to_summary(host, page())
+        deliver(host, options, page, lambda _: annotations(host, report))
+    else:
+        deliver(host, options, page, lambda name: render(name, report))
     if options["format"] not in PAGE_FORMATS and options["output"] is None:
         warn((*report.contract_warnings, *report.notes))
     return report.exit_code

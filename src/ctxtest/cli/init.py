@@ -13,7 +13,7 @@ from ctxtest.errors import ContextTestError
 from ctxtest.files import paths
 from ctxtest.host import Host
 from ctxtest.reports.page import Line, Title
-from ctxtest.schemas import schema_text
+from ctxtest.resources import schema_text
 
 
 @click.command("init")

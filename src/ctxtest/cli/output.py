@@ -36,13 +36,19 @@ def output_options(*machine_formats: str) -> Callable[[F], F]:
     return decorate
 
 
-def deliver(host: Host, options: Mapping[str, Any], page: Callable[[], Page], render: Callable[[str], str]) -> None:
+def deliver(
+    host: Host,
+    options: Mapping[str, Any],
+    page: Callable[[], Page],
+    render: Callable[[str], str],
+    most_markdown: int | None = None,
+) -> None:
     """`render` is asked for a format that is not painted from the page."""
     name, destination = options["format"], options["output"]
     if name == "markdown":
         from ctxtest.reports.markdown import paint_markdown
 
-        text = paint_markdown(page())
+        text = paint_markdown(page(), most_markdown)
     elif name != "terminal":
         text = render(name)
     elif destination is not None:

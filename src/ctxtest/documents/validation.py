@@ -10,7 +10,7 @@ from ctxtest.documents.document import Document, Route
 from ctxtest.documents.parsing import parse_yaml
 from ctxtest.documents.values import Schema, assign_types
 from ctxtest.prose import choices, closest, series, shorten
-from ctxtest.schemas import schema_text
+from ctxtest.resources import schema_text
 
 _TYPE_WORDS = {
     "object": "a set of key: value lines",

@@ -1,9 +1,11 @@
-"""Other forms of a project on the disk: what a fresh clone has."""
+"""Other forms of a project on the disk: what a fresh clone has, what Git sees, and a commit."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import closing, contextmanager
 
 from ctxtest.files import paths
-from ctxtest.files.git import GitError
+from ctxtest.files.commit import CommitContents
+from ctxtest.files.git import BlobReader, Git, GitError
 from ctxtest.files.machine import CLEAN_MACHINE
 from ctxtest.files.mounted import FencedStore, MountedStore
 from ctxtest.files.site import Site, cached
@@ -24,6 +26,23 @@ def isolated(site: Site) -> Site:
             notes = (f"Git did not list the tracked files ({error}), so all files under the root count.",)
     machine = CLEAN_MACHINE._replace(platform=site.machine.platform)
     return Site(Tree(store), machine, site.root, origin=site, is_isolated=True, notes=notes)
+
+
+def without_ignored(site: Site) -> Site:
+    """The work tree less what Git ignores, on the same machine. Raises GitError."""
+    assert site.git
+    disk = site.tree.store
+    store = MountedStore(site.root, _as_on_disk(site, site.git.visible_files()), disk, disk)
+    return Site(Tree(store), site.machine, site.root, origin=site)
+
+
+@contextmanager
+def at_commit(site: Site, git: Git, commit: str) -> Iterator[Site]:
+    """`commit` in place of the project's files, on the same machine as `site`. Raises GitError."""
+    with closing(BlobReader(git)) as blobs:
+        contents = CommitContents(git, blobs, commit, site.root, site.tree)
+        store = MountedStore(site.root, contents.entries(), contents, site.tree.store)
+        yield Site(Tree(store), site.machine, site.root, origin=site.origin, is_isolated=site.is_isolated)
 
 
 def _as_on_disk(site: Site, routes: Iterable[str]) -> dict[str, Entry]:

@@ -2,8 +2,12 @@
 
 import os
 from collections.abc import Iterable, Mapping
+from typing import TYPE_CHECKING, NamedTuple
 
 from ctxtest.files import paths
+
+if TYPE_CHECKING:
+    import subprocess
 
 _SAFE_CONFIG = ("core.fsmonitor=false", "core.untrackedCache=false", f"core.hooksPath={os.devnull}")
 _SAFE_ENV = {
@@ -17,10 +21,17 @@ _SAFE_ENV = {
 # The other GIT_ variables describe the repository of a running hook, which need not be the inspected one.
 _INHERITED = ("GIT_CONFIG", "GIT_EXEC_PATH", "GIT_TEST_")
 _TIMEOUT_SECONDS = 60
+_MOST_BYTES_TO_SKIP = 4 * 1024 * 1024
 
 
 class GitError(Exception):
     """Git is missing, or refused."""
+
+
+class TreeRow(NamedTuple):
+    mode: str
+    object_name: str
+    size: int
 
 
 class Git:
@@ -54,6 +65,44 @@ class Git:
         answer = self._run("check-ignore", "-z", "--stdin", "--no-index", request=request, accepted=(0, 1))
         return {route.removeprefix("./") for route in _split(answer)}
 
+    def commit_of(self, ref: str) -> str | None:
+        arguments = ("rev-parse", "--verify", "--quiet", "--end-of-options", f"{ref}^{{commit}}")
+        self._run("rev-parse", "--git-dir")  # So that a refused repository is not taken for an unknown name.
+        commit = self._run(*arguments, accepted=(0, 1, 128)).decode().strip()
+        return commit if commit.isalnum() else None
+
+    def is_shallow(self) -> bool:
+        return self._run("rev-parse", "--is-shallow-repository").strip() == b"true"
+
+    def files_of(self, commit: str) -> dict[str, TreeRow]:
+        rows = {}
+        for row in _split(self._run("ls-tree", "-r", "-z", "--long", "--full-tree", commit)):
+            details, _, route = row.partition("\t")
+            mode, _, name, size = details.split()
+            rows[route] = TreeRow(mode, name, int(size) if size.isdigit() else 0)
+        return rows
+
+    def setting(self, key: str) -> str:
+        answer = self._run("config", "--type=bool-or-str", "--get", key, accepted=(0, 1, 129))
+        return answer.decode(errors="replace").strip()
+
+    def checks_out_crlf(self, route: str) -> bool:
+        _, _, text, _, _, eol = _split(self._run("check-attr", "-z", "text", "eol", "--", route))
+        if text == "unset" or eol in ("lf", "crlf"):
+            return text != "unset" and eol == "crlf"
+        is_native = text != "unspecified" and (self.setting("core.eol") == "crlf" or os.linesep == "\r\n")
+        return is_native or self.setting("core.autocrlf") == "true"
+
+    def start(self, *arguments: str) -> "subprocess.Popen[bytes]":
+        import subprocess
+
+        pipe, command = subprocess.PIPE, self._command(arguments)
+        return subprocess.Popen(command, env=self._env, stdin=pipe, stdout=pipe, stderr=subprocess.DEVNULL)
+
+    def _command(self, arguments: Iterable[str]) -> list[str]:
+        options = [part for setting in _SAFE_CONFIG for part in ("-c", setting)]
+        return ["git", "-C", self.folder, "--work-tree=.", *options, *arguments]
+
     def _owns(self, index: str) -> bool:
         git_dir = os.path.join(self.folder, ".git")
         if os.path.isfile(git_dir):
@@ -64,8 +113,7 @@ class Git:
     def _run(self, *arguments: str, request: bytes = b"", accepted: tuple[int, ...] = (0,)) -> bytes:
         import subprocess
 
-        options = [part for setting in _SAFE_CONFIG for part in ("-c", setting)]
-        command = ["git", "-C", self.folder, "--work-tree=.", *options, *arguments]
+        command = self._command(arguments)
         try:
             done = subprocess.run(command, env=self._env, input=request, capture_output=True, timeout=_TIMEOUT_SECONDS)
         except (OSError, subprocess.TimeoutExpired) as error:
@@ -73,6 +121,35 @@ class Git:
         if done.returncode not in accepted:
             raise GitError(done.stderr.decode(errors="replace").strip().partition("\n")[0])
         return done.stdout
+
+
+class BlobReader:
+    """One `git cat-file` for all the blobs of a run."""
+
+    def __init__(self, git: Git) -> None:
+        self._git = git
+        self._process: subprocess.Popen[bytes] | None = None
+
+    def read(self, row: TreeRow, limit: int) -> bytes:
+        process = self._process = self._process or self._git.start("cat-file", "--batch")
+        assert process.stdin and process.stdout
+        process.stdin.write(f"{row.object_name}\n".encode())
+        process.stdin.flush()
+        header = process.stdout.readline().split()
+        if len(header) != 3:
+            raise GitError(f"the object {row.object_name} is missing, as in a partial clone (git fetch --refetch)")
+        size = int(header[2])
+        if size <= max(limit, _MOST_BYTES_TO_SKIP):
+            return process.stdout.read(size + 1)[: min(size, limit)]
+        head = process.stdout.read(limit)
+        self.close()
+        return head
+
+    def close(self) -> None:
+        if self._process:
+            with self._process as process:
+                process.kill()
+            self._process = None
 
 
 def _split(output: bytes) -> list[str]:

@@ -25,7 +25,7 @@ def check_page(report: Report, scope: str, folding: Folding) -> Page:
         ("Notes", list(_notes(report, folding))),
     ):
         page += [Heading(heading), *blocks] if blocks else []
-    return [*page, _closing(report)]
+    return [*page, closing(report)]
 
 
 def _overview(report: Report) -> Table:
@@ -162,7 +162,7 @@ def _notes(report: Report, folding: Folding) -> Iterator[Block]:
             yield Line(f"{target.target}: not checked, and may add context: {labels}.", Tone.QUIET)
 
 
-def _closing(report: Report) -> Closing:
+def closing(report: Report) -> Closing:
     summary = report.summary
     results = f"{summary.passed:,} passed, {summary.failed:,} failed, {summary.unknown:,} unknown"
     findings = [count(summary.warnings, "warning")]

@@ -4,7 +4,12 @@ from importlib import import_module
 
 from ctxtest.report import Report
 
-MACHINE_FORMATS = {"json": ("json_report", "render_json")}
+MACHINE_FORMATS = {
+    "json": ("json_report", "render_json"),
+    "github": ("github", "render_github"),
+    "sarif": ("sarif", "render_sarif"),
+    "junit": ("junit", "render_junit"),
+}
 
 
 def render(format_name: str, report: Report) -> str:

@@ -4,11 +4,17 @@ from collections.abc import Mapping
 from functools import cache
 from typing import Any
 
+from ctxtest.changes import Diff
 from ctxtest.report import Finding, Report, Summary, Trace
 from ctxtest.reports.escaping import json_text
 
 SCHEMA_VERSION = 1
-_DERIVED: dict[type, tuple[str, ...]] = {Finding: ("target",), Trace: ("explanation",), Report: ("exit_code",)}
+_DERIVED: dict[type, tuple[str, ...]] = {
+    Finding: ("target",),
+    Trace: ("explanation",),
+    Report: ("exit_code",),
+    Diff: ("exit_code",),
+}
 _RENAMED: dict[tuple[type, str], str | None] = {
     (Summary, "passed"): "pass",
     (Summary, "failed"): "fail",

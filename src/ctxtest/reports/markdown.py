@@ -13,7 +13,17 @@ _SPECIAL = re.compile(
 )
 
 
-def paint_markdown(page: Page) -> str:
+def paint_markdown(page: Page, most_characters: int | None = None) -> str:
+    """Past `most_characters`, the blocks before the closing line are left out."""
+    text = _paint(page)
+    kept = len(page) - 1
+    while most_characters is not None and len(text) > most_characters and kept > 1:
+        kept = kept * 3 // 4
+        text = _paint([*page[:kept], Line("The rest does not fit here. Run the command to see it."), page[-1]])
+    return text
+
+
+def _paint(page: Page) -> str:
     runs = groupby(page, key=lambda block: isinstance(block, Entry))
     parts = (("\n" if is_list else "\n\n").join("\n".join(_lines(block)) for block in run) for is_list, run in runs)
     return without_commands("\n\n".join(parts) + "\n")

@@ -1,0 +1,97 @@
+"""What one agent gains and loses in one start folder, between two forms of a project."""
+
+from ctxtest.analysis.inspection import cut_line
+from ctxtest.changes import Change
+from ctxtest.discovery.comparing import INSTRUCTION_KINDS, Delivery, content_lines
+from ctxtest.discovery.view import viewed_nodes
+from ctxtest.discovery.worlds import Situation, World, open_world
+from ctxtest.files.site import Site
+from ctxtest.graph import Cause, Kind, Node, Reason, Scope, State
+
+_ORDER = ("lost", "cut", "gained", "restored", "moved", "changed")
+_REACH = {State.SENT: 2, State.CONDITIONAL: 1, State.MANUAL: 1}
+Key = tuple[str, str]
+
+
+def changes_between(before: Site, after: Site, agent: str, situation: Situation) -> tuple[Change, ...]:
+    old, new = _by_item(before, agent, situation), _by_item(after, agent, situation)
+    world = open_world(after, agent, situation)
+    changes = (_change(world, key, old.get(key), new.get(key)) for key in {**old, **new})
+    return tuple(sorted(filter(None, changes), key=lambda change: _ORDER.index(change.change)))
+
+
+def _by_item(site: Site, agent: str, situation: Situation) -> dict[Key, Node]:
+    items: dict[Key, Node] = {}
+    for node in viewed_nodes(site, agent, situation):
+        # What waits below the start folder is told where it is a start folder's own.
+        if node.scope is not Scope.NESTED or node.state is State.SENT:
+            item = site.show(node.path) + (f" ({node.name})" if node.name else "")
+            key = ("skill", node.name or item) if node.kind is Kind.SKILL else ("source", item)
+            if key not in items or _reach(node) > _reach(items[key]):
+                items[key] = node
+            elif node.state is items[key].state is State.SENT:  # Two texts of one config, or two skills of one name.
+                first = items[key]
+                text, body = first.text.text + node.text.text, first.body.text + node.body.text
+                items[key] = first._replace(text=first.text._replace(text=text), body=first.body._replace(text=body))
+    return items
+
+
+def _reach(node: Node | None) -> int:
+    return _REACH.get(node.state, 0) if node else 0
+
+
+def _sent_bytes(node: Node | None) -> int:
+    return node.sent_bytes if node and node.state is State.SENT else 0
+
+
+def _change(world: World, key: Key, old: Node | None, new: Node | None) -> Change | None:
+    word, reason = _classify(world, old, new)
+    if word is None:
+        return None
+    return Change(
+        change=word,
+        kind=key[0],
+        item=key[1],
+        conditional=max(_reach(old), _reach(new)) == 1,
+        byte_change=_sent_bytes(new) - _sent_bytes(old),
+        lost_bytes=(new.lost_bytes or None) if new else None,
+        cut_line=cut_line(new) if new and new.state is State.SENT else None,
+        reason=reason.why if reason else None,
+        fix=reason.fix if reason else None,
+    )
+
+
+def _classify(world: World, old: Node | None, new: Node | None) -> tuple[str | None, Reason | None]:
+    if old and _reach(new) < _reach(old):
+        return (
+            ("moved", None) if _arrives_anyway(world, old) else ("lost", new.reason if new else _why_gone(world, old))
+        )
+    if new is None or not _reach(new):
+        return None, None
+    if old is None or _reach(new) > _reach(old):
+        return "gained", _cut(new)
+    if new.lost_bytes != old.lost_bytes:
+        return ("cut", _cut(new)) if new.lost_bytes > old.lost_bytes else ("restored", None)
+    if old.text.text and not new.text.text and (reason := _cut(new)):  # A skill that is now listed by name alone.
+        return "cut", reason
+    return ("changed" if (old.text.text, old.body.text) != (new.text.text, new.body.text) else None), None
+
+
+def _cut(node: Node) -> Reason | None:
+    return next(
+        (each.reason for each in node.omissions if each.reason.cause in (Cause.OVER_BUDGET, Cause.TOO_LARGE)), None
+    )
+
+
+def _arrives_anyway(world: World, old: Node) -> bool:
+    if old.kind not in INSTRUCTION_KINDS or not content_lines(world.site, old.text.text):
+        return False
+    return not Delivery(world.site, world.graph.nodes).lacking(old.text.text)
+
+
+def _why_gone(world: World, old: Node) -> Reason:
+    if not world.site.tree.exists(old.path):
+        return Reason(Cause.NOT_SEARCHED, "The file is gone.")
+    if any(node.path == old.path for node in world.graph.nodes):
+        return Reason(Cause.NOT_LISTED, "It has another name now.")
+    return world.graph.refusal or world.adapter.why_unread(world.launch, old.path)

@@ -1,0 +1,108 @@
+"""`diff`: how the work tree changes each agent's context against a commit."""
+
+from collections.abc import Iterator, Sequence
+
+from ctxtest.analysis.accepting import sort_out
+from ctxtest.analysis.assertions import plan_jobs, run_jobs
+from ctxtest.analysis.check import contracts_of
+from ctxtest.analysis.context_changes import changes_between
+from ctxtest.analysis.findings import Occurrence, identity, merge, sweep_problems
+from ctxtest.analysis.request import Project
+from ctxtest.analysis.sweep import start_folders
+from ctxtest.changes import Change, ContextChange, Diff, Size, VerdictChange
+from ctxtest.contract.absence import Explainer
+from ctxtest.contract.model import Contract
+from ctxtest.contract.verdicts import judge
+from ctxtest.discovery.view import project_bytes
+from ctxtest.discovery.worlds import open_world
+from ctxtest.errors import ContextTestError
+from ctxtest.files.forms import at_commit, without_ignored
+from ctxtest.files.git import Git, GitError
+from ctxtest.files.site import Site
+from ctxtest.graph import Code
+from ctxtest.report import Finding, Status
+
+
+def diff_project(project: Project, base: str) -> Diff:
+    git = project.site.origin.git
+    if git is None:
+        raise ContextTestError(f"{project.site.root} is not in a Git repository. Run git init, and commit.")
+    try:
+        commit = git.commit_of(base)
+        if commit is None:
+            raise ContextTestError(_unknown_base(git, base))
+        after = project if project.site.is_isolated else project._replace(site=without_ignored(project.site))
+        with at_commit(after.site, git, commit) as site:
+            return _compare(after._replace(site=site), after, base, commit)
+    except GitError as error:
+        raise ContextTestError(f"Git did not answer: {error}. diff needs git status to work here.") from error
+
+
+def _unknown_base(git: Git, base: str) -> str:
+    from shlex import quote
+
+    branch = base.removeprefix("origin/")
+    fetch = "git fetch origin " + quote(f"{branch}:refs/remotes/origin/{branch}" if branch != base else base)
+    if git.is_shallow():
+        command = "git fetch --unshallow" if base.startswith("HEAD") or "~" in base or "^" in base else fetch
+        return f"{base} is not in this shallow clone. Run {command}, or check out with fetch-depth: 0."
+    if git.commit_of("HEAD") is None:
+        return "there is no commit to compare with yet. Run git commit first."
+    if git.commit_of(f"origin/{base}"):
+        return f"{base} is not a local branch. Run context-test diff {quote(f'origin/{base}')}."
+    return f"{base} is not a commit here. See git branch --all for the names, or run {fetch}."
+
+
+def _compare(before: Project, after: Project, base: str, commit: str) -> Diff:
+    contracts = contracts_of(after)
+    verdicts = tuple(_verdict_changes(before, after, contracts))
+    old_folders, new_folders = start_folders(before), start_folders(after)
+    old, new = _problems(before, old_folders), _problems(after, new_folders)
+    return Diff(
+        project_root=after.site.root,
+        cwd=after.site.show(after.directory),
+        base=base,
+        base_commit=commit,
+        strict=after.is_strict,
+        contexts=_context_changes(before.site, after, sorted({*old_folders, *new_folders})),
+        new_findings=_only_in(after.site, new, old),
+        gone_findings=_only_in(before.site, old, new),
+        verdicts=verdicts,
+        contract_warnings=tuple(warning for contract in contracts for warning in contract.warnings),
+    )
+
+
+def _context_changes(before: Site, project: Project, folders: Sequence[str]) -> tuple[ContextChange, ...]:
+    alike: dict[tuple[str, tuple[Change, ...], int], list[Size]] = {}
+    for agent in project.targets:
+        for folder in folders:
+            situation = project.situation(folder, project.contract)
+            if changes := changes_between(before, project.site, agent, situation):
+                old, new = (project_bytes(open_world(site, agent, situation)) for site in (before, project.site))
+                alike.setdefault((agent, changes, new - old), []).append(Size(before.show(folder), old, new))
+    contexts = (
+        ContextChange(agent, tuple(size.cwd for size in sizes), changes, delta, tuple(sizes))
+        for (agent, changes, delta), sizes in alike.items()
+    )
+    return tuple(sorted(contexts, key=lambda context: not any(change.is_loss for change in context.changes)))
+
+
+def _problems(project: Project, folders: Sequence[str]) -> list[Occurrence]:
+    reported = sort_out(project, (), sweep_problems(project, folders)).reported
+    # Both sides have the work tree's contract, so what its patterns match says nothing about the change.
+    return [each for each in reported if each.problem.code is not Code.UNMATCHED_PATTERN]
+
+
+def _only_in(site: Site, these: list[Occurrence], others: list[Occurrence]) -> tuple[Finding, ...]:
+    known = {(identity(site, each.problem), each.agent) for each in others}
+    return merge(site, (each for each in these if (identity(site, each.problem), each.agent) not in known))
+
+
+def _verdict_changes(before: Project, after: Project, contracts: Sequence[Contract]) -> Iterator[VerdictChange]:
+    jobs = plan_jobs(after, contracts)
+    for job, trace in zip(jobs, run_jobs(after.site, jobs), strict=True):
+        old = None
+        if before.site.tree.is_folder(job.situation.cwd):
+            old = judge(before.site, job.assertion, job.agents, job.situation, Explainer(searches=0)).status
+        if trace.status is not (old or Status.PASS):
+            yield VerdictChange(old, trace)

@@ -1,0 +1,77 @@
+"""The functions of the public API. They import the engine when called, so that `import ctxtest` is cheap."""
+
+import os
+from collections.abc import Iterable
+from typing import TYPE_CHECKING
+
+from ctxtest.graph import Assumption, Graph
+from ctxtest.report import Report
+
+if TYPE_CHECKING:
+    from ctxtest.analysis.request import Project
+
+Path = str | os.PathLike[str]
+
+
+def check(
+    directory: Path = ".",
+    *,
+    contract: Path | None = None,
+    targets: Iterable[str] = (),
+    touching: Iterable[Path] | None = None,
+    home: Path | None = None,
+    isolated: bool = False,
+    strict: bool = False,
+) -> Report:
+    """What `context-test DIRECTORY` reports. Raises ContextTestError where the command exits 2."""
+    from ctxtest.analysis.check import check_project
+
+    return check_project(_open(directory, contract, targets, touching, home, isolated, strict, with_contract=True))
+
+
+def discover(
+    agent: str,
+    directory: Path = ".",
+    *,
+    trust: bool = False,
+    imports: bool = False,
+    touching: Iterable[Path] = (),
+    home: Path | None = None,
+    isolated: bool = False,
+) -> Graph:
+    """Every file that `agent` considers when it starts in `directory` and reads `touching`. No contract is read.
+
+    `trust` and `imports` are the answers where the machine has none recorded. Paths in the graph are absolute.
+    """
+    from ctxtest.discovery.worlds import open_world
+
+    project = _open(directory, None, [agent], touching, home, isolated, False, with_contract=False)
+    situation = project.own_situation._replace(assume=((Assumption.IMPORTS, imports), (Assumption.TRUST, trust)))
+    return open_world(project.site, project.targets[0], situation).graph
+
+
+def _open(
+    directory: Path,
+    contract: Path | None,
+    targets: Iterable[str],
+    touching: Iterable[Path] | None,
+    home: Path | None,
+    isolated: bool,
+    strict: bool,
+    *,
+    with_contract: bool,
+) -> "Project":
+    from ctxtest.analysis.request import Request, open_project
+    from ctxtest.host import current_host
+
+    files = [touching] if isinstance(touching, str | os.PathLike) else touching
+    request = Request(
+        directory=os.fspath(directory),
+        contract=None if contract is None else os.fspath(contract),
+        targets=(targets,) if isinstance(targets, str) else tuple(targets),
+        touching=None if files is None else tuple(os.fspath(file) for file in files),
+        home=None if home is None or isolated else os.fspath(home),
+        isolated=isolated,
+        strict=strict,
+    )
+    return open_project(request, current_host(), with_contract=with_contract)

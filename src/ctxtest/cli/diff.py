@@ -1,0 +1,32 @@
+"""`context-test diff`."""
+
+from typing import Any
+
+import click
+
+from ctxtest.analysis.diff import diff_project
+from ctxtest.analysis.request import open_project
+from ctxtest.cli.options import directory_option, request_from, request_options
+from ctxtest.cli.output import deliver, output_options
+from ctxtest.host import Host
+from ctxtest.reports.diff_page import diff_page
+from ctxtest.reports.json_report import render_json
+from ctxtest.reports.page import Folding
+
+_MOST_COMMENT_CHARACTERS = 65_000
+
+
+@click.command("diff")
+@click.argument("base", default="HEAD")
+@directory_option
+@request_options
+@click.option("--strict", is_flag=True, help="A new UNKNOWN or warning exits 1 too.")
+@output_options("json")
+@click.pass_obj
+def command(host: Host, /, **options: Any) -> int:
+    """Show how the work tree changes each agent's context against BASE."""
+    diff = diff_project(open_project(request_from(options), host), options["base"])
+    folding = Folding(options["unfolded"])
+    most = folding.most(_MOST_COMMENT_CHARACTERS)
+    deliver(host, options, lambda: diff_page(diff, folding), lambda _: render_json(diff), most_markdown=most)
+    return diff.exit_code

@@ -1,0 +1,80 @@
+"""The page of `diff`."""
+
+from collections.abc import Iterator, Sequence
+
+from ctxtest.changes import Change, ContextChange, Diff, VerdictChange
+from ctxtest.prose import count, series
+from ctxtest.report import Status
+from ctxtest.reports.entries import finding_entry, group_traces, spell_folders, trace_entry
+from ctxtest.reports.page import Block, Closing, Entry, Folding, Heading, Line, Page, Title, Tone, dotted
+
+_TONES = {"lost": Tone.BAD, "cut": Tone.BAD, "gained": Tone.GOOD, "restored": Tone.GOOD}
+
+
+def diff_page(diff: Diff, folding: Folding) -> Page:
+    short = diff.base_commit[:12]
+    base = short if diff.base_commit.startswith(diff.base) else f"{diff.base} ({short})"
+    page: Page = [
+        Title("context-test diff", dotted(f"against {base}", None if diff.cwd == "." else f"from {diff.cwd}"))
+    ]
+    warnings = [Entry("warning", Tone.WARY, warning) for warning in diff.contract_warnings]
+    gone = [Entry("gone", Tone.GOOD, finding_entry(finding, folding).headline) for finding in diff.gone_findings]
+    new = [finding_entry(finding, folding) for finding in diff.new_findings]
+    for heading, blocks in (
+        ("Assertions", folding.fold(warnings, 10) + folding.fold(list(_verdicts(diff.verdicts, folding)), 25)),
+        ("Context", list(_contexts(diff.contexts, folding))),
+        ("New findings", folding.fold(new, 15)),
+        ("Findings that are gone", folding.fold(gone, 15)),
+    ):
+        page += [Heading(heading), *blocks] if blocks else []
+    return [*page, _closing(diff)]
+
+
+def _verdicts(verdicts: Sequence[VerdictChange], folding: Folding) -> Iterator[Block]:
+    for status in (Status.FAIL, Status.UNKNOWN, Status.PASS):
+        for before in (*Status, None):
+            traces = [each.after for each in verdicts if (each.before, each.after.status) == (before, status)]
+            for entry in (trace_entry(same, folding) for same in group_traces(traces, folding)):
+                yield entry._replace(headline=dotted(entry.headline, f"was {before}" if before else "a new folder"))
+
+
+def _contexts(contexts: Sequence[ContextChange], folding: Folding) -> Iterator[Block]:
+    most = folding.most(40)
+    for context in contexts[:most]:
+        if any(change.is_loss for change in context.changes):  # Every folder that loses text is named.
+            folders = series(["the root" if folder == "." else folder for folder in context.folders], folding.most(50))
+        else:
+            folders = spell_folders(context.folders, folding)
+        yield Entry(context.target, Tone.PLAIN, dotted(f"from {folders}", _bytes(context.byte_change) or "same size"))
+        yield from map(_entry, context.changes[: folding.most(8)])
+        if (hidden := len(context.changes) - folding.most(8)) > 0:
+            yield Entry("...", Tone.QUIET, folding.rest(hidden).removeprefix("... "), depth=1)
+    if len(contexts) > most:
+        yield Line(folding.rest(len(contexts) - most, "groups of folders"), Tone.QUIET)
+
+
+def _entry(change: Change) -> Entry:
+    item = f"skill {change.item}" if change.kind == "skill" else change.item
+    headline = dotted(item, "conditional" if change.conditional else None, _bytes(change.byte_change))
+    lines = filter(None, (change.reason, change.fix and f"Fix: {change.fix}"))
+    return Entry(change.change, _TONES.get(change.change, Tone.INFO), headline, tuple(lines), depth=1)
+
+
+def _bytes(change: int) -> str | None:
+    return f"{'+' if change > 0 else '-'}{count(abs(change), 'byte')}" if change else None
+
+
+def _closing(diff: Diff) -> Closing:
+    if not (diff.contexts or diff.verdicts or diff.new_findings or diff.gone_findings):
+        return Closing("No change in context.", Tone.GOOD)
+    changed = {folder for context in diff.contexts for folder in context.folders}
+    losing = {
+        folder for context in diff.contexts if any(c.is_loss for c in context.changes) for folder in context.folders
+    }
+    failing = sum(verdict.after.status is Status.FAIL for verdict in diff.verdicts)
+    text = dotted(
+        f"{count(len(changed), 'start folder')} changed, {len(losing):,} with a loss",
+        f"{count(len(diff.new_findings), 'new finding')}, {len(diff.gone_findings):,} gone",
+        f"{failing:,} newly failing",
+    )
+    return Closing(text, Tone.BAD if diff.exit_code else Tone.WARY if losing else Tone.GOOD)

@@ -1,0 +1,93 @@
+"""SARIF 2.1.0, within the limits that GitHub code scanning documents."""
+
+import re
+from collections import Counter
+from hashlib import sha256
+from importlib.metadata import version
+from typing import Any
+from urllib.parse import quote
+
+from ctxtest.prose import shorten
+from ctxtest.report import Location, Report
+from ctxtest.reports.escaping import json_text, visible
+from ctxtest.reports.remarks import FAILED_ASSERTION, UNKNOWN_ASSERTION, Remark, is_inside_root, remarks
+from ctxtest.resources import resource_text
+
+_MOST_RESULTS = 5000
+_MOST_RELATED = 99
+_MOST_DESCRIPTION = 1024
+_ASSERTION_HELP = {
+    FAILED_ASSERTION: "Error. An assertion of the contract does not hold. The result gives the cause and the fix.",
+    UNKNOWN_ASSERTION: "Warning. An assertion rests on something unstated or unreadable. It says what settles it.",
+}
+
+
+def render_sarif(report: Report) -> str:
+    rules, found = _rules(), remarks(report)
+    indexes = {rule["id"]: index for index, rule in enumerate(rules)}
+    seen: Counter[str] = Counter()
+    results = []
+    for remark in found[:_MOST_RESULTS]:
+        seen[remark.identity] += 1
+        results.append(_result(remark, indexes[remark.rule], seen[remark.identity]))
+    notices = [f"{len(found) - _MOST_RESULTS:,} more results were left out."] if len(found) > _MOST_RESULTS else []
+    run = {
+        "tool": {"driver": {"name": "context-test", "version": version("ctxtest"), "rules": rules}},
+        "invocations": [
+            {
+                "executionSuccessful": True,
+                "toolExecutionNotifications": [{"message": {"text": text}} for text in notices],
+            }
+        ],
+        "results": results,
+    }
+    return json_text({"$schema": "https://json.schemastore.org/sarif-2.1.0.json", "version": "2.1.0", "runs": [run]})
+
+
+def _rules() -> list[dict[str, Any]]:
+    """The manual's entries are the help: each starts with its severity, and then says what the fault is."""
+    entries = dict(re.findall(r"(?ms)^## (\S+)\n\n(.*?)\n(?=\n## |\Z)", resource_text("docs/findings.md")))
+    return [_rule(code, " ".join(text.split())) for code, text in (_ASSERTION_HELP | entries).items()]
+
+
+def _rule(code: str, text: str) -> dict[str, Any]:
+    description = text.partition(". ")[2]
+    level = {"Error": "error", "Warni": "warning"}.get(text[:5], "note")
+    return {
+        "id": code,
+        "name": code.title().replace("-", ""),
+        "shortDescription": {"text": code.replace("-", " ").capitalize()},
+        "fullDescription": {"text": shorten(description, _MOST_DESCRIPTION)},
+        "help": {"text": description, "markdown": description},
+        "defaultConfiguration": {"level": level},
+    }
+
+
+def _result(remark: Remark, rule_index: int, repeat: int) -> dict[str, Any]:
+    digest = sha256(f"{remark.rule}\0{remark.identity}".encode(errors="surrogatepass")).hexdigest()[:16]
+    related = enumerate(remark.related[:_MOST_RELATED], 1)
+    return {
+        "ruleId": remark.rule,
+        "ruleIndex": rule_index,
+        "level": remark.level,
+        "message": _message(f"{remark.title}:", *remark.lines),
+        "locations": [_location(remark.location)],
+        "relatedLocations": [{"id": n, **_location(place), "message": _message(text)} for n, (place, text) in related],
+        # GitHub reads this key alone.
+        "partialFingerprints": {"primaryLocationLineHash": f"{digest}:{repeat}"},
+    }
+
+
+def _message(*lines: str) -> dict[str, str]:
+    # In SARIF's plain text, brackets make a link and braces a placeholder.
+    text = "\n".join(re.sub(r"[\[\]\\]", r"\\\g<0>", visible(line)) for line in lines)
+    return {"text": re.sub(r"[{}]", r"\g<0>\g<0>", text)}
+
+
+def _location(place: Location) -> dict[str, Any]:
+    uri = quote(place.path.removeprefix("~/"), errors="surrogateescape")
+    if is_inside_root(place.path):
+        artifact = {"uri": uri, "uriBaseId": "%SRCROOT%"}
+    else:
+        artifact = {"uri": uri, "uriBaseId": "HOME"} if place.path[0] == "~" else {"uri": f"file:///{uri.lstrip('/')}"}
+    return {"physicalLocation": {"artifactLocation": artifact, "region": {"startLine": place.line or 1}}}

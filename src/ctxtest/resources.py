@@ -1,0 +1,16 @@
+"""Files that ship with the package: the JSON schemas, and the manual's page on findings."""
+
+import os
+
+
+def resource_text(route: str) -> str:
+    package = os.path.dirname(__file__)
+    path = os.path.join(package, route)
+    if not os.path.isfile(path):  # A wheel has them inside the package, a checkout at its top.
+        path = os.path.join(package, "..", "..", route)
+    with open(path, encoding="utf-8") as file:
+        return file.read()
+
+
+def schema_text(name: str) -> str:
+    return resource_text(f"schema/{name}.schema.json")

@@ -1,0 +1,43 @@
+import pytest
+
+import ctxtest
+from ctxtest import host
+from ctxtest.reports.json_report import as_data
+from tests.support.docs import code_block
+
+
+@pytest.fixture(autouse=True)
+def demo(workspace, monkeypatch):
+    monkeypatch.setattr(host, "current_host", lambda: workspace.host)
+    return workspace.copy_demo()
+
+
+def test_the_public_names():
+    assert ctxtest.__all__ == [
+        *("ContextTestError", "Finding", "Graph", "Inspection", "Kind", "Node", "Report", "Scope", "Severity"),
+        *("State", "Status", "Trace", "check", "discover"),
+    ]
+
+
+def test_the_manuals_example():
+    names = {}
+    exec(code_block("docs/integrations.md", "import ctxtest"), names)
+    assert names["failed"] == ["release-skill"]
+    assert names["sent"] == [f"/case/repo/{name}" for name in ("CLAUDE.md", "AGENTS.md", ".claude/rules/sql.md")]
+
+
+def test_the_report_is_the_commands(demo):
+    assert {"schemaVersion": 1, **as_data(ctxtest.check(targets="claude"))} == demo.json("--target", "claude")
+
+
+def test_discover_takes_the_answers():
+    def sent(**answers):
+        return [node.text.text for node in ctxtest.discover("claude", "db", **answers).nodes if node.state == "sent"]
+
+    assert sent() == ["@AGENTS.md"]
+    assert sent(imports=True)[1].startswith("# Bookshop")
+
+
+def test_a_bad_request_raises():
+    with pytest.raises(ctxtest.ContextTestError, match="Did you mean codex"):
+        ctxtest.discover("codx")
