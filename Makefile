@@ -4,7 +4,7 @@ READY := .venv/.installed
 WHEELS := .venv/wheels
 WORKFLOWS := $(wildcard .github/workflows/*.yml docs/examples/*.yml)
 
-.PHONY: demo test lint format
+.PHONY: demo test bench lint format
 
 $(READY): pyproject.toml
 	$(PYTHON) -m venv .venv
@@ -24,6 +24,12 @@ demo: $(READY)
 # SLOW=1 adds the tests that install the package or start real programs.
 test: $(READY) $(if $(SLOW),$(WHEELS))
 	$(BIN)/pytest --numprocesses auto --quiet $(if $(SLOW),--slow) $(ARGS)
+
+# Measures an ordinary install, in an environment without the development tools.
+bench: $(READY)
+	$(PYTHON) -m venv .tools/bench
+	.tools/bench/bin/python -m pip install --quiet --disable-pip-version-check . agnix
+	$(BIN)/python -m benchmarks .tools/bench/bin $(ARGS)
 
 lint: $(READY)
 	$(BIN)/ruff check .

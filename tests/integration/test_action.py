@@ -80,7 +80,7 @@ def test_a_pull_request(workspace, base, shell_env, request, installs):
 def test_a_push_has_no_diff_and_inputs_are_passed_on(workspace, base, shell_env):
     runner = Runner(workspace, shell_env)
     assert runner.run({"targets": "codex"}).returncode == 0
-    assert "diff" not in runner.summary
+    assert "context-test diff" not in runner.summary
     assert runner.run({"targets": "codex, claude", "strict": "true"}).returncode == 1
 
 

@@ -18,6 +18,12 @@ def stray_problems(site: Site, directory: str, agents: Sequence[str], read: set[
         names = paths.relative(folder, site.root).split("/")
         if not DEPENDENCY_FOLDERS.isdisjoint(names) or site.inventory.submodule_around(folder):
             continue
+        if folder in site.inventory.unreadable_folders and folder not in read:
+            message = "The folder cannot be listed, so any context in it is not checked."
+            problem = Problem(
+                Code.UNREADABLE_SURFACE, Place(folder), message, "Make it readable, or have Git ignore it."
+            )
+            yield from ((agent, problem) for agent in agents)
         prefix = paths.join(folder, "")
         for name, entry in site.inventory.listing(folder).items():
             if entry is Entry.FOLDER:

@@ -33,6 +33,7 @@ def _folders_with_context(site: Site, agents: tuple[str, ...]) -> list[str]:
     }
     # An inner `.git` changes what its folder gets, as context of its own would.
     inner = (top for top in folders_that_may_hold(site, (".git",)) if top != site.root and is_swept(site, top))
+    inner = (top for top in inner if site.tree.exists(paths.join(top, ".git")))
     boundaries = (top for top in inner if not site.inventory.is_submodule(top))
     return sorted({*folders, *_holding(site, configured - names), *boundaries})
 

@@ -150,7 +150,14 @@ def ignored_folders_pointed_at(site: Site, pattern: PathPattern) -> tuple[str, .
     folders: list[str] = []
     for top in walk_ignored(site).unsearched:
         stems = [stem for spelling in pattern.spellings if (stem := _anchor(site, spelling).stem) and stem != site.root]
-        if matches_name(site, pattern, top, is_folder=True) or any(paths.is_inside(top, stem) for stem in stems):
+        is_named = any(
+            paths.name_of(top) in spelling.split("/") for spelling in pattern.spellings if spelling[:3] == "**/"
+        )
+        if (
+            is_named
+            or matches_name(site, pattern, top, is_folder=True)
+            or any(paths.is_inside(top, stem) for stem in stems)
+        ):
             folders += walk_whole(site, top)
             continue
         for stem in (stem for stem in stems if paths.is_inside(stem, top)):

@@ -37,7 +37,8 @@ def context_folders(site: Site, agent: str, top: str, ignored: Sequence[str] = (
 def _with_any(site: Site, folders: Sequence[str], names: tuple[str, ...]) -> list[str]:
     # Some agents, and some file systems, take a name in any case.
     wanted = {name.partition("/")[0].lower() for name in names}
-    return [folder for folder in folders if not wanted.isdisjoint(map(str.lower, site.inventory.listing(folder)))]
+    listing, unreadable = site.inventory.listing, site.inventory.unreadable_folders
+    return [each for each in folders if not wanted.isdisjoint(map(str.lower, listing(each))) or each in unreadable]
 
 
 class IgnoredWalk(NamedTuple):

@@ -1,6 +1,8 @@
 """The one module that runs Git. No command here lets a repository's own config start a program."""
 
+import contextlib
 import os
+import stat
 from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -20,6 +22,7 @@ _SAFE_ENV = {
 }
 # The other GIT_ variables describe the repository of a running hook, which need not be the inspected one.
 _INHERITED = ("GIT_CONFIG", "GIT_EXEC_PATH", "GIT_TEST_")
+_PATIENCE_SECONDS = 2
 _TIMEOUT_SECONDS = 60
 _MOST_BYTES_TO_SKIP = 4 * 1024 * 1024
 
@@ -38,6 +41,7 @@ class Git:
     def __init__(self, folder: str, env: Mapping[str, str]) -> None:
         self.folder = folder
         self._outer_env = env
+        self._is_stuck = False
         self._env = {name: value for name, value in env.items() if name[:4] != "GIT_" or name.startswith(_INHERITED)}
         # Without a ceiling, Git passes over a broken `.git` and answers for a repository further up.
         self._env |= _SAFE_ENV | {"GIT_CEILING_DIRECTORIES": paths.parent(folder)}
@@ -93,15 +97,13 @@ class Git:
         is_native = text != "unspecified" and (self.setting("core.eol") == "crlf" or os.linesep == "\r\n")
         return is_native or self.setting("core.autocrlf") == "true"
 
-    def start(self, *arguments: str) -> "subprocess.Popen[bytes]":
+    def start(self, *arguments: str, keep_errors: bool = False) -> "subprocess.Popen[bytes]":
         import subprocess
 
-        pipe, command = subprocess.PIPE, self._command(arguments)
-        return subprocess.Popen(command, env=self._env, stdin=pipe, stdout=pipe, stderr=subprocess.DEVNULL)
-
-    def _command(self, arguments: Iterable[str]) -> list[str]:
         options = [part for setting in _SAFE_CONFIG for part in ("-c", setting)]
-        return ["git", "-C", self.folder, "--work-tree=.", *options, *arguments]
+        command = ["git", "-C", self.folder, "--work-tree=.", *options, *arguments]
+        errors = subprocess.PIPE if keep_errors else subprocess.DEVNULL
+        return subprocess.Popen(command, env=self._env, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=errors)
 
     def _owns(self, index: str) -> bool:
         git_dir = os.path.join(self.folder, ".git")
@@ -111,16 +113,41 @@ class Git:
         return os.path.isfile(index) and os.path.dirname(index) == os.path.realpath(git_dir)
 
     def _run(self, *arguments: str, request: bytes = b"", accepted: tuple[int, ...] = (0,)) -> bytes:
-        import subprocess
-
-        command = self._command(arguments)
+        if self._is_stuck:
+            raise GitError("git waits on a FIFO")
         try:
-            done = subprocess.run(command, env=self._env, input=request, capture_output=True, timeout=_TIMEOUT_SECONDS)
-        except (OSError, subprocess.TimeoutExpired) as error:
-            raise GitError(f"git could not be run: {error}") from error
-        if done.returncode not in accepted:
-            raise GitError(done.stderr.decode(errors="replace").strip().partition("\n")[0])
-        return done.stdout
+            with self.start(*arguments, keep_errors=True) as process:
+                try:
+                    output, errors = self._finish(process, request)
+                finally:
+                    process.kill()
+        except OSError as error:
+            raise GitError(f"git could not be run ({error.strerror})") from error
+        if process.returncode not in accepted:
+            raise GitError(errors.decode(errors="replace").strip().partition("\n")[0])
+        return output
+
+    def _finish(self, process: "subprocess.Popen[bytes]", request: bytes) -> tuple[bytes, bytes]:
+        from subprocess import TimeoutExpired
+
+        try:
+            return process.communicate(request, _PATIENCE_SECONDS)
+        except TimeoutExpired:
+            # Git waits for ever on a .gitignore or a config that is a FIFO. A large repository is only slow.
+            self._is_stuck = _has_fifo(self.folder)
+        try:
+            return process.communicate(timeout=0.1 if self._is_stuck else _TIMEOUT_SECONDS)
+        except TimeoutExpired as error:
+            raise GitError("git waits on a FIFO" if self._is_stuck else "git took too long") from error
+
+
+def _has_fifo(top: str) -> bool:
+    for folder, _, names in os.walk(top):
+        for name in (name for name in names if name.startswith(".git") or "/.git" in folder[len(top) :]):
+            with contextlib.suppress(OSError):
+                if stat.S_ISFIFO(os.stat(os.path.join(folder, name)).st_mode):
+                    return True
+    return False
 
 
 class BlobReader:

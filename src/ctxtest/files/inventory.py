@@ -15,6 +15,8 @@ class Inventory:
 
     def __init__(self, tree: Tree, root: str, git: Git | None) -> None:
         self._tree, self._root, self._git = tree, root, git
+        self.unreadable_folders: set[str] = set()
+        """Those met so far. Asking for `folders` meets all that are not ignored."""
         self._is_mounted = isinstance(tree.store, MountedStore)
         self._repositories: dict[str, _Repository | None] = {}
 
@@ -28,15 +30,12 @@ class Inventory:
         """The outermost folders that Git ignores."""
         return self._walked[1]
 
-    @cached_property
-    def unreadable_folders(self) -> list[str]:
-        return [folder for folder in self.folders if not _can_list(self._tree, folder)]
-
     def listing(self, folder: str) -> Mapping[str, Entry]:
-        """As `Tree.listing`, but empty for one of the `unreadable_folders`."""
+        """As `Tree.listing`, but empty for a folder that cannot be read."""
         try:
             return self._tree.listing(folder)
         except Unreadable:
+            self.unreadable_folders.add(folder)
             return {}
 
     def files(self) -> Iterator[str]:
@@ -128,7 +127,10 @@ class _Repository:
 
     @cached_property
     def tracked(self) -> dict[str, str]:
-        return self._git.tracked_files()
+        try:
+            return self._git.tracked_files()
+        except GitError:
+            return {}
 
     def ignored_among(self, candidates: list[str]) -> set[str]:
         routes = {path: paths.relative(path, self.folder) for path in candidates}
@@ -140,11 +142,3 @@ class _Repository:
                 ignored = set()
             self._is_ignored |= {route: route in ignored for route in unlisted}
         return {path for path, route in routes.items() if self._is_ignored[route]}
-
-
-def _can_list(tree: Tree, folder: str) -> bool:
-    try:
-        tree.listing(folder)
-    except Unreadable:
-        return False
-    return True

@@ -8,8 +8,9 @@ from ctxtest.reports.escaping import visible, visible_lines, without_commands
 from ctxtest.reports.page import Block, Closing, Entry, Heading, Line, Page, Table, Title, Verbatim, dotted
 
 # An @name goes in a code span, since in a comment it would notify that account.
+_MENTION = r"`@[\w/.@-]+`|(?<![^\W_])@[\w/.@-]*\w"
 _SPECIAL = re.compile(
-    r"(?P<mention>(?<![^\W_])@[\w/.@-]*\w)|[\\`*\[\]<>|#~&$]|(?<![^\W_])_|_(?![^\W_])|:(?=//)|(?<=www)\."
+    rf"(?P<mention>(?:{_MENTION})(?!`))|[\\`*\[\]<>|#~&$]|(?<![^\W_])_|_(?![^\W_])|:(?=//)|(?<=www)\."
 )
 
 
@@ -30,10 +31,12 @@ def _paint(page: Page) -> str:
 
 
 def escape(text: str) -> str:
-    escaped = _SPECIAL.sub(
-        lambda match: f"`{match[0]}`" if match["mention"] else "\\" + match[0], visible(text).strip()
-    )
+    escaped = _SPECIAL.sub(_inert, visible(text).strip())
     return re.sub(r"^(\d+(?=[.)])|(?=[-+=]))", r"\1\\", escaped)
+
+
+def _inert(match: re.Match[str]) -> str:
+    return f"`{match[0].strip('`')}`" if match["mention"] else "\\" + match[0]
 
 
 def _lines(block: Block) -> Iterator[str]:

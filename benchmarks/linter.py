@@ -1,0 +1,74 @@
+"""The linter: start-up, a real repository, growth, and hard input."""
+
+import shutil
+import tarfile
+from collections.abc import Iterator
+from pathlib import Path
+
+from benchmarks.measuring import Bench, Row, cpu_ratio
+from tests.support.cases import FIXTURES
+from tests.support.hard_inputs import HARD_INPUTS, build
+from tests.support.workspace import Workspace, skill
+
+FILES_A_SERVICE = 200
+
+
+def real_repository(bench: Bench) -> Iterator[Row]:
+    if bench.prefect is None:
+        print("prefect: not measured. Pass ARGS='--prefect PATH', a checkout or an archive of PrefectHQ/prefect.")
+        return
+    folder = bench.prefect
+    if folder.is_file():
+        with tarfile.open(folder) as archive:
+            archive.extractall(folder := bench.scratch / "prefect", filter="tar")
+        bench.commit_all(folder)
+    ours, theirs = bench.medians(15, (bench.command("context-test"), folder), (bench.command("agnix", "."), folder))
+    yield cpu_ratio("prefect, against agnix", ours, theirs, 1.5)
+
+
+def start_up(bench: Bench) -> Iterator[Row]:
+    without, having = (shutil.copytree(FIXTURES / "demo", bench.scratch / name) for name in ("bare", "contract"))
+    (without / ".context-tests.yml").unlink()
+    runs = [(bench.command("context-test"), bench.commit_all(folder)) for folder in (without, having)]
+    python, *ours = bench.medians(30, (bench.command("python", "-c", "pass"), without), *runs)
+    yield cpu_ratio("small, no contract, against python", ours[0], python, 12)
+    yield cpu_ratio("small, with a contract, against python", ours[1], python, 20)
+
+
+def growth(bench: Bench) -> Iterator[Row]:
+    runs = [(bench.command("context-test"), bench.commit_all(_monorepo(bench.scratch, size))) for size in (500, 50)]
+    large, small = bench.medians(3, *runs)
+    yield cpu_ratio("100,000 files, against a tenth: time", large, small, 12)
+    detail = f"{large.megabytes:.0f} MB against {small.megabytes:.0f} MB"
+    yield Row("100,000 files, against a tenth: memory", large.megabytes / small.megabytes, "x", 12, detail)
+    yield Row("100,000 files: memory", large.megabytes, " MB", 300, "")
+
+
+def _monorepo(scratch: Path, services: int) -> Path:
+    root = scratch / f"monorepo-{services}"
+    files = {"AGENTS.md": "Keep changes small.\n" * 100}
+    for number in range(services):
+        top, name = f"services/s{number}", f"deploy-{number}"
+        own = {
+            f"{top}/AGENTS.md": f"Service {number} owns its tables.\n" + "Write a test.\n" * 50,
+            f"{top}/.agents/skills/{name}/SKILL.md": skill(name),
+            f"{top}/.context-tests.yml": "version: 1\nassertions:\n"
+            f"  - {{id: tables, expect: available, contains: Service {number} owns}}\n"
+            f"  - {{id: deploy, expect: skill, name: {name}}}\n",
+        }
+        files |= own | {f"{top}/src/p{n % 10}/f{n}.py": "" for n in range(FILES_A_SERVICE - len(own))}
+    for name, text in files.items():
+        (root / name).parent.mkdir(parents=True, exist_ok=True)
+        (root / name).write_text(text)
+    return root
+
+
+def hard_input(bench: Bench) -> Iterator[Row]:
+    costs = {}
+    for number, name in enumerate(HARD_INPUTS):
+        (base := bench.scratch / f"hard-{number}").mkdir()
+        build(workspace := Workspace(base), name)
+        costs[name] = bench.once(bench.command("context-test"), workspace.repo)
+    slowest, largest = max(costs, key=lambda n: costs[n].wall_seconds), max(costs, key=lambda n: costs[n].megabytes)
+    yield Row("the slowest hard input", costs[slowest].wall_seconds, " s", 10, slowest)
+    yield Row("the largest hard input", costs[largest].megabytes, " MB", 300, largest)
