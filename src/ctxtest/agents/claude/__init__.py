@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from ctxtest.agents.base import Launch
 from ctxtest.agents.claude import extensions, unread
+from ctxtest.agents.claude.extensions.graphs import merge
 from ctxtest.agents.claude.setting_problems import check_settings
 from ctxtest.agents.claude.settings import Settings, load_settings
 from ctxtest.agents.claude.sources import Source, to_graph, withhold
@@ -28,8 +29,6 @@ CONTEXT_NAMES: tuple[str, ...] = (
     ".claude/settings.local.json",
     *extensions.CONTEXT_NAMES,
 )
-
-_SWITCHES = ("CLAUDE_CODE_DISABLE_CLAUDE_MDS", "CLAUDE_CODE_SAFE_MODE", "CLAUDE_CODE_SIMPLE")
 
 
 def discover(launch: Launch) -> Graph:
@@ -58,21 +57,14 @@ def near_miss(site: Site, path: str) -> Reason | None:
 
 
 def _instructions(session: Session, sources: list[Source]) -> Graph:
-    if off := session.settings.switch(*_SWITCHES):
+    if off := session.settings.bare_mode or session.settings.switch("CLAUDE_CODE_DISABLE_CLAUDE_MDS"):
         return to_graph([source.switched_off(off) for source in sources])
     graph = to_graph(sources)
     return graph._replace(gaps=(*graph.gaps, *session.gaps))
 
 
 def _merge(settings: Settings, *graphs: Graph) -> Graph:
-    nodes = [node for graph in graphs for node in graph.nodes]
-    return Graph(
-        nodes=tuple(withhold(node, settings.refusal) if settings.refusal else node for node in nodes),
-        problems=tuple(dict.fromkeys(problem for graph in graphs for problem in graph.problems)),
-        gaps=tuple(dict.fromkeys(gap for graph in graphs for gap in graph.gaps)),
-        configs=tuple(dict.fromkeys(config for graph in graphs for config in graph.configs)),
-        runtimes=tuple(runtime for graph in graphs for runtime in graph.runtimes),
-        budgets=tuple(budget for graph in graphs for budget in graph.budgets),
-        notes=tuple(note for graph in graphs for note in graph.notes),
-        refusal=settings.refusal,
-    )
+    graph, refusal = merge(graphs), settings.refusal
+    if refusal is None:
+        return graph
+    return graph._replace(nodes=tuple(withhold(node, refusal) for node in graph.nodes), refusal=refusal)

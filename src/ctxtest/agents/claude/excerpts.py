@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 
 from ctxtest.agents.claude.frontmatter import WHITESPACE
+from ctxtest.agents.claude.measures import first_units, units
 from ctxtest.graph import NO_TEXT, Excerpt
 
 
@@ -24,15 +25,10 @@ def trim(excerpt: Excerpt) -> Excerpt:
     return Excerpt(excerpt.text.strip(WHITESPACE), ((0, excerpt.line_at(start)), *later))
 
 
-def length_of(text: str) -> int:
-    """In UTF-16 code units, which is what Claude Code's limits count."""
-    return len(text) if text.isascii() else len(text.encode("utf-16-le", "surrogatepass")) // 2
-
-
 def fitting(text: str, limit: int) -> int:
     """How much of `text` is left by a cut at the last line end within `limit`, or mid-line where there is none."""
-    if length_of(text) <= limit:
+    if units(text) <= limit:
         return len(text)
-    within = len(text[:limit].encode("utf-16-le", "surrogatepass")[: 2 * limit].decode("utf-16-le", "ignore"))
+    within = len(first_units(text, limit))
     line_end = text.rfind("\n", 0, within + 1)
     return line_end if line_end > 0 else within

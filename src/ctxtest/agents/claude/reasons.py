@@ -134,6 +134,11 @@ def filtered(site: Site, key: str, pattern: str, place: Place) -> Reason:
     return Reason(Cause.EXCLUDED, why, "Remove or narrow that entry.", place)
 
 
+def behind_denied_link(site: Site, link: str, denial: Reason) -> Reason:
+    why = f"Claude Code visits a file once, and first reaches this one as {site.show(link)}. {denial.why}"
+    return denial._replace(why=why)
+
+
 def extension(suffix: str) -> Reason:
     why = f"Claude Code does not import `.{suffix}` files."
     return Reason(Cause.NOT_IMPORTED, why, "Rename it to `.md` or `.txt`, or import a link with such a name.")

@@ -7,7 +7,7 @@ from ctxtest.agents.claude import reasons
 from ctxtest.agents.claude.agents_md import OPTIONS, PLUGIN_IDS
 from ctxtest.agents.claude.memory import is_usable_folder
 from ctxtest.agents.claude.screening import exclude_matcher
-from ctxtest.agents.claude.settings import Layer, Setting, Settings
+from ctxtest.agents.claude.settings import NOT_FOR_PROJECTS, Layer, Setting, Settings
 from ctxtest.files import paths
 from ctxtest.files.braces import PatternTooLarge
 from ctxtest.files.site import Site
@@ -38,8 +38,9 @@ def _ignored(setting: Setting, because: str, fix: str) -> Problem:
 def _misplaced_keys(layer: Layer) -> Iterator[Problem]:
     if layer.scope is not Scope.MANAGED and (found := layer.get("claudeMd")):
         yield _ignored(found, "only managed settings may set it", "Move the text to a CLAUDE.md.")
-    if layer.scope is Scope.PROJECT and (found := layer.get("env", "CLAUDE_CONFIG_DIR")):
-        yield _ignored(found, "a project may not set it", "Set it in the shell.")
+    for variable in NOT_FOR_PROJECTS if layer.scope is Scope.PROJECT else ():
+        if found := layer.get("env", variable):
+            yield _ignored(found, "a project may not set it", "Set it in the shell.")
     if (found := layer.get("autoMemoryDirectory")) and not is_usable_folder(found.value):
         yield _ignored(found, "the path is relative", "Write an absolute path, or one that starts with `~/`.")
     if found := layer.get("instructionFiles"):

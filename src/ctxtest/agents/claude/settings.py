@@ -5,7 +5,8 @@ from typing import Any, NamedTuple
 
 from ctxtest.agents.base import Launch
 from ctxtest.agents.claude.checkout import Checkout, find_checkout
-from ctxtest.agents.claude.settings_file import JsonFile, mistyped_keys, read_json
+from ctxtest.agents.claude.setting_types import mistyped_keys
+from ctxtest.agents.claude.settings_file import JsonFile, read_json
 from ctxtest.files import paths
 from ctxtest.files.site import Site, cached
 from ctxtest.files.tree import Unreadable
@@ -13,6 +14,10 @@ from ctxtest.graph import Cause, Code, Gap, Place, Problem, Reason, Scope
 
 _TRUE_WORDS = ("1", "yes", "on", "true")
 _FALSE_WORDS = ("0", "no", "off", "false")
+_BARE_MODES = ("CLAUDE_CODE_SIMPLE", "CLAUDE_CODE_SAFE_MODE")
+
+NOT_FOR_PROJECTS = ("CLAUDE_CONFIG_DIR", *_BARE_MODES)
+"""The variables that a project's `env` can neither set nor clear."""
 
 
 class Layer(NamedTuple):
@@ -53,7 +58,7 @@ class Settings(NamedTuple):
     managed_dir: str
     checkout: Checkout
     layers: tuple[Layer, ...]
-    """Lowest priority first. The keys that `settings_file` knows have the right type."""
+    """Lowest priority first. The keys that `setting_types` knows have the right type."""
     env: Mapping[str, str]
     """The process environment, overridden by each layer's `env`."""
     state: JsonFile
@@ -91,11 +96,17 @@ class Settings(NamedTuple):
     def switch(self, *variables: str) -> Reason | None:
         """The reason for what is turned off, if one of these variables is true."""
         for variable in filter(self.flag, variables):
-            setting = self.value("env", variable)
+            scopes = (Scope.USER, Scope.MANAGED) if variable in NOT_FOR_PROJECTS else tuple(Scope)
+            setting = self.value("env", variable, scopes=scopes)
             where = "the `env` setting" if setting else "the environment"
             why = f"{variable} is set in {where}, which turns this off."
             return Reason(Cause.EXCLUDED, why, f"Remove {variable} from {where}.", setting.place if setting else None)
         return None
+
+    @property
+    def bare_mode(self) -> Reason | None:
+        """Why neither instructions nor extensions load."""
+        return self.switch(*_BARE_MODES)
 
     def records(self, key: str, folder: str | None = None) -> bool:
         """Whether `.claude.json` has `key: true` for `folder`, by default the project root."""
@@ -175,7 +186,7 @@ def _project_files(site: Site, cwd: str, checkout: Checkout) -> Iterator[str]:
 def _variables(layers: tuple[Layer, ...]) -> Iterator[tuple[str, str]]:
     for layer in layers:
         for name, value in layer.data.get("env", {}).items():
-            if name != "CLAUDE_CONFIG_DIR" or layer.scope is not Scope.PROJECT:
+            if name not in NOT_FOR_PROJECTS or layer.scope is not Scope.PROJECT:
                 yield name, str(value).lower() if isinstance(value, bool) else str(value)
 
 

@@ -1,8 +1,8 @@
-"""One JSON config file: parsing it as strictly as Claude Code does, and checking the keys that decide context."""
+"""One JSON config file: parsing it as strictly as Claude Code does."""
 
 import codecs
 import json
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 from ctxtest.files.site import Site, cached
@@ -47,11 +47,6 @@ def read_json(site: Site, path: str) -> JsonFile | None:
     return JsonFile(path, data, text) if isinstance(data, dict) else JsonFile(path, {}, invalid="it is no JSON object")
 
 
-def mistyped_keys(data: Mapping[str, Any]) -> dict[str, str]:
-    """Each known key with a value of the wrong type, and what it must be."""
-    return {key: _TYPES[key].name for key, value in data.items() if key in _TYPES and not _TYPES[key].accepts(value)}
-
-
 def _number(digits: str) -> float:
     # Python refuses to convert an integer of thousands of digits, and JavaScript rounds it.
     return int(digits) if len(digits) < 20 else float(digits)
@@ -59,54 +54,3 @@ def _number(digits: str) -> float:
 
 def _refuse_constant(name: str) -> None:
     raise ValueError(name)
-
-
-class _Type(NamedTuple):
-    name: str
-    accepts: Callable[[Any], bool]
-
-
-def _map_of(name: str, accepts: Callable[[Any], bool]) -> _Type:
-    return _Type(name, lambda value: isinstance(value, dict) and all(map(accepts, value.values())))
-
-
-def _is_permissions(value: Any) -> bool:
-    lists = ("allow", "ask", "deny", "additionalDirectories")
-    if not isinstance(value, dict) or value.get("defaultMode", "default") not in _PERMISSION_MODES:
-        return False
-    return all(isinstance(value.get(key, []), list) for key in lists)
-
-
-_PERMISSION_MODES = ("default", "manual", "acceptEdits", "plan", "auto", "dontAsk", "bypassPermissions")
-_STRING = _Type("a string", lambda value: isinstance(value, str))
-_BOOLEAN = _Type("true or false, without quotes", lambda value: isinstance(value, bool))
-_OBJECT = _Type("an object", lambda value: isinstance(value, dict))
-_STRINGS = _Type("a list of strings", lambda value: isinstance(value, list) and all(map(_STRING.accepts, value)))
-_TYPES = {
-    "agent": _STRING,
-    "allowManagedHooksOnly": _BOOLEAN,
-    "autoMemoryDirectory": _STRING,
-    "autoMemoryEnabled": _BOOLEAN,
-    "claudeMd": _STRING,
-    "claudeMdExcludes": _STRINGS,
-    "disableAllHooks": _BOOLEAN,
-    "disableBundledSkills": _BOOLEAN,
-    "enabledPlugins": _map_of("an object of true or false", lambda on: _BOOLEAN.accepts(on) or _STRINGS.accepts(on)),
-    "env": _OBJECT,
-    "model": _STRING,
-    "outputStyle": _STRING,
-    "permissions": _Type(
-        "an object whose allow, ask and deny are lists and whose defaultMode is a known mode", _is_permissions
-    ),
-    "pluginConfigs": _map_of("an object of objects", _OBJECT.accepts),
-    "skillListingBudgetFraction": _Type(
-        "a number above 0 and at most 1", lambda value: type(value) in (int, float) and 0 < value <= 1
-    ),
-    "skillListingMaxDescChars": _Type(
-        "a whole number above 0", lambda value: type(value) in (int, float) and value > 0 and value % 1 == 0
-    ),
-    "skillOverrides": _map_of(
-        'an object of "on", "name-only", "user-invocable-only" or "off"',
-        lambda value: value in ("on", "name-only", "user-invocable-only", "off"),
-    ),
-}

@@ -32,13 +32,13 @@ def start_up(session: Session) -> Start:
     site, walk = session.site, Walk(session)
     choice, folders = choose_mode(site, session.settings), chain(session)
     first = [*_managed(walk), *_user(walk)]
-    by_folder = [list(_chain_folder(walk, folder)) for folder in folders]
-    claude_files = [*first, *(source for sources in by_folder for source in sources)]
+    claude_files = [*first, *(source for folder in folders for source in _chain_folder(walk, folder))]
     hiders = _hiders(session, claude_files)
-    loaded, agents_walk, sources = Loaded(site, claude_files), Walk(session), first
-    for folder, own in zip(folders, by_folder, strict=True):
-        agents_files = _agents_files(agents_walk, folder, choice, hiders)
-        sources += own + [loaded.excuse(loaded.drop_copy(source)) for source in agents_files]
+    loaded, agents_walk, sources = Loaded(site, claude_files), Walk(session), list(claude_files)
+    for folder in folders:
+        if agents_files := list(_agents_files(agents_walk, folder, choice, hiders)):
+            at = _first_below(sources, folder)
+            sources[at:at] = [loaded.excuse(loaded.drop_copy(source)) for source in agents_files]
     if choice.mode is Mode.MANAGED_ONLY and choice.off:
         sources = [_unless_managed(source, choice.off) for source in sources]
     if choice.mode is Mode.FALLBACK and not hiders:
@@ -106,6 +106,23 @@ def _agents_files(walk: Walk, folder: str, choice: Choice, hiders: list[str]) ->
         yield from load_agents_md(walk, paths.join(folder, name), Scope.PROJECT, here, hiders)
 
 
+def _first_below(sources: list[Source], folder: str) -> int:
+    """An AGENTS.md goes before the first file of a deeper folder. An import belongs where its importer does."""
+    names = {source.node.path: source.sent_as for source in sources}
+    owners: dict[str, str] = {}
+    for at, source in enumerate(sources):
+        if source.is_sent and source.node.scope is Scope.PROJECT:
+            root = source.node.imported_by.path if source.node.imported_by else source.node.path
+            owner = owners[source.node.path] = owners.get(root) or _owner(names.get(root, root))
+            if owner != folder and paths.is_inside(owner, folder):
+                return at
+    return len(sources)
+
+
+def _owner(path: str) -> str:
+    return path.rpartition("/.claude/")[0] or paths.parent(path)
+
+
 def _rules(walk: Walk, folder: RuleFolder, origin: Origin) -> Iterator[Source]:
     site, base = walk.session.site, folder.base if origin.scope is Scope.PROJECT else None
     for source in load_rules(walk, folder, origin):
@@ -160,8 +177,7 @@ def _could_hide(source: Source, cwd: str) -> bool:
     """A rule counts if it is really named CLAUDE.md and belongs to a folder of the chain."""
     node = source.node
     if node.kind is Kind.RULE and source.real.endswith("/CLAUDE.md"):
-        owner = source.real.rpartition("/.claude/")[0] or paths.parent(source.real)
-        return node.scope is Scope.PROJECT and paths.is_inside(cwd, owner)
+        return node.scope is Scope.PROJECT and paths.is_inside(cwd, _owner(source.real))
     return node.scope is Scope.PROJECT and node.kind is Kind.INSTRUCTION
 
 

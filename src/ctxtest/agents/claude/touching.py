@@ -4,7 +4,8 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from ctxtest.agents.claude import agents_md, reasons
 from ctxtest.agents.claude.agents_md import Loaded, load_agents_md, unloaded
-from ctxtest.agents.claude.excerpts import fitting, length_of
+from ctxtest.agents.claude.excerpts import fitting
+from ctxtest.agents.claude.measures import units
 from ctxtest.agents.claude.rules import RuleFolder, load_rules, project_rules, trigger_of
 from ctxtest.agents.claude.sources import Source
 from ctxtest.agents.claude.startup import CLAUDE_NAMES, Start, chain, managed_rules, passed_over, user_rules
@@ -135,7 +136,7 @@ def _agents_files(session: Session, start: Start, at_start: Loaded, folder: str,
 
 def _previewed(site: Site, source: Source) -> Source:
     header, text = f"Contents of {source.node.path}:\n\n", source.node.text.text
-    if length_of(header) + length_of(text) <= _MAX_AGENTS_MD:
+    if units(header) + units(text) <= _MAX_AGENTS_MD:
         return source
     limit = f"a preview of a nested AGENTS.md that has more than {_MAX_AGENTS_MD:,} characters"
-    return source.cut(site, fitting(text, max(_PREVIEW - length_of(header), 0)), limit)
+    return source.cut(site, fitting(text, max(_PREVIEW - units(header), 0)), limit)

@@ -67,6 +67,7 @@ class Walk:
     def __init__(self, session: Session, *, exhaustive: bool = False) -> None:
         self.session, self._site, self._exhaustive = session, session.site, exhaustive
         self._first_name: dict[str, str] = {}
+        self._denied_links: dict[str, Reason] = {}
         self._fewest_hops: dict[tuple[str, Kind, Scope], int] = {}
 
     def file(self, path: str, origin: Origin) -> list[Source]:
@@ -91,7 +92,7 @@ class Walk:
         node = Node(step.path, step.kind, origin.scope, State.SENT, reason, imported_by=step.imported_by)
         is_outside = origin.outside is not Outside.ALWAYS and (step.after_exit or step.exit is not None)
         source = Source(node, real, is_outside)
-        if obstacle := reasons.DANGLING if is_absent else self._screened(step, real, origin.scope):
+        if obstacle := reasons.DANGLING if is_absent else self._screened(step, real, origin):
             yield source.withheld(obstacle)
         elif stopped := self._stopped(source, step, origin):
             yield stopped
@@ -100,12 +101,22 @@ class Walk:
             self._fewest_hops[step.path, step.kind, origin.scope] = len(step.trail)
             yield from self._load(source, step, origin)
 
-    def _screened(self, step: _Step, real: str, scope: Scope) -> Reason | None:
-        if scope is Scope.MANAGED:
+    def _screened(self, step: _Step, real: str, origin: Origin) -> Reason | None:
+        if origin.scope is Scope.MANAGED:
             return None
         screen = self.session.screen
         excluded = screen.exclusion(step.path, real) if step.kind is Kind.RULE else screen.exclusion(step.path)
-        return excluded or (None if scope is Scope.USER else screen.denial(step.path))
+        return excluded or (None if origin.scope is Scope.USER else self._denial(step, real, origin))
+
+    def _denial(self, step: _Step, real: str, origin: Origin) -> Reason | None:
+        """A denied file counts as visited, so a denied link keeps its target out of the rest of the walk."""
+        denial = self.session.screen.denial(step.path)
+        if denial is None:
+            return self._denied_links.get(real)
+        is_new = step.path != real and real not in self._first_name and not self._exhaustive
+        if is_new and len(step.trail) <= MAX_HOPS and (step.exit is None or self.session.allows(origin.outside)):
+            self._denied_links.setdefault(real, reasons.behind_denied_link(self._site, step.path, denial))
+        return denial
 
     def _stopped(self, source: Source, step: _Step, origin: Origin) -> Source | None:
         site, hops = self._site, len(step.trail)

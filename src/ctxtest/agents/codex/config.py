@@ -11,7 +11,20 @@ from ctxtest.graph import Place, Scope
 
 T = TypeVar("T")
 # Codex drops these from a project's config before it merges.
-_NOT_FOR_PROJECTS = ("profile", "profiles")
+_NOT_FOR_PROJECTS = (
+    "profile",
+    "profiles",
+    "notify",
+    "otel",
+    "model_provider",
+    "model_providers",
+    "openai_base_url",
+    "chatgpt_base_url",
+    "responses_api_metadata",
+    "apps_mcp_product_sku",
+    "experimental_realtime_ws_base_url",
+    "experimental_realtime_webrtc_call_base_url",
+)
 
 
 class Layer(NamedTuple):

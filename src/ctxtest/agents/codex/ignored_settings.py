@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from ctxtest.agents.codex.config import Config, Layer
-from ctxtest.agents.codex.config_errors import CONTEXT_KEYS, Keys, matching
+from ctxtest.agents.codex.config_types import CONTEXT_KEYS, Keys, matching
 from ctxtest.agents.codex.roots import DEFAULT_MARKERS
 from ctxtest.agents.codex.toml_file import TomlFile
 from ctxtest.files import paths

@@ -1,8 +1,11 @@
 """Subagent roles. The main agent gets each role's description, and only the subagent gets its instructions."""
 
+import re
+from collections.abc import Iterator
 from typing import NamedTuple
 
 from ctxtest.agents.codex.config import Config, Layer
+from ctxtest.agents.codex.config_types import mistyped, unknown_keys
 from ctxtest.agents.codex.models import model_of
 from ctxtest.agents.codex.parts import cannot_read, combine, unreadable_node, withheld
 from ctxtest.agents.codex.text import trim
@@ -14,6 +17,7 @@ from ctxtest.files.tree import Unreadable
 from ctxtest.graph import NO_TEXT, Cause, Code, Excerpt, Gap, Graph, Kind, Node, Omission, Place, Problem, Reason, State
 
 _BODY = "developer_instructions"
+_OWN_KEYS = ("name", "description", "nickname_candidates")
 _MAX_FOLDERS = 2000
 _LISTED = Reason(Cause.DISCOVERED, "Codex lists this role and its description for the main agent.")
 _BODY_LEFT_OUT = Reason(
@@ -26,6 +30,8 @@ _BODY_LEFT_OUT = Reason(
 class _Role(NamedTuple):
     node: Node
     fault: str | None = None
+    fix: str | None = None
+    place: Place | None = None
 
 
 @cached
@@ -43,13 +49,14 @@ def roles(site: Site, config: Config) -> Graph:
 def _admit(site: Site, found: list[_Role], listed: dict[str, Node]) -> list[Graph]:
     """Adds one layer's roles to `listed`, and returns what that rejects or replaces."""
     parts, taken = [], set()
-    for node, fault in found:
+    for role in found:
+        node, fault = role.node, role.fault
         lower = listed.get(node.name)
         if node.state is State.UNREADABLE:
             parts.append(Graph((node,)))
         elif fault or node.name in taken or not (node.text.text or lower):
             duplicate = f"another role beside it is called {node.name}" if node.name in taken else None
-            parts.append(_rejected(site, node, fault or duplicate or "it has no description"))
+            parts.append(_rejected(site, role._replace(fault=fault or duplicate or "it has no description")))
         else:
             taken.add(node.name)
             if lower and not node.text.text:  # It inherits the description.
@@ -63,10 +70,11 @@ def _admit(site: Site, found: list[_Role], listed: dict[str, Node]) -> list[Grap
     return parts
 
 
-def _rejected(site: Site, node: Node, fault: str) -> Graph:
-    why = f"Codex ignores a role in {site.show(node.path)}: {fault}."
-    fix = f"Give each role a valid TOML file with a name of its own, a description and {_BODY}."
-    problem = Problem(Code.IGNORED_SETTING, Place(node.path), why, fix)
+def _rejected(site: Site, role: _Role) -> Graph:
+    node = role.node
+    why = f"Codex ignores a role in {site.show(node.path)}: {role.fault}."
+    fix = role.fix or f"Give each role a valid TOML file with a name of its own, a description and {_BODY}."
+    problem = Problem(Code.IGNORED_SETTING, role.place or Place(node.path), why, fix)
     return Graph((withheld(node, Reason(Cause.INVALID, why, fix, problem.place)),), (problem,))
 
 
@@ -120,9 +128,31 @@ def _from_file(site: Site, layer: Layer, path: str, declared_name: str = "") -> 
     node = Node(path, Kind.SUBAGENT, layer.scope, State.SENT, _LISTED, description, omissions, name=name, body=body)
     if file.fault:
         return _Role(node, f"the file {file.fault}")
+    if voided := next(_bad_settings(node, file), None):
+        return voided
     required = () if declared_name else ("name", _BODY)
     needed = (key for key in ("name", "description", _BODY) if key in required or key in file.values)
     return _Role(node, next((f"it has no {key}" for key in needed if not _text(file, key).text), None))
+
+
+def _bad_settings(node: Node, file: TomlFile) -> Iterator[_Role]:
+    """A role file is a config layer in which an unknown top-level key is an error."""
+    for key in unknown_keys(file.values):
+        if key not in _OWN_KEYS:
+            yield _Role(node, f"it has the unknown key {key}", f"Remove {key}.", file.place(key))
+    for keys, wanted in mistyped(file.values):
+        name = ".".join(keys)
+        yield _Role(node, f"{name} must be {wanted}", f"Correct or remove {name}.", file.place(*keys))
+    if not _are_nicknames(file.values.get("nickname_candidates", ["any"])):
+        fault = "nickname_candidates must list different names of ASCII letters, digits, spaces, - and _"
+        yield _Role(node, fault, "Correct or remove nickname_candidates.", file.place("nickname_candidates"))
+
+
+def _are_nicknames(names: object) -> bool:
+    if not isinstance(names, list) or not all(isinstance(name, str) for name in names):
+        return False
+    valid = {name for name in map(trim, names) if re.fullmatch(r"[A-Za-z0-9 _-]+", name)}
+    return 0 < len(valid) == len(names)
 
 
 def _text(file: TomlFile, *keys: str) -> Excerpt:

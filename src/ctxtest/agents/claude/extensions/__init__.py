@@ -27,10 +27,10 @@ def discover(launch: Launch, settings: Settings) -> Graph:
     plugins = find_plugins(launch, settings)
     subagents = find_subagents(launch, settings, plugins.all)
     start = start_skills(launch, settings, plugins.all, read_policy(launch.site, settings, subagents.no_skill_tool))
+    opening = [find_styles(launch, settings, plugins.all), subagents.listing]
     return merge(
         [
-            find_styles(launch, settings, plugins.all),
-            subagents.listing,
+            *(reversed(opening) if settings.flag("CLAUDE_CODE_DISABLE_ATTACHMENTS") else opening),
             start.graph,
             subagents.main,
             after_reads(launch, settings, start, _reads(launch, settings)),

@@ -4,9 +4,9 @@ from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from ctxtest.agents.claude.extensions import bundled
-from ctxtest.agents.claude.extensions.measures import columns, first_units, units
 from ctxtest.agents.claude.extensions.policy import Policy
 from ctxtest.agents.claude.extensions.skill import Skill
+from ctxtest.agents.claude.measures import columns, first_units, units
 from ctxtest.files.site import Site
 from ctxtest.graph import (
     NO_TEXT,

@@ -67,17 +67,8 @@ def passes_link(site: Site, path: str, folder: str) -> bool:
     )
 
 
-def bare_mode(settings: Settings) -> Reason | None:
-    """A project's own `env` cannot set these."""
-    for variable in ("CLAUDE_CODE_SIMPLE", "CLAUDE_CODE_SAFE_MODE"):
-        setting = settings.value("env", variable)
-        if settings.flag(variable) and not (setting and setting.layer.scope is Scope.PROJECT):
-            return settings.switch(variable)
-    return None
-
-
 def switch_for(settings: Settings, kind: str, scope: Scope) -> Reason | None:
-    if off := bare_mode(settings):
+    if off := settings.bare_mode:
         return off
     if scope is Scope.MANAGED and kind == "skills":
         return settings.switch("CLAUDE_CODE_DISABLE_POLICY_SKILLS")

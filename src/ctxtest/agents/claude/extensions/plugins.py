@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 from ctxtest.agents.base import Launch
 from ctxtest.agents.claude.extensions import reasons
-from ctxtest.agents.claude.extensions.folders import bare_mode, switch_for
+from ctxtest.agents.claude.extensions.folders import switch_for
 from ctxtest.agents.claude.extensions.graphs import merge
 from ctxtest.agents.claude.extensions.plugin import Plugin, read_plugin
 from ctxtest.agents.claude.extensions.skill_folder import MANIFEST
@@ -36,7 +36,7 @@ def find_plugins(launch: Launch, settings: Settings) -> Plugins:
     enabled = settings.entries("enabledPlugins")
     found = [finder.from_marketplace(key, setting) for key, setting in enabled.items() if not key.endswith("@builtin")]
     plugins = [*filter(None, found), *finder.in_skills_folders(enabled)]
-    if off := bare_mode(settings):
+    if off := settings.bare_mode:
         return Plugins(tuple(_turned_off(plugin, off) for plugin in plugins), Graph())
     return Plugins(tuple(plugins), merge([*finder.parts, *(plugin.rest for plugin in plugins)]))
 

@@ -3,7 +3,6 @@
 from collections.abc import Iterator, Sequence
 
 from ctxtest.agents.base import Launch
-from ctxtest.agents.claude.extensions.folders import bare_mode
 from ctxtest.agents.claude.extensions.plugin import Plugin
 from ctxtest.agents.claude.extensions.skill_folder import MANIFEST
 from ctxtest.agents.claude.settings import Settings
@@ -14,7 +13,7 @@ from ctxtest.graph import Graph, Runtime, Scope
 
 
 def find_runtimes(launch: Launch, settings: Settings, plugins: Sequence[Plugin]) -> Graph:
-    if bare_mode(settings):
+    if settings.bare_mode:
         return Graph()
     roots = [plugin.root for plugin in plugins if not plugin.off]
     manifests = [paths.join(root, MANIFEST) for root in roots]

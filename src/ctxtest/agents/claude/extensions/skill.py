@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 from ctxtest.agents.claude.extensions.document import Document, as_text, read_document, skip_problems
 from ctxtest.agents.claude.extensions.graphs import merge, switched_off, withheld
-from ctxtest.agents.claude.extensions.measures import first_units, units
 from ctxtest.agents.claude.frontmatter import WHITESPACE
+from ctxtest.agents.claude.measures import first_units, units
 from ctxtest.agents.claude.path_patterns import PathPatterns, read_paths
 from ctxtest.files import paths
 from ctxtest.files.site import Site
