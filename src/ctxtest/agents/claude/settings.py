@@ -16,7 +16,7 @@ _TRUE_WORDS = ("1", "yes", "on", "true")
 _FALSE_WORDS = ("0", "no", "off", "false")
 _BARE_MODES = ("CLAUDE_CODE_SIMPLE", "CLAUDE_CODE_SAFE_MODE")
 
-NOT_FOR_PROJECTS = ("CLAUDE_CONFIG_DIR", *_BARE_MODES)
+NOT_FOR_PROJECTS = ("CLAUDE_CONFIG_DIR", "CLAUDE_CODE_DISABLE_ATTACHMENTS", *_BARE_MODES)
 """The variables that a project's `env` can neither set nor clear."""
 
 

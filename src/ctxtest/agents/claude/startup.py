@@ -162,14 +162,14 @@ def _lost_scope(site: Site, source: Source) -> tuple[Problem, ...]:
 
 
 def _hiders(session: Session, sources: list[Source]) -> list[str]:
-    """A CLAUDE file of the chain counts even when its text came earlier, under another name."""
+    """A chain file counts even when its text came earlier, under another name, unless it links to the user's."""
     sent = {source.real for source in sources if source.is_sent}
     user_file = paths.join(session.settings.config_dir, "CLAUDE.md")
     return [
         source.node.path
         for source in sources
         if _could_hide(source, session.cwd) and source.node.path != user_file and source.real in sent
-        if source.is_sent or source.node.reason.cause is Cause.DUPLICATE
+        if source.is_sent or (source.node.reason.cause is Cause.DUPLICATE and source.real != user_file)
     ]
 
 
