@@ -2,9 +2,10 @@ PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/.installed
 WHEELS := .venv/wheels
+AGENTS := .tools/agents/node_modules
 WORKFLOWS := $(wildcard .github/workflows/*.yml docs/examples/*.yml)
 
-.PHONY: demo test bench lint format
+.PHONY: agents record demo test bench lint format
 
 $(READY): pyproject.toml
 	$(PYTHON) -m venv .venv
@@ -16,6 +17,13 @@ $(WHEELS): $(READY)
 	$(BIN)/python -m pip wheel --quiet --disable-pip-version-check --wheel-dir $@ . hatchling
 	rm $@/ctxtest-*.whl
 
+# The real agents, for `make record` and the slow tests. They are only ever run in a sandbox with no network.
+agents: $(AGENTS)
+$(AGENTS): fixtures/agents/package.json
+	mkdir -p $(@D) && cp $< $(@D)
+	cd $(@D) && npm install --silent --ignore-scripts --no-audit --no-fund --no-package-lock
+	touch $@
+
 # The example is copied out, so that it is a repository of its own. One assertion fails on purpose: exit 1.
 demo: $(READY)
 	@work=$$(mktemp -d) && trap 'rm -rf "$$work"' EXIT && cp -R fixtures/demo "$$work/bookshop" && \
@@ -24,6 +32,10 @@ demo: $(READY)
 # SLOW=1 adds the tests that install the package or start real programs.
 test: $(READY) $(if $(SLOW),$(WHEELS))
 	$(BIN)/pytest --numprocesses auto --quiet $(if $(SLOW),--slow) $(ARGS)
+
+# Records every case again with the installed agents, and lists those that changed.
+record: $(READY) $(AGENTS)
+	AGENTS_DIR=$(dir $(AGENTS)) $(BIN)/python fixtures/recorder/observe.py $(or $(ARGS),--write fixtures/conformance/*.yml)
 
 # Measures an ordinary install, in an environment without the development tools.
 bench: $(READY)

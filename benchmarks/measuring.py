@@ -3,11 +3,21 @@
 import os
 import statistics
 import subprocess
-import time
+import sys
 from pathlib import Path
 from typing import NamedTuple
 
 from tests.support.workspace import GIT_IDENTITY
+
+# A child's peak memory starts at its parent's, so a bare Python starts each command.
+_METER = """
+import os, sys, time
+start = time.perf_counter()
+quiet = [(os.POSIX_SPAWN_OPEN, 1, os.devnull, os.O_WRONLY, 0)]
+_, status, usage = os.wait4(os.posix_spawnp(sys.argv[1], sys.argv[1:], os.environ, file_actions=quiet), 0)
+megabytes = usage.ru_maxrss / (1024**2 if sys.platform == "darwin" else 1024)
+print(os.waitstatus_to_exitcode(status), usage.ru_utime + usage.ru_stime, time.perf_counter() - start, megabytes)
+"""
 
 
 class Cost(NamedTuple):
@@ -40,14 +50,11 @@ class Bench:
 
     def once(self, command: list[str], cwd: Path) -> Cost:
         """CPU time is the process's own and its children's, Git among them."""
-        start = time.perf_counter()
-        with subprocess.Popen(command, cwd=cwd, env=self.env, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE) as run:
-            errors = run.stderr.read()
-            _, status, usage = os.wait4(run.pid, 0)
-            run.returncode = os.waitstatus_to_exitcode(status)
-        if run.returncode not in (0, 1) or b"Traceback" in errors:
-            raise SystemExit(f"{command} exited {run.returncode}: {errors.decode()}")
-        return Cost(usage.ru_utime + usage.ru_stime, time.perf_counter() - start, usage.ru_maxrss / 1024)
+        done = subprocess.run([sys.executable, "-IS", "-c", _METER, *command], cwd=cwd, env=self.env, capture_output=True, text=True)
+        code, *figures = done.stdout.split()
+        if code not in ("0", "1") or "Traceback" in done.stderr:
+            raise SystemExit(f"{command} exited {code}: {done.stderr}")
+        return Cost(*map(float, figures))
 
     def medians(self, rounds: int, *runs: tuple[list[str], Path]) -> list[Cost]:
         """The first round warms the caches, and is not counted."""

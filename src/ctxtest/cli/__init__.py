@@ -1,5 +1,6 @@
 """The command line: the only code that prints, exits, or looks at the real environment."""
 
+import gc
 import os
 import sys
 from collections.abc import Sequence
@@ -16,7 +17,11 @@ _INTERRUPTED = 130
 
 
 def main() -> None:
-    sys.exit(run(sys.argv[1:]))
+    # A run builds one large cache and keeps it to the end. Searching it for cycles, and freeing it, is wasted time.
+    gc.set_threshold(200_000, 50, 100)
+    code = run(sys.argv[1:])
+    gc.freeze()
+    sys.exit(code)
 
 
 def run(arguments: Sequence[str], host: Host | None = None) -> int:
