@@ -50,7 +50,9 @@ class Bench:
 
     def once(self, command: list[str], cwd: Path) -> Cost:
         """CPU time is the process's own and its children's, Git among them."""
-        done = subprocess.run([sys.executable, "-IS", "-c", _METER, *command], cwd=cwd, env=self.env, capture_output=True, text=True)
+        done = subprocess.run(
+            [sys.executable, "-IS", "-c", _METER, *command], cwd=cwd, env=self.env, capture_output=True, text=True
+        )
         code, *figures = done.stdout.split()
         if code not in ("0", "1") or "Traceback" in done.stderr:
             raise SystemExit(f"{command} exited {code}: {done.stderr}")

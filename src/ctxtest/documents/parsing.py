@@ -4,12 +4,13 @@ import re
 from collections.abc import Iterator
 from typing import Any, NoReturn
 
-from ruamel.yaml import YAML, events
+from ruamel.yaml import events
 from ruamel.yaml.error import MarkedYAMLError, YAMLError
 from ruamel.yaml.reader import ReaderError
 
 from ctxtest.documents.document import Document, Route, Scalar
 from ctxtest.files.decoding import decode_saved_text
+from ctxtest.files.yaml_events import yaml_events
 from ctxtest.prose import shorten
 
 MAX_BYTES = 2 * 1024 * 1024
@@ -19,7 +20,7 @@ _QUOTE_IT = "Put the value in single quotes."
 _HINTS = (
     (r"^(<{7}|={7}|>{7})", "Resolve the merge conflict."),
     (r"^ *\t", "Indent with spaces, not tabs."),
-    (r"^ *-?[\u00a0\u2000-\u200b\u3000]", "Replace the no-break or other special space with a plain one."),
+    (r"(^ *-?|:)[\u00a0\u2000-\u200b\u3000]", "Replace the no-break or other special space with a plain one."),
     (r"^\s*```", "Remove the Markdown code fence."),
     (r'"[^"]*\\', "In double quotes a backslash starts an escape: use single quotes, or / in a path."),
     (r"[\u201c\u201d\u2018\u2019]", "Use straight quotes, not curly ones."),
@@ -37,7 +38,7 @@ def parse_yaml(content: bytes, name: str) -> Document:
     text = re.sub(r"\r+\n|\r", "\n", decode_saved_text(content)).rstrip("\x1a\0")
     lines = text.split("\n")
     try:
-        _Builder(document, lines, YAML(typ="safe", pure=True).parse(text)).read_stream()
+        _Builder(document, lines, yaml_events(text, _MAX_DEPTH)).read_stream()
     except ReaderError as error:
         line = text.count("\n", 0, error.position) + 1
         _stop(document, line, f"the control character U+{error.character:04X} is not allowed in YAML. Remove it.")

@@ -103,7 +103,11 @@ def _bad_value(subject: str, value: Any, rule: Schema, keyword: str) -> str | No
     if keyword == "type":
         types = [limit] if isinstance(limit, str) else limit
         if value is None:
-            advice = "Write [] for an empty list." if "array" in types else "A value that starts with # needs quotes."
+            advice = (
+                "Write [] for an empty list."
+                if "array" in types
+                else "Give it one; one that starts with # needs quotes."
+            )
             return f"{subject} has no value. {advice}"
         advice = " Put the value in quotes." if types == ["string"] else ""
         return f"{subject} must be {choices([_TYPE_WORDS[name] for name in types])}.{advice}"

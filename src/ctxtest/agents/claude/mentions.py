@@ -34,6 +34,17 @@ def find_mentions(body: str, first_line: int, matters: Callable[[Mention], bool]
     if "@" not in body or not _could_matter(body, matters):
         return []
     text = with_line_feeds(body)
+    if is_plain_prose(text):
+        return list(_scan([text], text, first_line))
+    return parse_mentions(text, first_line, matters)
+
+
+def is_plain_prose(text: str) -> bool:
+    """Paragraphs and headings with no markup, as in the usual one-line CLAUDE.md. They need no parser."""
+    return not any(mark in text for mark in "*_`[]<\\\0") and not re.search(r"(?m)^(?![A-Za-z@]|#+ [A-Za-z@]|$)", text)
+
+
+def parse_mentions(text: str, first_line: int, matters: Callable[[Mention], bool]) -> list[Mention]:
     blocks = parse_blocks(text)
     if any(token.level >= MAX_NESTING - 1 for token in blocks.tokens):
         # The parser gave up on the deepest blocks. An import too many is safer than a leak that goes unseen.

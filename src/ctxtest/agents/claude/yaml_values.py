@@ -54,19 +54,13 @@ def parse_simple(text: str) -> dict[str, object] | None:
 
 def parse_fully(text: str) -> object:
     """Raises InvalidYaml."""
-    from ruamel.yaml import YAML
     from ruamel.yaml.error import YAMLError
-    from ruamel.yaml.reader import Reader
 
-    class LenientReader(Reader):
-        def check_printable(self, data: Any) -> None:
-            """Claude Code accepts control characters."""
+    from ctxtest.files.yaml_events import yaml_events
 
-    yaml = YAML(typ="safe", pure=True)
-    yaml.Reader = LenientReader
     try:
         text = _space_inner_tabs(text).replace("\0", " ")  # ruamel.yaml takes a NUL for the end.
-        return _build(_well_indented(yaml.parse(text), text))
+        return _build(_well_indented(yaml_events(text, _MAX_DEPTH, control_characters=True), text))
     except (YAMLError, ValueError, OverflowError, AssertionError) as error:  # The last three: bad escapes, `%YAML 1.9`.
         mark = getattr(error, "problem_mark", None)
         raise InvalidYaml(min(mark.line, text.rstrip().count("\n")) + 1 if mark else 1) from error

@@ -8,6 +8,7 @@ from ctxtest.files.tree import Unreadable
 
 _MAX_PARSED_LENGTH = 128 * 1024
 _MAX_DEPTH = 200
+_TOO_DEEP = f"YAML nested more than {_MAX_DEPTH} deep"
 _PLAIN_TAGS = (None, "tag:yaml.org,2002:null", "tag:yaml.org,2002:bool")
 
 
@@ -70,13 +71,16 @@ def parse_fully(text: str) -> Value:
     """Raises Invalid, or Unreadable for what would take too long. An alias shares its target, so none can explode."""
     if len(text) > _MAX_PARSED_LENGTH:
         raise Unreadable("more than 128 KiB of YAML")
-    from ruamel.yaml import YAML
     from ruamel.yaml.error import YAMLError
+
+    from ctxtest.files.yaml_events import TooDeep, yaml_events
 
     # libyaml takes a tab for a space anywhere after the indentation, and ruamel does not.
     spaced = re.sub(r"(?m)^( (?=[ \t]*+$)|[ \t]*+)(.*)", lambda line: line[1] + line[2].replace("\t", " "), text)
     try:
-        return _build(YAML(typ="safe", pure=True).parse(spaced))
+        return _build(yaml_events(spaced, _MAX_DEPTH))
+    except TooDeep as error:
+        raise Unreadable(_TOO_DEEP) from error
     except (YAMLError, ValueError, OverflowError, AssertionError) as error:
         mark = getattr(error, "problem_mark", None)
         raise Invalid("it is not valid YAML", mark.line if mark else None) from error
@@ -109,7 +113,7 @@ def _build(stream: Any) -> Value:
             if not isinstance(value, Scalar):
                 stack.append(items)
             if len(stack) > _MAX_DEPTH:
-                raise Unreadable(f"YAML nested more than {_MAX_DEPTH} deep")
+                raise Unreadable(_TOO_DEEP)
     if len(documents) > 1:
         raise Invalid("it holds several YAML documents")
     return documents[0] if documents else NOTHING
