@@ -33,9 +33,9 @@ demo: $(READY)
 test: $(READY) $(if $(SLOW),$(WHEELS))
 	$(BIN)/pytest --numprocesses auto --quiet $(if $(SLOW),--slow) $(ARGS)
 
-# Records every case again with the installed agents, and lists those that changed.
-record: $(READY) $(AGENTS)
-	AGENTS_DIR=$(dir $(AGENTS)) $(BIN)/python fixtures/recorder/observe.py $(or $(ARGS),--write fixtures/conformance/*.yml)
+# Records every case again and lists those that changed. AGENTS_DIR names other releases than the pinned ones.
+record: $(READY) $(if $(AGENTS_DIR),,$(AGENTS))
+	AGENTS_DIR=$(or $(AGENTS_DIR),$(dir $(AGENTS))) $(BIN)/python -m fixtures.recorder.observe $(or $(ARGS),--write fixtures/conformance/*.yml)
 
 # Measures an ordinary install, in an environment without the development tools.
 bench: $(READY)

@@ -142,6 +142,8 @@ class Node(NamedTuple):
     aliases: tuple[str, ...] = ()
     body: Excerpt = NO_TEXT
     """What invoking a skill or a subagent delivers."""
+    is_mention: bool = False
+    """The model is only told of the file, as in a table of scoped rules. That does not make the file a source."""
 
     @property
     def sent_bytes(self) -> int:

@@ -89,6 +89,16 @@ def test_hooks_are_named_and_change_no_verdict(workspace):
     assert "SessionStart" in workspace.run().stdout
 
 
+@pytest.mark.parametrize(
+    ("name", "agent"),
+    [("sub/GEMINI.md", "gemini"), ("opencode.json", "opencode"), (".github/copilot-instructions.md", "copilot")],
+)
+def test_another_agent_is_mentioned_where_it_has_files(workspace, name, agent):
+    assert workspace.json()["notes"] == []
+    assert f"--target {agent}" in workspace.write({name: "{}"}).run().stdout
+    assert workspace.json("--target", agent)["notes"] == []
+
+
 def test_a_bad_request_gets_all_its_errors(workspace):
     result = workspace.run("nowhere", "--target", "claud", "--contract", "gone.yml", "--home", "nobody")
     assert (result.code, result.stdout, len(result.stderr.splitlines())) == (2, "", 4)

@@ -5,7 +5,14 @@ from typing import cast
 
 from ctxtest.agents.base import Adapter
 
-AGENTS = ("codex", "claude")
+AGENTS: dict[str, tuple[str, ...]] = {
+    "codex": (),
+    "claude": (),
+    "gemini": ("GEMINI.md", ".gemini/settings.json", ".gemini/skills"),
+    "opencode": ("opencode.json", "opencode.jsonc", ".opencode"),
+    "copilot": (".github/copilot-instructions.md", ".github/instructions", ".github/skills"),
+}
+"""Each id, with the files that make a report suggest it. They stand here so that a run need not import its adapter."""
 DEFAULT_TARGETS = ("codex", "claude")
 
 

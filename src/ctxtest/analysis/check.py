@@ -3,14 +3,16 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
+from ctxtest.agents import AGENTS, adapter_for
 from ctxtest.analysis.accepting import sort_out
 from ctxtest.analysis.differences import differences
 from ctxtest.analysis.findings import Occurrence, merge, sweep_problems
 from ctxtest.analysis.inspection import inspect
 from ctxtest.analysis.request import Project
-from ctxtest.analysis.sweep import start_folders
-from ctxtest.contract.locating import contract_file_in, lower_contracts
+from ctxtest.analysis.sweep import is_swept, start_folders
+from ctxtest.contract.locating import contract_file_in, is_left_out, lower_contracts
 from ctxtest.contract.model import Contract
+from ctxtest.discovery.folders import at_or_below, folders_that_may_hold
 from ctxtest.files import paths
 from ctxtest.report import Finding, Report, Severity, Status, Summary, Trace
 
@@ -42,7 +44,7 @@ def check_project(project: Project) -> Report:
         differences=differences(site, project.targets, situation),
         findings=findings,
         contract_warnings=tuple(warning for each in contracts for warning in each.warnings),
-        notes=(*site.notes, *_untracked_contract_note(project)),
+        notes=(*site.notes, *_untracked_contract_note(project), *_other_agents(project)),
         summary=Summary(
             passed=statuses[Status.PASS],
             failed=statuses[Status.FAIL],
@@ -65,6 +67,24 @@ def _traces(project: Project, contracts: Sequence[Contract]) -> tuple[Trace, ...
 def _seen_by(project: Project, agent: str, occurrences: list[Occurrence]) -> tuple[Finding, ...]:
     own = (each for each in occurrences if each.agent == agent and each.folder in (project.directory, None))
     return merge(project.site, own)
+
+
+def _other_agents(project: Project) -> Iterator[str]:
+    site = project.site
+    checked = {name for target in project.targets for name in adapter_for(target).CONTEXT_NAMES}
+    all_names = tuple(name for names in AGENTS.values() for name in names)
+    folders = at_or_below(folders_that_may_hold(site, all_names), project.directory)
+    folders = [folder for folder in folders if is_swept(site, folder)]
+    for agent in (agent for agent in AGENTS if agent not in project.targets):
+        candidates = (paths.join(folder, name) for folder in folders for name in AGENTS[agent] if name not in checked)
+        if path := next(
+            (path for path in candidates if site.tree.exists(path) and not _is_out_of_sight(project, path)), None
+        ):
+            yield f"{site.show(path)} is for {agent}, which was not checked. To check it, add --target {agent}."
+
+
+def _is_out_of_sight(project: Project, path: str) -> bool:
+    return project.site.inventory.is_ignored(path) or is_left_out(project.site, project.contract, path)
 
 
 def _untracked_contract_note(project: Project) -> Iterator[str]:

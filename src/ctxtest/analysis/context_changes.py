@@ -24,7 +24,7 @@ def _by_item(site: Site, agent: str, situation: Situation) -> dict[Key, Node]:
     items: dict[Key, Node] = {}
     for node in viewed_nodes(site, agent, situation):
         # What waits below the start folder is told where it is a start folder's own.
-        if node.scope is not Scope.NESTED or node.state is State.SENT:
+        if (node.scope is not Scope.NESTED or node.state is State.SENT) and not node.is_mention:
             item = site.show(node.path) + (f" ({node.name})" if node.name else "")
             key = ("skill", node.name or item) if node.kind is Kind.SKILL else ("source", item)
             if key not in items or _reach(node) > _reach(items[key]):

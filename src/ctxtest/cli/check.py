@@ -36,5 +36,5 @@ def command(host: Host, /, **options: Any) -> int:
     else:
         deliver(host, options, page, lambda name: render(name, report))
     if options["format"] not in PAGE_FORMATS and options["output"] is None:
-        warn((*report.contract_warnings, *report.notes))
+        warn(report.contract_warnings)
     return report.exit_code

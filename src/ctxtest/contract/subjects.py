@@ -56,7 +56,7 @@ class Source:
         self.label = "The file" if pattern.is_literal else f"A source that matches {pattern.text}"
 
     def find(self, node: Node) -> Sighting | None:
-        return Sighting(node) if self.may_be_in(node) else None
+        return Sighting(node) if self.may_be_in(node) and not node.is_mention else None
 
     def may_be_in(self, unreadable: Node) -> bool:
         return matches_source(self._site, self.pattern, unreadable.path)

@@ -23,7 +23,7 @@ class Delivery:
 
     def __init__(self, site: Site, nodes: Iterable[Node]) -> None:
         self._site = site
-        sent = [node for node in nodes if node.state is State.SENT]
+        sent = [node for node in nodes if node.state is State.SENT and not node.is_mention]
         self.skills = {node.name: node for node in sent if node.kind is Kind.SKILL}
         self.instructions = [node for node in sent if node.kind in INSTRUCTION_KINDS]
         self._whole_files = {site.tree.resolve(node.path) for node in self.instructions if not node.lost_bytes}

@@ -18,7 +18,7 @@ def viewed_nodes(site: Site, agent: str, situation: Situation) -> list[Node]:
     # An agent may send one file twice, so what is sent is kept as it is.
     sent = [node for node in headless if node.state is State.SENT]
     settled = {_identity(node) for node in sent}
-    others: dict[tuple[str, bool], Node] = {}
+    others: dict[tuple[str, bool, bool], Node] = {}
     for node in headless:
         known = others.get(_identity(node))
         if known is None or (node.state in _ARRIVING and known.state not in _ARRIVING):
@@ -31,8 +31,8 @@ def viewed_nodes(site: Site, agent: str, situation: Situation) -> list[Node]:
     return sent + [node for identity, node in others.items() if identity not in settled]
 
 
-def _identity(node: Node) -> tuple[str, bool]:
-    return node.path, node.kind is Kind.SKILL
+def _identity(node: Node) -> tuple[str, bool, bool]:
+    return node.path, node.kind is Kind.SKILL, node.is_mention
 
 
 def _wait(headless: Node | None, assumptions: list[Assumption]) -> Reason:

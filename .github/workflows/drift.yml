@@ -1,0 +1,34 @@
+name: Drift
+on:
+  schedule:
+    - cron: "17 5 * * 1"
+  workflow_dispatch:
+permissions:
+  contents: read
+
+jobs:
+  record:
+    name: Record every case with the newest agents
+    runs-on: ubuntu-latest
+    timeout-minutes: 60
+    steps:
+      - uses: actions/checkout@de0fac2e4500dabe0009e67214ff5f5447ce83dd # v6.0.2
+        with:
+          persist-credentials: false
+      - name: Install the sandbox
+        run: |
+          sudo apt-get update -qq
+          sudo apt-get install -y -qq bubblewrap
+          # Ubuntu keeps unprivileged programs from making the namespaces that bubblewrap needs.
+          sudo sysctl -w kernel.apparmor_restrict_unprivileged_userns=0
+          # The sandbox sees only /usr, and looks for programs in /usr/bin.
+          [ -e /usr/bin/node ] || sudo cp "$(readlink -f "$(command -v node)")" /usr/bin/node
+      - name: Install the newest agents
+        run: |
+          mkdir -p .tools/newest
+          jq '.dependencies[] = "latest"' fixtures/agents/package.json > .tools/newest/package.json
+          npm install --prefix .tools/newest --ignore-scripts --no-audit --no-fund
+          npm ls --prefix .tools/newest | sed 's/^/    /' >> "$GITHUB_STEP_SUMMARY"
+      - name: Record
+        shell: bash
+        run: make --silent record AGENTS_DIR=.tools/newest | sed 's/^/    /' | tee -a "$GITHUB_STEP_SUMMARY"
