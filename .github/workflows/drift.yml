@@ -24,7 +24,7 @@ jobs:
           # The sandbox sees only /usr, and looks for programs in /usr/bin.
           [ -e /usr/bin/node ] || sudo cp "$(readlink -f "$(command -v node)")" /usr/bin/node
       - name: Install the newest agents
-        run: |
+        run: | # zizmor: ignore[adhoc-packages] Unpinned releases are the point, and they run only in the sandbox.
           mkdir -p .tools/newest
           jq '.dependencies[] = "latest"' fixtures/agents/package.json > .tools/newest/package.json
           npm install --prefix .tools/newest --ignore-scripts --no-audit --no-fund

@@ -23,7 +23,18 @@ def at_or_below(folders: Sequence[str], top: str) -> list[str]:
 @cached
 def folders_that_may_hold(site: Site, names: tuple[str, ...]) -> list[str]:
     """The folders that Git does not ignore, and in which one of `names` may be. The file itself may be ignored."""
-    return _with_any(site, site.inventory.folders, names)
+    index, wanted = _folders_by_name(site), {name.partition("/")[0].lower() for name in names}
+    unreadable = site.inventory.unreadable_folders.intersection(site.inventory.folders)
+    return sorted(unreadable.union(*(index.get(name, ()) for name in wanted)))
+
+
+@cached
+def _folders_by_name(site: Site) -> dict[str, list[str]]:
+    index: dict[str, list[str]] = {}
+    for folder in site.inventory.folders:
+        for name in site.inventory.listing(folder):
+            index.setdefault(name.lower(), []).append(folder)
+    return index
 
 
 def context_folders(site: Site, agent: str, top: str, ignored: Sequence[str] = ()) -> list[str]:

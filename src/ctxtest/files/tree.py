@@ -41,6 +41,8 @@ class Tree:
 
     def is_link(self, path: str) -> bool:
         """Whether the last part of `path` is a link, dangling or not."""
+        if path in self._entries:
+            return self._entries[path] is Entry.LINK
         folder, entry = self._locate(paths.parent(path))
         return entry is Entry.FOLDER and self._own_entry(paths.join(folder, paths.name_of(path))) is Entry.LINK
 
@@ -50,6 +52,8 @@ class Tree:
 
     def listing(self, folder: str) -> Mapping[str, Entry]:
         """A folder's entries in name order, links as LINK; empty for what is no folder. Raises Unreadable."""
+        if folder in self._listings:
+            return self._listings[folder]
         real, entry = self._locate(folder)
         if entry is Entry.DENIED:
             raise Unreadable(entry.value)
@@ -93,9 +97,10 @@ class Tree:
         return real
 
     def _own_entry(self, real: str) -> Entry:
-        if real not in self._entries:
-            self._entries[real] = self.store.entry(real)
-        return self._entries[real]
+        entry = self._entries.get(real)
+        if entry is None:
+            entry = self._entries[real] = self.store.entry(real)
+        return entry
 
     def _locate(self, path: str) -> tuple[str, Entry]:
         located = self._located.get(path)
