@@ -1,0 +1,53 @@
+"""Puts the mechanisms together, in the order of Gemini CLI's first request."""
+
+from collections.abc import Sequence
+
+from ctxtest.agents.base import Launch
+from ctxtest.agents.gemini.boundary import hidden_by_inner_git
+from ctxtest.agents.gemini.extensions import load_extensions
+from ctxtest.agents.gemini.instructions import Loader
+from ctxtest.agents.gemini.parts import combine, withheld
+from ctxtest.agents.gemini.setting_problems import settings_report
+from ctxtest.agents.gemini.settings import load_settings
+from ctxtest.agents.gemini.skills import skills
+from ctxtest.agents.gemini.system_prompt import with_system_prompt
+from ctxtest.agents.gemini.touching import after_reads, within_reach
+from ctxtest.agents.gemini.trust import trust
+from ctxtest.graph import Graph, State
+
+
+def discover(launch: Launch) -> Graph:
+    site, settings = launch.site, load_settings(launch.site, launch.cwd)
+    extensions, about_extensions = load_extensions(site, settings)
+    loader = Loader(site, settings)
+    graph = combine(
+        [
+            settings_report(site, settings, launch.cwd),
+            about_extensions,
+            with_system_prompt(site, settings, skills(site, settings, extensions)),
+            loader.at_start(extensions),
+            after_reads(launch, loader),
+            hidden_by_inner_git(site, settings, launch.cwd),
+        ]
+    )
+    if not graph.refusal:  # Trust would not mend that, so nobody is asked.
+        graph = combine([graph, trust(launch, settings)])
+    if not (refusal := graph.refusal):
+        return _without_harmless_misses(graph)
+    nodes = (withheld(n, refusal) if n.state in (State.SENT, State.UNREADABLE) else n for n in graph.nodes)
+    return graph._replace(nodes=tuple(dict.fromkeys(nodes)))
+
+
+def reach(launch: Launch, folders: Sequence[str]) -> Graph:
+    site, settings = launch.site, load_settings(launch.site, launch.cwd)
+    loader = Loader(site, settings)
+    loader.at_start(load_extensions(site, settings)[0])
+    return within_reach(site, loader, folders)
+
+
+def _without_harmless_misses(graph: Graph) -> Graph:
+    """An import that fails loses nothing where its file arrives by another way."""
+    sent = {node.path for node in graph.nodes if node.state is State.SENT}
+    misses = [node for node in graph.nodes if node.state is State.IGNORED and node.imported_by and node.path in sent]
+    harmless = {(node.imported_by, node.reason.why) for node in misses}
+    return graph._replace(problems=tuple(each for each in graph.problems if (each.place, each.message) not in harmless))

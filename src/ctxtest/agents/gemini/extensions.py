@@ -1,0 +1,78 @@
+"""The user's extensions. Each may bring instruction files, skills, hooks and MCP servers."""
+
+import re
+from typing import NamedTuple
+
+from ctxtest.agents.gemini.json_file import JsonFile, read_json
+from ctxtest.agents.gemini.parts import combine, is_there, locate, unreadable_config
+from ctxtest.agents.gemini.setting_problems import runtimes_in
+from ctxtest.agents.gemini.settings import DEFAULT_NAME, Settings, as_strings
+from ctxtest.files import paths
+from ctxtest.files.site import Site, cached
+from ctxtest.files.tree import Unreadable
+from ctxtest.graph import Cause, Gap, Graph, Place, Reason
+
+MANIFEST = "gemini-extension.json"
+ENABLEMENT = "extension-enablement.json"
+INSTALLATION = ".gemini-extension-install.json"
+
+
+class Extension(NamedTuple):
+    name: str
+    folder: str
+    context_files: tuple[str, ...]
+    barred: Reason | None
+    graph: Graph
+
+
+def load_extensions(site: Site, settings: Settings) -> tuple[list[Extension], Graph]:
+    root = paths.join(settings.user_folder, "extensions")
+    try:
+        found = [_extension(site, paths.join(root, name)) for name in site.tree.listing(root)]
+    except Unreadable as error:
+        return [], unreadable_config(site, root, error)
+    rules = read_json(site, paths.join(root, ENABLEMENT))
+    extensions = [
+        each._replace(barred=each.barred or _disabled(site, rules, each.name, settings.workspace[0]))
+        for each in found
+        if each
+    ]
+    parts = [each.graph for each in extensions if each.graph.gaps or not each.barred]
+    if extensions and settings.layers.strings("security", "allowedExtensions"):
+        why = "security.allowedExtensions is set, so Gemini CLI may drop some extensions."
+        reason = Reason(Cause.UNREADABLE, why, "Check with `gemini extensions list`.", Place(root))
+        parts.append(Graph(gaps=(Gap(reason, instructions=True, skills=True, removes=True),)))
+    return extensions, combine(parts)
+
+
+@cached
+def _extension(site: Site, folder: str) -> Extension | None:
+    if not site.tree.is_folder(folder):
+        return None
+    installation = read_json(site, paths.join(folder, INSTALLATION))
+    if installation.get("type") == "link" and isinstance(source := installation.get("source"), str):
+        folder = locate(folder, source)
+    manifest = read_json(site, paths.join(folder, MANIFEST))
+    name, barred = manifest.get("name"), None
+    if not (isinstance(name, str) and re.fullmatch(r"[A-Za-z0-9-]+", name) and manifest.get("version")):
+        why = f"Gemini CLI skips the extension {site.show(folder)}: it has no valid {MANIFEST}."
+        fix = "Give that file a version, and a name of letters, digits and dashes."
+        name, barred = "", Reason(Cause.INVALID, why, fix, Place(manifest.path))
+    files = (locate(folder, each) for each in as_strings(manifest.get("contextFileName") or DEFAULT_NAME) or ())
+    context = tuple(path for path in files if paths.is_inside(path, folder) and is_there(site, path))
+    runtimes = runtimes_in(manifest) + runtimes_in(read_json(site, f"{folder}/hooks/hooks.json"))
+    return Extension(name, folder, context, barred, manifest.graph._replace(refusal=None, runtimes=runtimes))
+
+
+def _disabled(site: Site, file: JsonFile, name: str, cwd: str) -> Reason | None:
+    """The last rule that fits decides. A leading `!` disables, and a trailing `*` covers the folders below."""
+    here = paths.join(cwd, "")
+    for rule in reversed(as_strings(file.get(name, "overrides")) or ()):
+        folder = rule.removeprefix("!")
+        if here == folder or (folder.endswith("*") and here.startswith(folder[:-1])):
+            why, fix = (
+                f"{site.show(file.path)} disables the extension {name}.",
+                f"Run `gemini extensions enable {name}`.",
+            )
+            return Reason(Cause.EXCLUDED, why, fix, file.place(name)) if rule.startswith("!") else None
+    return None
