@@ -1,15 +1,17 @@
 """What the settings files themselves add to a report: errors, keys with no effect, hooks and MCP servers."""
 
 from collections.abc import Iterator
+from itertools import product
 
 from ctxtest.agents.gemini.json_file import JsonFile, read_json
 from ctxtest.agents.gemini.parts import combine
 from ctxtest.agents.gemini.settings import DEFAULT_NAME, PROJECT_FILE, Settings, as_strings, system_files
 from ctxtest.files import paths
 from ctxtest.files.site import Site, cached
-from ctxtest.graph import Code, Graph, Problem, Runtime
+from ctxtest.graph import Cause, Code, Graph, Problem, Reason, Runtime
 
-_STRINGS = (("context", "fileName"), ("context", "includeDirectories"), ("skills", "disabled"))
+_NAMES = ("context", "fileName")
+_GATHERED = (("context", "includeDirectories"), ("skills", "disabled"))
 
 
 def settings_report(site: Site, settings: Settings, cwd: str) -> Graph:
@@ -17,6 +19,7 @@ def settings_report(site: Site, settings: Settings, cwd: str) -> Graph:
     own = Graph(
         problems=tuple(_root_names_missed(site, settings, cwd)),
         notes=tuple(f"Gemini CLI applies {site.show(path)} only if root owns it. That is assumed." for path in system),
+        refusal=_wrong_type(site, settings),
         configured_names=tuple(name for name in settings.names if name != DEFAULT_NAME),
     )
     return combine([*(_file_report(site, file.path) for file in settings.layers.files), own])
@@ -34,11 +37,11 @@ def runtimes_in(file: JsonFile) -> tuple[Runtime, ...]:
 @cached
 def _file_report(site: Site, path: str) -> Graph:
     file = read_json(site, path)
-    return file.graph._replace(problems=tuple(_ignored_keys(site, file)), runtimes=runtimes_in(file))
+    return file.graph._replace(problems=tuple(_ignored_keys(file)), runtimes=runtimes_in(file))
 
 
-def _ignored_keys(site: Site, file: JsonFile) -> Iterator[Problem]:
-    names = as_strings(file.get("context", "fileName")) or []
+def _ignored_keys(file: JsonFile) -> Iterator[Problem]:
+    names = as_strings(file.get(*_NAMES)) or []
     if lost := set(as_strings(file.get("contextFileName")) or ()) - {*names, DEFAULT_NAME}:
         message = f"Gemini CLI no longer reads contextFileName, so this does not make it load {min(lost)}."
         fix = 'Move the value to {"context": {"fileName": ...}}.'
@@ -46,19 +49,26 @@ def _ignored_keys(site: Site, file: JsonFile) -> Iterator[Problem]:
     if pattern := next((name for name in names if "*" in name), None):
         message = f"context.fileName takes no patterns, so {pattern} loads nothing."
         fix = "List each file, or import the files from GEMINI.md."
-        yield Problem(Code.IGNORED_SETTING, file.place("context", "fileName"), message, fix)
-    for keys in _STRINGS:
-        if file.get(*keys) is not None and as_strings(file.get(*keys)) is None:
-            message = f"{'.'.join(keys)} holds something other than text, so Gemini CLI ignores it."
-            yield Problem(Code.IGNORED_SETTING, file.place(*keys), message, "Make it a list of strings.")
+        yield Problem(Code.IGNORED_SETTING, file.place(*_NAMES), message, fix)
+
+
+def _wrong_type(site: Site, settings: Settings) -> Reason | None:
+    """Gemini CLI only warns about these when it checks its settings, and crashes when it uses them."""
+    files = settings.layers.files
+    naming = [file for file in files if file.get(*_NAMES) is not None][-1:]
+    for file, keys in [*((file, _NAMES) for file in naming), *product(files, _GATHERED)]:
+        if file.get(*keys) and as_strings(file.get(*keys)) is None:
+            why = f"{'.'.join(keys)} in {site.show(file.path)} holds something other than text."
+            return Reason(Cause.INVALID, why, "Make it a list of strings.", file.place(*keys))
+    return None
 
 
 def _root_names_missed(site: Site, settings: Settings, cwd: str) -> Iterator[Problem]:
     if cwd == site.root or site.root == settings.home:
         return
     file = read_json(site, paths.join(site.root, PROJECT_FILE))
-    names = {paths.normalize(name) for name in as_strings(file.get("context", "fileName")) or ()}
+    names = {paths.normalize(name) for name in as_strings(file.get(*_NAMES)) or ()}
     if any(site.tree.is_file(paths.join(site.root, name)) for name in names.difference(settings.names)):
         message = "Gemini CLI reads settings from its start folder only, so from a subfolder these names do not load."
         fix = "Import the file from the root's GEMINI.md, which loads from every folder."
-        yield Problem(Code.IGNORED_SETTING, file.place("context", "fileName"), message, fix, harmless=True)
+        yield Problem(Code.IGNORED_SETTING, file.place(*_NAMES), message, fix, harmless=True)

@@ -37,8 +37,8 @@ def skills_in(site: Site, root: str, scope: Scope) -> Graph:
         names = [name for name in site.tree.listing(root) if not name.startswith(".") and name != "node_modules"]
     except Unreadable as error:
         return Graph(gaps=(Gap(cannot_read(site, root, error), skills=True),))
-    # The root's own SKILL.md is found first.
-    names.sort(key=lambda name: name != SKILL_FILE)
+    # The root's own SKILL.md comes first, then the folders backwards (gemini-skill-order).
+    names.sort(key=lambda name: (name == SKILL_FILE, name), reverse=True)
     return combine(part for name in names for part in _entry(site, paths.join(root, name), scope))
 
 
