@@ -1,0 +1,94 @@
+"""Takes each target from its prediction to its outcome."""
+
+import os
+import secrets
+import shutil
+import tempfile
+
+from ctxtest.agents import adapter_for
+from ctxtest.analysis.request import Project
+from ctxtest.discovery.worlds import Situation, open_world
+from ctxtest.errors import ContextTestError
+from ctxtest.files.site import Site
+from ctxtest.graph import Assumption, Graph
+from ctxtest.runs.processes import unwinding_on_termination
+from ctxtest.runs.verify.capture import NotRecorded, capture, version_of
+from ctxtest.runs.verify.comparison import compare
+from ctxtest.runs.verify.environment import guarded_environment, search_path, with_overrides
+from ctxtest.runs.verify.recipes import recipe_for
+from ctxtest.runs.verify.recipes.base import Body, Piece, Recipe, Refused, Role, Stage, Unrecognised, strings
+from ctxtest.runs.verify.recorder import Recorder, recording
+from ctxtest.runs.verify.results import Outcome, Status, Verification, exit_code
+
+
+def verify(project: Project, timeout: float) -> Verification:
+    site, cwd = project.site, project.directory
+    if site.machine.platform == "win32":
+        raise ContextTestError("verify cannot keep an agent from your settings on Windows. Run it in WSL.")
+    with unwinding_on_termination():
+        outcomes = tuple(_verify_target(site, cwd, agent, timeout) for agent in project.targets)
+    return Verification(site.root, site.show(cwd), outcomes, exit_code(outcomes))
+
+
+def predict(site: Site, cwd: str, agent: str) -> Graph:
+    """A headless run asks nobody, so the contract's assumptions do not apply. Recorded answers do."""
+    answers = ((Assumption.TRUST, recipe_for(agent).MUST_BE_TRUSTED), (Assumption.IMPORTS, False))
+    return open_world(site, agent, Situation(cwd, answers, touching=())).graph
+
+
+def _verify_target(site: Site, cwd: str, agent: str, timeout: float) -> Outcome:
+    recipe, outcome = recipe_for(agent), Outcome(agent, Status.NOT_RECORDED, adapter_for(agent).CHECKED_VERSION)
+    program = shutil.which(recipe.PROGRAM, path=search_path(site.machine))
+    if program is None:
+        return outcome._replace(status=Status.NOT_INSTALLED, reason=f"There is no {recipe.PROGRAM} on PATH.")
+    if cwd == site.tree.resolve(site.machine.home):
+        reason = "In the home folder it would take your own settings for the project's, and obey them. Use -C."
+        return outcome._replace(status=Status.REFUSED, reason=reason)
+    graph = predict(site, cwd, agent)
+    if graph.refusal:
+        reason = " ".join(filter(None, (graph.refusal.why, graph.refusal.fix)))
+        return outcome._replace(status=Status.WILL_NOT_START, reason=reason)
+    prompt = f"hello {secrets.token_hex(8)}"
+    try:
+        with (
+            tempfile.TemporaryDirectory(prefix="ctxtest-") as temporary,
+            recording(lambda body: any(prompt in text for text in strings(body)) and recipe.is_main(body)) as recorder,
+        ):
+            folder = os.path.realpath(temporary)
+            env = guarded_environment(site.machine, cwd, folder, recorder.url)
+            stage = Stage(site, cwd, graph, folder, recorder.url, prompt, env)
+            return _run(recipe, program, stage, recorder, timeout, outcome)
+    except Refused as refusal:
+        return outcome._replace(status=Status.REFUSED, reason=str(refusal))
+    except (OSError, UnicodeError) as error:
+        return outcome._replace(reason=f"It could not be started: {error}.")
+
+
+def _run(recipe: Recipe, program: str, stage: Stage, recorder: Recorder, timeout: float, outcome: Outcome) -> Outcome:
+    start = recipe.prepare(stage)
+    env = with_overrides(dict(stage.env), dict(start.env))
+    outcome = outcome._replace(version=version_of(stage, program, env, timeout))
+    try:
+        sent = _extract(recipe, stage, capture(stage, recorder, [program, *start.arguments], env, timeout))
+    except NotRecorded as error:
+        return outcome._replace(reason=str(error))
+    except Unrecognised as error:
+        reason = f"Its request has a shape that this release of context-test does not know: {error}."
+        return outcome._replace(status=Status.UNRECOGNISED, reason=reason)
+    predicted = recipe.expect(stage)
+    differences = compare(stage, predicted, sent)
+    skills = sum(piece.role is Role.SKILL for piece in predicted)
+    return outcome._replace(
+        status=Status.DISAGREES if differences else Status.AGREES,
+        predicted_sources=len(predicted) - skills,
+        predicted_skills=skills,
+        differences=differences,
+        unverified=tuple(dict.fromkeys(runtime.label for runtime in stage.graph.runtimes)),
+    )
+
+
+def _extract(recipe: Recipe, stage: Stage, request: Body) -> list[Piece]:
+    try:
+        return recipe.extract(stage, request)
+    except (LookupError, TypeError, AttributeError) as error:
+        raise Unrecognised("a field is missing or has another type") from error
