@@ -1,0 +1,50 @@
+"""The Markdown files of a config folder. Those for agents are config layers. Commands can only stop the start."""
+
+from collections.abc import Iterator
+
+from ctxtest.agents.opencode.config_file import Layer
+from ctxtest.agents.opencode.frontmatter import Document, Invalid, read_document
+from ctxtest.agents.opencode.parts import refusal, unreadable_config
+from ctxtest.agents.opencode.places import Folder
+from ctxtest.agents.opencode.value_types import AGENT, COMMAND, wrong_type
+from ctxtest.agents.opencode.walk import walk
+from ctxtest.files import paths
+from ctxtest.files.site import Site, cached
+from ctxtest.files.tree import Unreadable
+from ctxtest.graph import Place
+
+FOLDERS = ("command", "commands", "agent", "agents", "mode", "modes")
+
+
+@cached
+def markdown_layers(site: Site, folder: Folder) -> list[Layer]:
+    return [layer for name in FOLDERS for layer in _layers(site, folder, name)]
+
+
+def _layers(site: Site, folder: Folder, kind: str) -> Iterator[Layer]:
+    root = paths.join(folder.path, kind)
+    found = walk(site, root, hidden=True)
+    for path, error in found.unreadable:
+        yield Layer(path, folder.scope, {}, faults=unreadable_config(site, path, error))
+    for path in found.files:
+        if not path.endswith(".md") or (kind.startswith("mode") and paths.parent(path) != root):
+            continue
+        layer = Layer(path, folder.scope, {})
+        try:
+            yield _checked(site, layer, kind, paths.relative(path, root)[:-3], read_document(site, path))
+        except Invalid:
+            continue
+        except Unreadable as error:
+            yield layer._replace(faults=unreadable_config(site, path, error))
+
+
+def _checked(site: Site, layer: Layer, kind: str, name: str, document: Document) -> Layer:
+    is_command, is_mode = kind.startswith("command"), kind.startswith("mode")
+    agent = {**document.values, "prompt": document.body.text.strip()}
+    if fault := wrong_type(agent, COMMAND if is_command else AGENT):
+        (key,), wanted = fault
+        why, place = f"In {site.show(layer.path)}, {key} must be {wanted}.", Place(layer.path, document.line_of(key))
+        return layer if is_mode else layer._replace(faults=refusal(why, f"Mend or remove {key}.", place))
+    agent |= {"mode": "primary"} if is_mode else {}
+    name = agent["name"] if isinstance(agent.get("name"), str) else name
+    return layer if is_command else layer._replace(values={"agent": {name: agent}})

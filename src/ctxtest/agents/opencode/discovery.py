@@ -1,0 +1,62 @@
+"""Puts the mechanisms together, in the order of OpenCode's requests."""
+
+from collections.abc import Sequence
+
+from ctxtest.agents.base import Launch
+from ctxtest.agents.opencode import places
+from ctxtest.agents.opencode.boundary import root_boundary
+from ctxtest.agents.opencode.config import load_config
+from ctxtest.agents.opencode.configured import configured_instructions
+from ctxtest.agents.opencode.instructions import project_instructions, user_instructions
+from ctxtest.agents.opencode.parts import combine, withheld
+from ctxtest.agents.opencode.personas import personas
+from ctxtest.agents.opencode.reading import after_reads, within_reach
+from ctxtest.agents.opencode.runtimes import runtimes
+from ctxtest.agents.opencode.skills import skills
+from ctxtest.agents.unexpanded import unexpanded_imports
+from ctxtest.files.site import Site, cached
+from ctxtest.graph import Graph, Node, State
+
+_ARRIVING = (State.SENT, State.CONDITIONAL, State.UNREADABLE)
+_IMPORT_FIX = "List the file under instructions in opencode.json, or tell the model in words to read it."
+
+
+def discover(launch: Launch) -> Graph:
+    site, cwd = launch.site, launch.cwd
+    config = load_config(site, cwd)
+    agents, instructions = personas(site, config), _instructions(site, cwd)
+    graph = combine(
+        [
+            config.graph,
+            runtimes(site, config, places.config_folders(site, cwd)),
+            agents.prompt,
+            instructions,
+            skills(site, config, cwd),
+            agents.subagents,
+            after_reads(launch, agents.rules, _loaded(instructions)),
+            root_boundary(site, places.chain(site, cwd)[-1]),
+        ]
+    )
+    if refusal := graph.refusal:
+        return graph._replace(nodes=tuple(withheld(n, refusal) if n.state in _ARRIVING else n for n in graph.nodes))
+    return combine([graph, unexpanded_imports(site, graph.nodes, "OpenCode", _IMPORT_FIX)])
+
+
+def reach(launch: Launch, folders: Sequence[str]) -> Graph:
+    return within_reach(launch, folders, _loaded(_instructions(launch.site, launch.cwd)))
+
+
+@cached
+def _instructions(site: Site, cwd: str) -> Graph:
+    found = combine([user_instructions(site, cwd), project_instructions(site, cwd)])
+    graph = combine([found, configured_instructions(site, load_config(site, cwd), cwd, _loaded(found))])
+    loaded = _loaded(graph)
+    nodes: dict[str, Node] = {}
+    for node in graph.nodes:  # One node a path. A hidden file may also be a configured one.
+        if node.state in _ARRIVING or node.path not in loaded:
+            nodes.setdefault(node.path, node)
+    return graph._replace(nodes=tuple(nodes.values()))
+
+
+def _loaded(graph: Graph) -> set[str]:
+    return {node.path for node in graph.nodes if node.state in _ARRIVING}

@@ -1,0 +1,67 @@
+"""A Markdown file as gray-matter splits it, with OpenCode's second try for values that hold a colon."""
+
+import re
+from typing import Any, NamedTuple
+
+from ctxtest.agents.opencode.yaml_values import InvalidYaml, parse_yaml
+from ctxtest.files.site import Site, cached
+from ctxtest.files.tree import Unreadable
+from ctxtest.graph import Excerpt
+
+_COLON_VALUE = r"(?m)^([a-zA-Z_][a-zA-Z0-9_]*+)[ \t]*+:[ \t]*+(?![\"'])(?=[^\n]*:)([^\n]*+)"
+
+
+class Invalid(Exception):
+    def __init__(self, line: int) -> None:
+        self.line = line
+
+
+class Document(NamedTuple):
+    values: dict[str, Any]
+    head: str
+    """Empty where the file has no frontmatter."""
+    body: Excerpt
+
+    def line_of(self, key: str) -> int:
+        found = re.search(rf"(?m)^[\"']?{re.escape(key)}[\"']? *+:(?: *+[|>].*+\n)?", self.head)
+        return 1 + self.head.count("\n", 0, found.end()) if found else 1
+
+
+def is_script(text: str) -> bool:
+    """gray-matter runs frontmatter that opens with `---js`."""
+    return bool(re.match(r"(?i)\ufeff*+---\s*?(?:js|javascript)\s", text.partition("\n")[0] + "\n"))
+
+
+@cached
+def read_document(site: Site, path: str) -> Document:
+    """Raises Invalid and Unreadable."""
+    text = site.tree.read(path).decode("utf-8-sig", errors="replace")
+    if not text.startswith("---") or text.startswith("----"):
+        return Document({}, "", Excerpt(text))
+    if is_script(text):
+        raise Unreadable("its frontmatter is a program")
+    head, _, body = text.partition("\n---")
+    language, _, source = head[3:].partition("\n")
+    values = _parse(language.strip().lower(), source)
+    return Document(values if isinstance(values, dict) else {}, head, Excerpt(body, ((0, head.count("\n") + 2),)))
+
+
+def _parse(language: str, source: str) -> object:
+    if language == "json":
+        import json
+
+        try:
+            return json.loads(source)
+        except (ValueError, RecursionError) as error:
+            raise Invalid(1 + getattr(error, "lineno", 0)) from error
+    if language not in ("", "yaml", "yml"):
+        raise Invalid(1)
+    try:
+        return parse_yaml(source)
+    except InvalidYaml as error:
+        literal = re.sub(_COLON_VALUE, lambda found: f"{found[1]}: |-\n  {found[2].strip()}", source)
+        try:
+            return parse_yaml(source if language else literal)
+        except InvalidYaml as again:
+            added = sum(line.endswith(": |-") for line in literal.split("\n")[: again.line - 1])
+            raise Invalid(1 + (error.line if literal == source else again.line - added)) from error

@@ -1,0 +1,60 @@
+"""Each mechanism returns its own part of the graph. These are the parts that several of them need."""
+
+import unicodedata
+from collections.abc import Iterable
+
+from ctxtest.files.site import Site
+from ctxtest.files.store import Entry
+from ctxtest.files.tree import Unreadable
+from ctxtest.graph import Cause, Gap, Graph, Kind, Node, Place, Reason, Scope, State
+
+_PUNCTUATION = " _-,;:!?.'\"()[]{}@*/\\&#%`^+<=>|~$"
+
+
+def combine(parts: Iterable[Graph]) -> Graph:
+    graphs = list(parts)
+    return Graph(
+        nodes=tuple(node for graph in graphs for node in graph.nodes),
+        problems=tuple(problem for graph in graphs for problem in graph.problems),
+        gaps=tuple(gap for graph in graphs for gap in graph.gaps),
+        configs=tuple(path for graph in graphs for path in graph.configs),
+        runtimes=tuple(runtime for graph in graphs for runtime in graph.runtimes),
+        refusal=next((graph.refusal for graph in graphs if graph.refusal), None),
+    )
+
+
+def withheld(node: Node, reason: Reason, state: State = State.IGNORED) -> Node:
+    return Node(node.path, node.kind, node.scope, state, reason, name=node.name)
+
+
+def refusal(why: str, fix: str, place: Place) -> Graph:
+    return Graph(refusal=Reason(Cause.INVALID, why, fix, place))
+
+
+def switched_off(variable: str) -> Reason:
+    return Reason(Cause.EXCLUDED, f"{variable} is set, so OpenCode does not read it.", f"Unset {variable}.")
+
+
+def cannot_read(site: Site, path: str, error: Unreadable) -> Reason:
+    why = f"{site.show(path)} cannot be read ({error}), so its effect on OpenCode is unknown."
+    return Reason(Cause.UNREADABLE, why, "Make it readable and of an ordinary size, or remove it.", Place(path))
+
+
+def unreadable_config(site: Site, path: str, error: Unreadable) -> Graph:
+    return Graph(gaps=(Gap(cannot_read(site, path, error), instructions=True, skills=True, removes=True),))
+
+
+def is_dangling(site: Site, path: str) -> bool:
+    return site.tree.entry(path) in (Entry.MISSING, Entry.LOOP) and site.tree.is_link(path)
+
+
+def dangling_node(site: Site, path: str, kind: Kind, scope: Scope, name: str = "") -> Node:
+    why = f"{site.show(path)} is a link to {site.tree.link_target(path)}, which leads nowhere. OpenCode passes over it."
+    reason = Reason(Cause.DANGLING_LINK, why, "Point the link at something that exists, or remove it.", Place(path))
+    return Node(path, kind, scope, State.IGNORED, reason, name=name)
+
+
+def listing_order(name: str) -> tuple[list[int], str]:
+    """As `localeCompare`: punctuation, digits, then letters, with case only breaking a tie."""
+    bare = (c for c in unicodedata.normalize("NFD", name.casefold()) if not unicodedata.combining(c))
+    return [_PUNCTUATION.index(c) - len(_PUNCTUATION) if c in _PUNCTUATION else ord(c) for c in bare], name.swapcase()
