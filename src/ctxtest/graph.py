@@ -142,6 +142,8 @@ class Node(NamedTuple):
     aliases: tuple[str, ...] = ()
     body: Excerpt = NO_TEXT
     """What invoking a skill or a subagent delivers."""
+    attachments: tuple[str, ...] = ()
+    """Files that invoking it delivers with the body."""
     is_mention: bool = False
     """The model is only told of the file, as in a table of scoped rules. That does not make the file a source."""
 

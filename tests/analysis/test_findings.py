@@ -122,12 +122,13 @@ def test_every_code_has_an_example_and_an_entry_in_the_manual():
         ({"AGENTS.md": "One.\n", "CLAUDE.md": "One.\nTwo.\n"}, {}),
         ({"AGENTS.md": "# Agents\n\nSee CLAUDE.md.", "CLAUDE.md": "Rules."}, {}),
         ({"AGENTS.md": "", "CLAUDE.md": "Rules."}, {}),
+        ({"CLAUDE.md": "@personal/mine.md", ".gitignore": "personal/"}, {}),
         ({"docs/agents.md": "A page.", "docs/claude.md": "A page."}, {}),
         ({"CLAUDE.md": "@docs/claude.local.md", "docs/claude.local.md": "Imported."}, {}),
     ],
 )
 def test_nothing_lost_is_no_warning(workspace, files, links):
-    assert workspace.write(files, links).track().warnings() == []
+    assert workspace.write(files, links).track().warnings() == workspace.warnings("--isolated") == []
 
 
 def test_one_cause_is_one_finding_with_its_folders(workspace):

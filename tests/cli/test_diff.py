@@ -146,3 +146,18 @@ def test_a_huge_change_still_fits_in_a_comment(workspace):
     text = workspace.run("diff", "--format", "markdown").stdout
     assert 20_000 < len(text) < 65_536
     assert text.splitlines()[-1].startswith("**45 start folders changed")
+
+
+def test_a_loss_that_shows_only_from_above_and_a_new_scope(workspace):
+    workspace.write({"sub/CLAUDE.md": "Sub.", ".claude/rules/r.md": "---\npaths: db/**\n---\nRule."}).commit()
+    workspace.write(
+        {
+            ".claude/settings.json": '{"claudeMdExcludes": ["**/sub/CLAUDE.md"]}',
+            ".claude/rules/r.md": "---\npaths: src/**\n---\nRule.",
+        }
+    )
+    assert changes(workspace.json("diff"))[0] == (
+        "claude",
+        ["."],
+        [("changed", ".claude/rules/r.md"), ("lost", "sub/CLAUDE.md")],
+    )

@@ -38,6 +38,7 @@ SHARED = {"AGENTS.md": "One.\n\n<!-- note -->\n\nTwo.\n"}
         (SHARED, {"CLAUDE.md": "AGENTS.md"}, "PASS"),
         ({"AGENTS.md": "One.\nTwo.\n", "CLAUDE.md": "One.\r\n\r\nTwo."}, {}, "PASS"),
         (SHARED | {"CLAUDE.md": "@AGENTS.md\nThree.\n"}, {}, "FAIL"),
+        ({"AGENTS.md": "Do:\ntest\nNever:\npush", "CLAUDE.md": "Do:\npush\nNever:\ntest"}, {}, "FAIL"),
         (SHARED | {"CLAUDE.md": "Other."}, {}, "FAIL"),
         ({"AGENTS.md": "@more.md", "more.md": "More."}, {}, "FAIL"),
         ({"AGENTS.md": "filler\n" * 5000 + "Tail."}, {}, "FAIL"),

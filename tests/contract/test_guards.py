@@ -16,6 +16,11 @@ AT_START = {
     "linked rules folder": ("claude", {}, {".claude/rules/mine": "../../personal"}),
     "linked override": ("codex", {}, {"AGENTS.override.md": "personal/notes.md"}),
     "link to a link": ("codex", {}, {"AGENTS.md": "src/hop.md", "src/hop.md": "../personal/notes.md"}),
+    "link through the folder": (
+        "claude",
+        {"store/n.md": "My salary is secret."},
+        {".claude/rules/x.md": "../../personal/link.md", "personal/link.md": "../store/n.md"},
+    ),
     "import from a scoped rule": (
         "claude",
         {".claude/rules/r.md": "---\npaths: x/*\n---\n@../../personal/notes.md"},
@@ -94,3 +99,48 @@ def test_a_leak_says_which_line_to_remove(workspace):
         "claude", expect="unavailable", source="personal"
     )
     assert trace["suggestedFix"] == "Remove the import at CLAUDE.md:3."
+
+
+def test_a_linked_folder_on_the_way_counts(workspace):
+    workspace.write({"store/n.md": "Mine."}, {".claude/rules": "../personal/rules", "personal/rules": "../store"})
+    assert workspace.status("claude", expect="unavailable", source="personal/**") == "FAIL"
+
+
+def test_an_absolute_path_and_a_decomposed_name_match(workspace):
+    workspace.write(
+        {"../ext/n.md": "Mine.", "prive\u0301/n.md": "Mine."},
+        {"AGENTS.md": "../ext/n.md", "CLAUDE.md": "prive\u0301/n.md"},
+    )
+    assert workspace.status("codex", expect="unavailable", source="/case/ext/**") == "FAIL"
+    assert workspace.status("claude", expect="unavailable", source="priv\u00e9/**") == "FAIL"
+
+
+def test_dot_slash_is_read_so_that_nothing_passes_falsely(workspace):
+    workspace.write({"sub/AGENTS.md": "Sub."})
+    for expect in ("available", "unavailable"):
+        assert workspace.status("codex", expect=expect, source="./AGENTS.md", cwd="sub") == "FAIL"
+
+
+@pytest.mark.parametrize(
+    ("touched", "status"), [("db", "UNKNOWN"), ("/db/1.sql", "FAIL"), ("/case/repo/db/1.sql", "FAIL")]
+)
+def test_a_loosely_written_touch_settles_nothing_falsely(workspace, touched, status):
+    workspace.write({"db/CLAUDE.md": "Secret.", "db/1.sql": ""})
+    assert workspace.status("claude", expect="unavailable", contains="Secret", touching=[touched]) == status
+
+
+def test_every_folder_includes_one_whose_only_context_is_ignored(workspace):
+    workspace.write(NOTES | {".gitignore": "*.override.md"}, {"src/AGENTS.override.md": "../personal/notes.md"})
+    assert "FAIL" in statuses(workspace, "codex", cwd="**")
+
+
+def test_a_file_that_a_skill_attaches_is_conditional(workspace):
+    workspace.write(NOTES | {".claude/commands/pay.md": "Pay.\n\nSee @personal/notes.md."})
+    assert statuses(workspace, "claude", touching=[]) == {"UNKNOWN"}
+
+
+def test_a_lower_contract_is_told_that_patterns_start_at_the_root(workspace):
+    workspace.write({"pkg/personal/n.md": "Mine."}).contract(
+        {"expect": "unavailable", "source": "personal/**"}, folder="pkg"
+    )
+    assert "Did you mean pkg/personal/**?" in workspace.run().stdout

@@ -86,6 +86,7 @@ def test_all_errors_come_at_once(workspace, snapshot):
         "  - {id: e, expect: budget, max_bytes: -1}",
         "  - {id: f, expect: available, contains: ' '}",
         "  - just words",
+        "  - {id: g, expect: skill, name: x, cwd: nowhere}",
     ]
     result = workspace.write({".context-tests.yml": "\n".join(lines)}).run()
     assert (result.code, result.stdout) == (2, "")

@@ -51,6 +51,15 @@ def _names(site: Site, pattern: PathPattern, path: str) -> bool:
     return pattern.text == site.show(path) or matches_name(site, pattern, path, is_folder=site.tree.is_folder(path))
 
 
+def meant_from_own_folder(site: Site, contract: Contract, pattern: PathPattern) -> str | None:
+    """In a lower contract, people write paths from its folder."""
+    if contract.folder == site.root or pattern.text.startswith(("~", "..")) or some_matching_files(site, pattern):
+        return None
+    prefix = site.show(contract.folder)
+    moved = pattern._replace(spellings=tuple(f"{prefix}/{each.lstrip('/')}" for each in pattern.spellings))
+    return f"{prefix}/{pattern.text.removeprefix('./').lstrip('/')}" if some_matching_files(site, moved) else None
+
+
 def _unmatched_patterns(site: Site, contract: Contract) -> Iterator[Problem]:
     sources = [("source", assertion.source) for assertion in contract.assertions if assertion.source]
     for key, pattern in (*sources, *(("ignore", pattern) for pattern in contract.ignore)):
@@ -58,4 +67,6 @@ def _unmatched_patterns(site: Site, contract: Contract) -> Iterator[Problem]:
         if not is_outside and not some_matching_files(site, pattern):
             message = f"The {key} pattern {pattern.text} matches no file here."
             fix = "Check its spelling: it is relative to the root. Keep it if the files exist only on some machines."
+            if meant := meant_from_own_folder(site, contract, pattern):
+                fix = f"Write {meant}: patterns are relative to the root."
             yield Problem(Code.UNMATCHED_PATTERN, Place(contract.path, pattern.line), message, fix)

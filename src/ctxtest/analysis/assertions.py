@@ -4,13 +4,14 @@ from collections.abc import Iterator, Sequence
 from functools import cache, partial
 from typing import NamedTuple
 
+from ctxtest.analysis.accepting import meant_from_own_folder
 from ctxtest.analysis.inspection import disposition, fingerprint
 from ctxtest.analysis.request import Project
 from ctxtest.analysis.sweep import swept_folders
 from ctxtest.contract.absence import Explainer
-from ctxtest.contract.model import Assertion, Contract
+from ctxtest.contract.model import Assertion, Contract, FolderPattern
 from ctxtest.contract.outcome import Outcome
-from ctxtest.contract.start_folders import expand_cwd, no_match_error
+from ctxtest.contract.start_folders import expand_cwd, no_match_message
 from ctxtest.contract.verdicts import agents_involved, judge
 from ctxtest.discovery.view import is_personal
 from ctxtest.discovery.worlds import Situation, World, under_each_answer
@@ -43,12 +44,19 @@ def _jobs_of(project: Project, contract: Contract, errors: dict[str, None]) -> I
     site, forced = project.site, project.request.targets
     own_folder = project.directory if contract is project.contract else contract.folder
     swept = cache(partial(swept_folders, project, contract, project.targets_under(contract)))
-    expand = cache(partial(expand_cwd, site, contract, swept=swept))
+
+    @cache
+    def expand(pattern: FolderPattern, is_guard: bool) -> list[str]:
+        # A leak often starts in a file that Git ignores, so for a guard such a file makes a start folder too.
+        folders = expand_cwd(site, contract, pattern, partial(swept, with_ignored_files=is_guard))
+        if not folders:
+            errors[f"{site.show(contract.path)}:{pattern.line}: {no_match_message(site, contract, pattern)}"] = None
+        return folders
+
     for assertion in contract.assertions:
-        patterns = assertion.cwd or contract.cwd or ()
-        errors |= dict.fromkeys(no_match_error(site, contract, each) for each in patterns if not expand(each))
+        patterns, is_guard = assertion.cwd or contract.cwd or (), assertion.expect == "unavailable"
         targets = assertion.targets or project.targets_under(contract)
-        for folder in sorted({folder for pattern in patterns for folder in expand(pattern)}) or [own_folder]:
+        for folder in sorted({folder for pattern in patterns for folder in expand(pattern, is_guard)}) or [own_folder]:
             situation = project.situation(folder, contract, assertion.touching)
             for agent in (agent for agent in targets if not forced or agent in forced):
                 yield Job(contract, assertion, tuple(agents_involved(assertion, agent, targets)), situation)
@@ -66,7 +74,9 @@ def run_jobs(site: Site, jobs: Sequence[Job]) -> tuple[Trace, ...]:
 def _trace(site: Site, job: Job, outcome: Outcome) -> Trace:
     sentences = list(outcome.sentences)
     if missing := [site.show(path) for path in job.situation.touching or () if not site.tree.is_file(path)]:
-        sentences.append(f"Reading {series(missing)} counts as a failed read: there is no such file.")
+        sentences.append(f"Reading {series(missing)} counts as a failed read: no file has that name.")
+    if meant := job.assertion.source and meant_from_own_folder(site, job.contract, job.assertion.source):
+        sentences.append(f"The pattern is relative to the root, and matches no file. Did you mean {meant}?")
     personal, in_clone = _rests_on_personal_files(site, job, outcome)
     if personal:
         sentences.append(f"This rests on {series(personal)}, personal or untracked: in a fresh clone it is {in_clone}.")

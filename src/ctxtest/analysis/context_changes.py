@@ -13,18 +13,18 @@ _REACH = {State.SENT: 2, State.CONDITIONAL: 1, State.MANUAL: 1}
 Key = tuple[str, str]
 
 
-def changes_between(before: Site, after: Site, agent: str, situation: Situation) -> tuple[Change, ...]:
-    old, new = _by_item(before, agent, situation), _by_item(after, agent, situation)
+def changes_between(before: Site, after: Site, agent: str, situation: Situation, *, nested: bool) -> tuple[Change, ...]:
+    """With `nested`, only in what waits below the start folder; without, in all the rest."""
+    old, new = (_by_item(site, agent, situation, nested) for site in (before, after))
     world = open_world(after, agent, situation)
     changes = (_change(world, key, old.get(key), new.get(key)) for key in {**old, **new})
     return tuple(sorted(filter(None, changes), key=lambda change: _ORDER.index(change.change)))
 
 
-def _by_item(site: Site, agent: str, situation: Situation) -> dict[Key, Node]:
+def _by_item(site: Site, agent: str, situation: Situation, nested: bool) -> dict[Key, Node]:
     items: dict[Key, Node] = {}
     for node in viewed_nodes(site, agent, situation):
-        # What waits below the start folder is told where it is a start folder's own.
-        if (node.scope is not Scope.NESTED or node.state is State.SENT) and not node.is_mention:
+        if (node.scope is Scope.NESTED and situation.touching is None) == nested and not node.is_mention:
             item = site.show(node.path) + (f" ({node.name})" if node.name else "")
             key = ("skill", node.name or item) if node.kind is Kind.SKILL else ("source", item)
             if key not in items or _reach(node) > _reach(items[key]):
@@ -74,6 +74,8 @@ def _classify(world: World, old: Node | None, new: Node | None) -> tuple[str | N
         return ("cut", _cut(new)) if new.lost_bytes > old.lost_bytes else ("restored", None)
     if old.text.text and not new.text.text and (reason := _cut(new)):  # A skill that is now listed by name alone.
         return "cut", reason
+    if new.state is old.state is State.CONDITIONAL and old.reason.why != new.reason.why:  # Such as a rule's scope.
+        return "changed", new.reason._replace(fix=None)
     return ("changed" if (old.text.text, old.body.text) != (new.text.text, new.body.text) else None), None
 
 
@@ -86,7 +88,7 @@ def _cut(node: Node) -> Reason | None:
 def _arrives_anyway(world: World, old: Node) -> bool:
     if old.kind not in INSTRUCTION_KINDS or not content_lines(world.site, old.text.text):
         return False
-    return not Delivery(world.site, world.graph.nodes).lacking(old.text.text)
+    return Delivery(world.site, world.graph.nodes).has_lines_of(old.text.text)
 
 
 def _why_gone(world: World, old: Node) -> Reason:

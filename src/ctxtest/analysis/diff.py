@@ -1,6 +1,7 @@
 """`diff`: how the work tree changes each agent's context against a commit."""
 
 from collections.abc import Iterator, Sequence
+from functools import partial
 
 from ctxtest.analysis.accepting import sort_out
 from ctxtest.analysis.assertions import plan_jobs, run_jobs
@@ -75,9 +76,14 @@ def _compare(before: Project, after: Project, base: str, commit: str) -> Diff:
 def _context_changes(before: Site, project: Project, folders: Sequence[str]) -> tuple[ContextChange, ...]:
     alike: dict[tuple[str, tuple[Change, ...], int], list[Size]] = {}
     for agent in project.targets:
-        for folder in folders:
-            situation = project.situation(folder, project.contract)
-            if changes := changes_between(before, project.site, agent, situation):
+        situations = {folder: project.situation(folder, project.contract) for folder in folders}
+        compare = partial(changes_between, before, project.site, agent)
+        own = {folder: compare(situation, nested=False) for folder, situation in situations.items()}
+        told = {change.item for changes in own.values() for change in changes}
+        for folder, situation in situations.items():
+            # A change further down is told from there, unless it shows only from up here.
+            below = (change for change in compare(situation, nested=True) if change.item not in told)
+            if changes := (*own[folder], *below):
                 old, new = (project_bytes(open_world(site, agent, situation)) for site in (before, project.site))
                 alike.setdefault((agent, changes, new - old), []).append(Size(before.show(folder), old, new))
     contexts = (

@@ -75,10 +75,11 @@ def _shadowed(world: World, node: Node) -> Iterator[Problem]:
     text = authored_text(site, node.path).text
     if hider and linked_as_text(site, hider.path):  # That is the cause, and has a finding of its own.
         return
-    hidden = node._replace(text=authored_text(site, node.path))
+    delivery = Delivery(site, world.graph.nodes)
     if (
         hider is None
-        or Delivery(site, world.graph.nodes).has_text_of(hidden)
+        or delivery.has_file_of(node)
+        or delivery.has_lines_of(text)
         or _only_points_at(site, text, hider.path)
     ):
         return

@@ -46,10 +46,19 @@ class Project(NamedTuple):
     def situation(self, cwd: str, contract: Contract | None, touching: tuple[str, ...] | None = None) -> Situation:
         for stated in (touching, self.request.touching, contract.touching if contract else None):
             if stated is not None:
-                expand = self.site.machine.expand_home
-                touching = tuple(paths.normalize(paths.join(self.site.root, expand(path))) for path in stated)
+                touching = tuple(map(self._touched_file, stated))
                 break
         return Situation(cwd, contract.assume if contract else (), touching)
+
+    def _touched_file(self, written: str) -> str:
+        """A leading `/` is the top of the file system, or the root as in a pattern: whichever has the folder."""
+        site = self.site
+        path, anchored = (
+            paths.normalize(paths.join(site.root, each))
+            for each in (site.machine.expand_home(written), written.lstrip("/"))
+        )
+        is_anchored = not paths.is_inside(path, site.root) and not site.tree.exists(path) and written.startswith("/")
+        return anchored if is_anchored and site.tree.is_folder(paths.parent(anchored)) else path
 
     @property
     def own_situation(self) -> Situation:

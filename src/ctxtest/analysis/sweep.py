@@ -14,9 +14,11 @@ def start_folders(project: Project) -> list[str]:
     return at_or_below(swept_folders(project, project.contract, project.targets), project.directory)
 
 
-def swept_folders(project: Project, contract: Contract | None, agents: tuple[str, ...]) -> list[str]:
+def swept_folders(
+    project: Project, contract: Contract | None, agents: tuple[str, ...], *, with_ignored_files: bool = False
+) -> list[str]:
     """The folders of the whole project in which one of `agents` has context of its own, sorted."""
-    site, folders = project.site, _folders_with_context(project.site, agents)
+    site, folders = project.site, _folders_with_context(project.site, agents, with_ignored_files)
     for ignoring in (project.contract, contract):
         if ignoring and ignoring.ignore:
             folders = [folder for folder in folders if not is_left_out(site, ignoring, folder, is_folder=True)]
@@ -24,9 +26,9 @@ def swept_folders(project: Project, contract: Contract | None, agents: tuple[str
 
 
 @cached
-def _folders_with_context(site: Site, agents: tuple[str, ...]) -> list[str]:
+def _folders_with_context(site: Site, agents: tuple[str, ...], with_ignored_files: bool) -> list[str]:
     names = {name for agent in agents for name in adapter_for(agent).CONTEXT_NAMES}
-    folders = _holding(site, names)
+    folders = _holding(site, names, with_ignored_files)
     # Config can name more instruction files, and only a graph knows which.
     configured = {
         name for agent in agents for folder in {site.root, *folders} for name in _configured_names(site, agent, folder)
@@ -35,7 +37,7 @@ def _folders_with_context(site: Site, agents: tuple[str, ...]) -> list[str]:
     inner = (top for top in folders_that_may_hold(site, (".git",)) if top != site.root and is_swept(site, top))
     inner = (top for top in inner if site.tree.exists(paths.join(top, ".git")))
     boundaries = (top for top in inner if not site.inventory.is_submodule(top))
-    return sorted({*folders, *_holding(site, configured - names), *boundaries})
+    return sorted({*folders, *_holding(site, configured - names, with_ignored_files), *boundaries})
 
 
 def _configured_names(site: Site, agent: str, folder: str) -> set[str]:
@@ -50,9 +52,11 @@ def _configured_names(site: Site, agent: str, folder: str) -> set[str]:
     return {name for names in by_answers.values() for name in names}
 
 
-def _holding(site: Site, names: set[str]) -> list[str]:
+def _holding(site: Site, names: set[str], with_ignored_files: bool) -> list[str]:
     def counts(path: str) -> bool:
-        return (site.tree.exists(path) or site.tree.is_link(path)) and not site.inventory.is_ignored(path)
+        return (site.tree.exists(path) or site.tree.is_link(path)) and (
+            with_ignored_files or not site.inventory.is_ignored(path)
+        )
 
     candidates = folders_that_may_hold(site, tuple(sorted(names))) if names else []
     return [

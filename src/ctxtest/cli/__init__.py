@@ -26,6 +26,8 @@ def main() -> None:
 
 def run(arguments: Sequence[str], host: Host | None = None) -> int:
     """The one error boundary. Returns the exit code."""
+    if sys.stdout is None:
+        return _complain("standard output is closed. Send it to a file, or to /dev/null.")
     try:
         code = context_test.main(
             arguments, "context-test", standalone_mode=False, obj=host or current_host(), windows_expand_args=False

@@ -1,5 +1,6 @@
 """`context-test [check]`."""
 
+import os
 from functools import partial
 from typing import Any
 
@@ -7,10 +8,11 @@ import click
 
 from ctxtest.analysis.check import check_project
 from ctxtest.analysis.request import open_project
-from ctxtest.cli.commands import version_option
+from ctxtest.cli.commands import COMMANDS, version_option
 from ctxtest.cli.options import request_from, request_options, scope_option
 from ctxtest.cli.output import PAGE_FORMATS, deliver, output_options, warn
 from ctxtest.host import Host
+from ctxtest.prose import closest
 from ctxtest.reports.check_page import check_page
 from ctxtest.reports.formats import MACHINE_FORMATS, render
 from ctxtest.reports.page import Folding
@@ -26,6 +28,8 @@ from ctxtest.reports.page import Folding
 @click.pass_obj
 def command(host: Host, /, **options: Any) -> int:
     """Inspect a folder, compare the agents and check the contract."""
+    if not os.path.exists(host.disk.native(os.path.join(host.shell_folder, options["directory"]))):
+        _suggest_command(options["directory"])
     report = check_project(open_project(request_from(options), host))
     page = partial(check_page, report, options["scope"], Folding(options["unfolded"]))
     if options["format"] == "github":
@@ -38,3 +42,8 @@ def command(host: Host, /, **options: Any) -> int:
     if options["format"] not in PAGE_FORMATS and options["output"] is None:
         warn(report.contract_warnings)
     return report.exit_code
+
+
+def _suggest_command(word: str) -> None:
+    if similar := closest(word, (name for name in COMMANDS if name.isalpha())):
+        raise click.UsageError(f"{word} is not a folder. For the command {similar}, write that name first.")

@@ -63,7 +63,9 @@ def deliver(
 
 def save(host: Host, destination: str, text: str) -> None:
     try:
-        write_atomically(host.disk.native(os.path.join(host.shell_folder, destination)), text.encode())
+        write_atomically(
+            host.disk.native(os.path.join(host.shell_folder, host.machine.expand_home(destination))), text.encode()
+        )
     except (OSError, ValueError) as error:
         cause = getattr(error, "strerror", None) or error
         raise ContextTestError(f"cannot write {destination}: {cause}. Choose a file that can be written.") from error

@@ -1,9 +1,11 @@
 """Reads a contract. All of its errors come at once."""
 
+import re
 from typing import Any
 
 from ctxtest.contract.model import Allowance, Assertion, Contract, FolderPattern
 from ctxtest.contract.patterns import BadPattern, PathPattern, parse_pattern, with_forward_slashes
+from ctxtest.contract.start_folders import expand_cwd, no_match_message
 from ctxtest.documents.document import Document, Route
 from ctxtest.documents.parsing import MAX_BYTES
 from ctxtest.documents.validation import read_document
@@ -33,6 +35,11 @@ def load_contract(site: Site, tree: Tree, path: str, folder: str) -> Contract:
         (entry, reader.pattern(entry.get("path"), ("allow", i, "path")), i) for i, entry in _items(data, "allow", dict)
     ]
     assertions = [reader.assertion(entry, ("assertions", index)) for index, entry in _items(data, "assertions", dict)]
+    if document.has_errors:  # Otherwise the run itself finds these, and those that need the sweep.
+        draft = Contract(path, folder)
+        for pattern in (pattern for each in (cwd, *(a.cwd for a in assertions)) for pattern in each or ()):
+            if not re.search(r"[*?\[({]", pattern.text) and not expand_cwd(site, draft, pattern, list):
+                document.reject(pattern.line, no_match_message(site, draft, pattern))
     document.raise_errors()
     return Contract(
         path=path,
@@ -88,12 +95,16 @@ class _Reader:
             targets=_targets(entry),
             cwd=self.folders(entry, route),
             touching=self.files(entry, route),
-            source=self.pattern(entry.get("source"), (*route, "source")),
+            source=self.pattern(entry.get("source"), (*route, "source"), entry.get("expect") == "unavailable"),
         )
 
-    def pattern(self, text: object, route: Route) -> PathPattern | None:
+    def pattern(self, text: object, route: Route, is_guard: bool = False) -> PathPattern | None:
         try:
-            return parse_pattern(text, self._document.line(route)) if text and isinstance(text, str) else None
+            return (
+                parse_pattern(text, self._document.line(route), is_guard=is_guard)
+                if text and isinstance(text, str)
+                else None
+            )
         except BadPattern as error:
             self._reject(route, str(text), str(error))
             return None

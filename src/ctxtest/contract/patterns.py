@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
+from unicodedata import normalize
 
 from ctxtest.discovery.folders import at_or_below, walk_ignored, walk_whole
 from ctxtest.files import paths
@@ -33,8 +34,11 @@ def with_forward_slashes(text: str) -> str:
     return re.sub(r"\\(?![\[\]{}])", "/", text) if "/" in text else text.replace("\\", "/")
 
 
-def parse_pattern(text: str, line: int) -> PathPattern:
-    cleaned = with_forward_slashes(text.strip())
+def parse_pattern(text: str, line: int, *, is_guard: bool = False) -> PathPattern:
+    cleaned = with_forward_slashes(normalize("NFC", text.strip()))
+    # `./a.md` may mean the root's a.md or, as `./` is optional, any a.md. Take the reading with no false PASS.
+    if cleaned.startswith("./") and "/" not in cleaned[2:].rstrip("/") and cleaned[2:3] != "{" and not is_guard:
+        cleaned = cleaned[1:]
     if cleaned.startswith("!"):
         raise BadPattern("A pattern that starts with ! matches nothing by itself. Name what should match.")
     try:
@@ -104,7 +108,8 @@ def _test(site: Site, anchored: _Anchored, path: str, is_folder: bool = False) -
     if path == base or not paths.is_inside(path, base):
         return False
     # A folder counts as matched when all that is in it matches, as with `examples/**`.
-    return anchored.test(paths.relative(path, base) + ("/\0" if is_folder else ""))
+    route = paths.relative(path, base) + ("/\0" if is_folder else "")
+    return anchored.test(route) or (not route.isascii() and anchored.test(normalize("NFC", route)))
 
 
 @cached
@@ -114,6 +119,8 @@ def matches_source(site: Site, pattern: PathPattern, path: str) -> bool:
     for spelling in pattern.spellings:
         anchored = _anchor(site, spelling)
         if any(_test(site, anchored, name) for name in names):
+            return True
+        if _may_be_absolute(spelling) and any(map(_absolute_test(site, spelling), names)):
             return True
         # The pattern may itself go through a link, as when `personal` is a link to a folder of notes.
         for stem in _stems(site, anchored):
@@ -127,6 +134,17 @@ def matches_source(site: Site, pattern: PathPattern, path: str) -> bool:
     return False
 
 
+def _may_be_absolute(spelling: str) -> bool:
+    """Reports spell outside paths from the top, and people paste them. `/*.md` is only ever anchored at the root."""
+    return re.match(r"/[^/*?\[]+/", spelling) is not None
+
+
+@cached
+def _absolute_test(site: Site, spelling: str) -> Callable[[str], bool]:
+    test = gitignore_matcher([spelling])
+    return lambda path: test(path.lstrip("/"))
+
+
 def _stems(site: Site, anchored: _Anchored) -> list[str]:
     if anchored.stem:
         return [anchored.stem]
@@ -136,11 +154,12 @@ def _stems(site: Site, anchored: _Anchored) -> list[str]:
 
 @cached
 def _names_of(site: Site, path: str) -> list[str]:
+    """The name after each link on the way is followed, outermost first. The last is the real path."""
     tree, names = site.tree, [path]
-    while len(names) < _MOST_LINK_HOPS and tree.is_link(path):
-        folder = tree.resolve(paths.parent(path))
-        names.append(paths.join(folder, paths.name_of(path)))
-        names.append(path := paths.normalize(paths.join(folder, tree.link_target(path))))
+    while len(names) < _MOST_LINK_HOPS and (link := next(filter(tree.is_link, reversed(paths.upwards(path))), None)):
+        names.append(
+            path := paths.normalize(paths.join(paths.parent(link), tree.link_target(link)) + path[len(link) :])
+        )
     return [*names, tree.resolve(names[0])]
 
 

@@ -90,8 +90,9 @@ class Presence:
         states = (State.SENT, State.CONDITIONAL, *[State.MANUAL] * bool(self._manual))
         if bodies := self._in_bodies(nodes, *states):
             node, line = bodies[0]
-            sentence = f"{label} is at {self._spell(bodies[0])}, which is sent whenever {node.name} is invoked."
-            fix = f"Take the text out of that {node.kind}, or keep the model from invoking it."
+            where = "at" if line else "attached by an @ in"
+            sentence = f"{label} is {where} {self._spell(bodies[0])}, which is sent whenever {node.name} is invoked."
+            fix = f"Take it out of that {node.kind}, or keep the model from invoking it."
             return Outcome(Status.UNKNOWN, (sentence,), fix, tuple(bodies), Place(node.path, line))
         return None
 
@@ -100,11 +101,15 @@ class Presence:
         return Outcome(Status.UNKNOWN, (sentence, node.reason.why), fix, sightings, Place(node.path, line), (key,))
 
     def _in_bodies(self, nodes: Sequence[Node], *states: State) -> list[Sighting]:
-        if not (self._is_guard and isinstance(self._subject, Text)):
-            return []
-        return self._subject.find_in_bodies([node for node in nodes if node.state in states])
+        invocable = (node for node in nodes if self._is_guard and node.body.text and node.state in states)
+        return list(filter(None, map(self._subject.find_on_invoking, invocable)))
 
     def _kept_out(self, nodes: Sequence[Node]) -> Outcome:
+        if folder := next(filter(self._site.tree.is_folder, self._world.launch.touching), None):
+            sentence = (
+                f"touching names the folder {self._site.show(folder)}, and agents load context as they read files."
+            )
+            return Outcome(Status.UNKNOWN, (sentence,), "Name a file in it instead.", settled_by=("touching",))
         sentences = [f"{self._subject.label} is not sent."]
         if by_hand := self._in_bodies(nodes, State.MANUAL):
             sentences.append(f"A person can still send it, by invoking {by_hand[0].node.name}.")

@@ -19,7 +19,8 @@ def expand_cwd(site: Site, contract: Contract, pattern: FolderPattern, swept: Ca
     if pattern.text == "**":
         return at_or_below(swept(), contract.folder)
     found: list[str] = []
-    for spelling in expand_braces(pattern.text):
+    is_a_name = site.tree.is_folder(paths.join(site.root, pattern.text))
+    for spelling in [pattern.text] if is_a_name else expand_braces(pattern.text):
         whole = paths.normalize(
             paths.join(site.root, spelling if paths.is_inside(spelling, site.root) else spelling.lstrip("/"))
         )
@@ -51,12 +52,14 @@ def _glob(site: Site, glob: str, swept: Callable[[], Sequence[str]]) -> list[str
     ]
 
 
-def no_match_error(site: Site, contract: Contract, pattern: FolderPattern) -> str:
+def no_match_message(site: Site, contract: Contract, pattern: FolderPattern) -> str:
+    if contract.ignore and expand_cwd(site, contract._replace(ignore=()), pattern, lambda: site.inventory.folders):
+        problem = "matches only folders that are not swept or that ignore leaves out"
+        return f"cwd {shorten(pattern.text)!r} {problem}. Name them one by one."
     beside = paths.normalize(paths.join(contract.folder, _GLOB.split(pattern.text)[0]))
     if contract.folder != site.root and paths.is_inside(beside, site.root) and site.tree.is_folder(beside):
         similar: str | None = site.show(paths.normalize(paths.join(contract.folder, pattern.text)))
     else:
         similar = closest(pattern.text, map(site.show, site.inventory.folders[:2000]))
     advice = f"Did you mean {similar}?" if similar else "Correct or remove it."
-    place = f"{site.show(contract.path)}:{pattern.line}"
-    return f"{place}: cwd {shorten(pattern.text)!r} matches no folder. Paths are relative to the root. {advice}"
+    return f"cwd {shorten(pattern.text)!r} matches no folder. Paths are relative to the root. {advice}"

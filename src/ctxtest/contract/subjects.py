@@ -1,13 +1,12 @@
 """The three things that an assertion can look for: a text, a source and a skill."""
 
-from collections.abc import Sequence
 from typing import Protocol
 from unicodedata import normalize
 
 from ctxtest.contract.model import Assertion
 from ctxtest.contract.outcome import Sighting
 from ctxtest.contract.patterns import PathPattern, ignored_folders_pointed_at, matches_source
-from ctxtest.discovery.text import find_text, normalized
+from ctxtest.discovery.text import authored_text, find_text, normalized
 from ctxtest.files.site import Site
 from ctxtest.graph import Gap, Kind, Node
 
@@ -17,6 +16,9 @@ class Subject(Protocol):
 
     def find(self, node: Node) -> Sighting | None:
         """Whether sending `node` sends the subject."""
+
+    def find_on_invoking(self, node: Node) -> Sighting | None:
+        """Whether invoking `node` sends the subject."""
 
     def may_be_in(self, unreadable: Node) -> bool: ...
 
@@ -36,9 +38,11 @@ class Text:
         span = find_text(self._site, self.needle, node.text)
         return Sighting(node, span.first_line) if span else None
 
-    def find_in_bodies(self, nodes: Sequence[Node]) -> list[Sighting]:
-        spans = ((node, find_text(self._site, self.needle, node.body)) for node in nodes if node.body.text)
-        return [Sighting(node, span.first_line) for node, span in spans if span]
+    def find_on_invoking(self, node: Node) -> Sighting | None:
+        if span := find_text(self._site, self.needle, node.body):
+            return Sighting(node, span.first_line)
+        attached = (authored_text(self._site, path) for path in node.attachments)
+        return Sighting(node) if any(find_text(self._site, self.needle, text) for text in attached) else None
 
     def may_be_in(self, unreadable: Node) -> bool:
         return True
@@ -58,6 +62,11 @@ class Source:
     def find(self, node: Node) -> Sighting | None:
         return Sighting(node) if self.may_be_in(node) and not node.is_mention else None
 
+    def find_on_invoking(self, node: Node) -> Sighting | None:
+        return (
+            Sighting(node) if any(matches_source(self._site, self.pattern, path) for path in node.attachments) else None
+        )
+
     def may_be_in(self, unreadable: Node) -> bool:
         return matches_source(self._site, self.pattern, unreadable.path)
 
@@ -76,6 +85,9 @@ class SkillName:
     def find(self, node: Node) -> Sighting | None:
         names = (node.name, *node.aliases) if node.kind is Kind.SKILL else ()
         return Sighting(node) if any(normalize("NFC", name) == self.name for name in names) else None
+
+    def find_on_invoking(self, node: Node) -> Sighting | None:
+        return None
 
     def may_be_in(self, unreadable: Node) -> bool:
         return unreadable.kind is Kind.SKILL and (not unreadable.name or self.find(unreadable) is not None)

@@ -1,7 +1,7 @@
 """Whether one agent gets what another gets."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 from ctxtest.discovery.text import normalized
 from ctxtest.files.site import Site, cached
@@ -12,10 +12,10 @@ _ONLY_IMPORTS = re.compile(r"(?:[-*+] )?@\S+(?: @\S+)*")
 
 
 @cached
-def content_lines(site: Site, text: str) -> frozenset[str]:
+def content_lines(site: Site, text: str) -> tuple[str, ...]:
     """The lines that say something. One that only imports does not: the imported file speaks for itself."""
     lines = (normalized(line) for line in text.removeprefix("\ufeff").splitlines())
-    return frozenset(line for line in lines if line and not _ONLY_IMPORTS.fullmatch(line))
+    return tuple(line for line in lines if line and not _ONLY_IMPORTS.fullmatch(line))
 
 
 class Delivery:
@@ -28,15 +28,18 @@ class Delivery:
         self.instructions = [node for node in sent if node.kind in INSTRUCTION_KINDS]
         self._whole_files = {site.tree.resolve(node.path) for node in self.instructions if not node.lost_bytes}
 
-    def has_text_of(self, node: Node) -> bool:
-        # Agents strip different parts of one file, such as comments. It is still the same file.
-        if node.kind is not Kind.CONFIG_TEXT and self._site.tree.resolve(node.path) in self._whole_files:
-            return True
-        return not self.lacking(node.text.text)
+    def has_file_of(self, node: Node) -> bool:
+        """Agents strip different parts of one file, such as comments. It is still the same file."""
+        return node.kind is not Kind.CONFIG_TEXT and self._site.tree.resolve(node.path) in self._whole_files
 
-    def lacking(self, text: str) -> frozenset[str]:
-        """The lines of `text` that are not sent."""
-        lines = content_lines(self._site, text)
-        for node in self.instructions:
-            lines = lines and lines - content_lines(self._site, node.text.text)
-        return lines
+    def has_text_of(self, node: Node) -> bool:
+        """In the same order, since a rule under another heading is another rule."""
+        sent = self._lines()
+        return self.has_file_of(node) or all(line in sent for line in content_lines(self._site, node.text.text))
+
+    def has_lines_of(self, text: str) -> bool:
+        """In any order."""
+        return set(self._lines()).issuperset(content_lines(self._site, text))
+
+    def _lines(self) -> Iterator[str]:
+        return (line for node in self.instructions for line in content_lines(self._site, node.text.text))

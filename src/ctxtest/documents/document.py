@@ -28,6 +28,10 @@ class Document:
         self.warnings: list[str] = []
         self._errors: dict[tuple[int, str], None] = {}
 
+    @property
+    def has_errors(self) -> bool:
+        return bool(self._errors)
+
     def line(self, route: Route) -> int:
         while route and route not in self.lines:
             route = route[:-1]

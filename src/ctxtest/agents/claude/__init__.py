@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from ctxtest.agents.base import Launch
 from ctxtest.agents.claude import extensions, unread
+from ctxtest.agents.claude.attachments import with_attachments
 from ctxtest.agents.claude.extensions.graphs import merge
 from ctxtest.agents.claude.setting_problems import check_settings
 from ctxtest.agents.claude.settings import Settings, load_settings
@@ -38,14 +39,16 @@ def discover(launch: Launch) -> Graph:
     sources = start.sources + (after_touching(session, start) if launch.touching else [])
     own = Graph(problems=settings.problems, gaps=settings.gaps, configs=settings.configs)
     checked = check_settings(launch.site, settings)
-    return _merge(settings, own, checked, _instructions(session, sources), extensions.discover(launch, settings))
+    return _merge(
+        launch, settings, own, checked, _instructions(session, sources), extensions.discover(launch, settings)
+    )
 
 
 def reach(launch: Launch, folders: Sequence[str]) -> Graph:
     settings = load_settings(launch)
     session = Session(launch, settings)
     sources = all_reachable(session, start_up(session), folders)
-    return _merge(settings, _instructions(session, sources), extensions.reach(launch, settings, folders))
+    return _merge(launch, settings, _instructions(session, sources), extensions.reach(launch, settings, folders))
 
 
 def why_unread(launch: Launch, path: str) -> Reason:
@@ -63,8 +66,8 @@ def _instructions(session: Session, sources: list[Source]) -> Graph:
     return graph._replace(gaps=(*graph.gaps, *session.gaps))
 
 
-def _merge(settings: Settings, *graphs: Graph) -> Graph:
+def _merge(launch: Launch, settings: Settings, *graphs: Graph) -> Graph:
     graph, refusal = merge(graphs), settings.refusal
     if refusal is None:
-        return graph
+        return graph._replace(nodes=tuple(with_attachments(launch, node) for node in graph.nodes))
     return graph._replace(nodes=tuple(withhold(node, refusal) for node in graph.nodes), refusal=refusal)

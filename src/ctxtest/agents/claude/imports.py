@@ -139,8 +139,11 @@ def _broken_imports(site: Site, missing: list[tuple[_Target, Place]]) -> Iterato
         is_personal = target.spelling.startswith("~/") and not paths.is_inside(
             place.path, site.machine.home + "/.claude"
         )
-        is_optional = is_personal or site.inventory.is_ignored(target.path)
-        yield Problem(Code.BROKEN_IMPORT, place, message, _mend(site, target, place), harmless=is_optional)
+        if site.origin.inventory.is_ignored(target.path):
+            message = f"Git ignores {site.show(target.path)}, so this import loads it only where someone has that file."
+            yield Problem(Code.BROKEN_IMPORT, place, message, "Nothing, if the file is personal.", harmless=True)
+        else:
+            yield Problem(Code.BROKEN_IMPORT, place, message, _mend(site, target, place), harmless=is_personal)
     if rest := missing[_MAX_REPORTED:]:
         message = f"From this line on, {len(rest):,} more imports name files that do not exist."
         yield Problem(Code.BROKEN_IMPORT, rest[0][1], message, "Correct or remove them.")

@@ -1,0 +1,27 @@
+"""Files that come with a skill's or a command's body: `@file` in it attaches that file, from the start folder."""
+
+import re
+
+from ctxtest.agents.base import Launch
+from ctxtest.files import paths
+from ctxtest.files.site import Site, cached
+from ctxtest.graph import Kind, Node
+
+_MOST_MENTIONS = 1000
+
+
+def with_attachments(launch: Launch, node: Node) -> Node:
+    if node.kind is not Kind.SKILL or "@" not in node.body.text:
+        return node
+    written = map(launch.machine.expand_home, _mentions(launch.site, node.body.text))
+    named = (paths.normalize(paths.join(launch.cwd, spelling)) for spelling in written)
+    return node._replace(attachments=tuple(filter(launch.tree.is_file, named)))
+
+
+@cached
+def _mentions(site: Site, body: str) -> list[str]:
+    """Every way to read them. They only ever keep a guard from passing, so one too many is the safe side."""
+    found = re.findall(r'(?<!\S)@(?:"([^"\n]{1,500})"|([^\s#]{1,500}))', body)[:_MOST_MENTIONS]
+    return list(
+        dict.fromkeys(each for quoted, bare in found for each in (quoted, bare, bare.rstrip(".,:;!?)]}*`'\"")) if each)
+    )
