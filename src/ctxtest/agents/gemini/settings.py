@@ -1,7 +1,7 @@
 """The four layers of settings, and the values that bear on context."""
 
 from collections.abc import Mapping
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from ctxtest.agents.gemini.environment import env_file, expand, gemini_home, variables
 from ctxtest.agents.gemini.json_file import JsonFile, read_json
@@ -63,7 +63,7 @@ class Settings(NamedTuple):
 
 
 def as_strings(value: object) -> list[str] | None:
-    items = value if isinstance(value, list) else [value]
+    items: list[Any] = value if isinstance(value, list) else [value]
     return items if all(isinstance(item, str) for item in items) else None
 
 

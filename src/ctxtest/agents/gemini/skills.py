@@ -14,6 +14,8 @@ from ctxtest.graph import Cause, Code, Gap, Graph, Kind, Node, Place, Problem, R
 SKILL_FILE = "SKILL.md"
 ROOTS = (".gemini/skills", ".agents/skills")
 """Weakest first."""
+_BUILT_IN = ("skill-creator", "antigravity-support")
+"""They open the list, so a namesake does too."""
 
 
 def skills(site: Site, settings: Settings, extensions: list[Extension]) -> Graph:
@@ -93,7 +95,8 @@ def _one_for_each_name(site: Site, graph: Graph) -> Graph:
             fix = "Rename one of the two, or remove one."
             others.append(withheld(node, Reason(Cause.SHADOWED, why, fix, Place(winner.path)), State.SHADOWED))
             problems.append(Problem(Code.SHADOWED_SKILL, Place(node.path), why, fix, node.scope is Scope.USER))
-    return graph._replace(nodes=(*winners.values(), *others), problems=(*graph.problems, *problems))
+    listed = (winners[name] for name in dict.fromkeys((*_BUILT_IN, *winners)) if name in winners)
+    return graph._replace(nodes=(*listed, *others), problems=(*graph.problems, *problems))
 
 
 def _without_disabled(site: Site, settings: Settings, graph: Graph) -> Graph:

@@ -19,7 +19,8 @@ _MOST_FOLDERS = 2000
 
 def after_reads(launch: Launch, loader: Loader) -> Graph:
     site, settings = launch.site, loader.settings
-    parts, refused = [], {}
+    parts: list[Graph] = []
+    refused: dict[str, str] = {}
     for written in launch.touching:
         path = site.tree.resolve(locate(launch.cwd, written))
         workspace = max((each for each in settings.workspace if paths.is_inside(path, each)), key=len, default=None)
