@@ -1,0 +1,148 @@
+"""Imports. The text goes in right after the `@path`, so an importing file becomes several nodes around it."""
+
+import re
+from collections.abc import Iterator
+
+from ctxtest.agents.copilot.documents import is_utf8, read_text
+from ctxtest.agents.copilot.parts import combine, dangling, is_dangling, unreadable
+from ctxtest.agents.copilot.references import Reference, references
+from ctxtest.files import paths
+from ctxtest.files.site import Site
+from ctxtest.files.store import Entry
+from ctxtest.files.tree import Unreadable
+from ctxtest.graph import Cause, Code, Excerpt, Graph, Kind, Node, Place, Problem, Reason, Scope, SharedCause, State
+from ctxtest.prose import shorten
+
+MAX_DEPTH = 8
+_MOVE_IN = "Move the text into the importing file."
+_TEXT_SUFFIXES = (".md", ".mdx", ".mdc", ".markdown", ".txt")
+
+
+def expand_imports(site: Site, host: Node, boundary: str) -> Graph:
+    """`host` with all that it imports, in the model's order. No import may leave `boundary`."""
+    real = site.tree.resolve(host.path)
+    return combine(_Expansion(site, site.tree.resolve(boundary), real).parts(host, (real,)))
+
+
+def unexpanded(site: Site, host: Node) -> Graph:
+    """The files that `host` names, when it is of a kind that has no imports."""
+    why = "Copilot CLI expands no imports in GEMINI.md, *.instructions.md or .claude/rules"
+    fix = "Import it from AGENTS.md instead, or move its text in."
+    targets = {_target(site, host, reference): reference for reference in references(host.text.text)}
+    return combine(
+        _left_out(site, host, reference, target, why, fix)
+        for target, reference in targets.items()
+        if target.lower().endswith(_TEXT_SUFFIXES) and site.tree.is_file(target)
+    )
+
+
+def with_unexpanded_imports(graph: Graph, site: Site) -> Graph:
+    """Adds a problem for each import that stays out, unless its file arrives some other way."""
+    missed = [node for node in graph.nodes if node.reason.cause is Cause.NOT_IMPORTED]
+    if not missed:
+        return graph
+    arriving = {
+        site.tree.resolve(node.path)
+        for node in graph.nodes
+        if node.state is State.SENT or node.reason.cause in (Cause.DUPLICATE, Cause.NEEDS_TOUCH)
+    }
+    problems = (
+        Problem(Code.UNEXPANDED_IMPORT, node.imported_by, node.reason.why, node.reason.fix or _MOVE_IN)
+        for node in missed
+        if node.imported_by and site.tree.resolve(node.path) not in arriving
+    )
+    return graph._replace(problems=(*graph.problems, *problems))
+
+
+class _Expansion:
+    """The imports of one top file, within which each file is included once."""
+
+    def __init__(self, site: Site, boundary: str, top: str) -> None:
+        self._site, self._boundary, self._included = site, boundary, {top}
+
+    def parts(self, host: Node, chain: tuple[str, ...]) -> Iterator[Graph]:
+        text, start, line = host.text.text, 0, 1
+        for reference in references(text):
+            outcome = self._follow(host, reference, chain)
+            if isinstance(outcome, Graph):
+                yield outcome
+                continue
+            yield Graph((host._replace(text=Excerpt(text[start : reference.end], ((0, line),))),))
+            start, line = reference.end, reference.line
+            yield from self.parts(outcome, (*chain, self._site.tree.resolve(outcome.path)))
+        if not start or text[start:].strip():
+            yield Graph((host._replace(text=Excerpt(text[start:], ((0, line),))),))
+
+    def _follow(self, host: Node, reference: Reference, chain: tuple[str, ...]) -> Node | Graph:
+        """The imported file's node, or what explains that there is none."""
+        site, place = self._site, Place(host.path, reference.line)
+        target = _target(site, host, reference)
+        if is_dangling(site, target):
+            return dangling(site, target, Kind.IMPORT, host.scope)
+        if site.tree.entry(target) in (Entry.MISSING, Entry.LOOP):
+            return _missing(site, host, reference, self._boundary)
+        if site.tree.is_folder(target):
+            return Graph()
+        if (real := site.tree.resolve(target)) in self._included:
+            return _cycle(site, target, place) if real in chain else Graph()
+        if bar := self._bar(reference, real, len(chain)):
+            return _left_out(site, host, reference, target, *bar)
+        try:
+            text = read_text(site, target)
+        except Unreadable as error:
+            return unreadable(site, target, Kind.IMPORT, host.scope, error)
+        if not is_utf8(site, target):
+            return _left_out(site, host, reference, target, "it is not valid UTF-8", "Save it as UTF-8.")
+        self._included.add(real)
+        reason = Reason(Cause.IMPORTED, f"{site.show(host.path)} imports it on line {reference.line}.", None, place)
+        return Node(target, Kind.IMPORT, host.scope, State.SENT, reason, Excerpt(text.rstrip()), imported_by=place)
+
+    def _bar(self, reference: Reference, real: str, depth: int) -> tuple[str, str] | None:
+        if not paths.is_inside(real, self._boundary):
+            where = "the repository" if self._boundary == self._site.root else self._site.show(self._boundary)
+            return f"Copilot CLI imports nothing from outside {where}", f"Move the file into {where}."
+        if reference.written.startswith(("/", "~/")):
+            return "Copilot CLI imports only relative paths", "Write the path from the importing file's folder."
+        if depth > MAX_DEPTH:
+            return f"Copilot CLI follows imports {MAX_DEPTH} levels deep", "Import it from a file higher up."
+        return None
+
+
+def _target(site: Site, host: Node, reference: Reference) -> str:
+    path = paths.join(paths.parent(host.path), site.machine.expand_home(reference.written))
+    tidy = paths.normalize(path)
+    is_same = site.tree.resolve(tidy) == site.tree.resolve(path) and site.tree.entry(tidy) is site.tree.entry(path)
+    return tidy if is_same else path
+
+
+def _left_out(site: Site, host: Node, reference: Reference, target: str, why: str, fix: str) -> Graph:
+    place = Place(host.path, reference.line)
+    reason = Reason(Cause.NOT_IMPORTED, f"{site.show(target)} is not imported: {why}.", fix, place)
+    return Graph((Node(target, Kind.IMPORT, host.scope, State.IGNORED, reason, imported_by=place),))
+
+
+def _cycle(site: Site, target: str, place: Place) -> Graph:
+    message = f"This imports {site.show(target)}, which is already being imported. Copilot CLI includes it once."
+    return Graph(problems=(Problem(Code.IMPORT_CYCLE, place, message, "Remove one of the imports."),))
+
+
+def _missing(site: Site, host: Node, reference: Reference, boundary: str) -> Graph:
+    written, folder = reference.written, paths.parent(host.path)
+    bare = re.split(r"[#,*]", written)[0].rstrip("._")
+    if bare != written and site.tree.is_file(meant := paths.normalize(paths.join(folder, bare))):
+        why = f"Copilot CLI takes all of `{shorten(written)}` for its path"
+        return _left_out(site, host, reference, meant, why, "Put a space after the path.")
+    # Handles, packages and aliases also start with an @, and a personal file may be missing on purpose.
+    is_path = written.lower().endswith(_TEXT_SUFFIXES) or written.startswith(("./", "../"))
+    if not is_path or written.startswith(("/", "~")):
+        return Graph()
+    fix = "Correct the path, or put it in backticks."
+    if site.tree.is_file(from_root := paths.join(boundary, written)):
+        fix = (
+            f"Write @{paths.relative(paths.normalize(from_root), folder)}: paths start at the importing file's folder."
+        )
+    message = f"@{shorten(written)} names no file, so Copilot CLI loads nothing for it."
+    headline = f"Several imports in {site.show(host.path)} name no file, so Copilot CLI loads nothing for them."
+    shared = SharedCause(Place(host.path), headline, "Correct each path: it starts at the importing file's folder.")
+    place, is_personal = Place(host.path, reference.line), host.scope is Scope.USER
+    return Graph(problems=(Problem(Code.BROKEN_IMPORT, place, message, fix, is_personal, shared),))

@@ -1,0 +1,54 @@
+"""Each mechanism returns its own part of the graph. These are the parts that several of them need."""
+
+from collections.abc import Iterable
+
+from ctxtest.files.site import Site
+from ctxtest.files.store import Entry
+from ctxtest.files.tree import Unreadable
+from ctxtest.graph import Cause, Gap, Graph, Kind, Node, Place, Reason, Scope, State
+
+
+def combine(parts: Iterable[Graph]) -> Graph:
+    graphs = list(parts)
+    return Graph(
+        nodes=tuple(node for graph in graphs for node in graph.nodes),
+        problems=tuple(problem for graph in graphs for problem in graph.problems),
+        gaps=tuple(gap for graph in graphs for gap in graph.gaps),
+        configs=tuple(path for graph in graphs for path in graph.configs),
+        runtimes=tuple(runtime for graph in graphs for runtime in graph.runtimes),
+        budgets=tuple(budget for graph in graphs for budget in graph.budgets),
+    )
+
+
+def withheld(node: Node, reason: Reason, state: State = State.IGNORED) -> Node:
+    return Node(node.path, node.kind, node.scope, state, reason, imported_by=node.imported_by, name=node.name)
+
+
+def ignored(path: str, kind: Kind, scope: Scope, reason: Reason) -> Graph:
+    return Graph((Node(path, kind, scope, State.IGNORED, reason),))
+
+
+def cannot_read(site: Site, path: str, error: Unreadable) -> Reason:
+    why = f"{site.show(path)} cannot be read ({error}), so its effect on Copilot CLI is unknown."
+    return Reason(Cause.UNREADABLE, why, "Make it readable and of an ordinary size, or remove it.", Place(path))
+
+
+def unreadable(site: Site, path: str, kind: Kind, scope: Scope, error: Unreadable) -> Graph:
+    reason = cannot_read(site, path, error)
+    gap = Gap(reason, instructions=kind is not Kind.SKILL, skills=kind is Kind.SKILL)
+    return Graph((Node(path, kind, scope, State.UNREADABLE, reason),), gaps=(gap,))
+
+
+def is_dangling(site: Site, path: str) -> bool:
+    return site.tree.entry(path) in (Entry.MISSING, Entry.LOOP) and site.tree.is_link(path)
+
+
+def dangling(site: Site, path: str, kind: Kind, scope: Scope) -> Graph:
+    why = f"{site.show(path)} is a link to {site.tree.link_target(path)}, which leads nowhere. Copilot CLI skips it."
+    fix = "Point the link at something that exists, or remove it."
+    return ignored(path, kind, scope, Reason(Cause.DANGLING_LINK, why, fix, Place(path)))
+
+
+def units(text: str) -> int:
+    """The length as JavaScript counts it."""
+    return len(text) if text.isascii() else len(text.encode("utf-16-le", errors="replace")) // 2

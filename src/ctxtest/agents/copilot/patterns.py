@@ -1,0 +1,66 @@
+"""The patterns of `applyTo` and `paths`."""
+
+import re
+from collections.abc import Callable
+
+from ctxtest.files import paths
+from ctxtest.files.braces import PatternTooLarge
+from ctxtest.files.shell_globs import shell_matcher
+from ctxtest.files.site import Site, cached
+
+EVERYTHING = ("**", "**/*", "*")
+
+
+def split_patterns(value: object) -> tuple[str, ...]:
+    items = value if isinstance(value, list) else _split_at_commas(value) if isinstance(value, str) else []
+    return tuple(item.strip() for item in items if isinstance(item, str) and item.strip())
+
+
+def _split_at_commas(text: str) -> list[str]:
+    pieces, depth, start = [], 0, 0
+    for mark in re.finditer("[{},]", text):
+        if mark[0] != ",":
+            depth = depth + 1 if mark[0] == "{" else max(depth - 1, 0)
+        elif not depth:
+            pieces.append(text[start : mark.start()])
+            start = mark.end()
+    return [*pieces, text[start:]]
+
+
+@cached
+def matcher(site: Site, pattern: str) -> Callable[[str], bool]:
+    """A test for a file's path from the root. Raises PatternTooLarge."""
+    is_negated = pattern.startswith("!")
+    glob = pattern.removeprefix("!").removeprefix("./")
+    by_name = "/" not in glob
+    # There are no extglobs, and `a/**` does not match a file named `a`.
+    glob = re.sub(r"\\.|[(|)]", lambda found: "\\" + found[0][-1], glob)
+    test = shell_matcher(glob + "/*" if glob.endswith("/**") else glob)
+    return lambda route: test(paths.name_of(route) if by_name else route) != is_negated
+
+
+def matches(site: Site, pattern: str, route: str) -> bool:
+    try:
+        return matcher(site, pattern)(route)
+    except PatternTooLarge:
+        return False
+
+
+def why_dead(site: Site, pattern: str, root: str) -> str | None:
+    """Completes "The pattern ...". One that only has no file yet, such as `*.rs`, is not dead."""
+    try:
+        matcher(site, pattern)
+    except PatternTooLarge as error:
+        return f"{error}, which is more than can be checked"
+    if pattern.startswith("/"):
+        return "starts with a slash, which no path does"
+    if pattern.endswith("/") or site.tree.is_folder(paths.join(root, pattern)):
+        return "names a folder, not the files in it: add /**"
+    if re.search(r"\w\\[\w*]", pattern):
+        return "has a backslash where a slash is needed"
+    if pattern.startswith(("'", '"')) or pattern.endswith(("'", '"')):
+        return "includes a quotation mark, because the frontmatter is not valid YAML"
+    folder = re.split(r"[*?\[{!\\]", pattern.removeprefix("./"))[0].rpartition("/")[0]
+    if folder and not site.tree.exists(path := paths.join(root, folder)) and not site.origin.inventory.is_ignored(path):
+        return f"starts with {folder}, and there is no such folder in the root"
+    return None
