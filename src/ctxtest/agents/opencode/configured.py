@@ -23,7 +23,8 @@ def configured_instructions(site: Site, config: Config, cwd: str, loaded: set[st
             why = f"An entry of instructions in {site.show(layer.path)} {error}, so what it loads is unknown."
             parts.append(Graph(gaps=(Gap(Reason(Cause.UNREADABLE, why, "Shorten it.", place), instructions=True),)))
             continue
-        reason = Reason(Cause.CONFIGURED, f"{site.show(layer.path)} lists it under instructions.", None, place)
+        why = f"It matches {shorten(entry)}, which {site.show(layer.path)} lists under instructions."
+        reason = Reason(Cause.CONFIGURED, why, None, place)
         parts += (_load(site, path, layer.scope, reason) for path in found.files if path not in seen)
         seen.update(found.files)
         if found.unreadable:

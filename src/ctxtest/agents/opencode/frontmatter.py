@@ -27,19 +27,19 @@ class Document(NamedTuple):
         return 1 + self.head.count("\n", 0, found.end()) if found else 1
 
 
-def is_script(text: str) -> bool:
+def _is_script(text: str) -> bool:
     """gray-matter runs frontmatter that opens with `---js`."""
-    return bool(re.match(r"(?i)\ufeff*+---\s*?(?:js|javascript)\s", text.partition("\n")[0] + "\n"))
+    return bool(re.match(r"(?i)\ufeff*+---[^\w\n]*+(?:js|javascript)\b", text))
 
 
 @cached
 def read_document(site: Site, path: str) -> Document:
     """Raises Invalid and Unreadable."""
     text = site.tree.read(path).decode("utf-8-sig", errors="replace")
+    if _is_script(text):
+        raise Unreadable("its frontmatter is a program")
     if not text.startswith("---") or text.startswith("----"):
         return Document({}, "", Excerpt(text))
-    if is_script(text):
-        raise Unreadable("its frontmatter is a program")
     head, _, body = text.partition("\n---")
     language, _, source = head[3:].partition("\n")
     values = _parse(language.strip().lower(), source)
