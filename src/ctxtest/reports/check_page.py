@@ -32,7 +32,7 @@ def _overview(report: Report) -> Table:
     def figures(target: Inspection) -> tuple[str, ...]:
         warnings = (f for f in report.findings if f.severity is Severity.WARNING and target.target in f.targets)
         return (
-            str(sum(s.disposition == "applied" and s.scope in PROJECT_SCOPES for s in target.surfaces)),
+            str(sum(s.disposition == "applied" for s in _files(target, PROJECT_SCOPES))),
             str(sum(s.disposition == "available" and s.scope in PROJECT_SCOPES for s in target.skills)),
             str(len(list(warnings))),
             f"{target.project_bytes:,}",
@@ -78,17 +78,27 @@ def _source_lines(target: Inspection, scopes: tuple[Scope, ...], folding: Foldin
     if target.refusal:
         yield "will not start", Tone.BAD
         return
-    surfaces = [surface for surface in target.surfaces if surface.scope in scopes]
+    surfaces = _files(target, scopes)
     # What loads only further down is summed up, however little of it there is.
     shown = [s for s in surfaces if folding.unfolded or s.scope is not Scope.NESTED or s.disposition == "applied"]
     shown = shown[: folding.most(5)]
     yield from map(_source_line, shown)
-    if hidden := Counter(map(state_word, surfaces)) - Counter(map(state_word, shown)):
+    if hidden := Counter(map(_state_word, surfaces)) - Counter(map(_state_word, shown)):
         yield f"... and {series([f'{n:,} {word}' for word, n in hidden.items()], 5)} (--all lists them)", Tone.QUIET
     yield from _skill_lines([skill for skill in target.skills if skill.scope in scopes], folding)
 
 
-def state_word(surface: Surface) -> str:
+def _files(target: Inspection, scopes: tuple[Scope, ...]) -> list[Surface]:
+    """One surface for a file that is sent twice, or in pieces around its imports."""
+    files: dict[tuple[str, str, str | None], Surface] = {}
+    for surface in (surface for surface in target.surfaces if surface.scope in scopes):
+        key = (surface.path, surface.disposition, surface.name)
+        first = files.get(key)
+        files[key] = first._replace(bytes=(first.bytes or 0) + (surface.bytes or 0) or None) if first else surface
+    return list(files.values())
+
+
+def _state_word(surface: Surface) -> str:
     is_waiting = surface.disposition == "available"
     return "conditional" if is_waiting else "duplicate" if surface.cause is Cause.DUPLICATE else surface.disposition
 
@@ -97,7 +107,7 @@ def _source_line(surface: Surface) -> tuple[str, Tone]:
     size = None if surface.bytes is None else count(surface.bytes, "byte")
     loss = f"{count(surface.lost_bytes, 'byte')} lost" if surface.lost_bytes else None
     tone = Tone.WARY if loss else Tone.GOOD if surface.disposition == "applied" else Tone.QUIET
-    return dotted(surface.path, state_word(surface), surface.kind, size, loss), tone
+    return dotted(surface.path, _state_word(surface), surface.kind, size, loss), tone
 
 
 def _skill_lines(skills: list[Skill], folding: Folding) -> Iterator[tuple[str, Tone]]:
@@ -111,7 +121,7 @@ def _skill_lines(skills: list[Skill], folding: Folding) -> Iterator[tuple[str, T
 
 
 def _user_summary(target: Inspection) -> str | None:
-    sources = sum(s.disposition == "applied" and s.scope not in PROJECT_SCOPES for s in target.surfaces)
+    sources = sum(surface.disposition == "applied" for surface in _files(target, SCOPES["user"]))
     skills = sum(s.disposition == "available" and s.scope not in PROJECT_SCOPES for s in target.skills)
     return f"{target.target} {count(sources, 'source')}, {count(skills, 'skill')}" if sources or skills else None
 
