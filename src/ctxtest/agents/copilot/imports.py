@@ -84,7 +84,7 @@ class _Expansion:
         if site.tree.is_folder(target):
             return Graph()
         if (real := site.tree.resolve(target)) in self._included:
-            return _cycle(site, target, place) if real in chain else Graph()
+            return _repeat(site, target, host.scope, place, is_cycle=real in chain)
         if bar := self._bar(reference, real, len(chain)):
             return _left_out(site, host, reference, target, *bar)
         try:
@@ -108,8 +108,14 @@ class _Expansion:
         return None
 
 
+def _base(site: Site, host: Node) -> str:
+    """A linked file imports from the link's folder at the start, and from its target's after a read."""
+    is_followed = host.scope is Scope.NESTED and host.kind is Kind.INSTRUCTION and site.tree.is_link(host.path)
+    return paths.parent(site.tree.resolve(host.path) if is_followed else host.path)
+
+
 def _target(site: Site, host: Node, reference: Reference) -> str:
-    path = paths.join(paths.parent(host.path), site.machine.expand_home(reference.written))
+    path = paths.join(_base(site, host), site.machine.expand_home(reference.written))
     tidy = paths.normalize(path)
     is_same = site.tree.resolve(tidy) == site.tree.resolve(path) and site.tree.entry(tidy) is site.tree.entry(path)
     return tidy if is_same else path
@@ -121,13 +127,17 @@ def _left_out(site: Site, host: Node, reference: Reference, target: str, why: st
     return Graph((Node(target, Kind.IMPORT, host.scope, State.IGNORED, reason, imported_by=place),))
 
 
-def _cycle(site: Site, target: str, place: Place) -> Graph:
+def _repeat(site: Site, target: str, scope: Scope, place: Place, *, is_cycle: bool) -> Graph:
+    reason = Reason(Cause.DUPLICATE, f"{site.show(target)} is already included.", None, Place(target))
+    nodes = (Node(target, Kind.IMPORT, scope, State.IGNORED, reason, imported_by=place),)
+    if not is_cycle:
+        return Graph(nodes)
     message = f"This imports {site.show(target)}, which is already being imported. Copilot CLI includes it once."
-    return Graph(problems=(Problem(Code.IMPORT_CYCLE, place, message, "Remove one of the imports."),))
+    return Graph(nodes, (Problem(Code.IMPORT_CYCLE, place, message, "Remove one of the imports."),))
 
 
 def _missing(site: Site, host: Node, reference: Reference, boundary: str) -> Graph:
-    written, folder = reference.written, paths.parent(host.path)
+    written, folder = reference.written, _base(site, host)
     bare = re.split(r"[#,*]", written)[0].rstrip("._")
     if bare != written and site.tree.is_file(meant := paths.normalize(paths.join(folder, bare))):
         why = f"Copilot CLI takes all of `{shorten(written)}` for its path"

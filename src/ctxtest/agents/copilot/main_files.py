@@ -24,8 +24,8 @@ class MainFile(NamedTuple):
 
     @property
     def expanded_text(self) -> tuple[tuple[str, str], ...]:
-        """Equal for two files that Copilot CLI takes for one. It names each imported file in the text."""
-        sent = (node for node in self.graph.nodes if node.state is State.SENT)
+        """Equal for two files that Copilot CLI takes for one. The text names each import, even a repeated one."""
+        sent = (node for node in self.graph.nodes if node.state is State.SENT or node.reason.cause is Cause.DUPLICATE)
         return tuple((node.path if node.imported_by else "", node.text.text) for node in sent)
 
 

@@ -36,7 +36,8 @@ def matcher(site: Site, pattern: str) -> Callable[[str], bool]:
     # There are no extglobs, and `a/**` does not match a file named `a`.
     glob = re.sub(r"\\.|[(|)]", lambda found: "\\" + found[0][-1], glob)
     test = shell_matcher(glob + "/*" if glob.endswith("/**") else glob)
-    return lambda route: test(paths.name_of(route) if by_name else route) != is_negated
+    # The whole path is tried too, so `!*.py` matches every .py file below the root.
+    return lambda route: test(route) != is_negated or (by_name and test(paths.name_of(route)) != is_negated)
 
 
 def matches(site: Site, pattern: str, route: str) -> bool:

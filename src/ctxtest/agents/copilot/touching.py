@@ -21,7 +21,8 @@ def after_touching(site: Site, places: Places, start: Start, touching: Sequence[
         if path == places.cwd or not all(paths.is_inside(each, places.cwd) for each in (path, site.tree.resolve(path))):
             continue
         folders, route = paths.upwards(paths.parent(path), places.cwd)[:-1], paths.relative(path, places.root)
-        for file in (*start.scoped, *(file for folder in folders for file in _nested(site, folder, places.root))):
+        # A scoped file that an earlier read came across stays known, wherever the next read is.
+        for file in (*waiting.values(), *(file for folder in folders for file in _nested(site, folder, places.root))):
             if (real := site.tree.resolve(file.path)) in seen:
                 continue
             if file.patterns and not any(matches(site, pattern, route) for pattern in file.patterns):
