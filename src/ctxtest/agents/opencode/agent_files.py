@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from ctxtest.agents.opencode.config_file import Layer
-from ctxtest.agents.opencode.frontmatter import Document, Invalid, read_document
+from ctxtest.agents.opencode.frontmatter import Document, read_agent
 from ctxtest.agents.opencode.parts import refusal, unreadable_config
 from ctxtest.agents.opencode.places import Folder
 from ctxtest.agents.opencode.value_types import AGENT, COMMAND, wrong_type
@@ -31,9 +31,8 @@ def _layers(site: Site, folder: Folder, kind: str) -> Iterator[Layer]:
             continue
         layer = Layer(path, folder.scope, {})
         try:
-            yield _checked(site, layer, kind, paths.relative(path, root)[:-3], read_document(site, path))
-        except Invalid:
-            continue
+            if document := read_agent(site, path):
+                yield _checked(site, layer, kind, paths.relative(path, root)[:-3], document)
         except Unreadable as error:
             yield layer._replace(faults=unreadable_config(site, path, error))
 

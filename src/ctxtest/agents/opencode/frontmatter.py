@@ -12,8 +12,10 @@ _COLON_VALUE = r"(?m)^([a-zA-Z_][a-zA-Z0-9_]*+)[ \t]*+:[ \t]*+(?![\"'])(?=[^\n]*
 
 
 class Invalid(Exception):
-    def __init__(self, line: int) -> None:
+    def __init__(self, line: int, *, is_taken_whole: bool = True) -> None:
         self.line = line
+        self.is_taken_whole = is_taken_whole
+        """A second try on the same text gets gray-matter's cached, unparsed copy: no values, and all of it as body."""
 
 
 class Document(NamedTuple):
@@ -46,6 +48,15 @@ def read_document(site: Site, path: str) -> Document:
     return Document(values if isinstance(values, dict) else {}, head, Excerpt(body, ((0, head.count("\n") + 2),)))
 
 
+def read_agent(site: Site, path: str) -> Document | None:
+    """None for a file that OpenCode passes over. Raises Unreadable."""
+    try:
+        return read_document(site, path)
+    except Invalid as error:
+        whole = Excerpt(site.tree.read(path).decode("utf-8-sig", errors="replace"))
+        return Document({}, "", whole) if error.is_taken_whole else None
+
+
 def _parse(language: str, source: str) -> object:
     if language == "json":
         import json
@@ -64,4 +75,7 @@ def _parse(language: str, source: str) -> object:
             return parse_yaml(source if language else literal)
         except InvalidYaml as again:
             added = sum(line.endswith(": |-") for line in literal.split("\n")[: again.line - 1])
-            raise Invalid(1 + (error.line if literal == source else again.line - added)) from error
+            line = 1 + (error.line if literal == source else again.line - added)
+            raise Invalid(
+                line, is_taken_whole=bool(language) or (literal == source and "\r\n" not in source)
+            ) from error

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from ctxtest.agents.opencode.config import Config
 from ctxtest.agents.opencode.config_file import Layer, Values
-from ctxtest.agents.opencode.frontmatter import read_document
+from ctxtest.agents.opencode.frontmatter import read_agent
 from ctxtest.agents.opencode.parts import listing_order, refusal, withheld
 from ctxtest.agents.opencode.permissions import Rule, agent_rules, denial, global_rules
 from ctxtest.files.site import Site, cached
@@ -65,8 +65,7 @@ def _text(site: Site, name: str, definitions: _Definitions, key: str) -> tuple[L
     for layer, agent in reversed(definitions):
         if key in agent:
             line = layer.place(name, key).line or 1
-            if not layer.text:  # A Markdown file.
-                document = read_document(site, layer.path)
+            if not layer.text and (document := read_agent(site, layer.path)):  # A Markdown file.
                 start = len(document.body.text) - len(document.body.text.lstrip())
                 line = document.body.line_at(start) if key == "prompt" else document.line_of(key)
             return layer, Excerpt(agent[key], ((0, line),))
