@@ -187,3 +187,10 @@ def test_cwd_gives_a_result_for_each_folder_and_target(workspace):
         ("a1", ".", "codex", "FAIL"),
         ("a1", "services/a", "codex", "PASS"),
     ]
+
+
+def test_what_the_agent_leaves_to_chance_is_not_settled_by_touching(workspace):
+    workspace.write({".claude/skills/s/SKILL.md": skill("s", "One."), ".agents/skills/s/SKILL.md": skill("s", "Two.")})
+    trace = workspace.trace("opencode", expect="available", contains="One.", touching=[])
+    assert (trace["status"], trace["settledBy"]) == ("UNKNOWN", [])
+    assert "touching" not in trace["suggestedFix"]

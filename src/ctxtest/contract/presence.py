@@ -9,7 +9,7 @@ from ctxtest.contract.subjects import Subject, Text, subject_of
 from ctxtest.discovery.folders import walk_ignored
 from ctxtest.discovery.worlds import World
 from ctxtest.files import paths
-from ctxtest.graph import Kind, Node, Place, State
+from ctxtest.graph import Cause, Kind, Node, Place, State
 from ctxtest.prose import series
 from ctxtest.report import Status
 
@@ -80,10 +80,12 @@ class Presence:
         label = self._subject.label
         # A manual skill that counts, and was not found at the start, waits for a touch too.
         if waiting := self._find(nodes, State.CONDITIONAL, *[State.MANUAL] * bool(self._manual)):
+            reason = waiting[0].node.reason
+            sentence = f"{label} is at {self._spell(waiting[0])}, which is conditional."
+            if reason.cause is not Cause.NEEDS_TOUCH and waiting[0].node in self._world.graph.nodes:
+                return self._unknown(sentence, waiting, reason.fix or "Remove the condition.")  # No key settles chance.
             fix = "List the files that the task reads under touching, or write touching: [] for none."
-            return self._unknown(
-                f"{label} is at {self._spell(waiting[0])}, which is conditional.", waiting, fix, "touching"
-            )
+            return self._unknown(sentence, waiting, fix, "touching")
         if self._manual is None and (by_hand := self._find(nodes, State.MANUAL)):
             fix = "Add manual: true to the assertion to count such a skill, or manual: false not to."
             return self._unknown(f"{label} is at {self._spell(by_hand[0])}, for people only.", by_hand, fix, "manual")
@@ -96,9 +98,9 @@ class Presence:
             return Outcome(Status.UNKNOWN, (sentence,), fix, tuple(bodies), Place(node.path, line))
         return None
 
-    def _unknown(self, sentence: str, sightings: tuple[Sighting, ...], fix: str, key: str) -> Outcome:
+    def _unknown(self, sentence: str, sightings: tuple[Sighting, ...], fix: str, *keys: str) -> Outcome:
         node, line = sightings[0]
-        return Outcome(Status.UNKNOWN, (sentence, node.reason.why), fix, sightings, Place(node.path, line), (key,))
+        return Outcome(Status.UNKNOWN, (sentence, node.reason.why), fix, sightings, Place(node.path, line), keys)
 
     def _in_bodies(self, nodes: Sequence[Node], *states: State) -> list[Sighting]:
         invocable = (node for node in nodes if self._is_guard and node.body.text and node.state in states)
