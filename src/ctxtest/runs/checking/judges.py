@@ -1,0 +1,160 @@
+"""`used`, `unused`, `order` and `within`. A judge is fed each event once, and then decides."""
+
+from collections.abc import Sequence
+from typing import NamedTuple, Protocol
+
+from ctxtest.prose import count
+from ctxtest.runs.checking.blind_spots import BlindSpots
+from ctxtest.runs.checking.matching import Seen
+from ctxtest.runs.checking.model import Check, Citation, Verdict
+from ctxtest.runs.checking.path_matching import Match
+from ctxtest.runs.checking.tally import UNSURE, Tally
+from ctxtest.runs.events import Blind, EventKind, Transcript
+
+
+class Decision(NamedTuple):
+    status: Verdict
+    explanation: str
+    evidence: Sequence[Citation] = ()
+    nearest: Sequence[Citation] = ()
+
+
+class Judge(Protocol):
+    def feed(self, seen: Seen) -> object: ...
+
+    def decide(self, transcript: Transcript, blind: BlindSpots) -> Decision: ...
+
+
+class Used:
+    def __init__(self, check: Check) -> None:
+        self._least, self._most = check.min, check.max
+        self._tally = Tally(check.match, successes=True)
+
+    def feed(self, seen: Seen) -> None:
+        self._tally.feed(seen)
+
+    def decide(self, transcript: Transcript, blind: BlindSpots) -> Decision:
+        tally, least, most = self._tally, self._least, self._most
+        found = f"{count(tally.sure, 'event')} matched" if tally.sure else "No event matched"
+        if most is not None and tally.sure > most:
+            return Decision(Verdict.FAIL, f"{found}, and at most {most:,} may.", tally.cited)
+        hidden, could_be = blind.hiding(tally.matchers), tally.sure + tally.unsure
+        if could_be < least and not hidden:
+            needed = f", and at least {least:,} must" if least > 1 else ""
+            advice = blind.cannot_match(tally.matchers) if not tally.sure else None
+            return Decision(Verdict.FAIL, f"{found}{needed}. {advice or ''}".strip(), tally.cited, tally.nearest)
+        if tally.unsure and (tally.sure < least or (most is not None and could_be > most)):
+            return Decision(Verdict.UNKNOWN, f"{found}, and {tally.unsure:,} more may. {UNSURE}", tally.doubted)
+        doubt = hidden or (blind.cannot_match(tally.matchers) if not tally.sure else None)
+        if doubt and (tally.sure < least or most is not None):
+            return Decision(Verdict.UNKNOWN, f"{found}. {doubt}", tally.cited, tally.nearest)
+        return Decision(Verdict.PASS, f"{found}.", tally.cited)
+
+
+class OneSet:
+    def __init__(self, check: Check) -> None:
+        self._sets = [[Used(Check(check.id, "used", (matcher,))) for matcher in each] for each in check.sets]
+
+    def feed(self, seen: Seen) -> None:
+        for judge in (judge for judges in self._sets for judge in judges):
+            judge.feed(seen)
+
+    def decide(self, transcript: Transcript, blind: BlindSpots) -> Decision:
+        order = (Verdict.FAIL, Verdict.UNKNOWN, Verdict.PASS)
+        decided = ([judge.decide(transcript, blind) for judge in judges] for judges in self._sets)
+        weakest = (min(decisions, key=lambda each: order.index(each.status)) for decisions in decided)
+        best = max(weakest, key=lambda each: order.index(each.status))
+        words = {Verdict.PASS: "One of the sets was used in full.", Verdict.FAIL: "None of the sets was used in full."}
+        return best._replace(explanation=words.get(best.status, best.explanation))
+
+
+class Unused:
+    def __init__(self, check: Check) -> None:
+        self._tally = Tally(check.match, successes=False, excepted=check.excepted)
+
+    def feed(self, seen: Seen) -> None:
+        self._tally.feed(seen)
+
+    def decide(self, transcript: Transcript, blind: BlindSpots) -> Decision:
+        tally = self._tally
+        if tally.sure:
+            return Decision(Verdict.FAIL, f"{count(tally.sure, 'event')} matched, and none may.", tally.cited)
+        if tally.unsure:
+            return Decision(Verdict.UNKNOWN, f"{count(tally.unsure, 'event')} may match. {UNSURE}", tally.doubted)
+        if doubt := blind.hiding(tally.matchers) or blind.cannot_match(tally.matchers):
+            return Decision(Verdict.UNKNOWN, f"No event matched. {doubt}")
+        return Decision(Verdict.PASS, "No event matched.")
+
+
+class Order:
+    def __init__(self, check: Check) -> None:
+        self._first, self._then = Tally(check.first, successes=True), Tally(check.then, successes=False)
+        self._first_at: int | None = None
+        self._early: Seen | None = None
+        """The first `then` event with no `first` event, sure or not, before it."""
+        self._doubted: Seen | None = None
+
+    def feed(self, seen: Seen) -> None:
+        # `then` goes first, so that an event is never its own predecessor.
+        match = self._then.feed(seen)
+        if match and self._first_at is None:
+            if match is Match.YES and not self._first.unsure:
+                self._early = self._early or seen
+            else:
+                self._doubted = self._doubted or seen
+        if self._first_at is None and self._first.feed(seen) is Match.YES:
+            self._first_at = seen.position
+
+    def decide(self, transcript: Transcript, blind: BlindSpots) -> Decision:
+        first, then = self._first, self._then
+        if early := self._early:
+            explanation = f"Line {early.event.line} matches `then`, and no event before it matches `first`."
+            hidden = blind.hiding(first.matchers, before=early.position)
+            status = Verdict.UNKNOWN if hidden else Verdict.FAIL
+            return Decision(
+                status, f"{explanation} {hidden or ''}".strip(), [early.cite()], first.cited or first.nearest
+            )
+        if doubted := self._doubted:
+            explanation = f"Line {doubted.event.line} may come before any event that matches `first`. {UNSURE}"
+            return Decision(Verdict.UNKNOWN, explanation, [*first.doubted[:1], doubted.cite()])
+        if not then.sure:
+            doubt = blind.hiding(then.matchers) or (UNSURE if then.unsure else blind.cannot_match(then.matchers))
+            return Decision(
+                Verdict.UNKNOWN if doubt else Verdict.SKIP, f"No event matched `then`. {doubt or ''}".strip()
+            )
+        if hidden := blind.hiding(then.matchers, before=self._first_at):
+            return Decision(Verdict.UNKNOWN, f"The events that show are in order. {hidden}", first.cited)
+        explanation = f"Line {first.cited[0].line} matches `first`, before {count(then.sure, 'event')} of `then`."
+        return Decision(Verdict.PASS, explanation, [*first.cited, *then.cited[:2]])
+
+
+class Within:
+    def __init__(self, check: Check) -> None:
+        self._limits = check.limits
+        self._reply: tuple[int, Citation] | None = None
+        self._last: Seen | None = None
+
+    def feed(self, seen: Seen) -> None:
+        self._last = seen
+        if seen.event.kind is EventKind.MESSAGE and (not seen.is_by_subagent or seen.is_reply):
+            self._reply = len(seen.event.text), seen.cite()
+
+    def decide(self, transcript: Transcript, blind: BlindSpots) -> Decision:
+        usage, cut = transcript.usage, blind.has(Blind.ANYTHING)
+        reply = self._reply[0] if self._reply and not cut else None
+        values = {"seconds": usage.seconds, "tokens": usage.tokens, "cost": usage.cost_usd, "reply_chars": reply}
+        known = [(name, value, limit) for name, limit in self._limits if (value := values[name]) is not None]
+        evidence = [self._last.cite()] if self._last else []
+        if over := [measure for measure in known if measure[1] > measure[2]]:
+            return Decision(Verdict.FAIL, _spell(over), evidence)
+        if missing := [name for name, _ in self._limits if values[name] is None]:
+            return Decision(
+                Verdict.UNKNOWN, f"The transcript does not show {' or '.join(missing)}. {cut or ''}".strip()
+            )
+        if doubt := cut or blind.hiding(()):
+            return Decision(Verdict.UNKNOWN, f"{_spell(known)} {doubt}", evidence)
+        return Decision(Verdict.PASS, _spell(known), evidence)
+
+
+def _spell(measures: list[tuple[str, float, float]]) -> str:
+    return " ".join(f"{name} is {round(value, 4):,}, and the limit is {limit:,}." for name, value, limit in measures)

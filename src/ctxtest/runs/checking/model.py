@@ -1,0 +1,84 @@
+"""Checks, once they are known to be valid, and their results."""
+
+import re
+from enum import StrEnum
+from typing import NamedTuple
+
+from ctxtest.contract.patterns import PathPattern
+
+Expressions = tuple[re.Pattern[str], ...]
+
+
+class Matcher(NamedTuple):
+    """Its keys are joined with AND. Of a key's values, any one will do."""
+
+    tool: tuple[str, ...] = ()
+    subagent: tuple[str, ...] = ()
+    skill: tuple[str, ...] = ()
+    read: tuple[PathPattern, ...] = ()
+    write: tuple[PathPattern, ...] = ()
+    command: Expressions = ()
+    input: Expressions = ()
+    output: Expressions = ()
+    says: Expressions = ()
+    reply: Expressions = ()
+    user: Expressions = ()
+    loaded: Expressions = ()
+    failed: bool | None = None
+    by: str = "any"
+
+
+AnyOf = tuple[Matcher, ...]
+
+
+class Check(NamedTuple):
+    id: str
+    expect: str
+    """used, unused, order, approval, within, or `one-set`, which only OpenAgentsControl files have."""
+    match: AnyOf = ()
+    min: int = 1
+    max: int | None = None
+    excepted: AnyOf = ()
+    first: AnyOf = ()
+    then: AnyOf = ()
+    guarded: AnyOf = ()
+    """`for`. Empty is the default: whatever changes something."""
+    ask: Expressions = ()
+    yes: Expressions = ()
+    limits: tuple[tuple[str, float], ...] = ()
+    """Of seconds, tokens, cost and reply_chars."""
+    when: AnyOf = ()
+    unless: AnyOf = ()
+    sets: tuple[tuple[Matcher, ...], ...] = ()
+    """For `one-set`: every matcher of some set must match."""
+    delegation_is_free: bool = False
+    """Starting a subagent needs no approval."""
+    yes_is_assumed: bool = False
+    """A request to proceed counts as granted."""
+    is_inverted: bool = False
+    """It is expected to fail."""
+    skipped_because: str | None = None
+
+
+class Verdict(StrEnum):
+    PASS = "PASS"
+    FAIL = "FAIL"
+    UNKNOWN = "UNKNOWN"
+    SKIP = "SKIP"
+
+
+class Citation(NamedTuple):
+    file: str
+    line: int
+    summary: str
+    """The kind of event, with its tool, paths and skills. Never a message or an output."""
+
+
+class CheckResult(NamedTuple):
+    id: str
+    expect: str
+    status: Verdict
+    explanation: str
+    evidence: tuple[Citation, ...] = ()
+    nearest: tuple[Citation, ...] = ()
+    """For a failure: events that come close."""

@@ -1,0 +1,99 @@
+"""Runs any number of checks over a transcript in one pass."""
+
+from collections.abc import Callable, Iterator, Sequence
+
+from ctxtest.runs.checking.approval import Approval
+from ctxtest.runs.checking.blind_spots import BlindSpots
+from ctxtest.runs.checking.judges import Decision, Judge, OneSet, Order, Unused, Used, Within
+from ctxtest.runs.checking.matching import Seen
+from ctxtest.runs.checking.model import Check, CheckResult, Matcher, Verdict
+from ctxtest.runs.checking.tally import UNSURE, Tally
+from ctxtest.runs.events import MAIN, Blind, Event, EventKind, Transcript
+
+JUDGES: dict[str, Callable[[Check], Judge]] = {
+    "used": Used,
+    "unused": Unused,
+    "order": Order,
+    "approval": Approval,
+    "within": Within,
+    "one-set": OneSet,
+}
+_INVERSE = {Verdict.PASS: Verdict.FAIL, Verdict.FAIL: Verdict.PASS, Verdict.SKIP: Verdict.FAIL}
+
+
+def run_checks(transcript: Transcript, checks: Sequence[Check], root: str | None = None) -> list[CheckResult]:
+    """`root` is what paths are relative to. The default is the transcript's first working folder."""
+    running = [_Running(check) for check in checks]
+    reply_at = _reply_position(transcript) if any(m.reply for check in checks for m in _matchers(check)) else None
+    tools: set[str] = set()
+    for position, event in enumerate(transcript.events()):
+        is_by_subagent = transcript.is_subagent or event.agent != MAIN
+        seen = Seen(event, position, root or transcript.cwd, position == reply_at, is_by_subagent)
+        if event.kind is EventKind.TOOL:
+            tools.add(event.name.lower())
+        for each in running:
+            each.feed(seen)
+    blind = BlindSpots(transcript, root or transcript.cwd, tools)
+    return [each.result(transcript, blind) for each in running]
+
+
+def _is_own_message(transcript: Transcript, event: Event) -> bool:
+    return event.kind is EventKind.MESSAGE and (transcript.is_subagent or event.agent == MAIN)
+
+
+def _reply_position(transcript: Transcript) -> int | None:
+    """Only the end of a transcript tells which message is the last. One that is cut off has lost it."""
+    last = None
+    for position, event in enumerate(transcript.events()):
+        last = position if _is_own_message(transcript, event) else last
+    gaps = (each.position for each in transcript.blindness if each.what is Blind.ANYTHING)
+    return None if last is None or any(gap is not None and gap > last for gap in gaps) else last
+
+
+def _matchers(check: Check) -> Iterator[Matcher]:
+    for matchers in (check.match, check.excepted, check.first, check.then, check.guarded, check.when, check.unless):
+        yield from matchers
+
+
+class _Running:
+    def __init__(self, check: Check) -> None:
+        self._check, self._judge = check, JUDGES[check.expect](check)
+        self._when, self._unless = (
+            Tally(each, successes=True) if each else None for each in (check.when, check.unless)
+        )
+
+    def feed(self, seen: Seen) -> None:
+        self._judge.feed(seen)
+        for condition in (self._when, self._unless):
+            if condition and not condition.sure:
+                condition.feed(seen)
+
+    def result(self, transcript: Transcript, blind: BlindSpots) -> CheckResult:
+        check = self._check
+        status, explanation, evidence, nearest = self._decide(transcript, blind)
+        nearest = nearest if status in (Verdict.FAIL, Verdict.UNKNOWN) else ()
+        return CheckResult(check.id, check.expect, status, explanation, tuple(evidence), tuple(nearest))
+
+    def _decide(self, transcript: Transcript, blind: BlindSpots) -> Decision:
+        when, unless = self._when, self._unless
+        if self._check.skipped_because:
+            return Decision(Verdict.SKIP, self._check.skipped_because)
+        if unless and unless.sure:
+            return Decision(Verdict.SKIP, f"Line {unless.cited[0].line} matches `unless`.", unless.cited)
+        if when and not when.sure:
+            doubt = _doubt(when, blind) or blind.cannot_match(when.matchers)
+            return Decision(
+                Verdict.UNKNOWN if doubt else Verdict.SKIP, f"No event matched `when`. {doubt or ''}".strip()
+            )
+        decision = self._judge.decide(transcript, blind)
+        if self._check.is_inverted and not transcript.is_subagent:
+            status = _INVERSE.get(decision.status, decision.status)
+            decision = decision._replace(status=status, explanation=f"A violation is expected. {decision.explanation}")
+        if decision.status is Verdict.FAIL and unless and (doubt := _doubt(unless, blind)):
+            explanation = f"{decision.explanation} But `unless` may hold. {doubt}"
+            return decision._replace(status=Verdict.UNKNOWN, explanation=explanation)
+        return decision._replace(evidence=[*when.cited, *decision.evidence]) if when else decision
+
+
+def _doubt(condition: Tally, blind: BlindSpots) -> str | None:
+    return UNSURE if condition.unsure else blind.hiding(condition.matchers)
