@@ -139,6 +139,12 @@ def test_a_file_that_a_skill_attaches_is_conditional(workspace):
     assert statuses(workspace, "claude", touching=[]) == {"UNKNOWN"}
 
 
+def test_a_subagents_memory_is_conditional(workspace):
+    workspace.write({".claude/agents/a.md": "---\nname: a\ndescription: A.\nmemory: project\n---\nBody."})
+    workspace.write({".claude/agent-memory/a/MEMORY.md": "Secret."})
+    assert workspace.status("claude", expect="unavailable", contains="Secret", touching=[]) == "UNKNOWN"
+
+
 def test_a_lower_contract_is_told_that_patterns_start_at_the_root(workspace):
     workspace.write({"pkg/personal/n.md": "Mine."}).contract(
         {"expect": "unavailable", "source": "personal/**"}, folder="pkg"

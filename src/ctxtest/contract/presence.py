@@ -92,7 +92,7 @@ class Presence:
         states = (State.SENT, State.CONDITIONAL, *[State.MANUAL] * bool(self._manual))
         if bodies := self._in_bodies(nodes, *states):
             node, line = bodies[0]
-            where = "at" if line else "attached by an @ in"
+            where = "at" if line else "attached to"
             sentence = f"{label} is {where} {self._spell(bodies[0])}, which is sent whenever {node.name} is invoked."
             fix = f"Take it out of that {node.kind}, or keep the model from invoking it."
             return Outcome(Status.UNKNOWN, (sentence,), fix, tuple(bodies), Place(node.path, line))

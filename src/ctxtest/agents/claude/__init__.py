@@ -5,13 +5,13 @@ from collections.abc import Sequence
 from ctxtest.agents.base import Launch
 from ctxtest.agents.claude import extensions, unread
 from ctxtest.agents.claude.attachments import with_attachments
-from ctxtest.agents.claude.extensions.graphs import merge
 from ctxtest.agents.claude.setting_problems import check_settings
 from ctxtest.agents.claude.settings import Settings, load_settings
 from ctxtest.agents.claude.sources import Source, to_graph, withhold
 from ctxtest.agents.claude.startup import start_up
 from ctxtest.agents.claude.touching import after_touching, all_reachable
 from ctxtest.agents.claude.walk import Session
+from ctxtest.agents.combining import combine
 from ctxtest.files.site import Site
 from ctxtest.graph import Graph, Reason
 
@@ -67,7 +67,7 @@ def _instructions(session: Session, sources: list[Source]) -> Graph:
 
 
 def _merge(launch: Launch, settings: Settings, *graphs: Graph) -> Graph:
-    graph, refusal = merge(graphs), settings.refusal
+    graph, refusal = combine(graphs), settings.refusal
     if refusal is None:
         return graph._replace(nodes=tuple(with_attachments(launch, node) for node in graph.nodes))
     return graph._replace(nodes=tuple(withhold(node, refusal) for node in graph.nodes), refusal=refusal)

@@ -1,4 +1,4 @@
-"""Files that come with a skill's or a command's body: `@file` in it attaches that file, from the start folder."""
+"""Files that come with a body: a subagent's memory, and each `@file` of a skill, from the start folder."""
 
 import re
 
@@ -11,6 +11,10 @@ _MOST_MENTIONS = 1000
 
 
 def with_attachments(launch: Launch, node: Node) -> Node:
+    if node.kind is Kind.SUBAGENT and node.body.text:
+        folders = ("agent-memory", "agent-memory-local")
+        memories = (paths.join(launch.cwd, f".claude/{folder}/{node.name}/MEMORY.md") for folder in folders)
+        return node._replace(attachments=tuple(filter(launch.tree.is_file, memories)))
     if node.kind is not Kind.SKILL or "@" not in node.body.text:
         return node
     written = map(launch.machine.expand_home, _mentions(launch.site, node.body.text))

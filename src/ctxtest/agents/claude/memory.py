@@ -40,7 +40,8 @@ def _sent_length(text: str) -> int:
     kept = fitting("\n".join(text.split("\n", _MAX_LINES)[:_MAX_LINES]), _MAX_CHARACTERS)
     if not text.startswith("\n", kept):
         return kept
-    return kept + 1 + len(text[kept + 1 : kept + 1 + _QUOTED].partition("\n")[0])
+    line = text[kept + 1 : kept + 2 + _QUOTED].partition("\n")[0]
+    return kept + 1 + (len(line) if len(line) <= _QUOTED else _QUOTED - 1)  # An ellipsis takes the last place.
 
 
 def memory_folder(site: Site, settings: Settings) -> str:

@@ -4,8 +4,9 @@ from collections.abc import Iterator
 
 from ctxtest.agents.codex.config import Config
 from ctxtest.agents.codex.config_types import CONTEXT_KEYS, mistyped
-from ctxtest.agents.codex.parts import combine, refusal, unreadable_config
+from ctxtest.agents.codex.parts import refusal, unreadable_config
 from ctxtest.agents.codex.toml_file import TomlFile
+from ctxtest.agents.combining import combine
 from ctxtest.files.site import Site, cached
 from ctxtest.graph import Graph, Place, Reason
 

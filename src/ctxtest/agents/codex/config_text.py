@@ -1,9 +1,10 @@
 """Instructions that config supplies: the base prompt, developer instructions and an administrator's additions."""
 
 from ctxtest.agents.codex.config import Config, Layer
-from ctxtest.agents.codex.parts import combine, refusal, unreadable_node, withheld
+from ctxtest.agents.codex.parts import refusal, unreadable_node, withheld
 from ctxtest.agents.codex.text import byte_length, trim, trimmed_excerpt
 from ctxtest.agents.codex.toml_file import TomlFile
+from ctxtest.agents.combining import combine
 from ctxtest.files.site import Site, cached
 from ctxtest.files.store import Entry
 from ctxtest.files.tree import Unreadable

@@ -10,11 +10,12 @@ from ctxtest.agents.codex.ignored_settings import ignored_settings
 from ctxtest.agents.codex.imports import unexpanded_imports
 from ctxtest.agents.codex.instructions import fallback_names, global_instructions, project_instructions
 from ctxtest.agents.codex.memories import memory_summary
-from ctxtest.agents.codex.parts import combine, withheld
+from ctxtest.agents.codex.parts import withheld
 from ctxtest.agents.codex.roles import roles
 from ctxtest.agents.codex.runtimes import runtimes
 from ctxtest.agents.codex.skills import skills
 from ctxtest.agents.codex.trust import ProjectFolder, instructions_barred, project_folders, trust_problems
+from ctxtest.agents.combining import combine
 from ctxtest.graph import Graph, Node, Reason, State
 
 _ARRIVING = (State.SENT, State.MANUAL, State.UNREADABLE)

@@ -4,8 +4,9 @@ from typing import NamedTuple
 
 from ctxtest.agents.codex.config import Config
 from ctxtest.agents.codex.encoding import with_decoding_losses
-from ctxtest.agents.codex.parts import combine, unreadable_node, withheld
+from ctxtest.agents.codex.parts import unreadable_node, withheld
 from ctxtest.agents.codex.text import counted, trim
+from ctxtest.agents.combining import combine
 from ctxtest.files.site import Site, cached
 from ctxtest.files.tree import Unreadable
 from ctxtest.graph import (

@@ -6,8 +6,9 @@ from typing import NamedTuple
 from ctxtest.agents.codex import instruction_budget
 from ctxtest.agents.codex.config import Config
 from ctxtest.agents.codex.encoding import with_decoding_losses
-from ctxtest.agents.codex.parts import cannot_read, combine, dangling_node, unreadable_node, withheld
+from ctxtest.agents.codex.parts import cannot_read, dangling_node, unreadable_node, withheld
 from ctxtest.agents.codex.text import one_line, trim, trimmed_excerpt
+from ctxtest.agents.combining import combine
 from ctxtest.files import paths
 from ctxtest.files.site import Site, cached
 from ctxtest.files.store import Entry

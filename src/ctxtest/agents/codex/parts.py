@@ -1,25 +1,8 @@
 """Each mechanism returns its own part of the graph. These are the parts that several of them need."""
 
-from collections.abc import Iterable
-
 from ctxtest.files.site import Site
 from ctxtest.files.tree import Unreadable
-from ctxtest.graph import Cause, Gap, Graph, Kind, Node, Place, Reason, Scope, State
-
-
-def combine(parts: Iterable[Graph]) -> Graph:
-    graphs = list(parts)
-    return Graph(
-        nodes=tuple(node for graph in graphs for node in graph.nodes),
-        problems=tuple(problem for graph in graphs for problem in graph.problems),
-        gaps=tuple(gap for graph in graphs for gap in graph.gaps),
-        configs=tuple(path for graph in graphs for path in graph.configs),
-        runtimes=tuple(runtime for graph in graphs for runtime in graph.runtimes),
-        budgets=tuple(budget for graph in graphs for budget in graph.budgets),
-        notes=tuple(note for graph in graphs for note in graph.notes),
-        refusal=next((graph.refusal for graph in graphs if graph.refusal), None),
-        configured_names=tuple(name for graph in graphs for name in graph.configured_names),
-    )
+from ctxtest.graph import Cause, Gap, Kind, Node, Place, Reason, Scope, State
 
 
 def withheld(node: Node, reason: Reason, state: State = State.IGNORED) -> Node:

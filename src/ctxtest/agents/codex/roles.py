@@ -7,9 +7,10 @@ from typing import NamedTuple
 from ctxtest.agents.codex.config import Config, Layer
 from ctxtest.agents.codex.config_types import mistyped, unknown_keys
 from ctxtest.agents.codex.models import model_of
-from ctxtest.agents.codex.parts import cannot_read, combine, unreadable_node, withheld
+from ctxtest.agents.codex.parts import cannot_read, unreadable_node, withheld
 from ctxtest.agents.codex.text import trim
 from ctxtest.agents.codex.toml_file import TomlFile, read_toml
+from ctxtest.agents.combining import combine
 from ctxtest.files import paths
 from ctxtest.files.site import Site, cached
 from ctxtest.files.store import Entry

@@ -4,12 +4,13 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from ctxtest.agents.codex.config import Config
-from ctxtest.agents.codex.parts import combine, dangling_node, withheld
+from ctxtest.agents.codex.parts import dangling_node, withheld
 from ctxtest.agents.codex.plugins import installed_plugins
 from ctxtest.agents.codex.skill_file import load_skill
 from ctxtest.agents.codex.skill_list import BUNDLED, Candidate, Rank, list_skills
 from ctxtest.agents.codex.skill_walk import SKILL_FILE, Found, walk_skills
 from ctxtest.agents.codex.text import trim
+from ctxtest.agents.combining import combine
 from ctxtest.files import paths
 from ctxtest.files.site import Site, cached
 from ctxtest.files.store import Entry

@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 
 from ctxtest.agents.base import Launch
+from ctxtest.agents.combining import combine
 from ctxtest.agents.copilot.boundary import root_boundary
 from ctxtest.agents.copilot.imports import with_unexpanded_imports
-from ctxtest.agents.copilot.parts import combine
 from ctxtest.agents.copilot.places import locate
 from ctxtest.agents.copilot.runtimes import runtimes
 from ctxtest.agents.copilot.skills import skills

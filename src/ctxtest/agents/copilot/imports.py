@@ -3,8 +3,9 @@
 import re
 from collections.abc import Iterator
 
+from ctxtest.agents.combining import combine
 from ctxtest.agents.copilot.documents import is_utf8, read_text
-from ctxtest.agents.copilot.parts import combine, dangling, is_dangling, unreadable
+from ctxtest.agents.copilot.parts import dangling, is_dangling, unreadable
 from ctxtest.agents.copilot.references import Reference, references
 from ctxtest.files import paths
 from ctxtest.files.site import Site

@@ -2,7 +2,8 @@
 
 from collections.abc import Iterator
 
-from ctxtest.agents.copilot.parts import cannot_read, combine, dangling, is_dangling
+from ctxtest.agents.combining import combine
+from ctxtest.agents.copilot.parts import cannot_read, dangling, is_dangling
 from ctxtest.agents.copilot.skill_file import SKILL_FILE, read_skill
 from ctxtest.files import paths
 from ctxtest.files.site import Site, cached

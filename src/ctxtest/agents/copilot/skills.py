@@ -5,7 +5,8 @@ from itertools import groupby
 from typing import NamedTuple
 
 from ctxtest.agents.base import Launch
-from ctxtest.agents.copilot.parts import cannot_read, combine, withheld
+from ctxtest.agents.combining import combine
+from ctxtest.agents.copilot.parts import cannot_read, withheld
 from ctxtest.agents.copilot.places import Places, folders_in_variable
 from ctxtest.agents.copilot.settings import PROJECT_SETTINGS, Settings, is_trusted, load_settings, unused_project_keys
 from ctxtest.agents.copilot.skill_folders import commands_in, skills_in

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
+from ctxtest.agents.combining import combine
 from ctxtest.agents.copilot.main_files import (
     AGENT_FILES,
     ALL_NAMES,
@@ -12,7 +13,7 @@ from ctxtest.agents.copilot.main_files import (
     main_files,
 )
 from ctxtest.agents.copilot.modular import SUFFIX, ModularFile, modular_files, project_files
-from ctxtest.agents.copilot.parts import combine, ignored
+from ctxtest.agents.copilot.parts import ignored
 from ctxtest.agents.copilot.places import Places, folders_in_variable
 from ctxtest.files import paths
 from ctxtest.files.site import Site, cached

@@ -1,8 +1,9 @@
 """Custom agents. Their descriptions reach the model in the definition of the `task` tool."""
 
+from ctxtest.agents.combining import combine
 from ctxtest.agents.copilot.documents import read_text
 from ctxtest.agents.copilot.frontmatter import InvalidYaml, parse_fields, split_frontmatter
-from ctxtest.agents.copilot.parts import combine, dangling, ignored, is_dangling, unreadable, withheld
+from ctxtest.agents.copilot.parts import dangling, ignored, is_dangling, unreadable, withheld
 from ctxtest.agents.copilot.places import Places
 from ctxtest.agents.copilot.walk import files_ending
 from ctxtest.files import paths

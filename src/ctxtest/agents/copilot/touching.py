@@ -2,9 +2,10 @@
 
 from collections.abc import Iterator, Sequence
 
+from ctxtest.agents.combining import combine
 from ctxtest.agents.copilot.main_files import ALL_NAMES, main_files
 from ctxtest.agents.copilot.modular import ModularFile, project_files
-from ctxtest.agents.copilot.parts import combine, ignored
+from ctxtest.agents.copilot.parts import ignored
 from ctxtest.agents.copilot.patterns import matches
 from ctxtest.agents.copilot.places import Places
 from ctxtest.agents.copilot.startup import Start

@@ -3,10 +3,11 @@
 from collections.abc import Sequence
 
 from ctxtest.agents.base import Launch
+from ctxtest.agents.combining import combine
 from ctxtest.agents.gemini.boundary import hidden_by_inner_git
 from ctxtest.agents.gemini.extensions import load_extensions
 from ctxtest.agents.gemini.instructions import Loader
-from ctxtest.agents.gemini.parts import combine, withheld
+from ctxtest.agents.gemini.parts import withheld
 from ctxtest.agents.gemini.setting_problems import settings_report
 from ctxtest.agents.gemini.settings import load_settings
 from ctxtest.agents.gemini.skills import skills

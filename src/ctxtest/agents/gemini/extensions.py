@@ -3,8 +3,9 @@
 import re
 from typing import NamedTuple
 
+from ctxtest.agents.combining import combine
 from ctxtest.agents.gemini.json_file import JsonFile, read_json
-from ctxtest.agents.gemini.parts import combine, is_there, locate, unreadable_config
+from ctxtest.agents.gemini.parts import is_there, locate, unreadable_config
 from ctxtest.agents.gemini.setting_problems import runtimes_in
 from ctxtest.agents.gemini.settings import DEFAULT_NAME, Settings, as_strings
 from ctxtest.files import paths

@@ -1,7 +1,5 @@
 """Each mechanism returns its own part of the graph. These are the parts that several of them need."""
 
-from collections.abc import Iterable
-
 from ctxtest.files import paths
 from ctxtest.files.site import Site
 from ctxtest.files.store import Entry
@@ -13,20 +11,6 @@ BLANKS = (
     "\u2028\u2029\u202f\u205f\u3000\ufeff"
 )
 """What JavaScript trims."""
-
-
-def combine(parts: Iterable[Graph]) -> Graph:
-    graphs = list(parts)
-    return Graph(
-        nodes=tuple(node for graph in graphs for node in graph.nodes),
-        problems=tuple(dict.fromkeys(problem for graph in graphs for problem in graph.problems)),
-        gaps=tuple(dict.fromkeys(gap for graph in graphs for gap in graph.gaps)),
-        configs=tuple(path for graph in graphs for path in graph.configs),
-        runtimes=tuple(runtime for graph in graphs for runtime in graph.runtimes),
-        notes=tuple(note for graph in graphs for note in graph.notes),
-        refusal=next((graph.refusal for graph in graphs if graph.refusal), None),
-        configured_names=tuple(name for graph in graphs for name in graph.configured_names),
-    )
 
 
 def locate(folder: str, spelling: str) -> str:

@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from itertools import product
 
+from ctxtest.agents.combining import combine
 from ctxtest.agents.gemini.json_file import JsonFile, read_json
-from ctxtest.agents.gemini.parts import combine
 from ctxtest.agents.gemini.settings import DEFAULT_NAME, PROJECT_FILE, Settings, as_strings, system_files
 from ctxtest.files import paths
 from ctxtest.files.site import Site, cached

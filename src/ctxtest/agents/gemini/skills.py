@@ -2,8 +2,9 @@
 
 from collections.abc import Iterator
 
+from ctxtest.agents.combining import combine
 from ctxtest.agents.gemini.extensions import Extension
-from ctxtest.agents.gemini.parts import cannot_read, combine, dangling, is_there, leads_nowhere, same_as, withheld
+from ctxtest.agents.gemini.parts import cannot_read, dangling, is_there, leads_nowhere, same_as, withheld
 from ctxtest.agents.gemini.settings import Settings
 from ctxtest.agents.gemini.skill_file import read_skill, skipped
 from ctxtest.files import paths

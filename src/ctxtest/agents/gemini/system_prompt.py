@@ -1,6 +1,7 @@
 """GEMINI_SYSTEM_MD replaces the built-in prompt, and with it the list of skills."""
 
-from ctxtest.agents.gemini.parts import cannot_read, combine, leads_nowhere, withheld
+from ctxtest.agents.combining import combine
+from ctxtest.agents.gemini.parts import cannot_read, leads_nowhere, withheld
 from ctxtest.agents.gemini.settings import Settings, included_folder
 from ctxtest.files.site import Site
 from ctxtest.files.tree import Unreadable

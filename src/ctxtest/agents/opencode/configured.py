@@ -1,11 +1,12 @@
 """The files that `instructions` names."""
 
+from ctxtest.agents.combining import combine
 from ctxtest.agents.opencode import places
 from ctxtest.agents.opencode.config import Config
 from ctxtest.agents.opencode.config_file import Layer, is_url
 from ctxtest.agents.opencode.globs import Matches, find, is_glob
 from ctxtest.agents.opencode.instruction_file import load_instructions
-from ctxtest.agents.opencode.parts import cannot_read, combine, dangling_node, is_dangling
+from ctxtest.agents.opencode.parts import cannot_read, dangling_node, is_dangling
 from ctxtest.files import paths
 from ctxtest.files.braces import PatternTooLarge
 from ctxtest.files.site import Site, cached

@@ -3,12 +3,13 @@
 from collections.abc import Sequence
 
 from ctxtest.agents.base import Launch
+from ctxtest.agents.combining import combine
 from ctxtest.agents.opencode import places
 from ctxtest.agents.opencode.boundary import root_boundary
 from ctxtest.agents.opencode.config import load_config
 from ctxtest.agents.opencode.configured import configured_instructions
 from ctxtest.agents.opencode.instructions import project_instructions, user_instructions
-from ctxtest.agents.opencode.parts import combine, withheld
+from ctxtest.agents.opencode.parts import withheld
 from ctxtest.agents.opencode.personas import personas
 from ctxtest.agents.opencode.reading import after_reads, within_reach
 from ctxtest.agents.opencode.runtimes import runtimes

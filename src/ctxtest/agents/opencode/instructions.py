@@ -3,9 +3,10 @@
 import re
 from collections.abc import Sequence
 
+from ctxtest.agents.combining import combine
 from ctxtest.agents.opencode import places
 from ctxtest.agents.opencode.instruction_file import load_instructions
-from ctxtest.agents.opencode.parts import combine, dangling_node, is_dangling, switched_off, withheld
+from ctxtest.agents.opencode.parts import dangling_node, is_dangling, switched_off, withheld
 from ctxtest.files import paths
 from ctxtest.files.site import Site, cached
 from ctxtest.files.tree import Unreadable

@@ -1,7 +1,6 @@
 """Each mechanism returns its own part of the graph. These are the parts that several of them need."""
 
 import unicodedata
-from collections.abc import Iterable
 
 from ctxtest.files.site import Site
 from ctxtest.files.store import Entry
@@ -9,18 +8,6 @@ from ctxtest.files.tree import Unreadable
 from ctxtest.graph import Cause, Gap, Graph, Kind, Node, Place, Reason, Scope, State
 
 _PUNCTUATION = " _-,;:!?.'\"()[]{}@*/\\&#%`^+<=>|~$"
-
-
-def combine(parts: Iterable[Graph]) -> Graph:
-    graphs = list(parts)
-    return Graph(
-        nodes=tuple(node for graph in graphs for node in graph.nodes),
-        problems=tuple(problem for graph in graphs for problem in graph.problems),
-        gaps=tuple(gap for graph in graphs for gap in graph.gaps),
-        configs=tuple(path for graph in graphs for path in graph.configs),
-        runtimes=tuple(runtime for graph in graphs for runtime in graph.runtimes),
-        refusal=next((graph.refusal for graph in graphs if graph.refusal), None),
-    )
 
 
 def withheld(node: Node, reason: Reason, state: State = State.IGNORED) -> Node:

@@ -3,18 +3,11 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from ctxtest.agents.combining import combine
 from ctxtest.agents.opencode import places
 from ctxtest.agents.opencode.config import Config
 from ctxtest.agents.opencode.namesakes import settle
-from ctxtest.agents.opencode.parts import (
-    cannot_read,
-    combine,
-    dangling_node,
-    is_dangling,
-    listing_order,
-    switched_off,
-    withheld,
-)
+from ctxtest.agents.opencode.parts import cannot_read, dangling_node, is_dangling, listing_order, switched_off, withheld
 from ctxtest.agents.opencode.permissions import denial
 from ctxtest.agents.opencode.personas import personas
 from ctxtest.agents.opencode.skill_file import SKILL_FILE, load_skill

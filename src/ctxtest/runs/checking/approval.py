@@ -28,9 +28,10 @@ _CHOICE = re.compile(
 )
 _YES = (
     re.compile(
-        r"""(?isx) \A (?! .* (?: \b(?:no|not|never|but|wait|stop|except|instead|only|first|unless)\b | n['\u2019]t\b | \? ) )
-        \W* (?:please \W+)? (?: y | yes | yeah | yep | ok | okay | sure | approved? | confirm(?:ed)? | proceed | continue
-                             | go \s (?:ahead|on|for \s it) | do \s it | lgtm | (?:sounds|looks) \s good ) \b
+        r"""(?isx) \A (?! .* (?: \b(?:no|not|never|but|wait|stop|except|instead|only|first|unless)\b
+                             | n['\u2019]t\b | \? ) )
+        \W* (?:please \W+)? (?: y | yes | yeah | yep | ok | okay | sure | approved? | confirm(?:ed)? | proceed
+                             | continue | go \s (?:ahead|on|for \s it) | do \s it | lgtm | (?:sounds|looks) \s good ) \b
         """
     ),
 )

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 
 from ctxtest.agents.base import Launch
 from ctxtest.agents.claude.extensions.folders import KINDS
-from ctxtest.agents.claude.extensions.graphs import merge
 from ctxtest.agents.claude.extensions.later import after_reads, within_reach
 from ctxtest.agents.claude.extensions.plugins import find_plugins
 from ctxtest.agents.claude.extensions.policy import read_policy
@@ -15,6 +14,7 @@ from ctxtest.agents.claude.extensions.subagents import find_subagents
 from ctxtest.agents.claude.extensions.unread import near_miss, why_unread
 from ctxtest.agents.claude.screening import Screen
 from ctxtest.agents.claude.settings import Settings
+from ctxtest.agents.combining import combine
 from ctxtest.files import paths
 from ctxtest.graph import Graph
 
@@ -28,7 +28,7 @@ def discover(launch: Launch, settings: Settings) -> Graph:
     subagents = find_subagents(launch, settings, plugins.all)
     start = start_skills(launch, settings, plugins.all, read_policy(launch.site, settings, subagents.no_skill_tool))
     opening = [find_styles(launch, settings, plugins.all), subagents.listing]
-    return merge(
+    return combine(
         [
             *(reversed(opening) if settings.flag("CLAUDE_CODE_DISABLE_ATTACHMENTS") else opening),
             start.graph,

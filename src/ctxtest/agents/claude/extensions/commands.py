@@ -3,7 +3,7 @@
 from ctxtest.agents.claude.extensions.collation import collation_key
 from ctxtest.agents.claude.extensions.document import MAX_MARKDOWN_BYTES
 from ctxtest.agents.claude.extensions.folders import markdown_files
-from ctxtest.agents.claude.extensions.skill import Found, Origin, combine, read_skill, skipped
+from ctxtest.agents.claude.extensions.skill import Found, Origin, gathered, read_skill, skipped
 from ctxtest.files import paths
 from ctxtest.files.site import Site, cached
 from ctxtest.graph import Cause, Graph, Place, Reason
@@ -16,7 +16,7 @@ def read_command_folder(site: Site, origin: Origin) -> Found:
     # `x.md` comes before `x/SKILL.md`, and so wins their name.
     files = sorted(walk.files, key=lambda path: (collation_key(_name(path, origin)), _is_skill_file(path)))
     found = [_read(site, origin, path, skill_files.get(paths.parent(path), path)) for path in files]
-    return combine([*found, Found((), Graph(gaps=tuple(gap._replace(instructions=False) for gap in walk.gaps)))])
+    return gathered([*found, Found((), Graph(gaps=tuple(gap._replace(instructions=False) for gap in walk.gaps)))])
 
 
 def _read(site: Site, origin: Origin, path: str, taken_by: str) -> Found:

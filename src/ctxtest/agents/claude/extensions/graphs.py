@@ -1,7 +1,4 @@
-"""Putting a graph together from its parts."""
-
-from collections.abc import Iterable
-from itertools import chain
+"""Nodes and graphs that the model does not get."""
 
 from ctxtest.graph import NO_TEXT, Cause, Graph, Node, Reason, State
 
@@ -10,19 +7,6 @@ _STATES = {
     Cause.UNREADABLE: State.UNREADABLE,
     Cause.MANUAL_ONLY: State.MANUAL,
 }
-
-
-def merge(parts: Iterable[Graph]) -> Graph:
-    graphs = list(parts)
-    return Graph(
-        nodes=tuple(chain.from_iterable(graph.nodes for graph in graphs)),
-        problems=tuple(dict.fromkeys(chain.from_iterable(graph.problems for graph in graphs))),
-        gaps=tuple(dict.fromkeys(chain.from_iterable(graph.gaps for graph in graphs))),
-        configs=tuple(dict.fromkeys(chain.from_iterable(graph.configs for graph in graphs))),
-        runtimes=tuple(chain.from_iterable(graph.runtimes for graph in graphs)),
-        budgets=tuple(chain.from_iterable(graph.budgets for graph in graphs)),
-        notes=tuple(chain.from_iterable(graph.notes for graph in graphs)),
-    )
 
 
 def withheld(node: Node, reason: Reason) -> Node:

@@ -5,12 +5,13 @@ from collections.abc import Sequence
 
 from ctxtest.agents.base import Launch
 from ctxtest.agents.claude.extensions.folders import is_present, switch_for
-from ctxtest.agents.claude.extensions.graphs import merge, withheld
+from ctxtest.agents.claude.extensions.graphs import withheld
 from ctxtest.agents.claude.extensions.listing import Listing, as_conditional
-from ctxtest.agents.claude.extensions.skill import Found, Origin, Skill, combine
+from ctxtest.agents.claude.extensions.skill import Found, Origin, Skill, gathered
 from ctxtest.agents.claude.extensions.skill_folder import read_skill_folder
 from ctxtest.agents.claude.extensions.skills import Start, waiting
 from ctxtest.agents.claude.settings import Settings
+from ctxtest.agents.combining import combine
 from ctxtest.files import paths
 from ctxtest.graph import Cause, Graph, Reason, Scope
 
@@ -23,7 +24,7 @@ def after_reads(launch: Launch, settings: Settings, start: Start, reads: Sequenc
     for path in reads:
         folders = [folder for folder in _folders_between(launch.cwd, path) if folder not in entered]
         entered.update(folders)
-        found = combine(_nested(launch, settings, folder) for folder in folders)
+        found = gathered(_nested(launch, settings, folder) for folder in folders)
         nested += found.skills
         woken = [skill for skill in dormant if skill.paths and skill.paths.matches(path, launch.cwd)]
         dormant = [skill for skill in dormant if skill not in woken]
@@ -35,17 +36,17 @@ def after_reads(launch: Launch, settings: Settings, start: Start, reads: Sequenc
         announced.update((skill.path, skill.name) for skill in new)
         reason = Reason(Cause.TOUCHED, f"Claude Code lists it after reading {launch.site.show(path)}.")
         parts += [_announce(launch, listing, [_because(skill, reason) for skill in (*woken, *new)]), found.rest]
-    return merge([*parts, Graph(tuple(withheld(skill.node, waiting(skill)) for skill in dormant))])
+    return combine([*parts, Graph(tuple(withheld(skill.node, waiting(skill)) for skill in dormant))])
 
 
 def within_reach(launch: Launch, settings: Settings, start: Start, folders: Sequence[str]) -> Graph:
     """Each skill is judged as if it alone were added, since no other read has to come before it."""
-    found = combine(_nested(launch, settings, folder) for folder in folders if folder != launch.cwd)
+    found = gathered(_nested(launch, settings, folder) for folder in folders if folder != launch.cwd)
     waiting_skills = [_because(skill, waiting(skill)) for skill in start.dormant]
     counts = Counter(skill.name for skill in (*found.skills, *start.dormant))
     nested = [_under_any_name(launch, start.listing, skill, counts[skill.name] > 1) for skill in found.skills]
     alone = [start.listing.preview(skill) for skill in (*waiting_skills, *nested)]
-    return merge([*map(as_conditional, alone), Graph(found.rest.nodes, gaps=found.rest.gaps)])
+    return combine([*map(as_conditional, alone), Graph(found.rest.nodes, gaps=found.rest.gaps)])
 
 
 def _folders_between(cwd: str, path: str) -> list[str]:

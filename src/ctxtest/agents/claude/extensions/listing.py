@@ -5,9 +5,10 @@ from collections.abc import Collection, Iterable, Sequence
 
 from ctxtest.agents.claude.extensions import bundled, reasons
 from ctxtest.agents.claude.extensions.budget import Listed, fit
-from ctxtest.agents.claude.extensions.graphs import merge, withheld
+from ctxtest.agents.claude.extensions.graphs import withheld
 from ctxtest.agents.claude.extensions.policy import Override, Policy
 from ctxtest.agents.claude.extensions.skill import Skill
+from ctxtest.agents.combining import combine
 from ctxtest.files.site import Site
 from ctxtest.graph import Cause, Code, Graph, Node, Place, Problem, Reason, Scope, State
 
@@ -68,7 +69,7 @@ class Listing:
                 self._listed[skill.name] = skill
                 name_only = _override_reason(override) if override and override.mode == "name-only" else None
                 entries.append(Listed(skill, shown_alias, name_only, insertion))
-        return merge([fit(self._site, entries, self._policy, self._bundled_lines() if is_first else {}), *others])
+        return combine([fit(self._site, entries, self._policy, self._bundled_lines() if is_first else {}), *others])
 
     def _with_alias(self, skill: Skill, names: Collection[str]) -> tuple[Skill, str]:
         alias = skill.alias

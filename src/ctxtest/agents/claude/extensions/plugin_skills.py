@@ -5,7 +5,7 @@ from ctxtest.agents.claude.extensions.commands import read_command_folder
 from ctxtest.agents.claude.extensions.document import MAX_MARKDOWN_BYTES, MAX_SKILL_BYTES, Document, read_document
 from ctxtest.agents.claude.extensions.folders import passes_link
 from ctxtest.agents.claude.extensions.plugin import Plugin
-from ctxtest.agents.claude.extensions.skill import Found, Origin, Skill, combine, read_skill, skipped
+from ctxtest.agents.claude.extensions.skill import Found, Origin, Skill, gathered, read_skill, skipped
 from ctxtest.agents.claude.extensions.skill_folder import SKILL_FILE, plugin_skill_name, read_skill_folder
 from ctxtest.files import paths
 from ctxtest.files.site import Site, cached
@@ -14,14 +14,14 @@ from ctxtest.graph import Cause, Reason
 
 @cached
 def plugin_skills(site: Site, plugin: Plugin) -> Found:
-    return _within_boundary(site, plugin, combine(_skills_at(site, plugin, folder) for folder in plugin.skills))
+    return _within_boundary(site, plugin, gathered(_skills_at(site, plugin, folder) for folder in plugin.skills))
 
 
 @cached
 def plugin_commands(site: Site, plugin: Plugin) -> Found:
-    found = combine(_commands_at(site, plugin, path) for path in plugin.commands)
+    found = gathered(_commands_at(site, plugin, path) for path in plugin.commands)
     return _within_boundary(
-        site, plugin, combine([*(_unless_linked(site, at) for at in found.skills), Found((), found.rest)])
+        site, plugin, gathered([*(_unless_linked(site, at) for at in found.skills), Found((), found.rest)])
     )
 
 
@@ -55,4 +55,4 @@ def _within_boundary(site: Site, plugin: Plugin, found: Found) -> Found:
         why = f"A link leads this file out of {site.show(plugin.boundary)}, so Claude Code skips it."
         return skipped(skill.path, skill.name, plugin.scope, Reason(Cause.INVALID, why, "Copy it into the plugin."))
 
-    return combine([*map(check, dict.fromkeys(found.skills)), Found((), found.rest)])
+    return gathered([*map(check, dict.fromkeys(found.skills)), Found((), found.rest)])

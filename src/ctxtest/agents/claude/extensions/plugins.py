@@ -6,11 +6,11 @@ from typing import Any, NamedTuple
 from ctxtest.agents.base import Launch
 from ctxtest.agents.claude.extensions import reasons
 from ctxtest.agents.claude.extensions.folders import switch_for
-from ctxtest.agents.claude.extensions.graphs import merge
 from ctxtest.agents.claude.extensions.plugin import Plugin, read_plugin
 from ctxtest.agents.claude.extensions.skill_folder import MANIFEST
 from ctxtest.agents.claude.settings import Setting, Settings
 from ctxtest.agents.claude.settings_file import read_json
+from ctxtest.agents.combining import combine
 from ctxtest.files import paths
 from ctxtest.files.site import Site, cached
 from ctxtest.graph import Assumption, Cause, Code, Gap, Graph, Place, Problem, Reason, Scope
@@ -38,7 +38,7 @@ def find_plugins(launch: Launch, settings: Settings) -> Plugins:
     plugins = [*filter(None, found), *finder.in_skills_folders(enabled)]
     if off := settings.bare_mode:
         return Plugins(tuple(_turned_off(plugin, off) for plugin in plugins), Graph())
-    return Plugins(tuple(plugins), merge([*finder.parts, *(plugin.rest for plugin in plugins)]))
+    return Plugins(tuple(plugins), combine([*finder.parts, *(plugin.rest for plugin in plugins)]))
 
 
 class _Finder:

@@ -5,10 +5,11 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from ctxtest.agents.claude.extensions.document import Document, as_text, read_document, skip_problems
-from ctxtest.agents.claude.extensions.graphs import merge, switched_off, withheld
+from ctxtest.agents.claude.extensions.graphs import switched_off, withheld
 from ctxtest.agents.claude.frontmatter import WHITESPACE
 from ctxtest.agents.claude.measures import first_units, units
 from ctxtest.agents.claude.path_patterns import PathPatterns, read_paths
+from ctxtest.agents.combining import combine
 from ctxtest.files import paths
 from ctxtest.files.site import Site
 from ctxtest.graph import Cause, Excerpt, Graph, Kind, Node, Place, Reason, Scope, State
@@ -59,9 +60,9 @@ class Found(NamedTuple):
         return Found((), switched_off(Graph((*(skill.node for skill in self.skills), *self.rest.nodes)), off))
 
 
-def combine(parts: Iterable[Found]) -> Found:
+def gathered(parts: Iterable[Found]) -> Found:
     found = list(parts)
-    return Found(tuple(skill for part in found for skill in part.skills), merge(part.rest for part in found))
+    return Found(tuple(skill for part in found for skill in part.skills), combine(part.rest for part in found))
 
 
 def skipped(path: str, name: str, scope: Scope, reason: Reason, *, is_fault: bool = True) -> Found:

@@ -7,7 +7,7 @@ from ctxtest.agents.claude.extensions import reasons
 from ctxtest.agents.claude.extensions.collation import collation_key
 from ctxtest.agents.claude.extensions.document import MAX_SKILL_BYTES, Document, read_document
 from ctxtest.agents.claude.extensions.folders import is_dangling, is_present
-from ctxtest.agents.claude.extensions.skill import Found, Origin, combine, read_skill, skipped
+from ctxtest.agents.claude.extensions.skill import Found, Origin, gathered, read_skill, skipped
 from ctxtest.files import paths
 from ctxtest.files.site import Site, cached
 from ctxtest.files.store import Entry
@@ -28,7 +28,7 @@ def read_skill_folder(site: Site, origin: Origin) -> Found:
         names = sorted(site.tree.listing(origin.folder), key=collation_key)
     except Unreadable as error:
         return Found((), Graph(gaps=(Gap(reasons.unreadable(site, origin.folder, error), skills=True),)))
-    found = combine(_read_entry(site, origin, name) for name in names)
+    found = gathered(_read_entry(site, origin, name) for name in names)
     return _without_false_alarms(site, found)
 
 
@@ -51,7 +51,7 @@ def _read_entry(site: Site, origin: Origin, entry: str) -> Found:
         return read_skill(site, path, name, origin, MAX_SKILL_BYTES)
     if origin.plugin or site.tree.exists(paths.join(folder, MANIFEST)):
         return Found()
-    return combine(_stray_skill(site, origin, stray) for stray in _skill_files_below(site, folder))
+    return gathered(_stray_skill(site, origin, stray) for stray in _skill_files_below(site, folder))
 
 
 def _loose_file(site: Site, origin: Origin, path: str) -> Found:

@@ -8,15 +8,16 @@ from ctxtest.agents.claude.extensions import reasons
 from ctxtest.agents.claude.extensions.collation import collation_key
 from ctxtest.agents.claude.extensions.commands import read_command_folder
 from ctxtest.agents.claude.extensions.folders import Source, sources
-from ctxtest.agents.claude.extensions.graphs import merge, withheld
+from ctxtest.agents.claude.extensions.graphs import withheld
 from ctxtest.agents.claude.extensions.listing import Listing, shadow
 from ctxtest.agents.claude.extensions.plugin import Plugin
 from ctxtest.agents.claude.extensions.plugin_skills import plugin_commands, plugin_skills
 from ctxtest.agents.claude.extensions.policy import Policy
-from ctxtest.agents.claude.extensions.skill import Found, Origin, Skill, combine
+from ctxtest.agents.claude.extensions.skill import Found, Origin, Skill, gathered
 from ctxtest.agents.claude.extensions.skill_folder import read_skill_folder
 from ctxtest.agents.claude.path_patterns import dead_pattern_problems
 from ctxtest.agents.claude.settings import Settings
+from ctxtest.agents.combining import combine
 from ctxtest.files import paths
 from ctxtest.files.site import Site, cached
 from ctxtest.graph import Cause, Graph, Place, Reason, Scope
@@ -47,18 +48,18 @@ def waiting(skill: Skill) -> Reason:
 def _start(
     site: Site, skills: tuple[Source, ...], commands: tuple[Source, ...], plugins: tuple[Plugin, ...], policy: Policy
 ) -> Start:
-    own_skills = combine(read_skill_folder(site, Origin(at.folder, at.scope)).unless(at.off) for at in skills)
-    own_commands = combine(
+    own_skills = gathered(read_skill_folder(site, Origin(at.folder, at.scope)).unless(at.off) for at in skills)
+    own_commands = gathered(
         read_command_folder(site, Origin(at.folder, at.scope, True)).unless(at.off) for at in commands
     )
     by_name = sorted(own_commands.skills, key=lambda command: collation_key(command.name))
     personal = [skill for skill in own_skills.skills if skill.origin.scope is Scope.USER]
-    found = combine(
+    found = gathered(
         [
-            _each_file_once(site, combine([own_skills, own_commands._replace(skills=tuple(by_name))])),
+            _each_file_once(site, gathered([own_skills, own_commands._replace(skills=tuple(by_name))])),
             *(plugin_commands(site, plugin).unless(plugin.off) for plugin in plugins),
             _each_file_once(
-                site, combine(plugin_skills(site, plugin).unless(plugin.off) for plugin in plugins), personal
+                site, gathered(plugin_skills(site, plugin).unless(plugin.off) for plugin in plugins), personal
             ),
         ]
     )
@@ -70,7 +71,7 @@ def _start(
     hidden = [shadow(site, at, last[at.name]) for at in found.skills if at.paths and last[at.name] is not at]
     dead_patterns = [_dead_patterns(site, skill) for skill in dormant]
     notes = Graph(notes=policy.notes if listed.budgets else ())
-    return Start(merge([listed, *hidden, found.rest, *dead_patterns, notes]), listing, dormant)
+    return Start(combine([listed, *hidden, found.rest, *dead_patterns, notes]), listing, dormant)
 
 
 def _each_file_once(site: Site, found: Found, loaded: Sequence[Skill] = ()) -> Found:
@@ -81,7 +82,7 @@ def _each_file_once(site: Site, found: Found, loaded: Sequence[Skill] = ()) -> F
             repeats.append(withheld(skill.node, reasons.duplicate(site, earlier.path)))
         else:
             kept.append(skill)
-    return Found(tuple(kept), merge([found.rest, Graph(tuple(repeats))]))
+    return Found(tuple(kept), combine([found.rest, Graph(tuple(repeats))]))
 
 
 def _dead_patterns(site: Site, skill: Skill) -> Graph:

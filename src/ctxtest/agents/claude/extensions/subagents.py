@@ -9,11 +9,12 @@ from ctxtest.agents.claude.extensions import reasons
 from ctxtest.agents.claude.extensions.collation import collation_key
 from ctxtest.agents.claude.extensions.document import MAX_MARKDOWN_BYTES, Document, read_document, skip_problems
 from ctxtest.agents.claude.extensions.folders import Source, by_precedence, markdown_at, passes_link, sources
-from ctxtest.agents.claude.extensions.graphs import merge, switched_off, withheld
+from ctxtest.agents.claude.extensions.graphs import switched_off, withheld
 from ctxtest.agents.claude.extensions.listing import is_same, shadow_problem
 from ctxtest.agents.claude.extensions.plugin import Plugin
 from ctxtest.agents.claude.frontmatter import strings_in
 from ctxtest.agents.claude.settings import Setting, Settings
+from ctxtest.agents.combining import combine
 from ctxtest.files import paths
 from ctxtest.files.site import Site, cached
 from ctxtest.graph import Cause, Graph, Kind, Node, Place, Reason, State
@@ -49,7 +50,7 @@ def find_subagents(launch: Launch, settings: Settings, plugins: Sequence[Plugin]
 def _winners(site: Site, own: tuple[Source, ...], plugins: tuple[Plugin, ...]) -> Graph:
     parts = [_read_source(site, source, "") for source in own]
     parts += [_read_source(site, Source(at, p.scope, p.off), p.prefix) for p in plugins for at in p.agents]
-    found = merge(parts)
+    found = combine(parts)
     winners: dict[str, Node] = {}
     files: dict[str, Node] = {}
     others = []
@@ -61,7 +62,7 @@ def _winners(site: Site, own: tuple[Source, ...], plugins: tuple[Plugin, ...]) -
         ) is not node:
             others.append(_shadow(site, node, winner))
     listed = sorted(winners.values(), key=lambda node: collation_key(node.name))
-    return merge([found._replace(nodes=tuple(listed)), *others])
+    return combine([found._replace(nodes=tuple(listed)), *others])
 
 
 def _shadow(site: Site, node: Node, winner: Node) -> Graph:
@@ -80,7 +81,7 @@ def _shadow(site: Site, node: Node, winner: Node) -> Graph:
 def _read_source(site: Site, source: Source, plugin: str) -> Graph:
     walk = markdown_at(site, source.folder)
     gaps = tuple(gap._replace(skills=False) for gap in walk.gaps)
-    graph = merge([*(_read(site, path, source, plugin) for path in walk.files), Graph(gaps=gaps)])
+    graph = combine([*(_read(site, path, source, plugin) for path in walk.files), Graph(gaps=gaps)])
     if plugin and not paths.is_inside(source.folder, site.root):
         graph = graph._replace(problems=())
     return switched_off(graph, source.off) if source.off else graph
