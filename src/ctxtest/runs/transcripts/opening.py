@@ -1,0 +1,54 @@
+"""Opens a transcript of any format, or finds those in folders."""
+
+import os
+from collections.abc import Iterator, Sequence
+
+from ctxtest.errors import ContextTestError
+from ctxtest.runs.events import MAIN, Transcript
+from ctxtest.runs.transcripts.formats import reader_for
+from ctxtest.runs.transcripts.reader import Reader
+
+_SUFFIXES = (".jsonl", ".ndjson", ".json", ".log", ".txt", ".out", "")
+_NEVER_SEARCHED = (".git", "node_modules", ".venv")
+
+
+def open_transcript(path: str, agent: str = MAIN) -> Transcript:
+    return _open(path, agent)
+
+
+def find_transcripts(paths: Sequence[str]) -> list[Transcript]:
+    """A subagent's file joins its parent, or stands alone if that is not among them."""
+    found: dict[str, Reader] = {}
+    for path in paths:
+        for reader in _search(path) if os.path.isdir(path) else [_open(path)]:
+            found.setdefault(os.path.realpath(reader.path), reader)
+    children = {os.path.realpath(child) for reader in found.values() for child in reader.child_paths()}
+    return [reader for path, reader in found.items() if path not in children]
+
+
+def _open(path: str, agent: str = MAIN) -> Reader:
+    if not os.path.exists(path):
+        raise ContextTestError(f"{path}: no such file or folder.")
+    if not os.path.isfile(path):
+        raise ContextTestError(f"{path}: not a regular file. A transcript is read more than once, so save it first.")
+    if reader := reader_for(path):
+        return reader(path, agent)
+    cause = "is not a transcript" if os.path.getsize(path) else "is empty, so it is not a transcript"
+    raise ContextTestError(
+        f"{path} {cause}. Give JSON Lines from Claude Code (a session file, or --output-format stream-json --verbose), "
+        "Codex (a rollout, or exec --json), OpenCode (run --format json), or in the format of docs/transcripts.md."
+    )
+
+
+def _search(top: str) -> Iterator[Reader]:
+    for folder, folders, names in os.walk(top, onerror=_refuse):
+        folders[:] = sorted(name for name in folders if name not in _NEVER_SEARCHED)
+        for name in sorted(names):
+            path = os.path.join(folder, name)
+            is_candidate = os.path.splitext(name)[1].lower() in _SUFFIXES and os.path.isfile(path)
+            if is_candidate and (reader := reader_for(path)):
+                yield reader(path)
+
+
+def _refuse(error: OSError) -> None:
+    raise ContextTestError(f"{error.filename}: cannot be read: {error.strerror}.")

@@ -1,0 +1,163 @@
+"""What all readers share. A format's reader says what each record means, and this makes a Transcript of that."""
+
+from collections.abc import Iterator
+
+from ctxtest.runs.events import MAIN, Blind, Blindness, CallStatus, Event, EventKind, Usage
+from ctxtest.runs.transcripts.backlog import Backlog, Item
+from ctxtest.runs.transcripts.fields import Record, resolve
+from ctxtest.runs.transcripts.merging import Merger
+from ctxtest.runs.transcripts.records import records
+
+MOST_GAPS = 20
+
+
+class Reader:
+    """A subclass sets `format`, and writes `recognizes`, `read` and, if it needs them, `begin` and `finish`."""
+
+    format = ""
+
+    def __init__(self, path: str, agent: str = MAIN) -> None:
+        self.path, self.agent = path, agent
+        self.is_subagent = False
+        self._reset()
+
+    @classmethod
+    def recognizes(cls, record: Record) -> bool:
+        """Whether this record, one of a file's first, marks the format."""
+        raise NotImplementedError
+
+    def begin(self) -> None:
+        """Sets up the state of one pass."""
+
+    def read(self, record: Record) -> None:
+        """Takes in the record on `self.line`."""
+        raise NotImplementedError
+
+    def finish(self) -> None:
+        """Called after the last record."""
+
+    def child_paths(self) -> list[str]:
+        """The files of its own subagents, which a search must not also list on their own."""
+        return []
+
+    def total_usage(self, own: Usage, children: list[Usage]) -> Usage:
+        """`own` has `self.tokens` and `self.cost_usd`. Adds the subagents', and is None where one is."""
+        counts = [each.tokens for each in (own, *children)]
+        costs = [each.cost_usd for each in (own, *children)]
+        is_partial = any(each.what is Blind.SUBAGENT_STEPS for each in self.blindness)
+        return own._replace(
+            tokens=None if is_partial or None in counts else sum(filter(None, counts)),
+            cost_usd=None if is_partial or None in costs else sum(filter(None, costs)),
+        )
+
+    def event(self, kind: EventKind, name: str = "", text: str = "") -> Event:
+        """An event at the current line and time, to be completed with `_replace`."""
+        return Event(self.path, self.line, kind, self.agent, self.time, name=name, text=text)
+
+    def emit(self, event: Event) -> None:
+        self._waited += event.waited
+        self.backlog.add(event)
+
+    def hold(self, key: str, call: Event) -> None:
+        """It and all later events wait for `settle`. If that never comes, it leaves UNFINISHED."""
+        self.backlog.add(call._replace(status=CallStatus.UNFINISHED), key)
+
+    def held(self, key: str) -> Event | None:
+        return self.backlog.waiting(key)
+
+    def settle(self, key: str, *events: Event) -> None:
+        """Puts these events, with their final status, in the held call's place."""
+        self._waited += sum(event.waited for event in events)
+        self.backlog.settle(key, *events)
+
+    def gap(self, why: str, what: Blind = Blind.ANYTHING) -> None:
+        """Something may be missing at this place."""
+        self.backlog.add(Blindness(what, why))
+
+    def blind(self, what: Blind, why: str) -> None:
+        """Something may be missing anywhere. The first reason for each kind is kept."""
+        if not any(each.what is what and each.position is None for each in self.blindness):
+            self.blindness.append(Blindness(what, why))
+
+    def at_time(self, time: float | None) -> None:
+        """The time of the current record, and of those after it that have none."""
+        if time is not None:
+            self.time = time
+            self._span = (min(self._span[0], time), max(self._span[1], time)) if self._span else (time, time)
+
+    def in_folder(self, folder: str) -> None:
+        """Sets `self.folder`, the current working folder, and `self.cwd`, the first."""
+        if folder:
+            self.folder = resolve(folder)
+            self.cwd = self.cwd or self.folder
+
+    def adopt(self, child: "Reader") -> None:
+        """Merges in a subagent's file, with its blindness and usage. Call it no later than the subagent starts."""
+        if child.path not in self._children and child.path not in (*self._ancestors, self.path):
+            self._children[child.path] = child
+            child._ancestors = (*self._ancestors, self.path)
+            self._merger.add(lambda: _from_child(child))
+
+    def events(self) -> Iterator[Event]:
+        position, gaps = 0, 0
+        for item in self.items():
+            if isinstance(item, Event):
+                position += 1
+                yield item
+                continue
+            # Checks turn on the first gap of a kind and on the last, so a file of broken lines need not fill memory.
+            gaps += 1
+            alike = [each for each in self.blindness if each.what is item.what and each.position is not None]
+            if gaps > MOST_GAPS and len(alike) > 1:
+                self.blindness.remove(alike[-1])
+            self.blindness.append(item._replace(position=position))
+
+    def items(self) -> Iterator[Item]:
+        self._reset()
+        self.begin()
+        yield from self._merger.around(self._own_items())
+        for child in self._children.values():
+            for each in child.blindness:
+                self.blind(each.what, each.why)
+            if self._span and child._span:
+                self._span = self._span[0], max(self._span[1], child._span[1])
+        seconds = max(0.0, self._span[1] - self._span[0] - self._waited) if self._span else None
+        own = Usage(self.tokens, self.cost_usd, seconds)
+        self.usage = self.total_usage(own, [child.usage for child in self._children.values()])
+
+    _ancestors: tuple[str, ...] = ()
+
+    def _own_items(self) -> Iterator[Item]:
+        for self.line, record in records(self.path):
+            if isinstance(record, str):
+                self.gap(record)
+            else:
+                self.read(record)
+            del record  # It may be huge, and the next one too.
+            yield from self.backlog.release()
+        self.finish()
+        yield from self.backlog.release(everything=True)
+
+    def _reset(self) -> None:
+        self.cwd: str | None = None
+        self.folder: str | None = None
+        self.session: str | None = None
+        self.usage, self.has_reply = Usage(), False
+        self.blindness: list[Blindness] = []
+        self.line = 0
+        self.time: float | None = None
+        self.tokens: int | None = None
+        self.cost_usd: float | None = None
+        self.backlog, self._merger = Backlog(), Merger()
+        self._children: dict[str, Reader] = {}
+        self._span: tuple[float, float] | None = None
+        self._waited = 0.0
+
+
+def _from_child(child: Reader) -> Iterator[Item]:
+    """A gap in a subagent's file hides nothing that the main agent did."""
+    for item in child.items():
+        if isinstance(item, Blindness) and item.what is Blind.ANYTHING:
+            yield Blindness(Blind.SUBAGENT_STEPS, f"A subagent's file is incomplete. {item.why}")
+        else:
+            yield item
