@@ -1,0 +1,71 @@
+"""Sums up a shell call."""
+
+import shlex
+from collections.abc import Iterable, Sequence
+from functools import lru_cache
+from typing import NamedTuple
+
+from ctxtest.runs.events import PathUse
+from ctxtest.runs.shell.walking import TooComplex, Walk
+from ctxtest.runs.shell.words import Word
+from ctxtest.runs.shell.wrappers import SHELLS, inline_script
+
+_LONGEST_REMEMBERED = 500
+
+
+class ShellEffects(NamedTuple):
+    """Each field is the one of that name in an Event."""
+
+    commands: tuple[str, ...]
+    reads: tuple[PathUse, ...]
+    writes: tuple[PathUse, ...]
+    classes: frozenset[str]
+    skills: tuple[str, ...]
+    is_read_only: bool
+
+
+def analyze(script: str | Sequence[str], cwd: str | None, *, succeeded: bool) -> ShellEffects:
+    """`script` is a line or an argument list. `succeeded` decides which uses the call's status speaks for."""
+    line = unwrapped(script)
+    return (_remembered if len(line) <= _LONGEST_REMEMBERED else _effects)(line, cwd, succeeded)
+
+
+def unwrapped(script: str | Sequence[str]) -> str:
+    """The line that was run, without the `bash -lc` around it."""
+    if not isinstance(script, str):
+        inner = inline_script([Word(text) for text in script])
+        return inner.text if inner else shlex.join(script)
+    if not script[:200].partition(" -")[0].endswith(SHELLS) or len(script) > 500_000:
+        return script
+    try:
+        words = shlex.split(script)
+    except ValueError:
+        return script
+    return unwrapped(words) if len(words) == 3 and inline_script([Word(text) for text in words]) else script
+
+
+def skills_read(reads: Iterable[PathUse]) -> tuple[str, ...]:
+    routes = (use.path.split("/") for use in reads)
+    names = (route[-2] for route in routes if len(route) > 1 and route[-1] == "SKILL.md")
+    return tuple(dict.fromkeys(name for name in names if name and "*" not in name))
+
+
+def _effects(line: str, cwd: str | None, succeeded: bool) -> ShellEffects:
+    walk = Walk(cwd)
+    try:
+        walk.script(line, sure=True)
+    except (TooComplex, RecursionError):
+        walk.give_up()
+    # A failure is known to be this use's only where there is nothing else to blame.
+    is_telling = succeeded or (walk.actions == 1 and len(walk.reads) + len(walk.writes) == 1)
+    reads, writes = (_distinct(uses, is_telling) for uses in (walk.reads, walk.writes))
+    commands = tuple(dict.fromkeys([line, *walk.commands]))
+    return ShellEffects(commands, reads, writes, frozenset(walk.classes), skills_read(reads), walk.is_read_only)
+
+
+def _distinct(uses: list[PathUse], is_telling: bool) -> tuple[PathUse, ...]:
+    certain = {use.path for use in uses if use.is_certain and is_telling}
+    return tuple(dict.fromkeys(use._replace(is_certain=use.path in certain) for use in uses))
+
+
+_remembered = lru_cache(maxsize=1024)(_effects)

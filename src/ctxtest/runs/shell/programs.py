@@ -1,0 +1,141 @@
+"""The files that well-known programs read and write."""
+
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+from ctxtest.files import paths
+from ctxtest.runs.shell.options import Arguments, split
+from ctxtest.runs.shell.patches import patched_files
+from ctxtest.runs.shell.words import ANYTHING, NO_FOLDER, Word
+from ctxtest.runs.shell.wrappers import found_by_find
+
+SEARCHES = frozenset({"rg", "grep", "egrep", "fgrep", "ag", "find", "fd", "ls", "tree"})
+READERS = {
+    **dict.fromkeys(("cat", "less", "more"), ""),
+    "bat": "-r --line-range -l --language --style",
+    "head": "-n -c --lines --bytes",
+    "tail": "-n -c -s --lines --bytes --pid",
+    "nl": "-b -d -f -h -i -l -n -s -v -w",
+    "tac": "-s",
+}
+"""With the options that take a value, as in the next table."""
+_WRITERS = {"tee": "", "unlink": "", "touch": "-d -r -t --date --reference", "truncate": "-s -r --size --reference"}
+SED_VALUES = "-e -f -l --expression --file"
+GIT_VALUES = "-C -c --git-dir --work-tree"
+
+
+class Files(NamedTuple):
+    reads: Sequence[Word] = ()
+    writes: Sequence[Word] = ()
+    may_write: Sequence[Word] = ()
+    kind: str | None = None
+    """A class that the reads and writes do not imply."""
+
+
+def files_of(name: str, words: Sequence[Word], stdin: str) -> Files:
+    if name in READERS:
+        return Files(reads=[word for word in split(words, READERS[name]).operands if not word.text.startswith("+")])
+    if name in _WRITERS:
+        return Files(writes=split(words, _WRITERS[name]).operands)
+    if name in ("apply_patch", "applypatch"):
+        names = patched_files(words[0].text if words else stdin)
+        return Files(writes=[Word(each) for each in names], may_write=[] if names else [ANYTHING], kind="edit")
+    if name in _OTHERS:
+        return _OTHERS[name](words)
+    return Files(kind="search" if name in SEARCHES else None)
+
+
+def _sed(words: Sequence[Word]) -> Files:
+    arguments = split([word for word in words if word.text], SED_VALUES, attached="-i")  # macOS has `-i ''`.
+    files = arguments.operands[not arguments.has("-e -f --expression --file") :]
+    return Files(writes=files, kind="edit") if arguments.has("-i --in-place") else Files(reads=files)
+
+
+def _awk(words: Sequence[Word]) -> Files:
+    arguments = split(words, "-F -v -f -i", stop=True)
+    files = [word for word in arguments.operands[not arguments.has("-f") :] if "=" not in word.text]
+    return Files(writes=files, kind="edit") if arguments.value("-i") == Word("inplace") else Files(reads=files)
+
+
+def _perl(words: Sequence[Word]) -> Files:
+    arguments = split(words, "-e -E -I -M", attached="-i", stop=True)
+    files = arguments.operands[not arguments.has("-e -E") :]
+    return Files(writes=files, kind="edit") if arguments.has("-i") else Files()
+
+
+def _remove(words: Sequence[Word]) -> Files:
+    arguments = split(words)
+    return Files(writes=arguments.operands, may_write=_below(arguments.operands) if arguments.has(_RECURSIVE) else [])
+
+
+def _copy(words: Sequence[Word], *, moves: bool = False) -> Files:
+    arguments = split(words, "-t --target-directory -S --suffix -m")
+    sources, sure, possible = _destinations(arguments)
+    sure += sources if moves else []
+    return Files(writes=sure, may_write=possible + (_below(sure) if moves or arguments.has(_RECURSIVE) else []))
+
+
+def _destinations(arguments: Arguments) -> tuple[list[Word], list[Word], list[Word]]:
+    """The sources, where they surely go, and where they go if the target turns out to be a folder."""
+    folder = arguments.value("-t --target-directory")
+    *sources, target = [*arguments.operands, folder] if folder else arguments.operands or [Word("")]
+    inside = [each._replace(text=paths.name_of(each.text.rstrip("/"))).under(target) for each in sources]
+    if folder or len(sources) != 1 or target.text.endswith(("/", ".")):
+        return sources, inside, []
+    return sources, [target], inside if _may_be_folder(target) else []
+
+
+def _may_be_folder(word: Word) -> bool:
+    return "." not in paths.name_of(word.text)[1:].rstrip(".")
+
+
+def _below(words: Sequence[Word]) -> list[Word]:
+    return [ANYTHING.under(word) for word in words if _may_be_folder(word)]
+
+
+def _find(words: Sequence[Word]) -> Files:
+    return Files(may_write=found_by_find(words) if Word("-delete") in words else [], kind="search")
+
+
+def _git(words: Sequence[Word]) -> Files:
+    arguments = split(words, GIT_VALUES, stop=True)
+    command, *rest = arguments.operands or [Word("")]
+    files, folder = _git_command(command.text, rest), arguments.value("-C") or NO_FOLDER
+    sure, possible = ([word.under(folder) for word in each] for each in (files.writes, files.may_write))
+    return files._replace(writes=sure, may_write=possible)
+
+
+def _git_command(command: str, words: list[Word]) -> Files:
+    arguments = split(words, "-s --source")
+    if command in ("rm", "mv") and not arguments.has("--cached -n --dry-run"):
+        return _OTHERS[command](words)
+    if command == "restore" and not arguments.has("--staged -S"):
+        return Files(may_write=[*arguments.operands, *_below(arguments.operands)])
+    if command == "checkout" and Word("--") in words:
+        return _git_command("restore", words[words.index(Word("--")) :])
+    if command == "apply" and not arguments.has("--check --stat --cached"):
+        return Files(may_write=[ANYTHING], kind="edit")
+    if arguments.has("--hard") or (command == "clean" and not arguments.has("-n --dry-run")):
+        return Files(may_write=[ANYTHING])
+    return Files(kind="search" if command in ("grep", "ls-files") else None)
+
+
+def _output_option(words: Sequence[Word], names: str) -> Files:
+    target = split(words, names).value(names)
+    return Files(writes=[target] if target else [])
+
+
+_RECURSIVE = "-r -R -a --recursive --archive"
+_OTHERS: dict[str, Callable[[Sequence[Word]], Files]] = {
+    **dict.fromkeys(("sed", "gsed"), _sed),
+    **dict.fromkeys(("awk", "gawk"), _awk),
+    **dict.fromkeys(("cp", "ln", "install"), _copy),
+    **dict.fromkeys(("sort", "curl"), lambda words: _output_option(words, "-o --output")),
+    "dd": lambda words: Files(writes=[word._replace(text=word.text[3:]) for word in words if word.text[:3] == "of="]),
+    "find": _find,
+    "git": _git,
+    "mv": lambda words: _copy(words, moves=True),
+    "patch": lambda words: Files() if Word("--dry-run") in words else Files(may_write=[ANYTHING], kind="edit"),
+    "perl": _perl,
+    "rm": _remove,
+}

@@ -1,0 +1,67 @@
+"""Lays a parsed list out flat, as the shell groups it, and says which parts its exit status speaks for."""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from tree_sitter import Node
+
+from ctxtest.runs.shell.words import source
+
+_OPERATORS = ("&&", "||", "|", "|&", "&")
+_JOINERS = ("&&", "||", "|", "|&")
+
+
+class Part(NamedTuple):
+    joined_by: str
+    """The operator before it: `;` for a line break too."""
+    node: Node
+    redirects: list[Node]
+
+
+def flatten(statements: Iterable[Node]) -> list[Part]:
+    """The parser hangs a redirection on the whole list before it, and what follows `<<EOF` on the here-document."""
+    parts: list[Part] = []
+    operator, stack = ";", [*statements][::-1]
+    while stack:
+        node = stack.pop()
+        if node.type in _OPERATORS:
+            operator = node.type
+        elif node.type in ("list", "pipeline", "redirected_statement"):
+            if node.type == "redirected_statement" and not node.child_by_field_name("body"):
+                parts.append(Part(operator, node, []))
+                operator = ";"
+            stack += reversed(node.children)
+        elif node.type.endswith("_redirect") and parts:
+            parts[-1].redirects.append(node)
+            stack += reversed(_after_marker(node))
+        elif node.is_named and node.type != "comment":
+            parts.append(Part(operator, node, []))
+            operator = ";"
+    return parts
+
+
+def _after_marker(redirect: Node) -> list[Node]:
+    if redirect.type != "heredoc_redirect":
+        return []
+    arguments = redirect.children_by_field_name("argument")
+    return [child for child in redirect.children if not child.type.startswith("heredoc_") and child not in arguments]
+
+
+def vouched_for(parts: list[Part]) -> list[bool]:
+    """For each part, whether it can be taken to have worked when the whole list did."""
+    starts = [index for index, part in enumerate(parts) if part.joined_by not in _JOINERS]
+    vouched: list[bool] = []
+    for start, end in zip([0, *starts[1:]], [*starts[1:], len(parts)], strict=True):
+        chain, is_last = parts[start:end], end == len(parts)
+        in_background = not is_last and parts[end].joined_by == "&"
+        last_or = max((index for index, part in enumerate(chain) if part.joined_by == "||"), default=0)
+        is_sure, is_guarded = not last_or, False
+        for index, part in enumerate(chain):
+            is_sure = is_sure or (index > last_or and part.joined_by == "&&")
+            vouched.append(is_sure and not in_background and (is_last or not is_guarded))
+            is_guarded = is_guarded or _is_test(part.node)
+    return vouched
+
+
+def _is_test(node: Node) -> bool:
+    return node.type == "test_command" or source(node).startswith("test ")
