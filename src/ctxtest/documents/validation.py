@@ -23,19 +23,25 @@ _TYPE_WORDS = {
 
 
 @cache
-def _validator(name: str) -> tuple[Schema, jsonschema_rs.Draft7Validator]:
+def _validator(name: str, definition: str | None) -> tuple[Schema, jsonschema_rs.Draft7Validator]:
     schema = json.loads(schema_text(name))
+    if definition:
+        schema = schema["definitions"][definition] | {"definitions": schema["definitions"]}
     return schema, jsonschema_rs.Draft7Validator(schema)
 
 
 def read_document(content: bytes, name: str, schema_name: str) -> Document:
     """The caller adds its own errors, minding that the data may be invalid, and then calls `raise_errors`."""
-    document = parse_yaml(content, name)
-    schema, validator = _validator(schema_name)
+    return validated(parse_yaml(content, name), schema_name)
+
+
+def validated(document: Document, schema_name: str, definition: str | None = None) -> Document:
+    """For a parsed document whose keys decide the schema. With a `definition`, that part is the schema."""
+    schema, validator = _validator(schema_name, definition)
     assign_types(document, schema)
     if not isinstance(document.data, dict):
-        required = series(schema.get("required", ()))
-        document.reject(1, f"the file must be {_TYPE_WORDS['object']}, with at least {required}.")
+        required = f", with at least {series(schema['required'])}" if "required" in schema else ""
+        document.reject(1, f"the file must be {_TYPE_WORDS['object']}{required}.")
         document.raise_errors()
     for error in validator.iter_errors(document.data):
         *steps, keyword = error.schema_path
@@ -110,7 +116,7 @@ def _bad_value(subject: str, value: Any, rule: Schema, keyword: str) -> str | No
             )
             return f"{subject} has no value. {advice}"
         advice = " Put the value in quotes." if types == ["string"] else ""
-        return f"{subject} must be {choices([_TYPE_WORDS[name] for name in types])}.{advice}"
+        return f"{subject} must be {choices([_TYPE_WORDS[name] for name in types if name != 'null'])}.{advice}"
     return {
         "minLength": f"{subject} is empty. Give it a value.",
         "minItems": f"{subject} is an empty list. Add an item, or remove the key.",

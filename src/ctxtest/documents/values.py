@@ -34,7 +34,8 @@ class _Typist:
         schema = schema if isinstance(schema, dict) else {}
         # `else` is the list form of a key that also takes a single value.
         takes_one = "else" in schema
-        schema = follow(schema["else"], self._root) if takes_one else schema
+        if takes_one:
+            schema = follow(schema["then" if isinstance(value, dict) else "else"], self._root)
         if isinstance(value, dict):
             known, other = schema.get("properties", {}), schema.get("additionalProperties")
             return {key: self.convert(item, known.get(key, other), (*route, key)) for key, item in value.items()}

@@ -1,0 +1,1 @@
+"""Reads `.context-evals.yml`, and the OpenAgentsControl test files that it includes."""

@@ -1,0 +1,98 @@
+"""Reads values that may be invalid. The schema has already rejected those of the wrong type, which are passed over."""
+
+import re
+import warnings
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+from ctxtest.contract.patterns import BadPattern, PathPattern, parse_pattern
+from ctxtest.documents.document import Document, Route
+from ctxtest.prose import shorten
+
+
+class Fields(NamedTuple):
+    """One mapping of a document."""
+
+    document: Document
+    route: Route
+    data: dict[str, Any]
+
+    def line(self, *steps: str | int) -> int:
+        return self.document.line((*self.route, *steps))
+
+    def reject(self, message: str, *steps: str | int) -> None:
+        self.document.reject((*self.route, *steps), message)
+
+    def child(self, key: str) -> "Fields":
+        value = self.data.get(key)
+        return Fields(self.document, (*self.route, key), value if isinstance(value, dict) else {})
+
+    def children(self, key: str) -> list["Fields"]:
+        """Of a list of mappings, or of a single one."""
+        if isinstance(self.data.get(key), dict):
+            return [self.child(key)]
+        return [Fields(self.document, (*self.route, key, index), item) for index, item in self.items(key, dict)]
+
+    def named(self, key: str) -> list[tuple[str, "Fields"]]:
+        parent = self.child(key)
+        for name in (name for name in parent.data if not name.strip()):
+            parent.reject(f"a name under {key} is empty. Give it one.", name)
+        return [(name, parent.child(name)) for name in parent.data]
+
+    def items(self, key: str, kind: type) -> Iterator[tuple[int, Any]]:
+        value = self.data.get(key)
+        for index, item in enumerate(value if isinstance(value, list) else ()):
+            if isinstance(item, kind):
+                yield index, item
+
+    def text(self, key: str) -> str | None:
+        value = self.data.get(key)
+        return self._filled(value, key) if isinstance(value, str) else None
+
+    def texts(self, key: str) -> tuple[str, ...]:
+        return tuple(self._filled(text, key, index) for index, text in self.items(key, str))
+
+    def _filled(self, text: str, key: str, *steps: int) -> str:
+        if text.isspace():
+            self.reject(f"{key} is empty. Give it a value.", key, *steps)
+        return text
+
+    def number(self, key: str) -> Any:
+        value = self.data.get(key)
+        return value if isinstance(value, int | float) else None
+
+    def patterns(self, key: str, *, is_guard: bool = False) -> tuple[PathPattern, ...]:
+        found = []
+        for index, text in self.items(key, str):
+            try:
+                found += [parse_pattern(text, self.line(key, index), is_guard=is_guard)] if text else []
+            except BadPattern as error:
+                self.refuse(text, str(error), key, index)
+        return tuple(found)
+
+    def expressions(self, key: str) -> tuple[re.Pattern[str], ...]:
+        found = []
+        for index, text in self.items(key, str):
+            try:
+                found.append(_compile(text))
+            except BadPattern as error:
+                self.refuse(text, str(error), key, index)
+        return tuple(found)
+
+    def refuse(self, text: str, advice: str, key: str, *steps: str | int) -> None:
+        self.reject(f"{key} cannot be {shorten(text, 60)!r}. {advice}", key, *steps)
+
+
+def _compile(text: str) -> re.Pattern[str]:
+    # These two would compile and then match nothing, so `unused` would pass.
+    if "\b" in text:
+        raise BadPattern("In double quotes \\b is a backspace. Use single quotes.")
+    if re.search(r"\[:[a-z]+:\]", text):
+        raise BadPattern("Python has no classes such as [:space:]. Use \\s, \\w or \\d.")
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            return re.compile(text, re.MULTILINE)
+    except (re.error, OverflowError, RecursionError, ValueError) as error:
+        raise BadPattern(
+            f"It is no regular expression: {error}. Put \\ before a character that stands for itself."
+        ) from error

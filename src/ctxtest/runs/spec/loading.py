@@ -1,0 +1,120 @@
+"""Reads a spec. All of its errors come at once, with those of the files that it includes."""
+
+import glob
+import os
+from collections.abc import Iterator
+
+from ctxtest.documents.document import Document
+from ctxtest.documents.parsing import MAX_BYTES, parse_yaml
+from ctxtest.documents.validation import validated
+from ctxtest.errors import ContextTestError
+from ctxtest.files.braces import PatternTooLarge, expand_braces
+from ctxtest.runs.spec.cases import Placed, reject_repeated_ids, trigger_cases, written_cases
+from ctxtest.runs.spec.checks import read_checks
+from ctxtest.runs.spec.eval_section import read_eval
+from ctxtest.runs.spec.fields import Fields
+from ctxtest.runs.spec.model import SPEC_NAME, Settings, Spec
+from ctxtest.runs.spec.open_agents import TEST_KEYS, translate
+
+_OWN_KEYS = frozenset({"version", "include", "checks", "cases", "triggers", "eval"})
+
+
+def nearest_spec(folder: str) -> str | None:
+    """In `folder` or above it, as far as the Git root."""
+    while not os.path.lexists(path := os.path.join(folder, SPEC_NAME)):
+        if os.path.lexists(os.path.join(folder, ".git")) or folder == os.path.dirname(folder):
+            return None
+        folder = os.path.dirname(folder)
+    return path
+
+
+def load_spec(path: str, name: str | None = None) -> Spec:
+    """`name` is what messages call the file."""
+    path, name = os.path.abspath(path), name or path
+    document = _parse(path, name)
+    if _keys(document) & TEST_KEYS and not _keys(document) & _OWN_KEYS:
+        case = translate(_as_test(document), path, Settings())
+        document.raise_errors()
+        return Spec(path, name, cases=(case,), files=(path,), warnings=tuple(document.warnings), is_single_test=True)
+    top = Fields(document, (), validated(document, "evals").data)
+    section, (checks, check_lines) = read_eval(top.child("eval")), read_checks(top, {})
+    included = _Included(top, path, section.settings)
+    cases = [*written_cases(top, section.settings, check_lines), *included.cases, *trigger_cases(top, section.settings)]
+    reject_repeated_ids(cases, check_lines, name)
+    documents = [document, *included.documents]
+    if errors := [*(error for each in documents for error in _errors(each)), *included.errors]:
+        raise ContextTestError(*errors)
+    warnings = tuple(warning for each in documents for warning in each.warnings)
+    return Spec(path, name, checks, tuple(each.case for each in cases), section, tuple(included.files), warnings)
+
+
+def _parse(path: str, name: str) -> Document:
+    try:
+        with open(path, "rb") as file:
+            content = file.read(MAX_BYTES + 1)
+    except (OSError, ValueError) as error:
+        cause = getattr(error, "strerror", None) or error
+        raise ContextTestError(f"{name}: the spec cannot be read ({cause}). Name a readable file.") from error
+    return parse_yaml(content, name)
+
+
+def _keys(document: Document) -> set[str]:
+    return set(document.data) if isinstance(document.data, dict) else set()
+
+
+def _as_test(document: Document) -> Fields:
+    return Fields(document, (), validated(document, "evals", "openAgentsControlTest").data)
+
+
+def _errors(document: Document) -> tuple[str, ...]:
+    try:
+        document.raise_errors()
+    except ContextTestError as error:
+        return error.messages
+    return ()
+
+
+class _Included:
+    def __init__(self, top: Fields, spec_path: str, settings: Settings) -> None:
+        self.files = [spec_path]
+        self.cases: list[Placed] = []
+        self.documents: list[Document] = []
+        self.errors: list[str] = []
+        folder, shown_folder = os.path.dirname(spec_path), os.path.dirname(top.document.name)
+        for relative in _named_files(top, folder):
+            if (path := os.path.normpath(os.path.join(folder, relative))) not in self.files:
+                self.files.append(path)
+                try:
+                    self._read(path, os.path.normpath(os.path.join(shown_folder, relative)), settings)
+                except ContextTestError as error:
+                    self.errors += error.messages
+
+    def _read(self, path: str, name: str, settings: Settings) -> None:
+        self.documents.append(document := _parse(path, name))
+        if _keys(document) & _OWN_KEYS and not _keys(document) & TEST_KEYS:
+            document.reject(1, "include takes only OpenAgentsControl test files. Move what is here into the spec.")
+        elif not _keys(document) & (TEST_KEYS - {"timeout"}):  # Each agent's tests have a config.yaml near them.
+            document.warn((), "this is no OpenAgentsControl test, so it is passed over.")
+        else:
+            fields = _as_test(document)
+            self.cases.append(Placed(translate(fields, path, settings), fields))
+            if not (fields.data.get("prompt") or fields.data.get("prompts")):
+                fields.reject("an included test needs a prompt to find its transcripts by. Add prompt or prompts.")
+
+
+def _named_files(top: Fields, folder: str) -> Iterator[str]:
+    for index, text in top.items("include", str):
+        try:
+            patterns = [glob.escape(text), *expand_braces(text.replace("\\", "/"))]
+            found = {name for pattern in patterns for name in _matches(pattern, folder)}
+        except (PatternTooLarge, ValueError) as error:
+            top.refuse(text, f"It is no usable pattern: {error}. Shorten or correct it.", "include", index)
+            continue
+        if not found:
+            top.refuse(text, "It matches no file. Write a path or a glob from this file's folder.", "include", index)
+        yield from sorted(found)
+
+
+def _matches(pattern: str, folder: str) -> Iterator[str]:
+    names = glob.glob(pattern, root_dir=folder, recursive=True)
+    return (name for name in names if os.path.isfile(os.path.join(folder, name)))

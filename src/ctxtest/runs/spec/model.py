@@ -1,0 +1,91 @@
+"""A spec, once it is known to be valid."""
+
+from typing import NamedTuple
+
+from ctxtest.contract.patterns import PathPattern
+from ctxtest.runs.checking.model import Check
+
+SPEC_NAME = ".context-evals.yml"
+
+
+class Settings(NamedTuple):
+    """What `eval` sets for all cases, and a case may set for itself."""
+
+    ref: str = "HEAD"
+    setup: tuple[str, ...] = ()
+    validate: tuple[str, ...] = ()
+    timeout: float = 600.0
+    min_pass: float | None = None
+
+
+class Trigger(NamedTuple):
+    skill: str
+    should_fire: bool
+
+
+class Case(NamedTuple):
+    id: str
+    """Any text, so it need not be a valid file name."""
+    prompts: tuple[str, ...]
+    """Empty only for an OpenAgentsControl file that is the whole spec."""
+    checks: tuple[Check, ...] = ()
+    """Its own. Their ids differ from those of the top-level checks."""
+    settings: Settings = Settings()
+    """With those of `eval` filled in."""
+    tags: tuple[str, ...] = ()
+    trigger: Trigger | None = None
+    agent: str | None = None
+    """The `agent` of an OpenAgentsControl file, for `{agent}` in a command."""
+
+
+class AgentCommand(NamedTuple):
+    name: str
+    command: tuple[str, ...]
+    resume: tuple[str, ...] = ()
+    env: tuple[tuple[str, str], ...] = ()
+
+
+class Copy(NamedTuple):
+    target: str
+    """Normalized and relative. By its spelling, it stays inside the workspace."""
+    source: str
+    """Normalized. It may not exist, as `trace` has no need of it."""
+    line: int
+
+
+class Variant(NamedTuple):
+    name: str
+    from_ref: str | None = None
+    remove: tuple[PathPattern, ...] = ()
+    copy: tuple[Copy, ...] = ()
+    removes_all_context: bool = False
+    """The default `none`."""
+
+
+class Eval(NamedTuple):
+    agents: tuple[AgentCommand, ...] = ()
+    variants: tuple[Variant, ...] = (Variant("none", removes_all_context=True), Variant("current"))
+    """The first is the baseline."""
+    prompt_template: str = "{prompt}"
+    settings: Settings = Settings()
+    trials: int = 5
+    jobs: int = 1
+
+    def first_prompt(self, case: Case) -> str:
+        """With the template applied. Braces in the prompt itself stay as they are."""
+        return case.prompts[0].join(part.replace("{case}", case.id) for part in self.prompt_template.split("{prompt}"))
+
+
+class Spec(NamedTuple):
+    path: str
+    name: str
+    """The path as messages show it."""
+    checks: tuple[Check, ...] = ()
+    cases: tuple[Case, ...] = ()
+    """Those written out, then the included ones, then the triggers."""
+    eval: Eval = Eval()
+    files: tuple[str, ...] = ()
+    """The absolute paths of the spec and of the files that it includes."""
+    warnings: tuple[str, ...] = ()
+    is_single_test: bool = False
+    """It is an OpenAgentsControl file, whose one case applies to every transcript."""

@@ -1,0 +1,132 @@
+"""Translates an OpenAgentsControl test file into one case."""
+
+import glob
+import os
+import re
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+from ctxtest.prose import series
+from ctxtest.runs.checking.model import Check, Matcher
+from ctxtest.runs.spec.fields import Fields
+from ctxtest.runs.spec.model import Case, Settings
+
+TEST_KEYS = frozenset({"id", "prompt", "prompts", "behavior", "expectedViolations", "timeout"})
+"""A file with none of these is no test."""
+_LABELS = ("name", "description", "category", "severity")
+_TOP_KEYS = (*TEST_KEYS, "agent", "tags", "approvalStrategy")
+_BEHAVIOR_KEYS = (
+    *("mustUseTools", "mustUseAnyOf", "mustNotUseTools", "forbiddenTools", "minToolCalls", "maxToolCalls"),
+    *("expectedContextFiles", "shouldDelegate", "requiresApproval"),
+)
+_CLASSES = {
+    "bash": "shell",
+    "task": "subagent",
+    **dict.fromkeys(("glob", "grep", "list"), "search"),
+    **dict.fromkeys(("webfetch", "websearch"), "web"),
+    **dict.fromkeys(("patch", "apply_patch", "multiedit"), "edit"),
+}
+_SUBAGENT_MODE = re.compile(r"""(?m)\A---\s*\n(?:(?!---).*\n)*?mode:[ \t]*["']?subagent\b""")
+
+
+def translate(top: Fields, path: str, settings: Settings) -> Case:
+    if unused := list(dict.fromkeys(_unused_keys(top))):
+        top.document.warn(unused[0][1], f"not acted on: {series(dict(unused), most=len(unused))}.")
+    turns = top.children("prompts") or [top]
+    prompts = (each.text("prompt" if each is top else "text") for each in turns)
+    checks = (*_behavior(top.child("behavior")), *_approval(top, path), *_timeout(top))
+    return Case(
+        id=top.text("id") or os.path.splitext(os.path.basename(path))[0],
+        prompts=tuple(filter(None, prompts)),
+        checks=tuple({check.id: check for check in checks}.values()),
+        settings=settings,
+        tags=top.texts("tags"),
+        agent=top.text("agent"),
+    )
+
+
+def _unused_keys(top: Fields) -> Iterator[tuple[str, tuple[str | int, ...]]]:
+    def others(fields: Fields, prefix: str, known: Iterable[str]) -> Iterator[tuple[str, tuple[str | int, ...]]]:
+        return ((prefix + key, (*fields.route, key)) for key in fields.data if key not in (*known, *_LABELS))
+
+    yield from others(top, "", _TOP_KEYS)
+    yield from others(top.child("behavior"), "behavior.", _BEHAVIOR_KEYS)
+    yield from others(strategy := top.child("approvalStrategy"), "approvalStrategy.", ["type"])
+    if (kind := strategy.text("type")) not in (None, "auto-approve"):
+        yield f"approvalStrategy.type: {kind}", strategy.route
+    for turn in top.children("prompts"):
+        yield from others(turn, "prompts[].", ["text"])
+    if top.children("prompts") and "prompt" in top.data:
+        yield "prompt", ("prompt",)
+    for violation in top.children("expectedViolations"):
+        if (rule := violation.text("rule")) != "approval-gate":
+            yield f"expectedViolations[{rule}]", violation.route
+        else:
+            yield from others(violation, "expectedViolations[].", ["rule", "shouldViolate"])
+
+
+def _tool(*names: Any) -> Matcher:
+    return Matcher(tool=tuple(dict.fromkeys(_CLASSES.get(str(name).lower(), str(name)) for name in names)))
+
+
+def _behavior(fields: Fields) -> Iterator[Check]:
+    for name in fields.texts("mustUseTools"):
+        yield Check(f"mustUseTools {name}", "used", (_tool(name),))
+    if sets := tuple(tuple(map(_tool, names)) for _, names in fields.items("mustUseAnyOf", list)):
+        yield Check("mustUseAnyOf", "one-set", sets=sets)
+    for key in ("forbiddenTools", "mustNotUseTools"):
+        yield from (Check(f"{key} {name}", "unused", (_tool(name),)) for name in fields.texts(key))
+    if least := fields.number("minToolCalls"):
+        yield Check("minToolCalls", "used", (_tool("*"),), min=least)
+    if (most := fields.number("maxToolCalls")) is not None:
+        yield Check("maxToolCalls", "used", (_tool("*"),), min=0, max=most)
+    if files := fields.texts("expectedContextFiles"):
+        endings = ["**/" + re.sub(r"^(\.{0,2}[/\\]|~/)+", "", file.strip()) for file in files]
+        patterns = fields._replace(data={"expectedContextFiles": endings}).patterns("expectedContextFiles")
+        yield Check("expectedContextFiles", "used", (Matcher(read=patterns),))
+    if fields.data.get("shouldDelegate"):
+        yield Check("shouldDelegate", "used", (Matcher(subagent=("*",)),))
+
+
+def _timeout(top: Fields) -> Iterator[Check]:
+    if milliseconds := top.number("timeout"):
+        yield Check("timeout", "within", limits=(("seconds", milliseconds / 1000),))
+
+
+def _approval(top: Fields, path: str) -> Iterator[Check]:
+    gates = [each for each in top.children("expectedViolations") if each.text("rule") == "approval-gate"]
+    if not gates and not top.child("behavior").data.get("requiresApproval"):
+        return
+    agent, reason = top.text("agent"), None
+    if agent and _is_subagent(agent, os.path.dirname(path)):
+        reason = f"The agent {agent} has mode: subagent, so it has its parent's approval."
+        top.document.warn(("agent",), f"approval is not checked. {reason}")
+    yield Check(
+        "approval-gate" if gates else "requiresApproval",
+        "approval",
+        delegation_is_free=True,
+        yes_is_assumed=top.child("approvalStrategy").text("type") == "auto-approve",
+        is_inverted=any(gate.data.get("shouldViolate") for gate in gates),
+        skipped_because=reason,
+    )
+
+
+def _is_subagent(agent: str, folder: str) -> bool:
+    """Tests name an agent by its file, with or without the folders above it, and in any case."""
+    ending = f"/{agent.lower().removesuffix('.md')}.md"
+    while True:
+        files = sorted(
+            glob.glob(".opencode/agent*/**/*.md", root_dir=folder, recursive=True), key=lambda f: (len(f), f)
+        )
+        if found := next((file for file in files if file.replace(os.sep, "/").lower().endswith(ending)), None):
+            return bool(_SUBAGENT_MODE.match(_beginning(os.path.join(folder, found))))
+        if os.path.lexists(os.path.join(folder, ".git")) or folder == os.path.dirname(folder):
+            return False
+        folder = os.path.dirname(folder)
+
+
+def _beginning(path: str) -> str:
+    if not (os.path.isfile(path) and os.access(path, os.R_OK)):
+        return ""
+    with open(path, encoding="utf-8-sig", errors="replace") as file:
+        return file.read(65_536)
