@@ -5,11 +5,18 @@ import sys
 import tempfile
 from pathlib import Path
 
-from benchmarks import linter
+from benchmarks import linter, transcripts
 from benchmarks.measuring import Bench
 
 BENCHMARKS = {
-    each.__name__: each for each in (linter.real_repository, linter.start_up, linter.growth, linter.hard_input)
+    each.__name__: each
+    for each in (
+        linter.real_repository,
+        linter.start_up,
+        linter.growth,
+        linter.hard_input,
+        transcripts.long_transcripts,
+    )
 }
 
 

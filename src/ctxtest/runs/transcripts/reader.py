@@ -19,7 +19,23 @@ class Reader:
     def __init__(self, path: str, agent: str = MAIN) -> None:
         self.path, self.agent = path, agent
         self.is_subagent = False
+        self._ancestors: tuple[str, ...] = ()
         self._reset()
+
+    def _reset(self) -> None:
+        self.cwd: str | None = None
+        self.folder: str | None = None
+        self.session: str | None = None
+        self.usage, self.has_reply = Usage(), False
+        self.blindness: list[Blindness] = []
+        self.line = 0
+        self.time: float | None = None
+        self.tokens: int | None = None
+        self.cost_usd: float | None = None
+        self.backlog, self._merger = Backlog(), Merger()
+        self._children: dict[str, Reader] = {}
+        self._span: tuple[float, float] | None = None
+        self._waited = 0.0
 
     @classmethod
     def recognizes(cls, record: Record) -> bool:
@@ -85,6 +101,10 @@ class Reader:
             self.time = time
             self._span = (min(self._span[0], time), max(self._span[1], time)) if self._span else (time, time)
 
+    def idle(self, seconds: float) -> None:
+        """A wait for the user that no event stands for."""
+        self._waited += max(0.0, seconds)
+
     def in_folder(self, folder: str) -> None:
         """Sets `self.folder`, the current working folder, and `self.cwd`, the first."""
         if folder:
@@ -125,10 +145,9 @@ class Reader:
         own = Usage(self.tokens, self.cost_usd, seconds)
         self.usage = self.total_usage(own, [child.usage for child in self._children.values()])
 
-    _ancestors: tuple[str, ...] = ()
-
     def _own_items(self) -> Iterator[Item]:
-        for self.line, record in records(self.path):
+        for line, record in records(self.path):
+            self.line = line
             if isinstance(record, str):
                 self.gap(record)
             else:
@@ -137,21 +156,6 @@ class Reader:
             yield from self.backlog.release()
         self.finish()
         yield from self.backlog.release(everything=True)
-
-    def _reset(self) -> None:
-        self.cwd: str | None = None
-        self.folder: str | None = None
-        self.session: str | None = None
-        self.usage, self.has_reply = Usage(), False
-        self.blindness: list[Blindness] = []
-        self.line = 0
-        self.time: float | None = None
-        self.tokens: int | None = None
-        self.cost_usd: float | None = None
-        self.backlog, self._merger = Backlog(), Merger()
-        self._children: dict[str, Reader] = {}
-        self._span: tuple[float, float] | None = None
-        self._waited = 0.0
 
 
 def _from_child(child: Reader) -> Iterator[Item]:

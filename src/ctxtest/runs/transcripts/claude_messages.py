@@ -1,0 +1,180 @@
+"""The `assistant` and `user` records, which Claude Code's session file and its stream have in common."""
+
+import re
+from collections import OrderedDict
+
+from ctxtest.runs.events import Blind, CallStatus, Event, EventKind
+from ctxtest.runs.transcripts import claude_tools as tools
+from ctxtest.runs.transcripts.calls import with_shell_effects
+from ctxtest.runs.transcripts.fields import Record, as_text, content_at, list_at, record_at, text_at, total_of, value_at
+from ctxtest.runs.transcripts.reader import Reader
+
+INTERRUPTED = "[Request interrupted by user"
+_NOT_TYPED = ("<local-command-", "<task-notification>", "<bash-", "<ide_", "<teammate-message", INTERRUPTED)
+_SILENT_BLOCKS = ("thinking", "redacted_thinking")
+_ACTION_KEYS = frozenset({"command", "tool", "toolName", "tool_name", "input", "path", "file_path", "message"})
+
+
+class ClaudeReader(Reader):
+    def begin(self) -> None:
+        self.speaker = self.agent
+        """The agent whose record this is."""
+        self.delegations: set[str] = set()
+        """The ids of calls that may have started a subagent whose steps have not been found."""
+        self._uncertain: OrderedDict[str, tuple[str, str | None]] = OrderedDict()
+        self._launched: dict[str, Event] = {}
+        self._last_wait = 0.0
+
+    def event(self, kind: EventKind, name: str = "", text: str = "") -> Event:
+        return Event(self.path, self.line, kind, self.speaker, self.time, name=name, text=text)
+
+    def outcome(self, record: Record, call_id: str) -> tuple[Record, Record]:
+        """The structured result that comes with a call's text, and the permission decision."""
+        raise NotImplementedError
+
+    def read_text(self, record: Record, text: str) -> None:
+        """Takes in the text of a `user` record."""
+        raise NotImplementedError
+
+    def conclude(self, call_id: str, call: Event, details: Record) -> Event:
+        """The call, with what only this format knows of it."""
+        raise NotImplementedError
+
+    def read_unknown(self, record: Record) -> None:
+        """Titles, modes and the like are flat. Anything that did something would need more."""
+        if record.keys() & _ACTION_KEYS or any(each and isinstance(each, dict | list) for each in record.values()):
+            self.gap(f"Line {self.line} is a record of an unknown type, which could hold an action.")
+
+    def read_assistant(self, record: Record) -> None:
+        self.settle_skills(self.speaker)
+        if text_at(record, "message", "model") == "<synthetic>" or record.get("isApiErrorMessage"):
+            return
+        for block in self._blocks(record):
+            kind = text_at(block, "type")
+            self.has_reply = True
+            if kind == "text" and isinstance(value_at(block, "text"), str):
+                self.emit(self.event(EventKind.MESSAGE, text=text_at(block, "text")))
+            elif kind.endswith("tool_use") and text_at(block, "name"):
+                self._read_call(block)
+            elif kind.endswith("tool_result"):
+                self._read_result(record, block)
+            elif kind not in _SILENT_BLOCKS:
+                self.gap(f"Line {self.line} holds an unknown kind of content, which could be an action.")
+
+    def read_user(self, record: Record) -> None:
+        blocks = self._blocks(record)
+        results = [block for block in blocks if text_at(block, "type") == "tool_result"]
+        for block in results:
+            self._read_result(record, block)
+        texts = [text_at(block, "text") for block in blocks if text_at(block, "type") == "text"]
+        is_mixed = not all(map(is_injected, texts))
+        for text in texts:
+            if results or (is_mixed and is_injected(text)):
+                self.emit(self.event(EventKind.CONTEXT, "note", text))
+        if blocks and not results:
+            self.read_text(record, "\n".join(text for text in texts if not (is_mixed and is_injected(text))))
+
+    def _blocks(self, record: Record) -> list[object]:
+        content = value_at(record, "message", "content")
+        if not isinstance(content, str | list):
+            self.gap(f"Line {self.line} is a message with no content.")
+        return [{"type": "text", "text": content}] if isinstance(content, str) else list_at(content)
+
+    def _read_call(self, block: object) -> None:
+        call_id, arguments = text_at(block, "id"), value_at(block, "input")
+        call = tools.describe(self.event(EventKind.TOOL, text_at(block, "name")), arguments, self.folder)
+        self.hold(call_id, call)
+        if call.subagent is not None:
+            self.delegations.add(call_id)
+        # Success settles what a shell line did, unless it only says that the line was started.
+        is_awaited = call.name == "Bash" and not value_at(arguments, "run_in_background")
+        if is_awaited and call.commands[:1] != ("",) and not all(use.is_certain for use in call.reads + call.writes):
+            self._uncertain[call_id] = text_at(arguments, "command"), self.folder
+        while self._uncertain and not self.held(next(iter(self._uncertain))):
+            self._uncertain.popitem(last=False)
+
+    def _read_result(self, record: Record, block: object) -> None:
+        call_id = text_at(block, "tool_use_id")
+        if not (call := self.held(call_id)):
+            if not self.backlog.has_overflowed:
+                self.gap(f"Line {self.line} is the result of a call that the transcript does not hold.")
+            return
+        details, decision = self.outcome(record, call_id)
+        output = content_at(block, "content") or as_text(value_at(block, "content") or None)
+        call = call._replace(status=tools.status_of(block, decision), output=output)
+        shell_line = self._uncertain.pop(call_id, None)
+        if shell_line and call.status is CallStatus.OK and not details.get("backgroundTaskId"):
+            call = with_shell_effects(call, *shell_line, succeeded=True)
+        if call.subagent is not None and call.status is not CallStatus.OK and not _may_have_run(call, decision):
+            self.delegations.discard(call_id)
+        if details.get("status") == "forked":
+            call = call._replace(subagent="", classes=call.classes | {"subagent"})
+            self.delegations.add(call_id)
+        call = self.conclude(call_id, self._with_user(call, decision), details)
+        self._settle_call(call_id, call, details)
+
+    def _with_user(self, call: Event, decision: Record) -> Event:
+        is_by_user = tools.is_by_user(decision)
+        if call.is_question and call.status is not CallStatus.OK and not is_by_user:
+            return call._replace(is_question=False, text="")  # Nobody saw it.
+        call = call._replace(is_accepted=is_by_user and call.status is not CallStatus.DENIED)
+        # Nothing records when a dialog closed, so a call that takes time of its own counts as work throughout.
+        is_instant = call.status is CallStatus.DENIED or call.classes in ({"read"}, {"write"}, {"edit"}, {"skill"})
+        if (call.is_question or (is_by_user and is_instant)) and call.time is not None and self.time is not None:
+            call = call._replace(waited=max(0.0, self.time - max(call.time, self._last_wait)))
+            self._last_wait = self.time
+        return call
+
+    def _settle_call(self, call_id: str, call: Event, details: Record) -> None:
+        if "skill" in call.classes and call.name != "Bash" and call.status is CallStatus.OK:
+            call = call._replace(skills=tools.skill_names(text_at(details, "commandName"), *call.skills))
+            if call.subagent is None:
+                self._launched[call_id] = call  # Its body, which names its folder, is yet to come.
+                return
+        self.settle(call_id, call)
+        if call.is_question and call.status is CallStatus.OK:
+            answers = "\n".join(map(as_text, record_at(details, "answers").values()))
+            self.emit(self.event(EventKind.USER, text=answers or call.output)._replace(is_answer=True))
+
+    def read_skill_body(self, text: str, call_id: str = "") -> bool:
+        """Whether a Skill call waited for this text. That call stands for the skill, so that it counts once."""
+        call_id = call_id or next((key for key, call in self._launched.items() if call.agent == self.speaker), "")
+        if call := self._launched.pop(call_id, None):
+            self.settle(call_id, call._replace(skills=tools.skill_names(*call.skills, tools.folder_of_skill(text))))
+            self.emit(self.event(EventKind.CONTEXT, "skill", text))
+        return call is not None
+
+    def settle_skills(self, agent: str | None = None) -> None:
+        for call_id in [key for key, call in self._launched.items() if agent in (None, call.agent)]:
+            self.settle(call_id, self._launched.pop(call_id))
+
+    def finish(self) -> None:
+        self.settle_skills()
+        if self.delegations:
+            self.blind(Blind.SUBAGENT_STEPS, "A subagent was started, and its steps were not found.")
+
+
+def _may_have_run(call: Event, decision: Record) -> bool:
+    is_refused = call.output.startswith(("<tool_use_error>", "Agent type "))
+    return not is_refused and (call.status is CallStatus.ERROR or decision.get("source") == "user_abort")
+
+
+def is_injected(text: str) -> bool:
+    """Claude Code sends much of its own text in the user's name."""
+    is_reminder = text.startswith("<system-reminder>") and text.rstrip().endswith("</system-reminder>")
+    return is_reminder or text.startswith(_NOT_TYPED)
+
+
+def tagged(text: str, tag: str) -> str:
+    return text.partition(f"<{tag}>")[2].partition(f"</{tag}>")[0].strip()
+
+
+def slash_command(text: str) -> str:
+    """The name in the tags that stand for a typed command, or for a preloaded skill."""
+    return tagged(text, "command-name") if re.match(r"\s*<command-(name|message|args)>", text) else ""
+
+
+def tokens_of_models(record: Record) -> int | None:
+    names = ("inputTokens", "cacheCreationInputTokens", "cacheReadInputTokens", "outputTokens")
+    counts = [total_of(model, *names) for model in record_at(record, "modelUsage").values()]
+    return sum(filter(None, counts)) if any(count is not None for count in counts) else None

@@ -1,0 +1,188 @@
+"""Claude Code's session file, with the files of its subagents."""
+
+from ctxtest.runs.events import MAIN, Blind, CallStatus, Event, EventKind, PathUse, Usage
+from ctxtest.runs.transcripts import claude_messages as messages
+from ctxtest.runs.transcripts.claude_attachments import injected
+from ctxtest.runs.transcripts.claude_subagents import UNNAMED, Subagent, forked_skill, subagent_at, subagents_of
+from ctxtest.runs.transcripts.claude_tools import BODY_START, folder_of_skill, skill_names
+from ctxtest.runs.transcripts.fields import (
+    Record,
+    content_at,
+    list_at,
+    number_at,
+    record_at,
+    resolve,
+    text_at,
+    time_at,
+    total_of,
+)
+from ctxtest.runs.transcripts.records import head
+
+_CONVERSATION = ("user", "assistant", "attachment", "system")
+_REPEATS = ("call-started", "tools-used", "queue-operation", "last-prompt", "progress", "summary", "atis-latch")
+_SETTINGS = ("mode", "permission-mode", "worktree-state")
+_COUNTS = ("input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens", "output_tokens")
+
+
+class ClaudeSession(messages.ClaudeReader):
+    format = "claude-session"
+
+    def __init__(self, path: str, agent: str = MAIN, family: list[Subagent] | None = None) -> None:
+        """`family` is every subagent of the session, where this file is read as one of them."""
+        super().__init__(path, agent)
+        first = next((record for record in head(path) if text_at(record, "type") in _CONVERSATION), {})
+        self._session_id, self._first_folder = text_at(first, "sessionId"), text_at(first, "cwd")
+        self.is_subagent = family is not None or first.get("isSidechain") is True
+        if self.is_subagent and agent == MAIN:
+            self.agent = subagent_at(path).type or UNNAMED
+        self._family = family or ([] if self.is_subagent else subagents_of(path, self._session_id))
+
+    @classmethod
+    def recognizes(cls, record: Record) -> bool:
+        kind = text_at(record, "type")
+        has_content = "message" in record or "attachment" in record
+        return "sessionId" in record and ((kind in _CONVERSATION and has_content) or kind == "queue-operation")
+
+    def child_paths(self) -> list[str]:
+        return [] if self.is_subagent else [each.path for each in self._family]
+
+    def begin(self) -> None:
+        super().begin()
+        self.session = self._session_id or None
+        self.in_folder(self._first_folder)
+        self._command = ""
+        self._has_begun = self._has_task = self._shows_instructions = self._was_compacted = False
+        self._is_at_work = True
+        self._idle_since: float | None = None
+        self._reply: tuple[str, int] = ("", 0)
+        self._totals: Usage | None = None
+        self._forked_skills: set[str] = set()
+        for each in () if self.is_subagent else self._family:
+            self.adopt(ClaudeSession(each.path, each.type or UNNAMED, self._family))
+            self._forked_skills.add(forked_skill(each))
+
+    def read(self, record: Record) -> None:
+        kind = text_at(record, "type")
+        if not self._has_begun and "parentUuid" in record:
+            self._has_begun = True
+            if record["parentUuid"]:
+                self.gap(f"Line {self.line} follows a record that the transcript does not hold.")
+        if kind in _CONVERSATION:
+            self._read_conversation(kind, record)
+        elif kind == "cost-state":
+            cost = None if record.get("hasUnknownModelCost") else number_at(record, "totalCostUSD")
+            self._totals, self._is_at_work = Usage(messages.tokens_of_models(record), cost), False
+        elif kind not in (*_REPEATS, *_SETTINGS) and not kind.startswith(("api-request", "file-history-")):
+            self.read_unknown(record)
+
+    def _read_conversation(self, kind: str, record: Record) -> None:
+        self.at_time(time_at(record, "timestamp"))
+        self.in_folder(text_at(record, "cwd"))
+        self.speaker = UNNAMED if record.get("isSidechain") is True and not self.is_subagent else self.agent
+        if kind == "assistant":
+            self.read_assistant(record)
+            self._note_reply(record_at(record, "message"))
+        elif kind == "user":
+            self.read_user(record)
+        elif kind == "attachment":
+            self._read_attachment(record)
+        elif record.get("subtype") == "compact_boundary":
+            self._was_compacted, self._totals = True, None
+        elif record.get("subtype") in ("turn_duration", "local_command"):
+            self._rest()
+
+    def _note_reply(self, message: Record) -> None:
+        self._command, self._totals, self._is_at_work = "", None, True
+        kinds = [text_at(block, "type") for block in list_at(message, "content")] or ["text"]
+        if kinds[-1] == "text" and message.get("stop_reason") not in ("tool_use", "pause_turn"):
+            self._rest()
+        # Each block of a reply repeats its usage, and the last has the final count.
+        if (count := total_of(message.get("usage"), *_COUNTS)) is not None:
+            reply_id = text_at(message, "id")
+            counted = self._reply[1] if reply_id and reply_id == self._reply[0] else 0
+            self.tokens, self._reply = (self.tokens or 0) + count - counted, (reply_id, count)
+
+    def _rest(self) -> None:
+        if self.speaker == self.agent:
+            self._is_at_work, self._idle_since = False, self.time
+
+    def _read_attachment(self, record: Record) -> None:
+        kind = text_at(record, "attachment", "type")
+        self._shows_instructions |= kind in ("instructions", "prompt_snapshot")
+        if kind == "queued_command" and text_at(record, "attachment", "commandMode") in ("", "prompt"):
+            self.read_text(record_at(record, "attachment"), content_at(record, "attachment", "prompt"))
+            return
+        for text, path in injected(record):
+            reads = (PathUse(resolve(path, self.folder)),) if path else ()
+            self.emit(self.event(EventKind.CONTEXT, kind, text)._replace(reads=reads))
+
+    def read_text(self, record: Record, text: str) -> None:
+        is_note = messages.is_injected(text) or record.get("isCompactSummary") or record.get("promptSource") == "system"
+        if text.startswith(("<local-command-std", messages.INTERRUPTED)):
+            self._command = ""
+            self._rest()
+        if text.startswith("<task-notification>") or text_at(record, "origin", "kind") == "task-notification":
+            self._is_at_work = is_note = True
+        if is_note and not record.get("sourceToolUseID"):
+            self.emit(self.event(EventKind.CONTEXT, "note", text))
+        elif record.get("isMeta"):
+            self._read_meta(record, text)
+        elif self.speaker != MAIN:
+            self._is_at_work = True
+            self.emit(self.event(EventKind.CONTEXT, "task", text))
+        else:
+            self._read_prompt(text)
+        self._has_task = True
+
+    def _read_meta(self, record: Record, text: str) -> None:
+        if self.read_skill_body(text, text_at(record, "sourceToolUseID")):
+            return
+        name, self._command = self._command or messages.slash_command(text), ""
+        # The call or the prompt that started a forked skill stands for it, where the parent is read too.
+        is_counted = record.get("sourceToolUseID") or (self._family and self.is_subagent and not self._has_task)
+        skills = skill_names(name, folder_of_skill(text)) if name or not is_counted else ()
+        kind = "skill" if skills or text.startswith(BODY_START) else "note"
+        self.emit(self.event(EventKind.CONTEXT, kind, text)._replace(skills=skills))
+
+    def _read_prompt(self, text: str) -> None:
+        prompt = self.event(EventKind.USER, text=text)
+        self._command = messages.slash_command(text)
+        if self._command:
+            prompt = prompt._replace(text=f"{self._command} {messages.tagged(text, 'command-args')}".strip())
+            if self._forked_skills.intersection(names := skill_names(self._command)):
+                prompt, self._command = prompt._replace(skills=names), ""
+        if not self._is_at_work and self._idle_since is not None and self.time is not None:
+            prompt = prompt._replace(waited=max(0.0, self.time - self._idle_since))
+        self._is_at_work, self._idle_since = True, None
+        self.emit(prompt)
+
+    def outcome(self, record: Record, call_id: str) -> tuple[Record, Record]:
+        denial: Record = {"decision": "reject"} if record.get("toolDenialKind") else {}
+        return record_at(record, "toolUseResult"), record_at(record, "permissionDecision") or denial
+
+    def conclude(self, call_id: str, call: Event, details: Record) -> Event:
+        self._is_at_work = True
+        if call.subagent is None:
+            return call
+        agent_id = text_at(details, "agentId")
+        child = next((each for each in self._family if each.id == agent_id or each.call_id == call_id), None)
+        if child:
+            self.delegations.discard(call_id)
+        known_type = (child and child.type) or text_at(details, "agentType")
+        return call._replace(subagent=known_type) if known_type and call.status is CallStatus.OK else call
+
+    def finish(self) -> None:
+        self.delegations -= {each.call_id for each in self._family}
+        super().finish()
+        if self._is_at_work:
+            self.gap(f"The transcript ends at line {self.line}, in the middle of a turn.")
+        if not self._shows_instructions and (not self.is_subagent or not self._family):
+            why = "This session file does not record its instructions, as those of older releases do not."
+            self.blind(Blind.INSTRUCTIONS, why)
+            self.blind(Blind.INSTRUCTION_PATHS, why)
+
+    def total_usage(self, own: Usage, children: list[Usage]) -> Usage:
+        if self._totals and self._totals.tokens is not None:
+            return self._totals._replace(seconds=own.seconds)
+        # Only the session's totals hold what a compaction took.
+        return own._replace(tokens=None) if self._was_compacted else super().total_usage(own, children)

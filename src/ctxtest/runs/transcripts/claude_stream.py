@@ -1,0 +1,143 @@
+"""What Claude Code prints with `--output-format stream-json --verbose`."""
+
+import re
+
+from ctxtest.files import paths
+from ctxtest.runs.events import Blind, CallStatus, Event, EventKind, Usage
+from ctxtest.runs.transcripts import claude_messages as messages
+from ctxtest.runs.transcripts.claude_subagents import UNNAMED
+from ctxtest.runs.transcripts.fields import Record, content_at, list_at, number_at, record_at, resolve, text_at, time_at
+
+_HIDES_NOTHING = ("stream_event", "rate_limit_event", "tool_progress", "tool_use_summary", "auth_status")
+_UNSEEN = {
+    Blind.PROMPTS: "prompts",
+    Blind.INSTRUCTIONS: "injected instructions",
+    Blind.INSTRUCTION_PATHS: "which files were loaded as instructions",
+    Blind.USER_SKILLS: "skills that the user names or that are preloaded",
+}
+
+
+class ClaudeStream(messages.ClaudeReader):
+    format = "claude-stream"
+
+    @classmethod
+    def recognizes(cls, record: Record) -> bool:
+        kind = text_at(record, "type")
+        return "session_id" in record and (
+            (kind in ("system", "result") and "subtype" in record)
+            or (kind in ("assistant", "user") and "message" in record)
+        )
+
+    def begin(self) -> None:
+        super().begin()
+        for what, words in _UNSEEN.items():
+            self.blind(what, f"Claude Code's stream does not show {words}. Its session file does.")
+        self._has_begun, self._is_at_work = False, True
+        self._idle_since: float | None = None
+        self._types: dict[str, str] = {}
+        """The type of each subagent whose steps show, by the id of the call that started it."""
+        self._running: set[str] = set()
+        self._last_said: dict[str, int] = {}
+        self._totals: dict[str, Usage] = {}
+
+    def read(self, record: Record) -> None:
+        kind = text_at(record, "type")
+        self.session = self.session or text_at(record, "session_id") or None
+        self.at_time(time_at(record, "timestamp") or time_at(record, "written_at"))
+        if kind in ("assistant", "user"):
+            self._read_message(kind, record)
+        elif kind == "system":
+            self._read_system(record)
+        elif kind == "result":
+            usage = Usage(messages.tokens_of_models(record), number_at(record, "total_cost_usd"))
+            self._totals[text_at(record, "session_id")] = usage  # They are cumulative, also after a resume.
+            self._is_at_work, self._idle_since = False, None if self._running else self.time
+        elif kind not in _HIDES_NOTHING and not kind.startswith("control_"):
+            self.read_unknown(record)
+
+    def _read_system(self, record: Record) -> None:
+        subtype, task = record.get("subtype"), text_at(record, "task_id")
+        if subtype == "init":
+            if not self._has_begun or self.folder is None or self._idle_since is not None:
+                self.in_folder(text_at(record, "cwd"))
+            if self._idle_since is not None and self.time is not None:
+                self.idle(self.time - self._idle_since)
+            self._has_begun, self._is_at_work, self._idle_since = True, True, None
+        elif subtype == "task_started" and "subagent_type" in record:
+            self._running.add(task)
+        elif subtype == "task_notification":
+            self._running.discard(task)
+
+    def _read_message(self, kind: str, record: Record) -> None:
+        if not self._has_begun:
+            self._has_begun = True
+            self.gap(f"The start of the run, before line {self.line}, is missing.")
+        self.speaker = self.agent
+        if parent := text_at(record, "parent_tool_use_id"):
+            call = self.held(parent)
+            named = text_at(record, "subagent_type") or self._types.get(parent) or (call and call.subagent)
+            self.speaker = named or UNNAMED
+        if kind == "user":
+            self.read_user(record)
+            return
+        self._is_at_work |= not parent
+        self.read_assistant(record)
+        if parent:
+            self._types[parent] = self.speaker
+            self._last_said[parent] = hash(content_at(record, "message", "content"))
+
+    def read_text(self, record: Record, text: str) -> None:
+        is_injected = messages.is_injected(text)
+        if record.get("isSynthetic") and not is_injected and self.read_skill_body(text):
+            return
+        if is_injected or record.get("isSynthetic"):
+            self.emit(self.event(EventKind.CONTEXT, "note", text))
+        elif record.get("parent_tool_use_id"):
+            self.emit(self.event(EventKind.CONTEXT, "task", text))
+        else:
+            self.emit(self.event(EventKind.USER, text=text))  # With --replay-user-messages.
+
+    def outcome(self, record: Record, call_id: str) -> tuple[Record, Record]:
+        meta = next((each for each in list_at(record, "tool_result_meta") if text_at(each, "id") == call_id), None)
+        return record_at(record, "tool_use_result"), record_at(meta, "permission_decision")
+
+    def conclude(self, call_id: str, call: Event, details: Record) -> Event:
+        if call.name == "Bash" and call.agent == self.agent and call.status is not CallStatus.DENIED:
+            self._follow_folder(call)
+        if call.subagent is None or call.status is not CallStatus.OK:
+            return call
+        agent = self._types.get(call_id) or text_at(details, "agentType") or call.subagent
+        if details.get("totalToolUseCount") == 0:
+            self.delegations.discard(call_id)
+        # The last words of a subagent in the foreground are only in its caller's result.
+        said = content_at(details, "content") or text_at(details, "result")
+        if said and hash(said) != self._last_said.get(call_id):
+            self.emit(self.event(EventKind.MESSAGE, text=said)._replace(agent=agent or UNNAMED))
+        return call._replace(subagent=agent)
+
+    def _follow_folder(self, call: Event) -> None:
+        """A `cd` lasts into later calls, and only the session file says where it led."""
+        moves = [each for each in call.commands[1:] or call.commands if re.match(r"(cd|pushd|popd)(\s|$)", each)]
+        if not moves:
+            return
+        plain = re.match(r"""cd\s+(["']?)([\w./][\w./ -]*?)\1\s*(&&|;|\n|$)""", call.commands[0])
+        target = resolve(plain[2], self.folder) if plain and len(moves) == 1 else ""
+        is_known = target == self.folder or (call.status is CallStatus.OK and paths.is_absolute(target))
+        self.folder = target if is_known and self.cwd and paths.is_inside(target, self.cwd) else None
+
+    def finish(self) -> None:
+        self.delegations -= self._types.keys()
+        super().finish()
+        if self._is_at_work:
+            self.gap(f"The stream ends at line {self.line}, before the result of its turn.")
+        elif self._running:
+            self.gap("The stream ends while a subagent is at work.", Blind.SUBAGENT_STEPS)
+
+    def total_usage(self, own: Usage, children: list[Usage]) -> Usage:
+        if self._is_at_work:
+            return own
+        counts, costs = [each.tokens for each in self._totals.values()], [e.cost_usd for e in self._totals.values()]
+        return own._replace(
+            tokens=None if None in counts else sum(filter(None, counts)),
+            cost_usd=None if None in costs else sum(filter(None, costs)),
+        )
