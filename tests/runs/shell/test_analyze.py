@@ -104,36 +104,10 @@ def test_not_read_only(line):
     assert not analyze(line, CWD, succeeded=True).is_read_only
 
 
-PIECES = [
-    *[
-        "cat",
-        "cp",
-        "mv",
-        "git",
-        "sed",
-        "find",
-        "xargs",
-        "cd",
-        "a",
-        "-i",
-        "-name",
-        "-exec",
-        "for",
-        "in",
-        "do",
-        "done",
-        "A=",
-        "$A",
-        "$'\\x'",
-        "<<E",
-        "E",
-        "<<<",
-        "{a,b}",
-    ]
-]
+WORDS = "cat cp mv git sed find xargs cd a -i -name -exec for in do done A= $A $'\\x' <<E E <<< {a,b}"
 
 
 @settings(max_examples=300, deadline=None, database=None)
-@given(st.lists(st.sampled_from([*PIECES, *"\n;|&<>()'\"`~\ud800", "&&", "$(", "''"]), max_size=9))
+@given(st.lists(st.sampled_from([*WORDS.split(), *"\n;|&<>()'\"`~\ud800", "&&", "$(", "''"]), max_size=9))
 def test_any_line_gets_an_answer(pieces):
     assert "shell" in analyze(" ".join(pieces), CWD, succeeded=True).classes

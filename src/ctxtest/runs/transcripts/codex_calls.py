@@ -1,0 +1,133 @@
+"""What Codex's calls and items mean. Each function completes an event that has its place and time already."""
+
+import json
+import re
+from urllib.parse import unquote
+
+from ctxtest.runs.events import CallStatus, Event, PathUse
+from ctxtest.runs.shell import analyze
+from ctxtest.runs.shell.patches import patched_files
+from ctxtest.runs.transcripts.fields import (
+    Record,
+    as_text,
+    list_at,
+    record_at,
+    resolve,
+    text_at,
+    texts_at,
+    value_at,
+)
+
+SHELL_TOOLS = ("exec_command", "shell", "shell_command", "local_shell", "container.exec")
+QUESTION_TOOLS = ("request_user_input", "request_user_input_async")
+_STATUSES = {"completed": CallStatus.OK, "failed": CallStatus.ERROR, "declined": CallStatus.DENIED}
+_BLOCKED = re.compile(
+    r"Rejected\(|Read-only file system|Operation not permitted|rejected by user|patch rejected|approval request failed"
+)
+_EXIT_CODE = re.compile(r'^(?:Process exited with code|Exit code:) (-?\d+)|"exit_code": ?(-?\d+)', re.MULTILINE)
+_FAILURE = re.compile(r"unsupported |error\b|aborted|(\w+ ){0,3}(failed|is unavailable)", re.IGNORECASE)
+_UNKNOWN_FILES = (PathUse("*", is_glob=True, is_certain=False),)
+
+
+def decoded(text: str) -> Record:
+    try:
+        return record_at(json.loads(text))
+    except (ValueError, RecursionError):
+        return {}
+
+
+def from_call(event: Event, argument: object, folder: str | None) -> Event:
+    """From what the model asked for, for a call that has no item."""
+    event = event._replace(input=event.input or as_text(argument))
+    if event.name in SHELL_TOOLS:
+        workdir = text_at(argument, "workdir") or text_at(argument, "working_directory")
+        is_computed = record_at(argument).get("workdir", "") is None
+        return _shell(event, argument, None if is_computed else resolve(workdir, folder) if workdir else folder)
+    if event.name == "apply_patch":
+        return _patch(event, patched_files(text_at(argument) or text_at(argument, "input")), folder)
+    if event.name == "spawn_agent":
+        name = text_at(argument, "agent_type") or text_at(argument, "task_name")
+        return event._replace(classes=frozenset({"subagent"}), subagent=name)
+    if event.name in QUESTION_TOOLS:
+        questions = (text_at(each, "question") or text_at(each, "title") for each in list_at(argument, "questions"))
+        return event._replace(text="\n".join(questions), is_question=True)
+    if event.name == "view_image" and (path := text_at(argument, "path")):
+        return event._replace(classes=frozenset({"read"}), reads=(PathUse(resolve(path, folder)),))
+    if event.name == "write_stdin" and text_at(argument, "chars"):
+        return event._replace(classes=frozenset({"shell"}), commands=(text_at(argument, "chars"),))
+    return event._replace(classes=frozenset({"web"})) if event.name.startswith(("web_", "web.")) else event
+
+
+def from_item(event: Event, kind: str, item: Record, folder: str | None) -> Event | None:
+    """From what happened. `kind` is spelt as in the stream. None for an item that is no call."""
+    event = event._replace(status=item_status(item))
+    match kind:
+        case "command_execution":
+            output = text_at(item, "aggregated_output") or text_at(item, "stdout") + text_at(item, "stderr")
+            cwd = _from_url(text_at(item, "cwd"))
+            event = _shell(event._replace(name=event.name or "exec_command", output=output), item, cwd or folder)
+            return event._replace(input=event.input or as_text({"cmd": "".join(event.commands[:1])}))
+        case "file_change":
+            event = event._replace(name="apply_patch", input=event.input or as_text(item.get("changes")))
+            return _patch(event._replace(output=text_at(item, "stdout")), _changed_files(item), folder)
+        case "mcp_tool_call":
+            name = f"mcp__{text_at(item, 'server')}__{text_at(item, 'tool')}"
+            output = as_text(item.get("result") or item.get("error"))
+            return event._replace(name=name, input=as_text(item.get("arguments")), output=output)
+        case "web_search":
+            return from_call(event._replace(name="web_search"), item.get("action") or item.get("query"), folder)
+        case "image_view":
+            return from_call(event._replace(name="view_image"), {"path": _from_url(text_at(item, "path"))}, folder)
+    return None
+
+
+def is_blocked(output: str) -> bool:
+    return bool(_BLOCKED.search(output))
+
+
+def status_in(output: str, tool: str) -> CallStatus:
+    """An output has no error flag, so its words must do."""
+    header = output[:400].partition("\nOutput:")[0]
+    code = _EXIT_CODE.search(header) or (_EXIT_CODE.search(output[-200:]) if output.startswith("{") else None)
+    if code and "0" in code.groups():
+        return CallStatus.OK
+    if tool in (*SHELL_TOOLS, "apply_patch"):
+        if "Process running" in header:
+            return CallStatus.UNFINISHED
+        if is_blocked(output):
+            return CallStatus.DENIED
+        return CallStatus.OK if output.startswith("Success") else CallStatus.ERROR
+    if tool in (*QUESTION_TOOLS, "spawn_agent"):
+        return CallStatus.OK if output.startswith("{") else CallStatus.ERROR
+    return CallStatus.ERROR if _FAILURE.match(header) else CallStatus.OK
+
+
+def item_status(item: Record) -> CallStatus:
+    status = text_at(item, "status")
+    if status and status != "completed":
+        return _STATUSES.get(status, CallStatus.UNFINISHED)
+    return CallStatus.ERROR if item.get("exit_code") or item.get("success") is False else CallStatus.OK
+
+
+def _shell(event: Event, holder: object, folder: str | None) -> Event:
+    script = text_at(holder, "cmd") or text_at(holder, "command") or texts_at(holder, "command")
+    if not script:
+        return event._replace(classes=frozenset({"shell"}), reads=_UNKNOWN_FILES, writes=_UNKNOWN_FILES)
+    return event._replace(**analyze(script, folder, succeeded=event.status is CallStatus.OK)._asdict())
+
+
+def _patch(event: Event, files: list[str], folder: str | None) -> Event:
+    writes = tuple(PathUse(resolve(file, folder)) for file in files)
+    return event._replace(classes=frozenset({"write", "edit"}), writes=writes or _UNKNOWN_FILES)
+
+
+def _changed_files(item: Record) -> list[str]:
+    changes = record_at(item, "changes")
+    moved = (text_at(value_at(changes, path), "move_path") for path in changes)
+    listed = (text_at(change, "path") for change in list_at(item, "changes"))
+    return list(filter(None, (*sorted(changes), *moved, *listed)))
+
+
+def _from_url(place: str) -> str:
+    path = re.sub(r"^/(?=\w:)", "", unquote(place[7:])) if place.startswith("file://") else place
+    return resolve(path) if path else ""

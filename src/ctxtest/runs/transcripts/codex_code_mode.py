@@ -1,0 +1,99 @@
+"""Matches a running script's calls with the items that follow, to find the calls that left none."""
+
+from ctxtest.runs.events import CallStatus, Event, EventKind
+from ctxtest.runs.transcripts.codex_calls import SHELL_TOOLS, from_call, is_blocked
+from ctxtest.runs.transcripts.codex_script import ScriptCall, parse_script
+from ctxtest.runs.transcripts.fields import text_at
+from ctxtest.runs.transcripts.reader import Reader
+
+_LEAVE_ITEMS = (*SHELL_TOOLS, "apply_patch")
+_MOST_PLACES = 100
+
+
+class RunningScript:
+    """It keeps a place open before each item, so that a blocked call can be put where the script made it."""
+
+    def __init__(self, reader: Reader, call_id: str, text: str) -> None:
+        self._reader, self._id, self._script = reader, call_id, parse_script(text)
+        self._start, self._folder = reader.event(EventKind.TOOL), reader.folder
+        self._place_after: dict[int, int] = {}
+        self._places = 0
+        self._keep_place()
+
+    def take(self, event: Event) -> bool:
+        """Emits the item's event, if the script has a call that it can be from."""
+        calls = self._script.calls
+        fitting = [index for index, call in enumerate(calls) if _fits(call, event)]
+        if not fitting:
+            return False
+        index = min(fitting, key=lambda each: (each in self._place_after, _is_computed(calls[each])))
+        patch = text_at(calls[index].argument)
+        self._reader.emit(event._replace(input=patch or event.input))
+        if self._places < _MOST_PLACES:
+            self._keep_place()
+        self._place_after[index] = self._places - 1
+        return True
+
+    def end(self, output: str | None) -> None:
+        """`output` is None for a script that never ended."""
+        placed: list[list[Event]] = [[] for _ in range(self._places)]
+        place, has_failed = 0, (output or "").startswith("Script failed")
+        for index, call in enumerate(self._script.calls):
+            if index in self._place_after:
+                place = max(place, self._place_after[index])
+                continue
+            status = _status(call, output)
+            if self._script.has_branches and status is not CallStatus.DENIED:
+                self._reader.gap(f"The script on line {self._start.line} has a call that it may not have made.")
+            else:
+                event = self._start._replace(name=call.name, status=status, output=(output or "")[:10_000])
+                placed[place].append(from_call(event, call.argument, self._folder))
+                if has_failed and (status is not CallStatus.OK):
+                    self._note_unreached(index)
+                    break
+        for number, events in enumerate(placed):
+            self._settle(f"{self._id}#{number}", events)
+
+    def _note_unreached(self, failed: int) -> None:
+        if any(index not in self._place_after for index in range(failed + 1, len(self._script.calls))):
+            self._reader.gap(f"The script on line {self._start.line} failed, and may have made more of its calls.")
+
+    def _keep_place(self) -> None:
+        self._reader.hold(f"{self._id}#{self._places}", self._start._replace(name="exec"))
+        self._places += 1
+
+    def _settle(self, key: str, events: list[Event]) -> None:
+        """A command that outlasts its script gets its item later, and waits for it under its own text."""
+        running = [event for event in events if event.status is CallStatus.UNFINISHED and event.commands]
+        done = [event for event in events if event not in running]
+        if self._reader.held(key):
+            self._reader.settle(key, *done)
+        else:
+            for event in done:
+                self._reader.emit(event)
+        for event in running:
+            self._reader.hold(running_key(event), event)
+
+
+def running_key(event: Event) -> str:
+    return f"running {''.join(event.commands[:1])}"
+
+
+def _is_computed(call: ScriptCall) -> bool:
+    return not (text_at(call.argument) or text_at(call.argument, "cmd"))
+
+
+def _fits(call: ScriptCall, event: Event) -> bool:
+    if event.commands:
+        return call.name in SHELL_TOOLS and text_at(call.argument, "cmd") in ("", event.commands[0])
+    return call.name == event.name or (call.name.startswith("web") and "web" in event.classes)
+
+
+def _status(call: ScriptCall, output: str | None) -> CallStatus:
+    if output is None:
+        return CallStatus.UNFINISHED
+    if call.name in _LEAVE_ITEMS and is_blocked(output):
+        return CallStatus.DENIED
+    if output.startswith("Script failed"):
+        return CallStatus.ERROR
+    return CallStatus.UNFINISHED if call.name in _LEAVE_ITEMS else CallStatus.OK

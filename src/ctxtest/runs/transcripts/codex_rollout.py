@@ -1,0 +1,214 @@
+"""Codex's saved sessions. Most things are in them twice: as what the model sent, and as an item that happened."""
+
+import re
+
+from ctxtest.runs.events import MAIN, Blind, CallStatus, Event, EventKind
+from ctxtest.runs.transcripts import codex_calls as calls
+from ctxtest.runs.transcripts.codex_code_mode import RunningScript, running_key
+from ctxtest.runs.transcripts.codex_context import agent_message_text, injected
+from ctxtest.runs.transcripts.codex_threads import is_subagent_meta, rollout_of, spawned_thread
+from ctxtest.runs.transcripts.fields import (
+    Record,
+    as_text,
+    content_at,
+    number_at,
+    record_at,
+    text_at,
+    texts_at,
+    time_at,
+    total_of,
+)
+from ctxtest.runs.transcripts.reader import Reader
+from ctxtest.runs.transcripts.records import head, records
+
+_NO_ACTION = re.compile(
+    "world_state|compact(ed|ion.*)|inter_agent_.*|additional_tools|reasoning|ghost_snapshot|tool_search_.*"
+    "|plan|context_compaction|collab_agent_tool_call|sub_agent_activity|hook_prompt|(entered|exited)_review_mode"
+)
+_OLDER_ITEMS = {"exec_command_end": "command_execution", "patch_apply_end": "file_change"}
+_SPEAKERS = {"user_message": EventKind.USER, "agent_message": EventKind.MESSAGE}
+_MOST_SCRIPTS = 8
+
+
+class CodexRollout(Reader):
+    format = "codex-rollout"
+
+    def __init__(self, path: str, agent: str = MAIN) -> None:
+        super().__init__(path, agent)
+        first = next((record for record in head(path) if record.get("type") == "session_meta"), {})
+        self._meta = record_at(first, "payload")
+        self.is_subagent = agent == MAIN and is_subagent_meta(self._meta)
+        self._own_from = number_at(self._meta, "subagent_history_start_ordinal") or 0
+        self._has_items = self._meta.get("history_mode") == "paginated"
+
+    @classmethod
+    def recognizes(cls, record: Record) -> bool:
+        return record.get("type") in ("session_meta", "response_item", "event_msg") and "payload" in record
+
+    def child_paths(self) -> list[str]:
+        own = (each for _, each in records(self.path) if not isinstance(each, str) and not self._is_inherited(each))
+        threads = {spawned_thread(record_at(record, "payload")) for record in own}
+        return sorted(filter(None, (rollout_of(thread, self.path) for thread in threads)))
+
+    def begin(self) -> None:
+        self.session = text_at(self._meta, "id") or None
+        self.in_folder(text_at(self._meta, "cwd"))
+        self.blind(Blind.AGENTS_MD, "Codex records the text of its AGENTS.md files, but not their names.")
+        if not self._meta:
+            self.gap("The rollout's beginning is missing.")
+        self._scripts: dict[str, RunningScript] = {}
+        self._threads: set[str] = set()
+        self._is_in_turn = self._has_items
+        self._idle_since: float | None = None
+        self._last_said: tuple[EventKind, str, bool] | None = None
+        self._counts_replies = False
+
+    def read(self, record: Record) -> None:
+        kind, payload = text_at(record, "type"), record_at(record, "payload")
+        self.at_time(time_at(record, "timestamp"))
+        if self._is_inherited(record):
+            for event in injected(self.event(EventKind.CONTEXT), payload) if payload.get("type") == "message" else ():
+                self.emit(event._replace(skills=()))
+        elif kind == "response_item":
+            self._response(text_at(payload, "type"), payload)
+        elif kind == "event_msg":
+            self._happening(text_at(payload, "type"), payload)
+        elif kind == "turn_context":
+            self.in_folder(text_at(payload, "cwd"))
+        elif kind == "token_usage_record":
+            earlier = self.tokens if self._counts_replies else 0
+            self.tokens, self._counts_replies = (earlier or 0) + (_tokens(payload, "usage") or 0), True
+        elif kind != "session_meta":
+            self._unknown(kind)
+
+    def finish(self) -> None:
+        self._end_scripts()
+        if self._is_in_turn:
+            self.gap("The rollout ends in the middle of a turn.")
+
+    def _is_inherited(self, record: Record) -> bool:
+        """A forked subagent's file begins with a copy of its parent's history."""
+        ordinal = number_at(record, "ordinal")
+        return ordinal is not None and ordinal < self._own_from
+
+    def _unknown(self, kind: str) -> None:
+        if not _NO_ACTION.fullmatch(kind):
+            self.gap(f"Line {self.line} is a record of an unknown kind.")
+
+    def _response(self, kind: str, payload: Record) -> None:
+        if kind == "message":
+            for event in injected(self.event(EventKind.CONTEXT), payload):
+                self.emit(event)
+        elif kind == "agent_message":
+            self.emit(self.event(EventKind.CONTEXT, kind, agent_message_text(payload)))
+        elif kind in ("function_call", "custom_tool_call", "local_shell_call"):
+            self._call(payload)
+        elif kind in ("function_call_output", "custom_tool_call_output", "local_shell_call_output"):
+            self._spawned(text_at(payload, "call_id"), payload)
+            self._output(text_at(payload, "call_id"), content_at(payload, "output"))
+        elif kind != "web_search_call":
+            self._unknown(kind)
+        elif not self._has_items:
+            self._item("web_search", "", payload)
+
+    def _happening(self, kind: str, payload: Record) -> None:
+        """Other kinds only repeat a record, or report progress and settings."""
+        if kind == "item_completed":
+            item = record_at(payload, "item")
+            self._spawned(text_at(item, "id"), payload)
+            self._item(re.sub(r"(?<=.)(?=[A-Z])", "_", text_at(item, "type")).lower(), text_at(item, "id"), item)
+        elif kind in _SPEAKERS:
+            self._say(_SPEAKERS[kind], text_at(payload, "message"), is_item=False)
+        elif kind in _OLDER_ITEMS and not self._has_items:
+            self._item(_OLDER_ITEMS[kind], text_at(payload, "call_id"), payload)
+        elif kind == "token_count" and not self._counts_replies:
+            self.tokens = _tokens(record_at(payload, "info"), "total_token_usage") or self.tokens
+        elif kind == "task_started":
+            self._is_in_turn = True
+        elif kind in ("task_complete", "turn_aborted"):
+            self._end_scripts()
+            self._is_in_turn, self._idle_since = False, self.time
+        elif not kind:
+            self._unknown(kind)
+
+    def _say(self, kind: EventKind, text: str, *, is_item: bool) -> None:
+        is_repeat = self._last_said == (kind, text, not is_item)
+        self._last_said = None if is_repeat else (kind, text, is_item)
+        if is_repeat:
+            return
+        event = self.event(kind, text=text)
+        if kind is EventKind.MESSAGE:
+            self.has_reply = True
+        elif is_subagent_meta(self._meta):
+            event = event._replace(kind=EventKind.CONTEXT, name="task")
+        else:
+            event, self._idle_since = event._replace(waited=self._since(self._idle_since)), None
+        self.emit(event)
+
+    def _since(self, start: float | None) -> float:
+        return max(0.0, self.time - start) if self.time and start else 0.0
+
+    def _call(self, payload: Record) -> None:
+        self.has_reply = True
+        call_id = text_at(payload, "call_id") or f"line {self.line}"
+        name, namespace = text_at(payload, "name") or "local_shell", text_at(payload, "namespace")
+        if name == "exec" and "input" in payload:
+            if call_id in self._scripts or len(self._scripts) >= _MOST_SCRIPTS:
+                self._end_scripts()
+            self._scripts[call_id] = RunningScript(self, call_id, text_at(payload, "input"))
+            return
+        name = f"{namespace.rstrip('_')}__{name}" if namespace.startswith(("mcp", "web")) else name
+        text = as_text(payload.get("arguments") or payload.get("input") or payload.get("action"))
+        self.hold(
+            call_id, self._described(self.event(EventKind.TOOL, name)._replace(input=text), CallStatus.UNFINISHED)
+        )
+
+    def _described(self, call: Event, status: CallStatus) -> Event:
+        return calls.from_call(call._replace(status=status), calls.decoded(call.input) or call.input, self.folder)
+
+    def _output(self, call_id: str, output: str) -> None:
+        if call_id in self._scripts and not output.startswith("Script running"):
+            self._scripts.pop(call_id).end(output)
+        elif (call := self.held(call_id)) and (status := calls.status_in(output, call.name)) != CallStatus.UNFINISHED:
+            call = self._described(call._replace(output=output), status)
+            answers = record_at(calls.decoded(output), "answers") if call.is_question else {}
+            self.settle(call_id, call._replace(waited=self._since(call.time) if answers else 0.0))
+            if answers:
+                text = "\n".join(each for key in answers for each in texts_at(answers, key, "answers"))
+                self.emit(self.event(EventKind.USER, text=text)._replace(is_answer=True))
+
+    def _item(self, kind: str, item_id: str, item: Record) -> None:
+        call = self.held(item_id)
+        if kind in _SPEAKERS:
+            if not (call and call.is_question):
+                self._say(_SPEAKERS[kind], content_at(item, "content"), is_item=True)
+        elif event := calls.from_item(call or self.event(EventKind.TOOL), kind, item, self.folder):
+            self._place(event, item_id if call else running_key(event))
+        elif not call:
+            self._unknown(kind)
+
+    def _place(self, event: Event, key: str) -> None:
+        self.has_reply = True
+        if call := self.held(key):
+            self.settle(key, event._replace(line=call.line, time=call.time))
+        elif not any(script.take(event) for script in reversed(self._scripts.values())):
+            self.emit(event)
+
+    def _end_scripts(self) -> None:
+        for script in self._scripts.values():
+            script.end(None)
+        self._scripts.clear()
+
+    def _spawned(self, call_id: str, payload: Record) -> None:
+        call, thread = self.held(call_id), spawned_thread(payload)
+        if thread and thread not in self._threads:
+            self._threads.add(thread)
+            name = (call and call.subagent) or text_at(payload, "item", "agent_path").rpartition("/")[2]
+            if path := rollout_of(thread, self.path):
+                self.adopt(CodexRollout(path, "subagent" if name in ("", MAIN) else name))
+            else:
+                self.blind(Blind.SUBAGENT_STEPS, f"The rollout of the subagent on line {self.line} was not found.")
+
+
+def _tokens(holder: Record, key: str) -> int | None:
+    return total_of(holder.get(key), "input_tokens", "output_tokens")

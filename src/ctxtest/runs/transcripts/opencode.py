@@ -1,0 +1,167 @@
+"""The output of `opencode run --format json`. It does not say which folder the run was in."""
+
+import re
+
+from ctxtest.runs.events import Blind, CallStatus, Event, EventKind, PathUse
+from ctxtest.runs.shell import analyze
+from ctxtest.runs.shell.effects import skills_read
+from ctxtest.runs.shell.patches import patched_files
+from ctxtest.runs.transcripts.backlog import MOST_CHARACTERS, MOST_ITEMS
+from ctxtest.runs.transcripts.fields import (
+    Record,
+    as_text,
+    list_at,
+    number_at,
+    record_at,
+    resolve,
+    text_at,
+    texts_at,
+    total_of,
+)
+from ctxtest.runs.transcripts.reader import Reader
+
+_TYPES = ("step_start", "step_finish", "text", "reasoning", "tool_use", "error")
+_LEFT_OUT = {
+    Blind.PROMPTS: "prompts",
+    Blind.INSTRUCTIONS: "the instructions loaded at the start",
+    Blind.INSTRUCTION_PATHS: "which files were loaded as instructions at the start",
+    Blind.USER_SKILLS: "skills that the user names",
+}
+_CLASSES = {
+    **dict.fromkeys(("glob", "grep", "list"), ("search",)),
+    **dict.fromkeys(("edit", "multiedit", "apply_patch", "patch"), ("write", "edit")),
+    **dict.fromkeys(("webfetch", "websearch", "codesearch"), ("web",)),
+    **{name: (name,) for name in ("read", "write", "skill")},
+    "bash": ("shell",),
+    "task": ("subagent",),
+}
+_REJECTED = "The user rejected permission"
+_DENIALS = (_REJECTED, "The user has specified a rule")
+
+
+class OpenCodeRun(Reader):
+    format = "opencode"
+
+    @classmethod
+    def recognizes(cls, record: Record) -> bool:
+        return record.get("type") in _TYPES and "sessionID" in record
+
+    def begin(self) -> None:
+        for what, words in _LEFT_OUT.items():
+            self.blind(what, f"OpenCode's output does not show {words}.")
+        self._step: list[Event] = []
+        self._step_size = 0
+        self._is_over = self._was_rejected = False
+
+    def read(self, record: Record) -> None:
+        kind, part = text_at(record, "type"), record_at(record, "part")
+        if self.session is None and kind not in ("step_start", "error"):
+            self.gap("The output's beginning is missing.")
+        self.session = self.session or text_at(record, "sessionID")
+        self.at_time(_seconds(record, "timestamp"))
+        self._is_over = kind == "error"
+        if kind == "text":
+            self._add(self.event(EventKind.MESSAGE, text=text_at(part, "text")), part)
+        elif kind == "tool_use" and text_at(part, "tool"):
+            self._tool(text_at(part, "tool"), record_at(part, "state"))
+        elif kind == "step_finish":
+            self._end_step(part)
+        elif kind not in ("step_start", "reasoning", "error"):
+            self.gap(f"Line {self.line} is a record of an unknown kind.")
+
+    def finish(self) -> None:
+        self._release_step()
+        if not self._is_over:
+            self.tokens = self.cost_usd = None
+            self.gap("The output ends before the agent did.")
+
+    def _tool(self, name: str, state: Record) -> None:
+        self._was_rejected |= text_at(state, "error").startswith(_REJECTED)
+        call = _call(self.event(EventKind.TOOL, name), state)
+        self._add(call, state)
+        if call.subagent is not None and call.status is not CallStatus.DENIED:
+            self.blind(Blind.SUBAGENT_STEPS, "OpenCode's output does not show the steps of subagents.")
+        for path, text in _loaded(state):
+            event = self.event(EventKind.CONTEXT, "instructions", text)
+            self._add(event._replace(reads=(PathUse(resolve(path)),)), state)
+
+    def _add(self, event: Event, timed: Record) -> None:
+        self.has_reply = True
+        self._step.append(event._replace(time=_seconds(timed, "time", "start") or event.time))
+        self._step_size += len(event.text) + len(event.input) + len(event.output)
+        if self._step_size > MOST_CHARACTERS or len(self._step) > MOST_ITEMS:
+            self._release_step()
+
+    def _release_step(self) -> None:
+        """Calls are printed as they end, so those of one reply are put back in the order in which they began."""
+        for event in sorted(self._step, key=lambda each: each.time or 0):
+            self.emit(event)
+        self._step, self._step_size = [], 0
+
+    def _end_step(self, part: Record) -> None:
+        self._release_step()
+        # Nobody is there to answer a permission dialog, so it is rejected, and that ends the run.
+        self._is_over, self._was_rejected = part.get("reason") != "tool-calls" or self._was_rejected, False
+        counts = record_at(part, "tokens")
+        if (tokens := total_of(counts, "input", "output", "reasoning")) is not None:
+            self.tokens = (self.tokens or 0) + tokens + (total_of(counts.get("cache"), "read", "write") or 0)
+        if cost := number_at(part, "cost"):  # A model without a known price costs 0.
+            self.cost_usd = (self.cost_usd or 0) + cost
+
+
+def _seconds(holder: Record, *keys: str) -> float | None:
+    return milliseconds / 1000 if (milliseconds := number_at(holder, *keys)) else None
+
+
+def _call(event: Event, state: Record) -> Event:
+    arguments, name = record_at(state, "input"), event.name
+    event = event._replace(
+        status=_status(name, state),
+        classes=frozenset(_CLASSES.get(name, ())),
+        input=as_text(arguments),
+        output=text_at(state, "output") or text_at(state, "error"),
+    )
+    match name:
+        case "bash":
+            folder = resolve(workdir) if (workdir := text_at(arguments, "workdir")) else None
+            effects = analyze(text_at(arguments, "command"), folder, succeeded=event.status is CallStatus.OK)
+            return event._replace(**effects._asdict())
+        case "read" if text_at(state, "metadata", "display", "type") == "directory":
+            return event._replace(classes=frozenset({"search"}))
+        case "read":
+            return event._replace(reads=(reads := _files(state)), skills=skills_read(reads))
+        case "skill":
+            return event._replace(skills=(text_at(arguments, "name"),))
+        case "task":
+            return event._replace(subagent=text_at(arguments, "subagent_type"))
+        case "invalid":  # It stands in for a tool that does not exist, or that was given bad arguments.
+            return event._replace(name=text_at(arguments, "tool") or name)
+    return event._replace(writes=_files(state)) if "write" in event.classes else event
+
+
+def _status(name: str, state: Record) -> CallStatus:
+    if state.get("status") == "error":
+        return CallStatus.DENIED if text_at(state, "error").startswith(_DENIALS) else CallStatus.ERROR
+    if state.get("status") != "completed":
+        return CallStatus.UNFINISHED
+    has_failed = name == "invalid" or (name == "bash" and record_at(state, "metadata").get("exit", 0) != 0)
+    return CallStatus.ERROR if has_failed else CallStatus.OK
+
+
+def _files(state: Record) -> tuple[PathUse, ...]:
+    """The result has absolute paths, where the model may have given relative ones."""
+    facts, arguments = record_at(state, "metadata"), record_at(state, "input")
+    done = [text_at(facts, *keys) for keys in (("filepath",), ("filediff", "file"), ("display", "path"))]
+    done += (text_at(file, key) for file in list_at(facts, "files") for key in ("filePath", "movePath"))
+    files = done if any(done) else [text_at(arguments, "filePath"), *patched_files(text_at(arguments, "patchText"))]
+    return tuple(PathUse(resolve(file)) for file in files if file) or (PathUse("*", True, False),)
+
+
+def _loaded(state: Record) -> list[tuple[str, str]]:
+    """Nested instruction files come at the end of a read's output."""
+    if not (files := texts_at(state, "metadata", "loaded")):
+        return []
+    reminder = text_at(state, "output").rpartition("\n<system-reminder>\n")[2].removesuffix("</system-reminder>")
+    sections = (each.partition("\n") for each in re.split(r"(?m)^Instructions from: ", reminder))
+    texts = {path: text for path, _, text in sections}
+    return [(path, texts.get(path, "")) for path in files]
