@@ -1,0 +1,127 @@
+"""`context-test trace`. `--help` imports every command, so the readers and checks are imported where they are used."""
+
+import os
+from collections.abc import Iterable, Sequence
+from functools import partial
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from ctxtest.cli.output import deliver, output_options, warn, write_stdout
+from ctxtest.errors import ContextTestError
+from ctxtest.files import paths
+from ctxtest.host import Host, with_slashes
+from ctxtest.prose import series
+from ctxtest.reports.json_report import render_json
+from ctxtest.reports.page import Folding
+
+if TYPE_CHECKING:
+    from ctxtest.runs.events import Transcript
+    from ctxtest.runs.spec.model import Spec
+    from ctxtest.runs.trace.tracing import View
+
+
+@click.command("trace")
+@click.argument("places", metavar="PATH...", nargs=-1, required=True)
+@click.option("--spec", metavar="FILE", help="The checks. Default: the nearest .context-evals.yml.")
+@click.option("--case", metavar="ID", help="Apply this case to every transcript, whatever its prompt.")
+@click.option("--root", metavar="DIR", help="What paths are relative to. Default: the run's first working folder.")
+@click.option("--events", is_flag=True, help="Print the timeline instead. It needs no spec.")
+@click.option("--text", is_flag=True, help="With --events, quote messages, arguments and output.")
+@click.option("--strict", is_flag=True, help="UNKNOWN exits 1 too.")
+@output_options("json", "junit")
+@click.pass_obj
+def command(host: Host, /, **options: Any) -> int:
+    """Check in transcripts whether the agent used its context.
+
+    PATH is a transcript, or a folder to search. Exit codes: 0, nothing failed; 1, a top-level check failed, or a case
+    missed its min_pass; 2, no check applied, or no trustworthy report.
+    """
+    from ctxtest.runs.trace.tracing import View
+
+    _refuse_conflicts(options)
+    root = options["root"] and paths.normalize(_absolute(host, options["root"].replace("\\", "/")))
+    view = View(root, partial(_shown, host))
+    return _print_events(host, options, view) if options["events"] else _check(host, options, view)
+
+
+def _refuse_conflicts(options: dict[str, Any]) -> None:
+    if options["text"] and not options["events"]:
+        raise click.UsageError("--text goes only with --events.")
+    if options["events"] and options["format"] == "junit":
+        raise click.UsageError("--events has no JUnit form. Use terminal, markdown or json.")
+    if options["events"] and (idle := [f"--{name}" for name in ("spec", "case", "strict") if options[name]]):
+        warn([f"--events checks nothing, so it does not use {series(idle)}."])
+
+
+def _check(host: Host, options: dict[str, Any], view: "View") -> int:
+    from ctxtest.runs.trace.junit import trace_junit
+    from ctxtest.runs.trace.page import trace_page
+    from ctxtest.runs.trace.tracing import trace
+
+    spec = _spec(host, options["spec"])
+    warn(spec.warnings)
+    transcripts = _transcripts(host, options, spec.files)
+    report = trace(spec, transcripts, view, case_id=options["case"], strict=options["strict"])
+    render = trace_junit if options["format"] == "junit" else render_json
+    deliver(host, options, lambda: trace_page(report, Folding(options["unfolded"])), lambda _: render(report))
+    return report.exit_code
+
+
+def _print_events(host: Host, options: dict[str, Any], view: "View") -> int:
+    from ctxtest.runs.trace.timeline import Timeline
+
+    timeline = Timeline(_transcripts(host, options), view, options["text"], Folding(options["unfolded"]))
+    name = options["format"]
+    if options["output"] is not None:
+        _save_pieces(host, options["output"], timeline.pieces(name))
+        name = "terminal"
+    for piece in timeline.pieces(name):
+        write_stdout(piece, None if name == "terminal" else "utf-8")
+    return 0
+
+
+def _save_pieces(host: Host, destination: str, pieces: Iterable[str]) -> None:
+    try:
+        os.makedirs(os.path.dirname(path := _native(host, destination)), exist_ok=True)
+        with open(path, "w", encoding="utf-8", newline="") as file:
+            file.writelines(pieces)
+    except OSError as error:
+        message = f"cannot write {destination}: {error.strerror}. Choose a file that can be written."
+        raise ContextTestError(message) from error
+
+
+def _spec(host: Host, typed: str | None) -> "Spec":
+    from ctxtest.runs.spec.loading import load_spec, nearest_spec
+
+    path = nearest_spec(_native(host, ".")) if typed is None else _native(host, typed)
+    if path is None:
+        raise ContextTestError(
+            "no .context-evals.yml is in this folder or above it. Write one, name one with --spec, or use --events."
+        )
+    return load_spec(path, _shown(host, path))
+
+
+def _transcripts(host: Host, options: dict[str, Any], other_inputs: Sequence[str] = ()) -> "list[Transcript]":
+    from ctxtest.runs.transcripts.opening import find_transcripts
+
+    found = find_transcripts([_native(host, place) for place in options["places"]])
+    if not found:
+        raise ContextTestError(f"no transcript is in {series(options['places'])}. Name a file to see why it is none.")
+    inputs = map(os.path.realpath, (*other_inputs, *(each.path for each in found)))
+    if options["output"] is not None and os.path.realpath(_native(host, options["output"])) in inputs:
+        raise ContextTestError(f"--output would overwrite {options['output']}, which is an input. Choose another file.")
+    return found
+
+
+def _absolute(host: Host, typed: str) -> str:
+    return paths.join(host.shell_folder, host.machine.expand_home(with_slashes(typed)))
+
+
+def _native(host: Host, typed: str) -> str:
+    return host.disk.native(paths.normalize(_absolute(host, typed)))
+
+
+def _shown(host: Host, native: str) -> str:
+    path = with_slashes(native).removeprefix(host.disk.base)
+    return paths.relative(path, host.shell_folder) if paths.is_inside(path, host.shell_folder) else path

@@ -1,0 +1,1 @@
+"""`context-test trace`: checks recorded transcripts against a spec."""
