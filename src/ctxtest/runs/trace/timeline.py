@@ -1,5 +1,6 @@
 """`--events`. It comes in pieces, since the timeline of a long transcript need not fit in memory."""
 
+import os
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple
 
@@ -39,7 +40,7 @@ class Timeline(NamedTuple):
             yield from ("\n" + paint([*dict.fromkeys(notes)]),) if notes else ()
 
     def _entry(self, transcript: Transcript, event: Event) -> Block:
-        place = str(event.line) if event.file == transcript.path else located(self.view.show(event.file), event.line)
+        place = str(event.line) if event.file == transcript.path else located(os.path.basename(event.file), event.line)
         summary = summarize(event, self.view.root or transcript.cwd)
         classes = series([name for name in CLASSES if name in event.classes], len(CLASSES))
         quoted = (f"{key}: {shorten(text, self.folding.most(_MOST_QUOTED))}" for key, text in self._quotes(event))
