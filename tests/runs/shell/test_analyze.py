@@ -44,6 +44,9 @@ def spelled(uses):
         ("cat a || cat b && cat c", "a? b? c", ""),
         ("[ -f a ] && cat a; if true; then cat b; fi; cat c & ! cat d", "a? b? c? d?", ""),
         ("echo 'cat a > b' # rm c", "", ""),
+        ("a | b | c\ncat x > y", "x", "y"),
+        ("a | b | c # d\nrm x 2>&1\na | b | c\ncat y \\\n z > w", "y z", "x w"),
+        ("a | b | c\ncat > y <<E\nrm z\nE", "", "y"),
         ("$RUN a", "*?", "*?"),
     ],
 )
@@ -70,6 +73,10 @@ def test_a_line_that_cannot_be_followed_may_have_done_anything(line):
 @pytest.mark.parametrize("script", [["/bin/bash", "-lc", "A=1 ls && git push"], "/bin/zsh -lc 'A=1 ls && git push'"])
 def test_commands_are_the_unwrapped_line_and_its_parts(script):
     assert analyze(script, CWD, succeeded=True).commands == ("A=1 ls && git push", "ls", "git push")
+
+
+def test_a_command_is_listed_beside_its_substitutions():
+    assert analyze("rm $(ls)", CWD, succeeded=True).commands == ("rm $(ls)", "ls", "rm $(ls)")
 
 
 def test_paths_stay_relative_without_a_folder():

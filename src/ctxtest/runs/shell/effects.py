@@ -59,7 +59,8 @@ def _effects(line: str, cwd: str | None, succeeded: bool) -> ShellEffects:
     # A failure is known to be this use's only where there is nothing else to blame.
     is_telling = succeeded or (walk.actions == 1 and len(walk.reads) + len(walk.writes) == 1)
     reads, writes = (_distinct(uses, is_telling) for uses in (walk.reads, walk.writes))
-    commands = tuple(dict.fromkeys([line, *walk.commands]))
+    parts = list(dict.fromkeys(walk.commands))
+    commands = tuple(parts if parts[:1] == [line] else [line, *parts])
     return ShellEffects(commands, reads, writes, frozenset(walk.classes), skills_read(reads), walk.is_read_only)
 
 

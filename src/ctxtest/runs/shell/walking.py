@@ -3,14 +3,13 @@
 import shlex
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from functools import cache
 
-import tree_sitter_bash
-from tree_sitter import Language, Node, Parser
+from tree_sitter import Node
 
 from ctxtest.runs.events import PathUse
 from ctxtest.runs.shell import wrappers
 from ctxtest.runs.shell.options import split
+from ctxtest.runs.shell.parsing import parse
 from ctxtest.runs.shell.programs import Files, files_of
 from ctxtest.runs.shell.read_only import is_read_only
 from ctxtest.runs.shell.sequence import Part, flatten, vouched_for
@@ -24,11 +23,6 @@ _SUBSHELLS = ("subshell", "command_substitution", "process_substitution")
 
 class TooComplex(Exception):
     """Nested loops multiply without bound."""
-
-
-@cache
-def _language() -> Language:
-    return Language(tree_sitter_bash.language())
 
 
 class Walk:
@@ -48,12 +42,10 @@ class Walk:
         self._enter(self._folder)
 
     def script(self, text: str, sure: bool) -> None:
-        if len(text) > _LONGEST_SCRIPT:
-            self.give_up()
-            return
-        root = Parser(_language()).parse(text.encode(errors="replace") + b"\n").root_node
-        self._statements(root.children, sure and not root.has_error)
-        if root.has_error:
+        root = parse(text) if len(text) <= _LONGEST_SCRIPT else None
+        if root is not None:
+            self._statements(root.children, sure and not root.has_error)
+        if root is None or root.has_error:
             self.give_up()
 
     def give_up(self) -> None:
