@@ -5,7 +5,7 @@ from typing import cast
 
 import click
 
-COMMANDS = ("check", "why", "show", "diff", "init", "verify", "trace", "_action")
+COMMANDS = ("check", "why", "show", "diff", "init", "verify", "trace", "eval", "report", "_action")
 _OWN_OPTIONS = ("-h", "--help", "-v", "--version")
 
 

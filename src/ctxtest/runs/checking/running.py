@@ -71,7 +71,7 @@ class _Running:
     def result(self, transcript: Transcript, blind: BlindSpots) -> CheckResult:
         check = self._check
         status, explanation, evidence, nearest = self._decide(transcript, blind)
-        nearest = nearest if status in (Verdict.FAIL, Verdict.UNKNOWN) else ()
+        nearest = [each for each in nearest if each not in evidence and status in (Verdict.FAIL, Verdict.UNKNOWN)]
         return CheckResult(check.id, check.expect, status, explanation, tuple(evidence), tuple(nearest))
 
     def _decide(self, transcript: Transcript, blind: BlindSpots) -> Decision:

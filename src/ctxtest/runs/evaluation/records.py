@@ -1,0 +1,132 @@
+"""What a run folder holds. Users keep these folders, so every later release must read every format version."""
+
+from enum import StrEnum
+from typing import NamedTuple
+
+FORMAT_VERSION = 1
+MANIFEST = "run_manifest.json"
+METADATA = "run_metadata.json"
+RESULTS = "results.jsonl"
+REPORT = "report.md"
+PROMPT, STDOUT, STDERR, EVENTS = "prompt.txt", "stdout.log", "stderr.log", "events.jsonl"
+PATCH, SETUP_LOG, VALIDATION_LOG = "patch.diff", "setup.log", "validation.log"
+
+
+class Slot(NamedTuple):
+    """One run's place in the matrix."""
+
+    case: str
+    agent: str
+    variant: str
+    trial: int
+    """From 1."""
+
+
+class CaseRecord(NamedTuple):
+    id: str
+    prompts: tuple[str, ...]
+    tags: tuple[str, ...]
+    validate: tuple[str, ...]
+    commit: str
+    timeout: float
+    min_pass: float | None
+    trigger_skill: str | None
+    should_trigger: bool | None
+
+
+class AgentRecord(NamedTuple):
+    name: str
+    command: tuple[str, ...]
+    env_names: tuple[str, ...]
+    """Never the values."""
+
+
+class VariantRecord(NamedTuple):
+    name: str
+    description: str
+    """What it does, in a few words."""
+
+
+class Manifest(NamedTuple):
+    """The plan. It is the same in every shard."""
+
+    fingerprint: str
+    """A hash of the commits and of all inputs. Folders merge, and a run resumes, only where it is equal."""
+    trials: int
+    cases: tuple[CaseRecord, ...]
+    agents: tuple[AgentRecord, ...]
+    variants: tuple[VariantRecord, ...]
+    """The first is the baseline."""
+    slots: tuple[Slot, ...]
+    """The whole matrix, in the order of launch."""
+
+
+class Discovery(NamedTuple):
+    """What the linter says that an agent finds in one variant's workspace."""
+
+    agent: str
+    variant: str
+    sources: tuple[str, ...]
+    skills: tuple[str, ...]
+    bytes: int
+
+
+class Metadata(NamedTuple):
+    """What belongs to this one folder."""
+
+    tool_version: str
+    started: str
+    """ISO 8601, UTC."""
+    shard: str | None
+    """`I/N`."""
+    discoveries: tuple[Discovery, ...]
+    shared_context: tuple[str, ...]
+    """User-level files that every variant gets."""
+    warnings: tuple[str, ...]
+
+
+class RowStatus(StrEnum):
+    PASSED = "passed"
+    FAILED = "failed"
+    TIMEOUT = "timeout"
+    UNKNOWN = "unknown"
+    ERROR = "error"
+
+
+class CheckRecord(NamedTuple):
+    id: str
+    status: str
+    """PASS, FAIL, UNKNOWN or SKIP."""
+    explanation: str
+
+
+class DiffStat(NamedTuple):
+    files: int
+    added: int
+    removed: int
+
+
+class Row(NamedTuple):
+    """One finished run. A slot has a second row only after an `error`, and the last one counts."""
+
+    case: str
+    variant: str
+    agent: str
+    trial: int
+    status: RowStatus
+    validation: str | None
+    """passed or failed; None for a case with no `validate`, and after an error. A timeout fails it."""
+    checks: tuple[CheckRecord, ...]
+    seconds: float | None
+    tokens: int | None
+    cost_usd: float | None
+    tool_calls: int | None
+    denied: int | None
+    diff: DiffStat | None
+    folder: str
+    """Its files, relative to the run folder: `cases/CASE/AGENT/VARIANT/TRIAL`, with each name made safe."""
+    error: str | None = None
+
+    @property
+    def slot(self) -> Slot:
+        return Slot(self.case, self.agent, self.variant, self.trial)
