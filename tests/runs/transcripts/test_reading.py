@@ -38,8 +38,8 @@ def test_files_from_windows(tmp_path, encoding):
 def test_a_bad_line_is_a_gap_at_its_place(tmp_path, monkeypatch, line, why):
     monkeypatch.setattr(records, "LONGEST_LINE", 10_000)
     lines = STREAM.splitlines()
-    events, [(reason, position)] = read(tmp_path / "a", "\n".join([*lines[:3], line, *lines[3:]]))
-    assert (reason.startswith(f"Line 4 {why}"), position, len(events)) == (True, 1, 8)
+    events, [(reason, position)] = read(tmp_path / "a", "\n".join([*lines[:4], line, *lines[4:]]))
+    assert (reason.startswith(f"Line 5 {why}"), position, len(events)) == (True, 1, 8)
 
 
 def test_many_gaps_keep_the_first_and_the_last(tmp_path):
