@@ -147,7 +147,9 @@ def _decoded(value: Any, kind: Any) -> Any:
         return kind(*(_decoded(value.get(name), hint) for name, hint in _hints(kind).items()))
     if isinstance(kind, type) and issubclass(kind, Enum):
         return kind(value)
-    if type(value) is kind or (kind is float and type(value) is int):
-        if kind is not float or abs(value) < float("inf"):
+    if type(value) in (int, float) and kind is float:
+        if abs(value) < 1e300:  # Not NaN, and not infinite.
             return value
+    elif type(value) is kind:
+        return value
     raise ValueError(f"a value is no {getattr(kind, '__name__', 'list')}")
