@@ -85,6 +85,13 @@ def test_a_run_that_does_not_fails(workspace, name):
     assert judged(workspace, checks, bad)[-1] == "FAIL"
 
 
+def test_a_line_that_cannot_be_parsed_proves_nothing(workspace):
+    checks = [
+        {"expect": "unused", **matcher} for matcher in ({"tool": "write"}, {"write": "**"}, {"read": "docs/a.md"})
+    ]
+    assert judged(workspace, checks, [shell("if ( 'unclosed")]) == ["UNKNOWN"] * 3
+
+
 def test_a_source_that_is_reported_unavailable_is_excused(workspace):
     assert judged(workspace, [DECLARED], [PROMISE, says("The web is unavailable.")]) == ["SKIP"]
 

@@ -67,7 +67,12 @@ def _parts(matcher: Matcher, seen: Seen, successes: bool) -> Iterator[Match | bo
         has_failed = event.status is not CallStatus.OK
         yield is_call and (Match.MAYBE if event.status is CallStatus.UNFINISHED else has_failed == matcher.failed)
     if matcher.tool:
-        yield is_call and _any_name(matcher.tool, (event.name, *event.classes))
+        # A shell line that could not be parsed has uses of any file, and no class to go with them.
+        possible = [
+            name for name, uses in (("read", event.reads), ("write", event.writes)) if any(map(_is_a_guess, uses))
+        ]
+        is_named = _any_name(matcher.tool, (event.name, *event.classes))
+        yield is_call and (is_named or (_any_name(matcher.tool, possible) and Match.MAYBE))
     if matcher.subagent:
         is_unnamed = event.subagent == "" and "*" not in matcher.subagent
         yield event.subagent is not None and (
@@ -102,8 +107,15 @@ def _any_name(globs: tuple[str, ...], names: Iterable[str]) -> bool:
 
 
 def _any_path(patterns: tuple[PathPattern, ...], uses: tuple[PathUse, ...], seen: Seen, successes: bool) -> Match:
-    found = (min(match_path(patterns, use, seen.root), _worked(seen.event, use.is_certain, successes)) for use in uses)
-    return max(found, default=Match.NO)
+    def match(use: PathUse) -> Match:
+        ceiling = Match.MAYBE if _is_a_guess(use) else Match.YES
+        return min(match_path(patterns, use, seen.root), _worked(seen.event, use.is_certain, successes), ceiling)
+
+    return max(map(match, uses), default=Match.NO)
+
+
+def _is_a_guess(use: PathUse) -> bool:
+    return use.is_glob and not use.is_certain
 
 
 def _worked(event: Event, is_certain: bool, successes: bool) -> Match:
