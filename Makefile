@@ -29,7 +29,7 @@ demo: $(READY)
 	@work=$$(mktemp -d) && trap 'rm -rf "$$work"' EXIT && cp -R fixtures/demo "$$work/bookshop" && \
 	{ $(BIN)/context-test --isolated "$$work/bookshop"; test $$? -eq 1; }
 
-# SLOW=1 adds the tests that install the package or start real programs.
+# SLOW=1 adds the tests that take seconds each, or that need the real agents or a browser.
 test: $(READY) $(if $(SLOW),$(WHEELS))
 	$(BIN)/pytest --numprocesses auto --quiet $(if $(SLOW),--slow) $(ARGS)
 

@@ -33,7 +33,7 @@ def pytest_addoption(parser):
 
 def pytest_runtest_setup(item):
     if item.get_closest_marker("slow") and not item.config.getoption("--slow"):
-        pytest.skip("installs the package or starts real programs: run make test SLOW=1")
+        pytest.skip("takes seconds, or needs real agents or a browser: run make test SLOW=1")
 
 
 @pytest.fixture(autouse=True)

@@ -14,7 +14,19 @@ from tests.support.workspace import skill, validator
 HANG_SECONDS = 120  # Only to end a hang. `make bench` measures how long these take.
 
 
-@pytest.mark.parametrize("name", HARD_INPUTS)
+COSTLY = (
+    "missing imports",
+    "failing assertions",
+    "fifo as .gitignore",
+    "nested folders",
+    "nested markdown",
+    "unclosed",
+)
+
+
+@pytest.mark.parametrize(
+    "name", [pytest.param(name, marks=[pytest.mark.slow] * name.startswith(COSTLY)) for name in HARD_INPUTS]
+)
 def test_a_hard_input_hides_nothing_else(workspace, name):
     build(workspace, name)
     options = ["--format", "json", "--output", "../report.json", *(f"--target={agent}" for agent in AGENTS)]

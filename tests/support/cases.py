@@ -21,7 +21,7 @@ MARKER = re.compile(r"ZZ_[A-Z0-9_]+")
 @functools.cache
 def load_cases(pattern="*.yml"):
     files = sorted((FIXTURES / "conformance").glob(pattern))
-    return [case for file in files for case in YAML(typ="safe").load(file)]
+    return [case for file in files for case in YAML(typ="safe", pure=True).load(file)]
 
 
 def expand(text):

@@ -1,4 +1,4 @@
-"""A chat-completions model that follows a script, for a real agent in the sandbox.
+"""A scripted model for a real agent in the sandbox. It speaks chat completions, messages and responses.
 
     python scripted_model.py SCRIPT PORT COMMAND...
 
@@ -50,15 +50,72 @@ def streamed(reply, number):
     return "".join(f"data: {json.dumps(chunk)}\n\n" for chunk in chunks) + "data: [DONE]\n\n"
 
 
+def named_events(events):
+    return "".join(f"event: {event['type']}\ndata: {json.dumps(event)}\n\n" for event in events)
+
+
+def as_anthropic_message(reply, number):
+    """The first call, or else the text."""
+    block, delta = {"type": "text", "text": ""}, {"type": "text_delta", "text": reply.get("text")}
+    for tool, arguments in reply.get("calls", [])[:1]:
+        block = {"type": "tool_use", "id": f"toolu_{number}", "name": tool, "input": {}}
+        delta = {"type": "input_json_delta", "partial_json": json.dumps(arguments)}
+    usage = {"input_tokens": 100, "cache_read_input_tokens": 300, "output_tokens": 1}
+    message = {"id": f"msg_{number}", "type": "message", "role": "assistant", "content": [], "usage": usage}
+    stop = {"stop_reason": "tool_use" if "calls" in reply else "end_turn"}
+    return named_events(
+        [
+            {"type": "message_start", "message": message | {"model": "claude-sonnet-4-5"}},
+            {"type": "content_block_start", "index": 0, "content_block": block},
+            {"type": "content_block_delta", "index": 0, "delta": delta},
+            {"type": "content_block_stop", "index": 0},
+            {"type": "message_delta", "delta": stop, "usage": {"output_tokens": 10}},
+            {"type": "message_stop"},
+        ]
+    )
+
+
+def as_response(reply, number):
+    """The first call, whose arguments are raw text, or else the text."""
+    item = {"type": "message", "role": "assistant", "content": [{"type": "output_text", "text": reply.get("text")}]}
+    for tool, arguments in reply.get("calls", [])[:1]:
+        item = {"type": "custom_tool_call", "call_id": f"call_{number}", "name": tool, "input": arguments}
+    usage = {
+        "input_tokens": 400,
+        "input_tokens_details": {"cached_tokens": 300},
+        "output_tokens": 10,
+        "total_tokens": 410,
+    }
+    return named_events(
+        [
+            {"type": "response.created", "response": {"id": f"r{number}"}},
+            {"type": "response.output_item.done", "item": item | {"id": f"item_{number}"}},
+            {"type": "response.completed", "response": {"id": f"r{number}", "usage": usage}},
+        ]
+    )
+
+
+def conversation(request):
+    if "messages" in request:
+        return request["messages"]
+    calls = {"custom_tool_call": "assistant"}
+    return [
+        {"role": item.get("role") or calls.get(item.get("type")), "content": item.get("content")}
+        for item in request["input"]
+    ]
+
+
 class Handler(BaseHTTPRequestHandler):
     def do_POST(self):
-        messages = json.loads(self.rfile.read(int(self.headers["Content-Length"])))["messages"]
+        messages = conversation(json.loads(self.rfile.read(int(self.headers["Content-Length"]))))
+        route = self.path.partition("?")[0].rpartition("/")[2]
+        encode = {"messages": as_anthropic_message, "responses": as_response}.get(route, streamed)
         reply = next_reply(self.server.script, messages)
         is_refusal = "status" in reply
         self.send_response(reply.get("status", 200))
         self.send_header("Content-Type", "application/json" if is_refusal else "text/event-stream")
         self.end_headers()
-        body = json.dumps({"error": {"message": "Refused."}}) if is_refusal else streamed(reply, len(messages))
+        body = json.dumps({"error": {"message": "Refused."}}) if is_refusal else encode(reply, len(messages))
         self.wfile.write(body.encode())
 
     def log_message(self, *arguments):
