@@ -1,0 +1,64 @@
+"""`context-test report`. `--help` imports every command, so the statistics are imported where they are used."""
+
+from collections.abc import Sequence
+from functools import partial
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from ctxtest.cli.output import deliver, output_options, warn
+from ctxtest.errors import ContextTestError
+from ctxtest.files import paths
+from ctxtest.host import Host, with_slashes
+from ctxtest.reports.page import Folding
+
+if TYPE_CHECKING:
+    from ctxtest.runs.evaluation.folder import RunData
+    from ctxtest.runs.summary.model import Summary
+
+
+@click.command("report")
+@click.argument("places", metavar="RUN...", nargs=-1, required=True)
+@output_options("json", "csv", "html")
+@click.pass_obj
+def command(host: Host, /, **options: Any) -> int:
+    """Compare the variants of an eval, from its run folders.
+
+    RUN is a folder that eval wrote, or a folder that holds the shards of one plan. Exit codes: 0, a report, whatever
+    its verdicts; 2, no trustworthy report.
+    """
+    from ctxtest.runs.evaluation.folder import read_runs
+    from ctxtest.runs.summary.building import summarize
+    from ctxtest.runs.summary.finding import run_folders
+    from ctxtest.runs.summary.page import summary_page
+
+    folders = run_folders({place: _native(host, place) for place in options["places"]})
+    _refuse_to_overwrite(host, options["output"], folders)
+    run = read_runs(folders)
+    summary = summarize(run)
+    if options["format"] == "csv" and options["output"] is None:
+        warn(summary.warnings)
+    deliver(host, options, partial(summary_page, summary, Folding(options["unfolded"])), partial(_render, summary, run))
+    return 0
+
+
+def _render(summary: "Summary", run: "RunData", name: str) -> str:
+    if name == "html":
+        from ctxtest.runs.html import render_html
+
+        return render_html(summary, run)
+    from ctxtest.runs.summary.exports import rows_csv, summary_json
+
+    return rows_csv(run.rows) if name == "csv" else summary_json(summary)
+
+
+def _refuse_to_overwrite(host: Host, output: str | None, folders: Sequence[str]) -> None:
+    from ctxtest.runs.summary.finding import is_record
+
+    if output is not None and is_record(_native(host, output), folders):
+        raise ContextTestError(f"--output would overwrite {output}, which is an input. Choose another file.")
+
+
+def _native(host: Host, typed: str) -> str:
+    absolute = paths.join(host.shell_folder, host.machine.expand_home(with_slashes(typed)))
+    return host.disk.native(paths.normalize(absolute))

@@ -1,0 +1,62 @@
+"""What a reader must know before trusting the figures."""
+
+from collections.abc import Iterator, Sequence
+
+from ctxtest.prose import count, series, shorten
+from ctxtest.runs.evaluation.folder import RunData
+from ctxtest.runs.evaluation.records import Row, RowStatus
+from ctxtest.runs.summary.model import Counts, Group
+from ctxtest.runs.summary.outcomes import USAGES, is_finished
+
+CAVEATS = (
+    "A verdict holds for these cases, on this machine, only.",
+    "A workspace is no sandbox: the agent could reach whatever its user can.",
+)
+
+
+def warnings(run: RunData, counts: Counts, case_groups: Sequence[Group]) -> Iterator[str]:
+    if counts.missing:
+        yield (
+            f"No result yet for {counts.missing:,} of {count(counts.planned, 'run')}. "
+            "Name the folders of the other shards too, or finish with eval --resume."
+        )
+    yield from _unsound_runs(run.rows)
+    yield from _unreported_usage(list(filter(is_finished, run.rows)))
+    if bare := [case.id for case in run.manifest.cases if not case.validate and case.trigger_skill is None]:
+        yield f"Task success leaves out {count(len(bare), 'case')} with no validate: {series(bare)}."
+    yield from _missed_minimums(run, case_groups)
+    yield from sorted({*run.warnings, *(warning for each in run.metadata for warning in each.warnings)})
+
+
+def _unsound_runs(rows: Sequence[Row]) -> Iterator[str]:
+    if errors := [row for row in rows if row.status is RowStatus.ERROR]:
+        cause = next((f" The first: {shorten(row.error, 200)}" for row in errors if row.error), "")
+        yield f"Errors, left out of all figures: {_where(errors)}. eval --resume retries them.{cause}"
+    if timeouts := [row for row in rows if row.status is RowStatus.TIMEOUT]:
+        yield f"Timeouts, counted as failures: {_where(timeouts)}. Their time and usage are cut short."
+    if unknown := [row for row in rows if is_finished(row) and any(each.status == "UNKNOWN" for each in row.checks)]:
+        yield f"UNKNOWN checks, left out of their rates: {_where(unknown)}."
+    if denied := [row for row in rows if row.denied]:
+        calls = count(sum(row.denied or 0 for row in denied), "denied call")
+        yield f"{calls} in {_where(denied)}. The figures may measure the agent's permissions, not its context."
+
+
+def _unreported_usage(rows: Sequence[Row]) -> Iterator[str]:
+    """An agent that never reports a figure is plain to see. One that does so only at times is not."""
+    for name, usage in zip(("tokens", "cost", "time"), USAGES, strict=True):
+        reporting = {row.agent for row in rows if usage(row) is not None}
+        if silent := [row for row in rows if row.agent in reporting and usage(row) is None]:
+            yield f"No {name} reported, and so left out of that mean: {_where(silent)}."
+
+
+def _missed_minimums(run: RunData, case_groups: Sequence[Group]) -> Iterator[str]:
+    minimums = {case.id: case.min_pass for case in run.manifest.cases}
+    for group in case_groups:
+        least, passed = minimums.get(group.case or ""), group.passed
+        if group.variant != "none" and least is not None and passed.rate is not None and passed.rate < least:
+            where = f"{group.agent} on {group.variant}"
+            yield f"{group.case} misses its min_pass of {least:g} with {where}: {passed.k:,} of {passed.n:,} passed."
+
+
+def _where(rows: Sequence[Row]) -> str:
+    return f"{count(len(rows), 'run')} of {series(dict.fromkeys(f'{row.agent} on {row.variant}' for row in rows))}"

@@ -1,0 +1,158 @@
+"""The figures of a report. Rates run from 0 to 1, intervals are 95%, and what is not known is None, never 0."""
+
+from enum import StrEnum
+from typing import NamedTuple
+
+from ctxtest.runs.evaluation.records import Discovery, Slot, VariantRecord
+
+
+class Verdict(StrEnum):
+    BETTER = "better"
+    WORSE = "worse"
+    INCONCLUSIVE = "inconclusive"
+
+
+class Counts(NamedTuple):
+    planned: int
+    passed: int
+    failed: int
+    timeout: int
+    unknown: int
+    error: int
+    missing: int
+    """Planned, with no row."""
+
+
+class Rate(NamedTuple):
+    """k of n, with Wilson's interval."""
+
+    k: int
+    n: int
+    rate: float | None
+    low: float | None
+    high: float | None
+
+
+class Mean(NamedTuple):
+    """Over the n finished runs that report a value. Too few runs give no interval."""
+
+    n: int
+    mean: float | None
+    low: float | None
+    high: float | None
+
+
+class CheckRate(NamedTuple):
+    id: str
+    passed: Rate
+    unknown: int
+    skipped: int
+
+
+class TriggerRate(NamedTuple):
+    skill: str
+    recall: Rate
+    """How often it fired where it should."""
+    false_triggers: Rate
+    """How often it fired where it should not."""
+    unknown: int
+
+
+class Group(NamedTuple):
+    """The runs of one agent on one variant."""
+
+    agent: str
+    variant: str
+    case: str | None
+    """None where the cases are pooled."""
+    counts: Counts
+    success: Rate
+    """By `validate` alone."""
+    passed: Rate
+    """By `validate` and the checks together: what `min_pass` is held against."""
+    checks: tuple[CheckRate, ...]
+    triggers: tuple[TriggerRate, ...]
+    tokens: Mean
+    cost_usd: Mean
+    seconds: Mean
+    denied: int | None
+
+
+class Difference(NamedTuple):
+    """The variant's rate less the baseline's, over the pairs that have both, with Newcombe's interval."""
+
+    baseline: Rate
+    variant: Rate
+    difference: float | None
+    low: float | None
+    high: float | None
+    verdict: Verdict
+    runs_to_tell: int | None
+    """For `inconclusive`: the runs a side, in all, that would probably show a gap of `gap_to_tell`."""
+    gap_to_tell: float | None
+
+
+class Ratio(NamedTuple):
+    """The variant's mean over the baseline's, over the pairs that have both."""
+
+    pairs: int
+    baseline: float | None
+    variant: float | None
+    ratio: float | None
+    low: float | None
+    high: float | None
+
+
+class CheckDifference(NamedTuple):
+    id: str
+    passed: Difference
+
+
+class TriggerDifference(NamedTuple):
+    skill: str
+    recall: Difference
+    false_triggers: Difference
+    """Fewer is `better`."""
+
+
+class Comparison(NamedTuple):
+    agent: str
+    variant: str
+    baseline: str
+    case: str | None
+    """None where the cases are pooled."""
+    verdict: Verdict
+    """That of `success`."""
+    pairs: int
+    """The case and trial pairs that both variants finished."""
+    success: Difference
+    checks: tuple[CheckDifference, ...]
+    triggers: tuple[TriggerDifference, ...]
+    tokens: Ratio
+    cost_usd: Ratio
+    seconds: Ratio
+
+
+class Summary(NamedTuple):
+    """Nothing here depends on the number or order of the folders. Lists are in the order of the plan."""
+
+    fingerprint: str
+    trials: int
+    cases: tuple[str, ...]
+    agents: tuple[str, ...]
+    variants: tuple[VariantRecord, ...]
+    """The first is the baseline."""
+    counts: Counts
+    spent_usd: float | None
+    groups: tuple[Group, ...]
+    """One for each agent and variant that the plan has runs for."""
+    case_groups: tuple[Group, ...]
+    """The matrix: one for each case, agent and variant that the plan has runs for."""
+    comparisons: tuple[Comparison, ...]
+    """One for each agent and each variant but the baseline."""
+    case_comparisons: tuple[Comparison, ...]
+    discoveries: tuple[Discovery, ...]
+    shared_context: tuple[str, ...]
+    missing: tuple[Slot, ...]
+    warnings: tuple[str, ...]
+    caveats: tuple[str, ...]

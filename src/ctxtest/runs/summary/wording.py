@@ -1,0 +1,71 @@
+"""Figures as people read them."""
+
+from collections.abc import Callable
+
+from ctxtest.runs.summary.model import Counts, Difference, Rate, Ratio
+from ctxtest.runs.summary.proportions import FEWEST_RUNS
+
+NOTHING = "-"
+
+
+def percent(value: float) -> str:
+    """Only all is 100%, and only none is 0%."""
+    return f"{min(max(value, 0.01), 0.99) if 0 < value < 1 else value:.0%}"
+
+
+def points(value: float) -> str:
+    """An end of an interval that is just off 0 decides a verdict, so it never reads as 0."""
+    if abs(value) < 1e-12:
+        return "0"
+    return f"{100 * value:+.0f}" if abs(value) >= 0.0095 else f"{100 * value:+.1g}"
+
+
+def tokens(value: float) -> str:
+    return f"{value:,.0f}"
+
+
+def dollars(value: float) -> str:
+    return f"${value:,.2f}" if value >= 1 or not value else f"${value:.3f}" if value >= 0.01 else f"${value:.5f}"
+
+
+def seconds(value: float) -> str:
+    return f"{value:,.0f} s" if value >= 100 else f"{value:.1f} s"
+
+
+def or_nothing(value: float | None, spell: Callable[[float], str]) -> str:
+    return NOTHING if value is None else spell(value)
+
+
+def k_of_n(rate: Rate) -> str:
+    return f"{rate.k:,}/{rate.n:,}" if rate.n else NOTHING
+
+
+def rate_text(rate: Rate) -> str:
+    if rate.rate is None or rate.low is None or rate.high is None:
+        return NOTHING
+    return f"{percent(rate.rate)} ({percent(rate.low)} to {percent(rate.high)})"
+
+
+def gap_text(change: Difference) -> str:
+    if change.difference is None or change.low is None or change.high is None:
+        return NOTHING
+    return f"{points(change.difference)} points ({points(change.low)} to {points(change.high)})"
+
+
+def runs_to_tell_text(change: Difference) -> str | None:
+    if change.runs_to_tell is None or change.gap_to_tell is None:
+        return None
+    few = f"Under {FEWEST_RUNS} runs a side. " * (change.variant.n < FEWEST_RUNS)
+    gap = points(change.gap_to_tell).removeprefix("+")
+    return f"{few}A {gap}-point gap takes about {change.runs_to_tell:,} runs a side to tell."
+
+
+def ratio_text(ratio: Ratio) -> str:
+    if ratio.ratio is None:
+        return NOTHING
+    interval = "no interval" if ratio.low is None or ratio.high is None else f"{ratio.low:.2f} to {ratio.high:.2f}"
+    return f"{ratio.ratio:.2f}x ({interval})"
+
+
+def counts_text(counts: Counts) -> str:
+    return ", ".join(f"{number:,} {name}" for name, number in counts._asdict().items() if number and name != "planned")
