@@ -1,0 +1,155 @@
+"""Which files of a project are context, to any agent."""
+
+import re
+from collections.abc import Collection, Iterable, Iterator
+from typing import NamedTuple
+from urllib.parse import unquote
+
+from ctxtest.agents import AGENTS, adapter_for
+from ctxtest.analysis.sweep import is_swept
+from ctxtest.discovery.worlds import Situation, World, under_each_answer
+from ctxtest.files import paths
+from ctxtest.files.site import Site
+from ctxtest.files.tree import Unreadable
+from ctxtest.graph import Graph, Kind
+from ctxtest.runs.workspaces.layout import folders_above, is_under, under
+
+_GUIDING_KINDS = (Kind.INSTRUCTION, Kind.RULE, Kind.SKILL)
+_GUIDING_FOLDERS = ("instructions", "rules", "skills", "commands")
+_MARKDOWN_LINK = r"(?:\]\(|\]:[ \t]*)(?:<([^<>\n#]{1,500})|([^\s()<>#]{1,500}))"
+_MOST_LINK_HOPS = 40
+
+
+class Context(NamedTuple):
+    """Routes of files and links."""
+
+    own: set[str]
+    """The guidance, and the agents' config."""
+    guidance: set[str]
+    """Instruction files, rules, skills with their helper files, and links to these."""
+    referenced: set[str]
+    """The ordinary files that those import or link to."""
+
+
+def context_names() -> set[str]:
+    return {name for agent in AGENTS for name in adapter_for(agent).CONTEXT_NAMES}
+
+
+def holder_of(route: str, names: Collection[str]) -> str | None:
+    """The outermost folder to which `route` gives context by its name alone. The root is empty."""
+    starts = (start for name in names if (start := f"/{route}/".find(f"/{name}/")) >= 0)
+    return None if (start := min(starts, default=None)) is None else route[:start].rstrip("/")
+
+
+def is_document(route: str) -> bool:
+    return route.lower().endswith((".md", ".mdx", ".markdown"))
+
+
+def find_context(site: Site, routes: Collection[str], start: str) -> Context:
+    """`routes` are all the files and links of `site`. `start` is the folder in which agents are started."""
+    names = context_names()
+    holders = {folder for folder, _ in _named(site, names)} | {site.root, start}
+    graphs = [graph for folder in sorted(holders) for graph in _graphs(site, folder)]
+    names |= {name for graph in graphs for name in graph.configured_names}
+    named = {paths.join(folder, name): name for folder, name in _named(site, names)}
+    guiding = {path for path, name in named.items() if is_document(name) or paths.name_of(name) in _GUIDING_FOLDERS}
+    guidance = under(routes, _routes(site, guiding))
+    found = {_whole(site, node.path) for graph in graphs for node in graph.nodes if node.kind in _GUIDING_KINDS}
+    linked = _behind_links(site, routes, guiding)
+    guidance |= under(routes, {route for route in _routes(site, found) if not _is_all_in(route, routes, linked)})
+    own = guidance | under(routes, _routes(site, named))
+    mentioned = {path for graph in graphs for path in _mentioned(graph)}
+    mentioned |= set(_linked_documents(site, guidance | linked))
+    reached = _behind_links(site, routes, {*named, *found, *mentioned})
+    return Context(own, guidance | _links_to(site, routes, guidance), reached - own)
+
+
+def _named(site: Site, names: Collection[str]) -> Iterator[tuple[str, str]]:
+    for folder in site.inventory.folders:
+        listing = site.inventory.listing(folder)
+        for name in (name for name in names if name.partition("/")[0] in listing):
+            path = paths.join(folder, name)
+            if site.tree.exists(path) or any(map(site.tree.is_link, paths.upwards(path, folder))):
+                yield folder, name
+
+
+def _graphs(site: Site, folder: str) -> Iterator[Graph]:
+    def graphs_of(world: World) -> list[Graph]:
+        return [world.graph, world.later()]
+
+    if site.tree.is_folder(folder) and is_swept(site, folder):
+        for agent in AGENTS:
+            for graphs in under_each_answer(site, [agent], Situation(folder), graphs_of).values():
+                yield from graphs
+
+
+def _mentioned(graph: Graph) -> Iterator[str]:
+    yield from graph.configs
+    for node in graph.nodes:
+        yield from (node.path, *node.attachments)
+
+
+def _whole(site: Site, path: str) -> str:
+    """A skill is its folder."""
+    is_skill = paths.name_of(path) == "SKILL.md" and paths.parent(path) != site.root
+    return paths.parent(path) if is_skill else path
+
+
+def _routes(site: Site, found: Iterable[str]) -> set[str]:
+    """Where each path itself lies: the links on the way to it are followed, and its last part is not."""
+    real = (paths.join(site.tree.resolve(paths.parent(path)), paths.name_of(path)) for path in found)
+    return {paths.relative(path, site.root) for path in real if paths.is_inside(path, site.root)}
+
+
+def _is_all_in(top: str, routes: Collection[str], others: set[str]) -> bool:
+    if top in routes or not others:
+        return top in others
+    return all(route in others for route in routes if route.startswith(top + "/"))
+
+
+def _behind_links(site: Site, routes: Collection[str], tops: Iterable[str]) -> set[str]:
+    """All that is at or below `tops`, through any chain of links, with the links themselves."""
+    reached: set[str] = set()
+    pending = set(tops)
+    while pending:
+        hops = {hop for path in pending for hop in _hops(site, path)}
+        new = under(routes, _routes(site, hops)) - reached
+        reached |= new
+        pending = {path for route in new if site.tree.is_link(path := paths.join(site.root, route))} - hops
+    return reached
+
+
+def _hops(site: Site, path: str) -> Iterator[str]:
+    """Each link on the way to `path`, and then where it leads."""
+    for _ in range(_MOST_LINK_HOPS):
+        link = next(filter(site.tree.is_link, reversed(paths.upwards(path, site.root))), None)
+        yield link or path
+        if link is None:
+            return
+        path = paths.normalize(paths.join(paths.parent(link), site.tree.link_target(link)) + path[len(link) :])
+
+
+def _links_to(site: Site, routes: Collection[str], targets: set[str]) -> set[str]:
+    links = [route for route in routes if site.tree.is_link(paths.join(site.root, route))]
+    if not links:
+        return set()
+    kept_folders = {folder for route in routes if route not in targets for folder in folders_above(route)}
+    gone = targets | ({folder for route in targets for folder in folders_above(route)} - kept_folders)
+    return {
+        link
+        for link in links
+        if any(is_under(hop, gone) for hop in _routes(site, _hops(site, paths.join(site.root, link))))
+    }
+
+
+def _linked_documents(site: Site, routes: Iterable[str]) -> Iterator[str]:
+    """Documents alone: code that a guide points at still comes from `ref`."""
+    for route in filter(is_document, routes):
+        path = paths.join(site.root, route)
+        try:
+            text = site.tree.read(path).decode(errors="replace")
+        except Unreadable:
+            continue
+        for target in filter(is_document, (unquote("".join(each)) for each in re.findall(_MARKDOWN_LINK, text))):
+            folder = site.root if target.startswith("/") else paths.parent(path)
+            yield paths.normalize(paths.join(folder, target.lstrip("/")))

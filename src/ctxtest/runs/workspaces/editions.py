@@ -1,0 +1,77 @@
+"""The project as a commit has it, or as the work tree does, with its context picked out."""
+
+import os
+from collections.abc import Mapping
+from contextlib import closing
+from typing import NamedTuple
+
+from ctxtest.files import paths
+from ctxtest.files.commit import CommitContents
+from ctxtest.files.forms import without_ignored
+from ctxtest.files.git import BlobReader, Git
+from ctxtest.files.machine import CLEAN_MACHINE
+from ctxtest.files.mounted import Contents, FencedStore, MountedStore
+from ctxtest.files.site import Site
+from ctxtest.files.store import Entry
+from ctxtest.files.tree import Tree
+from ctxtest.runs.workspaces.context import Context, find_context
+from ctxtest.runs.workspaces.layout import LINK, Layout, Snapshot, is_safe, under
+from ctxtest.runs.workspaces.secrecy import Secrets
+from ctxtest.runs.workspaces.snapshots import read_all, read_file, read_link, real_path
+
+
+class Edition(NamedTuple):
+    routes: set[str]
+    """All that it has, less the secrets."""
+    context: Context
+    files: Layout
+    """Of the work tree, the context alone."""
+    warnings: tuple[str, ...] = ()
+
+
+def commit_edition(site: Site, git: Git, commit: str, secrets: Secrets) -> Edition:
+    rows = git.files_of(commit)
+    with closing(BlobReader(git)) as blobs:
+        contents = CommitContents(git, blobs, commit, site.root, site.tree)
+        routes, context = _survey(site, contents.entries(), contents, secrets)
+        files = {route: rows[route] for route in routes}
+        links = {route: blobs.read(row, row.size) for route, row in files.items() if row.mode == LINK}
+    # An absolute link would lead from a workspace back into the user's own files.
+    turned = {
+        route: Snapshot(LINK, os.fsencode(paths.relative(target, paths.parent(paths.join(site.root, route)))))
+        for route, text in links.items()
+        if paths.is_inside(target := paths.normalize(os.fsdecode(text)), site.root)
+    }
+    return Edition(routes, context, {**files, **turned})
+
+
+def work_tree_edition(site: Site, secrets: Secrets) -> Edition:
+    visible = without_ignored(site)
+    entries = {paths.relative(path, site.root): visible.tree.store.entry(path) for path in visible.inventory.files()}
+    entries = {route: entry for route, entry in entries.items() if entry is not Entry.SPECIAL}
+    routes, context = _survey(site, entries, site.tree.store, secrets)
+    files: dict[str, Snapshot] = {}
+    warnings = []
+    for route in sorted(context.own | context.referenced):
+        path = paths.join(site.root, route)
+        if entries[route] is not Entry.LINK:
+            files[route] = read_file(path)
+        elif link := read_link(path, site.root):
+            files[route] = link
+        elif route in context.guidance and os.path.exists(path):
+            # A copy, so that no run can change it for the next.
+            files |= read_all(real_path(path), route, lambda _: True)
+        else:
+            routes.remove(route)
+            warnings.append(f"{route} is a link out of the project, so workspaces lack it. Put a copy in its place.")
+    own, guidance = (each | under(files, each) for each in (context.own, context.guidance))
+    return Edition(routes, context._replace(own=own, guidance=guidance), files, tuple(warnings))
+
+
+def _survey(site: Site, entries: Mapping[str, Entry], contents: Contents, secrets: Secrets) -> tuple[set[str], Context]:
+    hidden = secrets.among(entries)
+    entries = {route: entry for route, entry in entries.items() if route not in hidden and is_safe(route)}
+    store = MountedStore(site.root, entries, contents, FencedStore(site.root, site.tree.store))
+    alone = Site(Tree(store), CLEAN_MACHINE._replace(platform=site.machine.platform), site.root, is_isolated=True)
+    context = find_context(alone, entries, paths.normalize(paths.join(site.root, secrets.start)))
+    return entries.keys() - (under(entries, secrets.sources) - context.own - context.referenced), context

@@ -1,0 +1,71 @@
+"""Temporary folders: where they go, what changed in one, and removing one whatever an agent left there."""
+
+import contextlib
+import os
+import shutil
+import stat
+import tempfile
+import time
+
+from ctxtest.errors import ContextTestError
+from ctxtest.files import paths
+from ctxtest.files.machine import Machine
+from ctxtest.runs.workspaces.snapshots import real_path
+
+Stamps = dict[str, tuple[int, int, int, int, int]]
+"""For each file and link: change time, modification time, size, mode and inode."""
+_COARSEST_TICK_SECONDS = 2
+
+
+def temporary_base(machine: Machine, root: str) -> str:
+    """Inside the project, a workspace would inherit its CLAUDE.md."""
+    for folder in filter(None, (machine.env.get("TMPDIR"), tempfile.gettempdir(), "/tmp", "/var/tmp")):
+        real = real_path(folder)
+        if not paths.is_inside(real, root) and os.path.isdir(real) and os.access(real, os.W_OK):
+            return real
+    raise ContextTestError("there is no temporary folder outside the project. Set TMPDIR to one.")
+
+
+def take_stamps(top: str) -> Stamps:
+    stamps: Stamps = {}
+    pending = [""]
+    for prefix in pending:
+        with contextlib.suppress(OSError), os.scandir(f"{top}/{prefix}") as entries:
+            for entry in entries:
+                if entry.name == ".git":
+                    continue
+                if entry.is_dir(follow_symlinks=False):
+                    pending.append(f"{prefix}{entry.name}/")
+                    continue
+                try:
+                    now = entry.stat(follow_symlinks=False)
+                except OSError:
+                    continue
+                stamps[prefix + entry.name] = now.st_ctime_ns, now.st_mtime_ns, now.st_size, now.st_mode, now.st_ino
+    return stamps
+
+
+def wait_for_tick(stamps: Stamps, probe: str) -> None:
+    """Until the file system's clock has moved on, a further change could leave a stamp as it is."""
+    newest, deadline = max(stamps.values(), default=(0,))[0], time.monotonic() + _COARSEST_TICK_SECONDS
+    while time.monotonic() < deadline:
+        os.utime(probe)
+        if os.stat(probe).st_mtime_ns > newest:
+            return
+        time.sleep(0.001)
+
+
+def remove_folder(top: str) -> None:
+    shutil.rmtree(top, ignore_errors=True)
+    if os.path.isdir(top) and not os.path.islink(top):  # Go's module cache, for one, is read-only.
+        _unlock(top)
+        for folder, inner, files in os.walk(top):
+            for name in inner + files * (os.name == "nt"):
+                _unlock(os.path.join(folder, name))
+        shutil.rmtree(top, ignore_errors=True)
+
+
+def _unlock(path: str) -> None:
+    if not os.path.islink(path):
+        with contextlib.suppress(OSError):
+            os.chmod(path, stat.S_IRWXU)

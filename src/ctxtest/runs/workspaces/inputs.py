@@ -1,0 +1,139 @@
+"""Pins the commits and reads all else that workspaces are made of, so that later edits change nothing."""
+
+import hashlib
+import json
+import os
+from collections.abc import Iterable, Iterator, Sequence
+from typing import NamedTuple
+
+from ctxtest.documents.parsing import parse_yaml
+from ctxtest.errors import ContextTestError
+from ctxtest.files import paths
+from ctxtest.files.git import Git, GitError
+from ctxtest.files.machine import Machine
+from ctxtest.files.site import Site, open_site
+from ctxtest.files.store import DiskStore
+from ctxtest.host import Host, with_slashes
+from ctxtest.prose import located, series
+from ctxtest.runs.spec.model import Spec, Variant
+from ctxtest.runs.workspaces.editions import commit_edition, work_tree_edition
+from ctxtest.runs.workspaces.layout import SUBMODULE, Layout, Snapshot, overlaid, without
+from ctxtest.runs.workspaces.secrecy import Secrets
+from ctxtest.runs.workspaces.snapshots import BadSource, read_file, real_path
+from ctxtest.runs.workspaces.variants import matched_by, read_overlay, source_path, with_context
+
+
+class Inputs(NamedTuple):
+    root: str
+    start: str
+    """The route of the folder in which agents are started."""
+    machine: Machine
+    commits: dict[str, str]
+    """By ref."""
+    layouts: dict[tuple[str, str], Layout]
+    """By commit and variant name."""
+    fingerprint: str
+    warnings: tuple[str, ...]
+
+
+def pin_inputs(host: Host, directory: str, spec: Spec, variants: Sequence[Variant], refs: Iterable[str]) -> Inputs:
+    """Raises ContextTestError."""
+    directory = real_path(host.disk.native(paths.join(host.shell_folder, directory.removeprefix(host.disk.base))))
+    site = open_site(directory, _on_the_real_disk(host), DiskStore())
+    if site.git is None:
+        raise ContextTestError(f"{directory} is in no Git repository, and eval needs one. Run git init, and commit.")
+    try:
+        return _pin(site, site.git, paths.relative(directory, site.root), spec, variants, list(dict.fromkeys(refs)))
+    except GitError as error:
+        raise ContextTestError(f"Git cannot read {site.root}: {error}. Check that git status works there.") from error
+    except BadSource as error:
+        raise ContextTestError(str(error)) from error
+    except OSError as error:
+        raise ContextTestError(f"{error.filename} cannot be read ({error.strerror}). Make it readable.") from error
+
+
+def _on_the_real_disk(host: Host) -> Machine:
+    machine, native = host.machine, host.disk.native
+    return machine._replace(home=native(machine.home), system=native(machine.system), top=native(machine.top))
+
+
+def _pin(site: Site, git: Git, start: str, spec: Spec, variants: Sequence[Variant], refs: list[str]) -> Inputs:
+    commits = _commits(git, spec, [*refs, *(variant.from_ref for variant in variants if variant.from_ref)])
+    copies = {copy: read_overlay(site, spec, copy) for variant in variants for copy in variant.copy}
+    sources = [source_path(site, spec, copy) for variant in (*spec.eval.variants, *variants) for copy in variant.copy]
+    secrets = Secrets(_routes(site, spec.files), _routes(site, sources), start)
+    editions = {commit: commit_edition(site, git, commit, secrets) for commit in set(commits.values())}
+    work_tree = work_tree_edition(site, secrets)
+    layouts, used_patterns = {}, set()
+    for commit in dict.fromkeys(commits[ref] for ref in refs):
+        for variant in variants:
+            giver = editions[commits[variant.from_ref]] if variant.from_ref else work_tree
+            layout = with_context(editions[commit], giver, is_work_tree=giver is work_tree)
+            matches = {pattern: matched_by(site, pattern, layout) for pattern in variant.remove}
+            used_patterns |= {(variant.name, pattern) for pattern, routes in matches.items() if routes}
+            removed = set(giver.context.guidance if variant.removes_all_context else ()).union(*matches.values())
+            layout = without(layout, removed)
+            for copy in variant.copy:
+                layout = overlaid(layout, copies[copy])
+            layouts[commit, variant.name] = layout
+    idle = (
+        f"{spec.name}:{pattern.line}: remove: {pattern.text} matches no file, so the variant {variant.name} removes"
+        " nothing by it. Correct the pattern."
+        for variant in variants
+        for pattern in variant.remove
+        if (variant.name, pattern) not in used_patterns
+    )
+    warnings = (*idle, *work_tree.warnings, *_empty_submodules(layouts.values()))
+    return Inputs(site.root, start, site.machine, commits, layouts, _fingerprint(spec, start, layouts), warnings)
+
+
+def _commits(git: Git, spec: Spec, refs: Sequence[str]) -> dict[str, str]:
+    commits = {ref: git.commit_of(ref) for ref in refs}
+    if unknown := [ref for ref, commit in commits.items() if commit is None]:
+        raise ContextTestError(*(_unknown_ref(git, spec, ref) for ref in unknown))
+    return {ref: commit for ref, commit in commits.items() if commit}
+
+
+def _unknown_ref(git: Git, spec: Spec, ref: str) -> str:
+    if ref == "HEAD":
+        return f"{git.folder} has no commit yet, and the code comes from one. Run git commit."
+    cure = "Fetch it: this clone is shallow." if git.is_shallow() else "Name a commit, a branch or a tag."
+    return f"{located(spec.name, _line_of(spec, ref))}: Git knows no commit {ref}. {cure}"
+
+
+def _line_of(spec: Spec, ref: str) -> int | None:
+    document = parse_yaml(read_file(spec.path).content, spec.name)
+    places: dict[tuple[str | int, ...], str | None] = {
+        ("eval", "ref"): spec.eval.settings.ref,
+        **{("cases", index, "ref"): case.settings.ref for index, case in enumerate(spec.cases)},
+        **{("eval", "variants", variant.name, "from"): variant.from_ref for variant in spec.eval.variants},
+    }
+    return next((document.line(place) for place, written in places.items() if written == ref), None)
+
+
+def _routes(site: Site, named: Iterable[str]) -> frozenset[str]:
+    """Of each path itself, and of where it leads if it is a link."""
+    spellings = (
+        spelling
+        for path in map(with_slashes, named)
+        for spelling in (paths.join(real_path(os.path.dirname(path)), paths.name_of(path)), real_path(path))
+    )
+    return frozenset(paths.relative(path, site.root) for path in spellings if paths.is_inside(path, site.root))
+
+
+def _empty_submodules(layouts: Iterable[Layout]) -> Iterator[str]:
+    if routes := sorted({route for layout in layouts for route, item in layout.items() if item.mode == SUBMODULE}):
+        yield f"Workspaces have no files in the submodules: {series(routes)}. If a case needs them, add them in setup."
+
+
+def _fingerprint(spec: Spec, start: str, layouts: dict[tuple[str, str], Layout]) -> str:
+    """It holds no absolute path, so that the shards of other machines agree."""
+    texts = [hashlib.sha256(read_file(path).content).hexdigest() for path in spec.files]
+    digest = hashlib.sha256(json.dumps([start, texts]).encode())
+    for key, layout in sorted(layouts.items()):
+        names = [
+            (route, item.mode, hashlib.sha256(item.content).hexdigest() if isinstance(item, Snapshot) else item[1])
+            for route, item in sorted(layout.items())
+        ]
+        digest.update(json.dumps([key, names]).encode())
+    return digest.hexdigest()

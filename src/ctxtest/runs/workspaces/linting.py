@@ -1,0 +1,141 @@
+"""What each agent would find in each variant's workspace, on a headless run."""
+
+import os
+from collections.abc import Hashable, Iterator, Mapping, Sequence
+from typing import NamedTuple
+
+from ctxtest.agents import AGENTS, DEFAULT_TARGETS
+from ctxtest.discovery.folders import walk_whole
+from ctxtest.discovery.view import is_projects
+from ctxtest.discovery.worlds import Situation, World, open_world
+from ctxtest.files import paths
+from ctxtest.files.machine import Machine
+from ctxtest.files.site import Site, open_site
+from ctxtest.files.store import DiskStore
+from ctxtest.files.tree import Unreadable
+from ctxtest.graph import Kind, Node, Reason, State
+from ctxtest.host import with_slashes
+from ctxtest.prose import series
+from ctxtest.runs.evaluation.records import Discovery
+from ctxtest.runs.spec.model import AgentCommand
+
+_MAY_LOAD = (State.SENT, State.CONDITIONAL, State.MANUAL, State.UNREADABLE)
+_LISTED = (Kind.SKILL, Kind.SUBAGENT)
+
+
+class LintResult(NamedTuple):
+    discoveries: tuple[Discovery, ...]
+    shared_context: tuple[str, ...]
+    """The files outside the project that every variant gets."""
+    warnings: tuple[str, ...]
+    """Those from pinning the inputs too."""
+    skills: dict[str, frozenset[str]]
+    """By variant: the names of the skills that any known agent finds there."""
+    instruction_files: dict[str, tuple[str, ...]]
+    """By variant: those that one of the agents could load. The project's are relative to its root."""
+
+
+class _Sight(NamedTuple):
+    """Of one agent in one workspace."""
+
+    discovery: Discovery
+    outside: set[str]
+    loadable: set[str]
+    refusal: Reason | None
+    looks: Hashable
+
+
+class Lint(NamedTuple):
+    sights: dict[str, _Sight]
+    skills: frozenset[str]
+
+
+def adapters_of(agent: AgentCommand) -> tuple[str, ...]:
+    program = os.path.splitext(os.path.basename(agent.command[0]))[0] if agent.command else ""
+    return next(((name,) for name in (agent.name.lower(), program.lower()) if name in AGENTS), DEFAULT_TARGETS)
+
+
+def lint_workspace(cwd: str, machine: Machine, agents: Sequence[AgentCommand]) -> Lint:
+    cwd, sights = with_slashes(cwd), {}
+    plain = open_site(cwd, machine, DiskStore())
+    everyones = [open_world(plain, name, Situation(cwd)) for name in AGENTS]
+    for agent in agents:
+        env = {**machine.env, **dict(agent.env)}
+        own = machine._replace(env=env, home=dict(agent.env).get("HOME", machine.home))
+        site = open_site(cwd, own, DiskStore()) if agent.env else plain
+        worlds = [open_world(site, name, Situation(cwd)) for name in adapters_of(agent)]
+        sights[agent.name] = _sight(agent.name, site, worlds)
+        everyones += worlds
+    skills = (node for world in everyones for node in _reachable(world) if node.kind is Kind.SKILL)
+    return Lint(sights, frozenset(name for node in skills for name in (node.name, *node.aliases) if name))
+
+
+def _reachable(world: World) -> list[Node]:
+    return [node for node in (*world.graph.nodes, *world.later().nodes) if node.state in _MAY_LOAD]
+
+
+def _sight(agent: str, site: Site, worlds: Sequence[World]) -> _Sight:
+    nodes = [node for world in worlds for node in _reachable(world)]
+    sent = [node for node in nodes if node.state is State.SENT]
+    own = [node for node in sent if is_projects(site, node)]
+    sources = (site.show(node.path) for node in own if node.kind not in _LISTED and not node.is_mention)
+    skills = sorted({node.name for node in own if node.kind is Kind.SKILL})
+    size = max(sum(node.sent_bytes for node in world.graph.nodes if node in own) for world in worlds)
+    return _Sight(
+        Discovery(agent, "", tuple(dict.fromkeys(sources)), tuple(skills), size),
+        {site.show(node.path) for node in sent if not is_projects(site, node) and site.tree.is_file(node.path)},
+        {site.show(node.path) for node in nodes if node.kind not in _LISTED},
+        worlds[0].graph.refusal if len(worlds) == 1 else None,
+        tuple(_looks(world) for world in worlds),
+    )
+
+
+def _looks(world: World) -> Hashable:
+    """All that reaches the agent by itself, with its config and the helper files of its skills."""
+    site, nodes = world.site, _reachable(world)
+    skills = {paths.parent(node.path) for node in nodes if paths.name_of(node.path) == "SKILL.md"}
+    folders = (folder for top in skills if paths.is_inside(top, site.root) for folder in walk_whole(site, top))
+    files = {paths.join(folder, name) for folder in folders for name in site.inventory.listing(folder)}
+    files |= {*world.graph.configs, *(path for node in nodes for path in node.attachments)}
+    return (
+        tuple((site.show(node.path), node.state, node.name, node.text.text, node.body.text) for node in nodes),
+        frozenset((site.show(path), _content(site, path)) for path in files if paths.is_inside(path, site.root)),
+    )
+
+
+def _content(site: Site, path: str) -> bytes | None:
+    try:
+        return site.tree.read(path)
+    except Unreadable:
+        return None
+
+
+def merge_lints(lints: Mapping[str, Lint], warnings: Sequence[str]) -> LintResult:
+    by_agent: dict[str, dict[str, _Sight]] = {}
+    for variant, lint in lints.items():
+        for agent, sight in lint.sights.items():
+            by_agent.setdefault(agent, {})[variant] = sight
+    shared = (set.intersection(*(sight.outside for sight in sights.values())) for sights in by_agent.values())
+    return LintResult(
+        tuple(each.discovery._replace(variant=name) for sights in by_agent.values() for name, each in sights.items()),
+        tuple(sorted({path for each in shared for path in each})),
+        (*warnings, *(warning for agent, sights in by_agent.items() for warning in _warnings(agent, sights))),
+        {variant: lint.skills for variant, lint in lints.items()},
+        {
+            variant: tuple(sorted({path for sight in lint.sights.values() for path in sight.loadable}))
+            for variant, lint in lints.items()
+        },
+    )
+
+
+def _warnings(agent: str, sights: Mapping[str, _Sight]) -> Iterator[str]:
+    alike: dict[Hashable, list[str]] = {}
+    for variant, sight in sights.items():
+        alike.setdefault(sight.looks, []).append(variant)
+        if sight.refusal:
+            yield f"{agent} would not start in the variant {variant}. {sight.refusal.why}"
+    for variants in (variants for variants in alike.values() if len(variants) > 1):
+        yield (
+            f"The variants {series(variants, most=len(variants))} look the same to {agent}: it gets the same"
+            " instructions, skills and config in each. Change a file that it loads, or drop a variant."
+        )

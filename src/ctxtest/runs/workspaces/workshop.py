@@ -1,0 +1,69 @@
+"""Builds each template once, and hands out workspaces."""
+
+import os
+import tempfile
+import threading
+from collections.abc import Sequence
+from typing import Self
+
+from ctxtest.errors import ContextTestError
+from ctxtest.files.git import Git, GitError
+from ctxtest.runs.spec.model import AgentCommand
+from ctxtest.runs.workspaces.folders import remove_folder, temporary_base
+from ctxtest.runs.workspaces.inputs import Inputs
+from ctxtest.runs.workspaces.linting import LintResult, lint_workspace, merge_lints
+from ctxtest.runs.workspaces.template import Template, build_template
+from ctxtest.runs.workspaces.workspace import Workspace, explained
+
+
+class Workshop:
+    """Its methods raise ContextTestError. Leaving it removes every workspace that was not kept."""
+
+    def __init__(self, inputs: Inputs) -> None:
+        self._inputs = inputs
+        self._base = temporary_base(inputs.machine, inputs.root)
+        self._templates: dict[tuple[str, str], Template] = {}
+        self._tops: list[str] = []
+        self._lock = threading.Lock()
+
+    def __enter__(self) -> Self:
+        with explained("making a temporary folder"):
+            self._private = self._new_folder()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        for top in self._tops:
+            remove_folder(top)
+
+    def create(self, ref: str, variant: str) -> Workspace:
+        """`variant` is its name. Any thread may call this."""
+        return self._create(self._inputs.commits[ref], variant)
+
+    def lint(self, agents: Sequence[AgentCommand]) -> LintResult:
+        """On the code of the first ref: all refs get the same context."""
+        first = next(iter(self._inputs.layouts), ("",))[0]
+        lints = {}
+        for variant in (variant for commit, variant in self._inputs.layouts if commit == first):
+            workspace = self._create(first, variant)
+            lints[variant] = lint_workspace(workspace.cwd, self._inputs.machine, agents)
+            workspace.remove()
+        return merge_lints(lints, self._inputs.warnings)
+
+    def _create(self, commit: str, variant: str) -> Workspace:
+        with explained("making a workspace"):
+            return Workspace(self._inputs, self._template(commit, variant), self._new_folder(), self._private)
+
+    def _new_folder(self) -> str:
+        self._tops.append(top := os.path.normpath(tempfile.mkdtemp(dir=self._base)))
+        return top
+
+    def _template(self, commit: str, variant: str) -> Template:
+        inputs, key = self._inputs, (commit, variant)
+        with self._lock:
+            if key not in self._templates:
+                folder, env = tempfile.mkdtemp(dir=self._private), inputs.machine.env
+                try:
+                    self._templates[key] = build_template(folder, inputs.layouts[key], Git(inputs.root, env), env)
+                except GitError as error:
+                    raise ContextTestError(f"Git cannot read {inputs.root}: {error}.") from error
+            return self._templates[key]
