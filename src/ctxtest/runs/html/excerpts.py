@@ -1,0 +1,115 @@
+"""The parts of the runs' files that the page shows. No file is read whole unless it is small."""
+
+import os
+from bisect import bisect_right
+from collections.abc import Iterable, Sequence
+from itertools import groupby
+from typing import NamedTuple
+
+from markupsafe import escape
+
+from ctxtest.reports.escaping import visible_lines
+from ctxtest.runs.evaluation.records import PATCH
+
+MOST_OF_A_FILE = 64_000
+MOST_OF_ALL_FILES = 8_000_000
+"""In bytes of the page, where escaping makes text up to six times longer."""
+_MARKUP_OF_A_PIECE = len('<span class="removed"></span>')
+_DIFF_MARKS = {"+": "added", "-": "removed", "@": "hunk"}
+
+
+class Piece(NamedTuple):
+    kind: str
+    """added, removed, hunk or header in a patch, and otherwise empty."""
+    text: str
+
+
+class Excerpt(NamedTuple):
+    size: int
+    head: tuple[Piece, ...] = ()
+    left_out: int = 0
+    """Bytes between the head and the tail."""
+    tail: tuple[Piece, ...] = ()
+    problem: str | None = None
+
+
+class Excerpts(NamedTuple):
+    by_path: dict[str, Excerpt]
+    limit: int
+    """The most bytes that are shown of one file."""
+
+
+def read_excerpts(paths: Sequence[str]) -> Excerpts:
+    """Small files stay whole, and the large ones share what room is left equally."""
+    sizes = [_size(path) for path in paths]
+    limit = _equal_share(sizes, MOST_OF_ALL_FILES)
+    while True:
+        excerpts = [_excerpt(path, limit) for path in paths]
+        weight = _weight(excerpts)
+        if weight <= MOST_OF_ALL_FILES:
+            return Excerpts(dict(zip(paths, excerpts, strict=True)), limit)
+        room = 0.95 * _shown(sizes, limit) * MOST_OF_ALL_FILES / weight
+        limit = min(_equal_share(sizes, room), limit - 1)
+
+
+def _size(path: str) -> int:
+    try:
+        return os.path.getsize(path)
+    except OSError:
+        return 0
+
+
+def _shown(sizes: Sequence[int], limit: int) -> int:
+    return sum(min(size, limit) for size in sizes)
+
+
+def _equal_share(sizes: Sequence[int], room: float) -> int:
+    return bisect_right(range(MOST_OF_A_FILE + 1), room, key=lambda limit: _shown(sizes, limit)) - 1
+
+
+def _weight(excerpts: Iterable[Excerpt]) -> int:
+    pieces = (piece for excerpt in excerpts for piece in (*excerpt.head, *excerpt.tail))
+    return sum(len(escape(piece.text).encode()) + _MARKUP_OF_A_PIECE * bool(piece.kind) for piece in pieces)
+
+
+def _excerpt(path: str, limit: int) -> Excerpt:
+    try:
+        size, head, tail = _ends(path, limit)
+    except OSError as error:
+        return Excerpt(0, problem=error.strerror or "unknown reason")
+    pieces = _patch_pieces if os.path.basename(path) == PATCH else _log_pieces
+    return Excerpt(size, pieces(_text(head)), size - len(head) - len(tail), pieces(_text(tail)))
+
+
+def _ends(path: str, limit: int) -> tuple[int, bytes, bytes]:
+    with open(path, "rb") as file:
+        size = os.fstat(file.fileno()).st_size
+        if size <= limit:
+            return size, file.read(size), b""
+        half = limit // 2
+        head = file.read(half)
+        file.seek(size - half)
+        tail = file.read(half)
+    # Cut at a line's end where one is near. A transcript's lines can be longer than the whole excerpt.
+    return size, head[: head.rfind(b"\n", half // 2) + 1 or half], tail[tail.find(b"\n", 0, half // 2) + 1 :]
+
+
+def _text(content: bytes) -> str:
+    return visible_lines(content.decode(errors="surrogateescape"))
+
+
+def _log_pieces(text: str) -> tuple[Piece, ...]:
+    return (Piece("", text),) if text else ()
+
+
+def _patch_pieces(text: str) -> tuple[Piece, ...]:
+    groups = groupby(_marked_lines(text), key=lambda line: line.kind)
+    return tuple(Piece(kind, "".join(line.text for line in lines)) for kind, lines in groups)
+
+
+def _marked_lines(text: str) -> Iterable[Piece]:
+    """`--- a` names a file before the first hunk, and within one is the removal of `-- a`."""
+    is_header = False
+    for line in text.splitlines(keepends=True):
+        is_header = line.startswith("diff --git ") or (is_header and not line.startswith("@@"))
+        yield Piece("header" if is_header else _DIFF_MARKS.get(line[0], ""), line)

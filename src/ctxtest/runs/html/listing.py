@@ -1,0 +1,84 @@
+"""The runs as the page lists them, and the matrix that leads to them."""
+
+from collections import defaultdict
+from typing import NamedTuple
+
+from ctxtest.runs.evaluation import records
+from ctxtest.runs.evaluation.folder import RunData
+from ctxtest.runs.evaluation.records import Row, RowStatus
+from ctxtest.runs.html.excerpts import Excerpt, read_excerpts
+from ctxtest.runs.summary.model import Group, Summary
+
+MOST_RUNS = 3_000
+_FILES = {
+    records.PATCH: "Patch",
+    records.VALIDATION_LOG: "Validation",
+    records.PROMPT: "Prompt",
+    records.STDOUT: "Agent's output",
+    records.STDERR: "Agent's errors",
+    records.SETUP_LOG: "Set-up",
+}
+
+CellKey = tuple[str, str, str]
+"""Case, agent and variant."""
+
+
+class ShownFile(NamedTuple):
+    label: str
+    name: str
+    excerpt: Excerpt
+
+
+class ListedRun(NamedTuple):
+    number: int
+    row: Row
+    files: tuple[ShownFile, ...]
+
+
+class Listing(NamedTuple):
+    runs: tuple[ListedRun, ...]
+    unlisted: int
+    file_limit: int
+    cut_files: int
+
+
+class Cell(NamedTuple):
+    group: Group
+    statuses: tuple[str, ...]
+    """One for each planned trial; `missing` where it has no row."""
+    first_run: int | None
+
+
+def list_runs(run: RunData) -> Listing:
+    # Where there are too many, people look for the runs that did not pass.
+    chosen = sorted(run.rows, key=lambda row: row.status is RowStatus.PASSED)[:MOST_RUNS]
+    rows = _in_matrix_order(run, chosen)
+    paths = [{name: path for name in _FILES if (path := run.artifact(row, name))} for row in rows]
+    excerpts, limit = read_excerpts([path for files in paths for path in files.values()])
+    listed = tuple(
+        ListedRun(number, row, tuple(ShownFile(_FILES[name], name, excerpts[path]) for name, path in files.items()))
+        for number, (row, files) in enumerate(zip(rows, paths, strict=True), 1)
+    )
+    cut = sum(excerpt.left_out > 0 for excerpt in excerpts.values())
+    return Listing(listed, len(run.rows) - len(rows), limit, cut)
+
+
+def _in_matrix_order(run: RunData, rows: list[Row]) -> list[Row]:
+    cases = {case.id: index for index, case in enumerate(run.manifest.cases)}
+    agents = {agent.name: index for index, agent in enumerate(run.manifest.agents)}
+    variants = {variant.name: index for index, variant in enumerate(run.manifest.variants)}
+    return sorted(
+        rows,
+        key=lambda row: (cases.get(row.case, 0), agents.get(row.agent, 0), variants.get(row.variant, 0), row.trial),
+    )
+
+
+def matrix_cells(summary: Summary, run: RunData, listing: Listing) -> dict[CellKey, Cell]:
+    """A trigger case has no cell for a variant that lacks its skill."""
+    found = {row.slot: row.status.value for row in run.rows}
+    first_runs = {listed.row.slot[:3]: listed.number for listed in reversed(listing.runs)}
+    statuses: dict[CellKey, list[str]] = defaultdict(list)
+    for slot in sorted(run.manifest.slots, key=lambda slot: slot.trial):
+        statuses[slot[:3]].append(found.get(slot, "missing"))
+    groups = {(group.case or "", group.agent, group.variant): group for group in summary.case_groups}
+    return {key: Cell(group, tuple(statuses[key]), first_runs.get(key)) for key, group in groups.items()}

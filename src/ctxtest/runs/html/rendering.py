@@ -1,0 +1,88 @@
+"""Fills the templates. Every value is escaped, and the page's policy lets only our own style and script run."""
+
+from base64 import b64encode
+from collections.abc import Iterable
+from functools import cache
+from hashlib import sha256
+from importlib.resources import files
+from shlex import join
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup
+
+from ctxtest import prose
+from ctxtest.reports.escaping import visible_lines
+from ctxtest.reports.page import dotted
+from ctxtest.runs.evaluation.folder import RunData
+from ctxtest.runs.evaluation.records import RowStatus
+from ctxtest.runs.html import excerpts
+from ctxtest.runs.html.listing import list_runs, matrix_cells
+from ctxtest.runs.html.plots import agent_plots
+from ctxtest.runs.summary import wording
+from ctxtest.runs.summary.model import Summary
+
+_PACKAGE = "ctxtest.runs.html"
+
+
+def render_html(summary: Summary, run: RunData) -> str:
+    manifest, listing = run.manifest, list_runs(run)
+    style, script = _asset("report.css"), _asset("report.js")
+    template = _environment().get_template("report.html")
+    return template.render(
+        summary=summary,
+        manifest=manifest,
+        versions=sorted({each.tool_version for each in run.metadata}),
+        plots={agent: agent_plots(summary, agent) for agent in summary.agents},
+        listing=listing,
+        cells=matrix_cells(summary, run, listing),
+        cases={case.id: case for case in manifest.cases},
+        positions={
+            "agent": _positions(agent.name for agent in manifest.agents),
+            "variant": _positions(variant.name for variant in manifest.variants),
+            "case": _positions(case.id for case in manifest.cases),
+            "tag": _positions(sorted({tag for case in manifest.cases for tag in case.tags})),
+        },
+        statuses={status.value: status.value for status in RowStatus},
+        most_of_all_files=excerpts.MOST_OF_ALL_FILES,
+        style=style,
+        script=script,
+        policy=_policy(style, script),
+    )
+
+
+@cache
+def _environment() -> Environment:
+    environment = Environment(
+        loader=PackageLoader(_PACKAGE),
+        autoescape=True,
+        undefined=StrictUndefined,
+        finalize=_visible,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        keep_trailing_newline=True,
+    )
+    environment.globals.update(wording=wording, prose=prose, dotted=dotted, shell_line=join)
+    return environment
+
+
+def _visible(value: object) -> object:
+    """Escaping leaves control codes, text-direction overrides and lone surrogates as they are."""
+    return visible_lines(value) if isinstance(value, str) and not isinstance(value, Markup) else value
+
+
+def _positions(names: Iterable[str]) -> dict[str, int]:
+    return {name: position for position, name in enumerate(names)}
+
+
+def _asset(name: str) -> Markup:
+    return Markup(files(_PACKAGE).joinpath("templates", name).read_text(encoding="utf-8"))
+
+
+def _policy(style: str, script: str) -> str:
+    return (
+        f"default-src 'none'; style-src {_hash(style)}; script-src {_hash(script)}; base-uri 'none'; form-action 'none'"
+    )
+
+
+def _hash(source: str) -> str:
+    return f"'sha256-{b64encode(sha256(source.encode()).digest()).decode()}'"
