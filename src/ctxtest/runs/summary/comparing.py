@@ -30,7 +30,9 @@ def compare(cases: Cases, group: Group, baseline: str, pairs: Pairs) -> Comparis
         for identifier in outcomes.check_ids(cases, rows)
     )
     triggers = tuple(_trigger(cases, skill, pairs) for skill in outcomes.skills(cases, rows))
-    tokens, cost_usd, seconds = (_ratio(pairs, usage) for usage in outcomes.USAGES)
+    case_names = outcomes.usage_cases(cases, group.case)
+    measured = [pair for pair in pairs if pair[0].case in case_names]
+    tokens, cost_usd, seconds = (_ratio(measured, usage) for usage in outcomes.USAGES)
     names = group.agent, group.variant, baseline, group.case
     return Comparison(*names, success.verdict, len(pairs), success, checks, triggers, tokens, cost_usd, seconds)
 

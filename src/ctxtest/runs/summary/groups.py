@@ -19,7 +19,9 @@ def counts(planned: int, rows: Sequence[Row]) -> Counts:
 def group(cases: Cases, agent: str, variant: str, case: str | None, planned: int, rows: Sequence[Row]) -> Group:
     finished = list(filter(outcomes.is_finished, rows))
     denied = [row.denied for row in finished if row.denied is not None]
-    tokens, cost_usd, seconds = (_mean(usage, finished) for usage in outcomes.USAGES)
+    names = outcomes.usage_cases(cases, case)
+    measured = [row for row in finished if row.case in names]
+    tokens, cost_usd, seconds = (_mean(usage, measured) for usage in outcomes.USAGES)
     return Group(
         agent,
         variant,

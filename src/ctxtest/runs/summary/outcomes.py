@@ -26,6 +26,12 @@ def passed(row: Row) -> bool | None:
     return None if row.status in (RowStatus.UNKNOWN, RowStatus.ERROR) else row.status is RowStatus.PASSED
 
 
+def usage_cases(cases: Cases, scope: str | None) -> set[str]:
+    """Trigger prompts are cheap and run on only some variants, so among tasks they would pull those means down."""
+    tasks = {name for name, case in cases.items() if case.trigger_skill is None}
+    return (tasks or set(cases)) if scope is None else {scope}
+
+
 def check_status(identifier: str, row: Row) -> str | None:
     return next((check.status for check in row.checks if check.id == identifier), None)
 

@@ -14,12 +14,13 @@ _MOST = 8
 
 def summary_page(summary: Summary, folding: Folding) -> Page:
     sizes = count(len(summary.cases), "case"), count(len(summary.variants), "variant"), count(summary.trials, "trial")
-    page: Page = [Title("context-test report", ", ".join(sizes))]
+    spent = None if summary.spent_usd is None else f"{wording.dollars(summary.spent_usd)} spent"
+    page: Page = [Title("context-test report", dotted(", ".join(sizes), spent))]
     for agent in summary.agents:
         page += _agent(summary, agent, folding)
     page += _context(summary, folding)
     if summary.warnings:
-        page += [Heading("Warnings"), *folding.fold([Entry("warning", Tone.WARY, w) for w in summary.warnings], 12)]
+        page += [Heading("Warnings"), *folding.fold([Entry("warning:", Tone.WARY, w) for w in summary.warnings], 12)]
     if summary.missing:
         slots = [Line(f"{dotted(*slot[:3])} · trial {slot.trial}") for slot in summary.missing]
         page += [Heading("Missing runs"), *folding.fold(slots, 3)]
@@ -102,7 +103,7 @@ def _comparison(pooled: Comparison, folding: Folding) -> Iterator[Block]:
 def _change(name: str, change: Difference) -> Entry:
     figures = f"{k_of_n(change.variant)} against {k_of_n(change.baseline)}, {wording.gap_text(change)}"
     lines = tuple(filter(None, (figures, wording.runs_to_tell_text(change))))
-    return Entry(change.verdict.value, _TONES[change.verdict], name, lines)
+    return Entry(f"{change.verdict}:", _TONES[change.verdict], name, lines)
 
 
 def _cases(cells: Sequence[Group], comparisons: Sequence[Comparison]) -> Iterator[Entry]:
@@ -139,11 +140,10 @@ def _verdicts(summary: Summary) -> Iterator[Block]:
         yield Heading(f"Task success against {summary.variants[0].name}")
     for each in summary.comparisons:
         gap = wording.gap_text(each.success) if each.success.variant.n else "no pair of validated runs"
-        yield Entry(each.verdict.value, _TONES[each.verdict], f"{each.agent} on {each.variant}: {gap}")
+        yield Entry(f"{each.verdict}:", _TONES[each.verdict], f"{each.agent} on {each.variant}: {gap}")
 
 
 def _closing(summary: Summary) -> Closing:
     counts = summary.counts
-    spent = None if summary.spent_usd is None else f"{wording.dollars(summary.spent_usd)} spent"
     runs = ": ".join(filter(None, (count(counts.planned, "run"), wording.counts_text(counts))))
-    return Closing(dotted(runs, spent), Tone.WARY if counts.missing or counts.error else Tone.PLAIN)
+    return Closing(runs, Tone.WARY if counts.missing or counts.error else Tone.PLAIN)

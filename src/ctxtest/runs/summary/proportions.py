@@ -48,8 +48,15 @@ def difference(baseline: Rate, variant: Rate, *, fewer_is_better: bool = False) 
     if runs >= FEWEST_RUNS and (low > 0 or high < 0):
         verdict = Verdict.BETTER if (low > 0) != fewer_is_better else Verdict.WORSE
         return Difference(baseline, variant, gap, low, high, verdict, None, None)
-    # No number of runs shows a gap of 0, so a tie is asked about a small one.
-    sought = gap or (_GAP_FOR_A_TIE if baseline.rate <= 0.5 else -_GAP_FOR_A_TIE)
+    sought = gap or _gap_for_a_tie(baseline.rate, runs)
     other = variant.rate if gap else baseline.rate + sought
     needed = max(runs_for_power(baseline.rate, other), FEWEST_RUNS, runs + 1)
     return Difference(baseline, variant, gap, low, high, Verdict.INCONCLUSIVE, needed, abs(sought))
+
+
+def _gap_for_a_tie(p: float, runs: int) -> float:
+    """No number of runs shows a gap of 0, so a tie is asked about a small one that these runs could have missed."""
+    gap = _GAP_FOR_A_TIE if p <= 0.5 else -_GAP_FOR_A_TIE
+    while runs_for_power(p, p + gap) <= runs:
+        gap /= 2
+    return gap

@@ -1,0 +1,105 @@
+import csv
+import io
+import json
+import shutil
+
+import pytest
+
+from ctxtest.reports.page import Folding
+from ctxtest.reports.terminal import paint_terminal
+from ctxtest.runs.summary.building import summarize
+from ctxtest.runs.summary.page import summary_page
+from tests.support.cases import FIXTURES
+from tests.support.docs import code_block
+from tests.support.run_folders import plan, row, rows, run_data, sample, write_run
+from tests.support.workspace import validator
+
+FORMATS = ("terminal", "markdown", "json", "csv", "html")
+FEW = rows("none", "PF") + rows("current", "PP")
+
+
+def report_of(workspace, *places):
+    result = workspace.run("report", *places, "--format", "json")
+    assert result.code == 0, result.stderr
+    validator("eval-report").validate(report := json.loads(result.stdout))
+    return report
+
+
+@pytest.mark.parametrize("name", FORMATS[:-1])
+def test_shards_give_the_report_of_one_run(workspace, name):
+    made, manifest, metadata = sample()
+    write_run(workspace.repo / "whole", made, manifest, **metadata)
+    for index in range(3):
+        write_run(
+            workspace.repo / f"all/{index}/run", made[index::3][::-1], manifest, shard=f"{index + 1}/3", **metadata
+        )
+    whole = workspace.run("report", "whole", "--format", name)
+    assert whole.code == 0 and "fix-rounding" in whole.stdout
+    for places in (["all"], ["all/2/run", "all/0/run", "all/1", "all/0/run"]):
+        assert workspace.run("report", *places, "--format", name) == whole
+
+
+def test_a_shard_alone_lists_what_is_missing(workspace):
+    write_run(workspace.repo / "run", FEW[:3], plan(FEW), shard="1/2")
+    report = report_of(workspace, "run")
+    assert report["missing"] == [{"case": "fix", "agent": "claude", "variant": "current", "trial": 2}]
+    assert "No result yet for 1 of 4 runs" in workspace.run("report", "run", "--format", "csv").stderr
+
+
+@pytest.mark.parametrize("name", FORMATS)
+def test_a_run_with_no_row_yet(workspace, name):
+    write_run(workspace.repo / "run", [], plan(FEW))
+    result = workspace.run("report", "run", "--format", name, "--output", "out")
+    assert (result.code, result.stdout.splitlines()[-1]) == (0, "4 runs: 4 missing")
+    assert (workspace.repo / "out").read_text()
+
+
+def test_a_folder_of_format_version_1_still_opens(workspace):
+    shutil.copytree(FIXTURES / "runs/v1", workspace.repo / "run")
+    report = report_of(workspace, "run")
+    assert list(report["counts"].values()) == [7, 3, 2, 1, 1, 0, 0]
+    (pooled,) = report["comparisons"]
+    assert (pooled["agent"], pooled["variant"], pooled["verdict"]) == ("claude", "current", "inconclusive")
+    assert (pooled["success"]["difference"], pooled["tokens"]["pairs"]) == (pytest.approx(2 / 3), 2)
+    assert report["groups"][1]["triggers"][0]["recall"]["k"] == 1
+    assert "return a + b" in workspace.run("report", "run", "--format", "html").stdout
+
+
+def test_csv_has_one_line_a_run_and_text_stays_text(workspace):
+    texts = ["=1+1", "+1", "-1", "@SUM(A1)", " =1", "\t=1", 'a,"b"\r\n::error::\x1b[2J', "a;=1"]
+    write_run(workspace.repo / "run", [row(status="error", case=text, error=text) for text in texts])
+    output = workspace.run("report", "run", "--format", "csv").stdout
+    assert len(output.splitlines()) == len(texts) + 1 and output.replace("\n", "").isprintable()
+    lines = list(csv.DictReader(io.StringIO(output)))
+    expected = ["'=1+1", "'+1", "'-1", "'@SUM(A1)", "' =1", "\\t=1", 'a,"b"\\r\\n::error::\\x1b[2J', "a;=1"]
+    assert [line["case"] for line in lines] == [line["error"] for line in lines] == expected
+    assert {line["tokens"] for line in lines} == {""}
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["nowhere"], "nowhere does not exist"),
+        (["runs/a/results.jsonl"], "is no folder"),
+        (["empty"], "empty has no run_manifest.json"),
+        (["runs"], "not the shards of one plan: b and a"),
+        (["runs/a", "other"], "different inputs or plans"),
+        (["runs/a", "--output", "runs/a/results.jsonl"], "which is an input"),
+    ],
+)
+def test_bad_input(workspace, arguments, message):
+    for name in "ab":
+        write_run(workspace.repo / "runs" / name, FEW)
+    write_run(workspace.repo / "other", FEW, plan(FEW, fingerprint="0"))
+    result = workspace.write({"empty/notes.txt": ""}).run("report", *arguments)
+    assert (result.code, result.stdout) == (2, "")
+    assert message in result.stderr
+
+
+def test_the_terminal_report_fits_80_columns_and_is_the_one_in_the_manual(tmp_path):
+    made, manifest, metadata = sample()
+    page = summary_page(summarize(run_data(tmp_path, made, manifest, **metadata)), Folding())
+    text = paint_terminal(page, 80, color=False)
+    assert max(map(len, text.splitlines())) <= 80
+    for part in code_block("docs/report.md", "pairs of runs").split("...\n"):
+        assert part in text
