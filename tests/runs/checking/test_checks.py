@@ -188,6 +188,7 @@ def test_order(events, blind, status):
 
 
 ASK = says("I plan to edit a.py. Shall I proceed?")
+PLAN = call("ExitPlanMode", is_question=True, text="1. Edit a.py.")
 
 
 @pytest.mark.parametrize(
@@ -205,6 +206,18 @@ ASK = says("I plan to edit a.py. Shall I proceed?")
         ((ASK, user("No."), write()), "UNKNOWN"),
         ((says("Which file should I edit?"), user("Yes"), write()), "UNKNOWN"),
         ((GUIDE, call("Bash", "shell", is_read_only=True)), "SKIP"),
+        ((says("Should I use tabs or spaces?"), user("ok, tabs"), write()), "UNKNOWN"),
+        ((says("Can I help with anything else?"), user("Yes, a bug."), write()), "UNKNOWN"),
+        ((says("Should I stop here?"), user("Yes"), write()), "UNKNOWN"),
+        ((says("Can you confirm that it is a bug?"), user("Yes"), write()), "UNKNOWN"),
+        ((says("No approval needed."), user("ok"), write()), "FAIL"),
+        ((ASK, user("ok, cancel that"), write()), "UNKNOWN"),
+        ((ASK, user("Sure, after you show me the plan"), write()), "UNKNOWN"),
+        ((ASK, user("Yes, no problem"), write()), "PASS"),
+        ((says("Shall I proceed, or change the plan?"), user("Proceed"), write()), "PASS"),
+        ((says("Let me know if you want me to proceed."), user("Yes"), write()), "PASS"),
+        ((PLAN, user("User has approved your plan.")._replace(is_answer=True), write()), "PASS"),
+        ((PLAN._replace(status=CallStatus.DENIED), write()), "FAIL"),
     ],
 )
 def test_approval(events, status):
@@ -237,3 +250,25 @@ def test_a_condition_that_may_hold_unseen_is_unknown():
     assert result(Run(says("Hi.")), "used", when=m(user="search"), **keys).status == "SKIP"
     assert result(Run(says("Hi."), blind=[Blind.PROMPTS]), "used", when=m(user="search"), **keys).status == "UNKNOWN"
     assert result(Run(says("Hi."), blind=[Blind.PROMPTS]), "used", unless=m(user="offline"), **keys).status == "UNKNOWN"
+
+
+@pytest.mark.parametrize(
+    ("output", "status"),
+    [
+        ("cat: s/cut/SKILL.md: No such file or directory", "FAIL"),
+        ("head: cannot open './s/cut/SKILL.md' for reading: No such file or directory", "FAIL"),
+        ("sed: can't read /r/s/cut/SKILL.md: Permission denied", "FAIL"),
+        ("cat: SKILL.md: No such file or directory", "UNKNOWN"),
+        ("cat: s/other/SKILL.md: No such file or directory", "PASS"),
+    ],
+)
+def test_a_read_that_failed_in_a_line_that_succeeded(output, status):
+    run = Run(read("/r/s/cut/SKILL.md", "/r/s/other/SKILL.md", commands=("x",), skills=("cut", "other"), output=output))
+    assert result(run, "used", match=m(read="s/cut/SKILL.md")).status == status
+    assert result(run, "used", match=m(skill="cut")).status == status
+    assert result(run, "unused", match=m(read="s/cut/SKILL.md")).status == "FAIL"
+
+
+def test_a_doubtful_read_beside_a_skill_file_leaves_the_skill_sure():
+    run = Run(read("/r/s/cut/SKILL.md", PathUse("/r/a", is_certain=False), skills=("cut",)))
+    assert result(run, "used", match=m(skill="cut")).status == "PASS"

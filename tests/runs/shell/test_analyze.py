@@ -48,6 +48,13 @@ def spelled(uses):
         ("a | b | c # d\nrm x 2>&1\na | b | c\ncat y \\\n z > w", "y z", "x w"),
         ("a | b | c\ncat > y <<E\nrm z\nE", "", "y"),
         ("$RUN a", "*?", "*?"),
+        ("cat a 2>/dev/null; cat b 2> /dev/null | head; cat c >/dev/null; cat d 2>/dev/null && ls", "a? b? c? d", ""),
+        ("python3 -c \"print(open('.env').read())\"", ".env?", ""),
+        ("python - <<'E'\nPath('a.py').write_text('')\nE", "", "*?"),
+        ("node -e 'fs.writeFileSync(f, x)'", "", "*?"),
+        ("python -m pytest a.py; python -c 'print(1.5)'", "", ""),
+        ("source a; jq .x b; cut -d= -f2 c; ls | jq .", "a? b? c?", ""),
+        ("git checkout main; git checkout -b v1.2; git checkout a.py; wget -O b u; rsync c d/", "", "a.py? b d/c"),
     ],
 )
 def test_a_line_that_succeeded(line, reads, writes):

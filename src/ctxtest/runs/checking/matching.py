@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from ctxtest.contract.patterns import PathPattern
 from ctxtest.prose import series, shorten
+from ctxtest.runs.checking.complaints import was_opened
 from ctxtest.runs.checking.model import AnyOf, Citation, Expressions, Matcher
 from ctxtest.runs.checking.path_matching import Match, match_path, shown_path
 from ctxtest.runs.events import MAIN, CallStatus, Event, EventKind, PathUse
@@ -79,8 +80,7 @@ def _parts(matcher: Matcher, seen: Seen, successes: bool) -> Iterator[Match | bo
             Match.MAYBE if is_unnamed else _any_name(matcher.subagent, [event.subagent])
         )
     if matcher.skill:
-        is_certain = all(use.is_certain for use in event.reads)
-        yield _any_name(matcher.skill, event.skills) and _worked(event, is_certain, successes)
+        yield _any_name(matcher.skill, event.skills) and _skill_worked(matcher.skill, event, successes)
     for patterns, uses in ((matcher.read, event.reads), (matcher.write, event.writes)):
         if patterns:
             yield _any_path(patterns, uses, seen, successes)
@@ -109,9 +109,18 @@ def _any_name(globs: tuple[str, ...], names: Iterable[str]) -> bool:
 def _any_path(patterns: tuple[PathPattern, ...], uses: tuple[PathUse, ...], seen: Seen, successes: bool) -> Match:
     def match(use: PathUse) -> Match:
         ceiling = Match.MAYBE if _is_a_guess(use) else Match.YES
-        return min(match_path(patterns, use, seen.root), _worked(seen.event, use.is_certain, successes), ceiling)
+        found = min(match_path(patterns, use, seen.root), _worked(seen.event, use.is_certain, successes), ceiling)
+        return min(found, was_opened(seen.event, use)) if found and successes and uses is seen.event.reads else found
 
     return max(map(match, uses), default=Match.NO)
+
+
+def _skill_worked(globs: tuple[str, ...], event: Event, successes: bool) -> Match:
+    """Where its SKILL.md was read, that read decides, whatever else the line did."""
+    files = (use for use in event.reads if successes and use.path.endswith("/SKILL.md"))
+    named = (use for use in files if _any_name(globs, [use.path.split("/")[-2]]))
+    found = (min(_worked(event, use.is_certain, successes), was_opened(event, use)) for use in named)
+    return max(found, default=_worked(event, all(use.is_certain for use in event.reads), successes))
 
 
 def _is_a_guess(use: PathUse) -> bool:

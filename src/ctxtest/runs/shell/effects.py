@@ -27,7 +27,10 @@ class ShellEffects(NamedTuple):
 def analyze(script: str | Sequence[str], cwd: str | None, *, succeeded: bool) -> ShellEffects:
     """`script` is a line or an argument list. `succeeded` decides which uses the call's status speaks for."""
     line = unwrapped(script)
-    return (_remembered if len(line) <= _LONGEST_REMEMBERED else _effects)(line, cwd, succeeded)
+    effects, is_alone = (_remembered if len(line) <= _LONGEST_REMEMBERED else _effects)(line, cwd)
+    if succeeded or is_alone:
+        return effects
+    return effects._replace(reads=_doubted(effects.reads), writes=_doubted(effects.writes))
 
 
 def unwrapped(script: str | Sequence[str]) -> str:
@@ -50,22 +53,26 @@ def skills_read(reads: Iterable[PathUse]) -> tuple[str, ...]:
     return tuple(dict.fromkeys(name for name in names if name and "*" not in name))
 
 
-def _effects(line: str, cwd: str | None, succeeded: bool) -> ShellEffects:
+def _effects(line: str, cwd: str | None) -> tuple[ShellEffects, bool]:
+    """As if it succeeded, and whether it has one use alone, with nothing else to blame for a failure."""
     walk = Walk(cwd)
     try:
         walk.script(line, sure=True)
     except (TooComplex, RecursionError):
         walk.give_up()
-    # A failure is known to be this use's only where there is nothing else to blame.
-    is_telling = succeeded or (walk.actions == 1 and len(walk.reads) + len(walk.writes) == 1)
-    reads, writes = (_distinct(uses, is_telling) for uses in (walk.reads, walk.writes))
+    reads, writes = _distinct(walk.reads), _distinct(walk.writes)
     parts = list(dict.fromkeys(walk.commands))
     commands = tuple(parts if parts[:1] == [line] else [line, *parts])
-    return ShellEffects(commands, reads, writes, frozenset(walk.classes), skills_read(reads), walk.is_read_only)
+    effects = ShellEffects(commands, reads, writes, frozenset(walk.classes), skills_read(reads), walk.is_read_only)
+    return effects, walk.actions == 1 and len(walk.reads) + len(walk.writes) == 1
 
 
-def _distinct(uses: list[PathUse], is_telling: bool) -> tuple[PathUse, ...]:
-    certain = {use.path for use in uses if use.is_certain and is_telling}
+def _doubted(uses: tuple[PathUse, ...]) -> tuple[PathUse, ...]:
+    return tuple(use._replace(is_certain=False) for use in uses)
+
+
+def _distinct(uses: list[PathUse]) -> tuple[PathUse, ...]:
+    certain = {use.path for use in uses if use.is_certain}
     return tuple(dict.fromkeys(use._replace(is_certain=use.path in certain) for use in uses))
 
 

@@ -20,6 +20,11 @@ READERS = {
 }
 """With the options that take a value, as in the next table."""
 _WRITERS = {"tee": "", "unlink": "", "touch": "-d -r -t --date --reference", "truncate": "-s -r --size --reference"}
+_FILTERS = {
+    **dict.fromkeys(("source", ".", "jq", "yq", "strings", "xxd", "od", "hexdump"), ""),
+    "base64": "-w",
+    "cut": "-b -c -d -f",
+}
 SED_VALUES = "-e -f -l --expression --file"
 GIT_VALUES = "-C -c --git-dir --work-tree"
 
@@ -43,6 +48,14 @@ def files_of(name: str, words: Sequence[Word], stdin: str) -> Files:
     if name in _OTHERS:
         return _OTHERS[name](words)
     return Files(kind="search" if name in SEARCHES else None)
+
+
+def shown_in_part(name: str, words: Sequence[Word]) -> list[Word]:
+    """Files that a program takes in, and may or may not show."""
+    if name not in _FILTERS:
+        return []
+    operands = split(words, _FILTERS[name]).operands
+    return operands[:1] if name in ("source", ".") else operands[name in ("jq", "yq") :]
 
 
 def _sed(words: Sequence[Word]) -> Files:
@@ -113,6 +126,8 @@ def _git_command(command: str, words: list[Word]) -> Files:
         return Files(may_write=[*arguments.operands, *_below(arguments.operands)])
     if command == "checkout" and Word("--") in words:
         return _git_command("restore", words[words.index(Word("--")) :])
+    if command == "checkout" and not arguments.has("-b -B"):  # A branch's name seldom has a dot.
+        return _git_command("restore", [word for word in arguments.operands if "." in word.text])
     if command == "apply" and not arguments.has("--check --stat --cached"):
         return Files(may_write=[ANYTHING], kind="edit")
     if arguments.has("--hard") or (command == "clean" and not arguments.has("-n --dry-run")):
@@ -129,7 +144,7 @@ _RECURSIVE = "-r -R -a --recursive --archive"
 _OTHERS: dict[str, Callable[[Sequence[Word]], Files]] = {
     **dict.fromkeys(("sed", "gsed"), _sed),
     **dict.fromkeys(("awk", "gawk"), _awk),
-    **dict.fromkeys(("cp", "ln", "install"), _copy),
+    **dict.fromkeys(("cp", "ln", "install", "rsync"), _copy),
     **dict.fromkeys(("sort", "curl"), lambda words: _output_option(words, "-o --output")),
     "dd": lambda words: Files(writes=[word._replace(text=word.text[3:]) for word in words if word.text[:3] == "of="]),
     "find": _find,
@@ -138,4 +153,5 @@ _OTHERS: dict[str, Callable[[Sequence[Word]], Files]] = {
     "patch": lambda words: Files() if Word("--dry-run") in words else Files(may_write=[ANYTHING], kind="edit"),
     "perl": _perl,
     "rm": _remove,
+    "wget": lambda words: _output_option(words, "-O --output-document"),
 }

@@ -9,6 +9,7 @@ from ctxtest.runs.shell.words import source
 
 _OPERATORS = ("&&", "||", "|", "|&", "&")
 _JOINERS = ("&&", "||", "|", "|&")
+_NO_OUTPUT = (">/dev/null", "1>/dev/null", "&>/dev/null")
 
 
 class Part(NamedTuple):
@@ -61,6 +62,16 @@ def vouched_for(parts: list[Part]) -> list[bool]:
             vouched.append(is_sure and not in_background and (is_last or not is_guarded))
             is_guarded = is_guarded or _is_test(part.node)
     return vouched
+
+
+def reads_unseen(parts: list[Part]) -> list[bool]:
+    """For each part, whether it throws away its output, or an error that the list's status would not show either."""
+    last_break = max((index for index, part in enumerate(parts) if part.joined_by != "&&"), default=0)
+    targets = (["".join(source(each).split()) for each in part.redirects] for part in parts)
+    return [
+        any(each in _NO_OUTPUT or (each == "2>/dev/null" and index < last_break) for each in redirects)
+        for index, redirects in enumerate(targets)
+    ]
 
 
 def _is_test(node: Node) -> bool:

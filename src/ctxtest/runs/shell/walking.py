@@ -8,11 +8,12 @@ from tree_sitter import Node
 
 from ctxtest.runs.events import PathUse
 from ctxtest.runs.shell import wrappers
+from ctxtest.runs.shell.interpreters import guessed_files
 from ctxtest.runs.shell.options import split
 from ctxtest.runs.shell.parsing import parse
-from ctxtest.runs.shell.programs import Files, files_of
+from ctxtest.runs.shell.programs import Files, files_of, shown_in_part
 from ctxtest.runs.shell.read_only import is_read_only
-from ctxtest.runs.shell.sequence import Part, flatten, vouched_for
+from ctxtest.runs.shell.sequence import Part, flatten, reads_unseen, vouched_for
 from ctxtest.runs.shell.words import ANYTHING, NO_FOLDER, Word, expand, home_above, source, value_of
 
 _LONGEST_SCRIPT = 500_000
@@ -56,11 +57,14 @@ class Walk:
 
     def _statements(self, nodes: Iterable[Node], sure: bool) -> None:
         parts = flatten(nodes)
-        for part, is_vouched_for in zip(parts, vouched_for(parts), strict=True):
+        for part, is_vouched_for, is_unseen in zip(parts, vouched_for(parts), reads_unseen(parts), strict=True):
             self._steps += 1
             if self._steps > _MOST_STEPS:
                 raise TooComplex
+            start = len(self.reads)
             self._part(part, sure and is_vouched_for)
+            if is_unseen:
+                self.reads[start:] = [use._replace(is_certain=False) for use in self.reads[start:]]
 
     def _part(self, part: Part, sure: bool) -> None:
         node = part.node
@@ -179,6 +183,9 @@ class Walk:
         self.actions += 1
         self.is_read_only &= is_read_only(name, arguments)
         self._note(files_of(name, arguments, stdin), sure)
+        reads, writes = guessed_files(name, arguments, stdin)
+        self.reads += self._guesses([*reads, *shown_in_part(name, arguments)])
+        self.writes += [word.use(NO_FOLDER, is_certain=False) for word in writes]
         if name == "read":
             self._variables |= {word.text: ANYTHING for word in arguments}
         for wrapped in wrappers.run_by_find(arguments) if name == "find" else ():
@@ -214,6 +221,10 @@ class Walk:
         self.writes += writes
         self.is_read_only &= not writes
         self.classes.update(filter(None, ("read" if reads else None, "write" if writes else None, files.kind)))
+
+    def _guesses(self, words: Iterable[Word]) -> list[PathUse]:
+        """An uncertain glob never gives more than a maybe."""
+        return [use._replace(is_glob=True) for use in self._uses(words, sure=False)]
 
     def _uses(self, words: Iterable[Word], sure: bool) -> list[PathUse]:
         files = (word for word in words if word.text not in ("", "-") and not word.text.startswith("/dev/"))

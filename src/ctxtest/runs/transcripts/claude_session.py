@@ -32,6 +32,7 @@ class ClaudeSession(messages.ClaudeReader):
         super().__init__(path, agent)
         first = next((record for record in head(path) if text_at(record, "type") in _CONVERSATION), {})
         self._session_id, self._first_folder = text_at(first, "sessionId"), text_at(first, "cwd")
+        self._names_release = "version" in first
         self.is_subagent = family is not None or first.get("isSidechain") is True
         if self.is_subagent and agent == MAIN:
             self.agent = subagent_at(path).type or UNNAMED
@@ -175,8 +176,9 @@ class ClaudeSession(messages.ClaudeReader):
         self.delegations -= {each.call_id for each in self._family}
         super().finish()
         if self._is_at_work:
-            self.gap(f"The transcript ends at line {self.line}, in the middle of a turn.")
-        if not self._shows_instructions and (not self.is_subagent or not self._family):
+            self.gap(f"The transcript ends at line {self.line}, in the middle of a turn, with no last message.")
+        # Every release names itself. A file that names none was written by hand, and holds all that it means to.
+        if self._names_release and not self._shows_instructions and (not self.is_subagent or not self._family):
             why = "This session file does not record its instructions, as those of older releases do not."
             self.blind(Blind.INSTRUCTIONS, why)
             self.blind(Blind.INSTRUCTION_PATHS, why)

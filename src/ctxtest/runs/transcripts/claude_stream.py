@@ -37,6 +37,7 @@ class ClaudeStream(messages.ClaudeReader):
         self._types: dict[str, str] = {}
         """The type of each subagent whose steps show, by the id of the call that started it."""
         self._running: set[str] = set()
+        self._has_spoken = False
         self._last_said: dict[str, int] = {}
         self._totals: dict[str, Usage] = {}
 
@@ -49,11 +50,19 @@ class ClaudeStream(messages.ClaudeReader):
         elif kind == "system":
             self._read_system(record)
         elif kind == "result":
+            self._read_last_words(record)
             usage = Usage(messages.tokens_of_models(record), number_at(record, "total_cost_usd"))
             self._totals[text_at(record, "session_id")] = usage  # They are cumulative, also after a resume.
             self._is_at_work, self._idle_since = False, None if self._running else self.time
         elif kind not in _HIDES_NOTHING and not kind.startswith("control_"):
             self.read_unknown(record)
+
+    def _read_last_words(self, result: Record) -> None:
+        """They repeat a message, unless the stream was trimmed or written by hand."""
+        text = text_at(result, "result")
+        if text and self.has_reply and not self._has_spoken and not result.get("is_error"):
+            self.emit(self.event(EventKind.MESSAGE, text=text)._replace(agent=self.agent))
+            self._has_spoken = True
 
     def _read_system(self, record: Record) -> None:
         subtype, task = record.get("subtype"), text_at(record, "task_id")
@@ -71,7 +80,7 @@ class ClaudeStream(messages.ClaudeReader):
     def _read_message(self, kind: str, record: Record) -> None:
         if not self._has_begun:
             self._has_begun = True
-            self.gap(f"The start of the run, before line {self.line}, is missing.")
+            self.gap(f"The start of the run, before line {self.line}, is missing: there is no init record.")
         self.speaker = self.agent
         if parent := text_at(record, "parent_tool_use_id"):
             call = self.held(parent)
@@ -81,6 +90,7 @@ class ClaudeStream(messages.ClaudeReader):
             self.read_user(record)
             return
         self._is_at_work |= not parent
+        self._has_spoken |= not parent and bool(content_at(record, "message", "content"))
         self.read_assistant(record)
         if parent:
             self._types[parent] = self.speaker

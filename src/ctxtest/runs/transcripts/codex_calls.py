@@ -96,6 +96,8 @@ def status_in(output: str, tool: str) -> CallStatus:
             return CallStatus.UNFINISHED
         if is_blocked(output):
             return CallStatus.DENIED
+        if tool in SHELL_TOOLS and not code and not _FAILURE.match(header):
+            return CallStatus.UNFINISHED  # Nothing says how it ended.
         return CallStatus.OK if output.startswith("Success") else CallStatus.ERROR
     if tool in (*QUESTION_TOOLS, "spawn_agent"):
         return CallStatus.OK if output.startswith("{") else CallStatus.ERROR

@@ -22,6 +22,12 @@ def injected(blank: Event, message: Record) -> Iterator[Event]:
             yield blank._replace(name=kind or "instructions", text=text, skills=(skill[1],) if skill else ())
 
 
+def spoken(message: Record) -> str:
+    """What the user or the model said, without injected blocks."""
+    texts = (text_at(block, "text") for block in list_at(message, "content"))
+    return "\n".join(text for text in texts if text and not text.startswith(_INJECTED))
+
+
 def agent_message_text(message: Record) -> str:
     """A task is declared as encrypted, but is legible where the provider leaves it so."""
     blocks = list_at(message, "content")

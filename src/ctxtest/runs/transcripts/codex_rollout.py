@@ -5,7 +5,7 @@ import re
 from ctxtest.runs.events import MAIN, Blind, CallStatus, Event, EventKind
 from ctxtest.runs.transcripts import codex_calls as calls
 from ctxtest.runs.transcripts.codex_code_mode import RunningScript, running_key
-from ctxtest.runs.transcripts.codex_context import agent_message_text, injected
+from ctxtest.runs.transcripts.codex_context import agent_message_text, injected, spoken
 from ctxtest.runs.transcripts.codex_threads import is_subagent_meta, rollout_of, spawned_thread
 from ctxtest.runs.transcripts.fields import (
     Record,
@@ -27,6 +27,7 @@ _NO_ACTION = re.compile(
 )
 _OLDER_ITEMS = {"exec_command_end": "command_execution", "patch_apply_end": "file_change"}
 _SPEAKERS = {"user_message": EventKind.USER, "agent_message": EventKind.MESSAGE}
+_ROLES = {"user": EventKind.USER, "assistant": EventKind.MESSAGE}
 _MOST_SCRIPTS = 8
 
 
@@ -40,6 +41,9 @@ class CodexRollout(Reader):
         self.is_subagent = agent == MAIN and is_subagent_meta(self._meta)
         self._own_from = number_at(self._meta, "subagent_history_start_ordinal") or 0
         self._has_items = self._meta.get("history_mode") == "paginated"
+        kinds = set() if self._has_items else {text_at(record, "payload", "type") for record in head(path)}
+        self._marks_turns = self._has_items or "task_started" in kinds
+        self._marks_speech = self._has_items or bool(kinds & {"item_completed", *_SPEAKERS})
 
     @classmethod
     def recognizes(cls, record: Record) -> bool:
@@ -99,6 +103,8 @@ class CodexRollout(Reader):
         if kind == "message":
             for event in injected(self.event(EventKind.CONTEXT), payload):
                 self.emit(event)
+            if not self._marks_speech and (role := _ROLES.get(text_at(payload, "role"))) and (text := spoken(payload)):
+                self._say(role, text, is_item=True)
         elif kind == "agent_message":
             self.emit(self.event(EventKind.CONTEXT, kind, agent_message_text(payload)))
         elif kind in ("function_call", "custom_tool_call", "local_shell_call"):
@@ -137,6 +143,8 @@ class CodexRollout(Reader):
         if is_repeat:
             return
         event = self.event(kind, text=text)
+        if not self._marks_turns:
+            self._is_in_turn = kind is not EventKind.MESSAGE
         if kind is EventKind.MESSAGE:
             self.has_reply = True
         elif is_subagent_meta(self._meta):
@@ -150,6 +158,7 @@ class CodexRollout(Reader):
 
     def _call(self, payload: Record) -> None:
         self.has_reply = True
+        self._is_in_turn |= not self._marks_turns
         call_id = text_at(payload, "call_id") or f"line {self.line}"
         name, namespace = text_at(payload, "name") or "local_shell", text_at(payload, "namespace")
         if name == "exec" and "input" in payload:
