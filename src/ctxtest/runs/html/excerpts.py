@@ -6,10 +6,9 @@ from collections.abc import Iterable, Sequence
 from itertools import groupby
 from typing import NamedTuple
 
-from markupsafe import escape
-
 from ctxtest.reports.escaping import visible_lines
 from ctxtest.runs.evaluation.records import PATCH
+from ctxtest.runs.html.escaping import page_text
 
 MOST_OF_A_FILE = 64_000
 MOST_OF_ALL_FILES = 8_000_000
@@ -69,7 +68,7 @@ def _equal_share(sizes: Sequence[int], room: float) -> int:
 
 def _weight(excerpts: Iterable[Excerpt]) -> int:
     pieces = (piece for excerpt in excerpts for piece in (*excerpt.head, *excerpt.tail))
-    return sum(len(escape(piece.text).encode()) + _MARKUP_OF_A_PIECE * bool(piece.kind) for piece in pieces)
+    return sum(len(page_text(piece.text).encode()) + _MARKUP_OF_A_PIECE * bool(piece.kind) for piece in pieces)
 
 
 def _excerpt(path: str, limit: int) -> Excerpt:

@@ -82,8 +82,8 @@ def _check_measures(groups: Sequence[Group], comparisons: Sequence[Comparison]) 
         for check in group.checks:
             rows[check.id, passed].append(_rate_row(group.variant, check.passed, check.unknown, check.skipped))
         for trigger in group.triggers:
-            rows[trigger.skill, recall].append(_rate_row(group.variant, trigger.recall))
-            rows[trigger.skill, false].append(_rate_row(group.variant, trigger.false_triggers))
+            for side, rate in ((recall, trigger.recall), (false, trigger.false_triggers)):
+                rows[trigger.skill, side].append(_rate_row(group.variant, rate))
     for each in comparisons:
         for check_change in each.checks:
             changes[check_change.id, passed].append((each, check_change.passed))

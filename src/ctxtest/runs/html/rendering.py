@@ -11,11 +11,11 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from ctxtest import prose
-from ctxtest.reports.escaping import visible_lines
 from ctxtest.reports.page import dotted
 from ctxtest.runs.evaluation.folder import RunData
 from ctxtest.runs.evaluation.records import RowStatus
 from ctxtest.runs.html import excerpts
+from ctxtest.runs.html.escaping import page_text
 from ctxtest.runs.html.listing import list_runs, matrix_cells
 from ctxtest.runs.html.plots import agent_plots
 from ctxtest.runs.summary import wording
@@ -56,7 +56,7 @@ def _environment() -> Environment:
         loader=PackageLoader(_PACKAGE),
         autoescape=True,
         undefined=StrictUndefined,
-        finalize=_visible,
+        finalize=_printed,
         trim_blocks=True,
         lstrip_blocks=True,
         keep_trailing_newline=True,
@@ -65,9 +65,8 @@ def _environment() -> Environment:
     return environment
 
 
-def _visible(value: object) -> object:
-    """Escaping leaves control codes, text-direction overrides and lone surrogates as they are."""
-    return visible_lines(value) if isinstance(value, str) and not isinstance(value, Markup) else value
+def _printed(value: object) -> object:
+    return page_text(value) if isinstance(value, str) and not isinstance(value, Markup) else value
 
 
 def _positions(names: Iterable[str]) -> dict[str, int]:

@@ -1,0 +1,184 @@
+"""The page in Chromium."""
+
+import os
+import shutil
+
+import pytest
+
+from ctxtest.runs.evaluation.records import AgentRecord, CheckRecord, Discovery, VariantRecord
+from tests.support.run_folders import case_record, plan, rows, sample
+
+pytestmark = pytest.mark.slow
+
+FLAGS = ["--disable-background-networking", "--disable-component-update", "--disable-quic", "--no-first-run"]
+HOSTILE = (
+    "\"'></pre></option></select></svg></script><script>window.ran=1</script>"
+    '<img src=x.png onerror="window.ran=1"><a href="javascript:window.ran=1" injected=" {{ 7*7 }} <!--'
+)
+FILES = ("patch.diff", "stdout.log", "stderr.log", "prompt.txt", "setup.log", "validation.log")
+OPEN_ALL = "document.querySelectorAll('details').forEach(each => each.open = true)"
+
+
+def give_up(reason):
+    (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)(reason)
+
+
+@pytest.fixture(scope="module")
+def browser(tmp_path_factory):
+    try:
+        from playwright.sync_api import sync_playwright
+    except ImportError:
+        give_up("needs Playwright: pip install playwright")
+    program = shutil.which("chromium") or shutil.which("chromium-browser") or give_up("needs chromium on PATH")
+    environment = {"PATH": os.environ["PATH"], "HOME": str(tmp_path_factory.mktemp("browser-home"))}
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=program, args=FLAGS, env=environment)
+
+
+@pytest.fixture
+def visit(browser, tmp_path):
+    """Every page that a test opens must ask for nothing but itself, and log nothing."""
+    path, requests, complaints, pages = tmp_path / "report.html", [], [], []
+
+    def opened(text, width=1280, watched=True, **options):
+        path.write_text(text, encoding="utf-8")
+        page = browser.new_page(viewport={"width": width, "height": 800}, **options)
+        page.set_default_timeout(15_000)
+        pages.append(page)
+        if watched:
+            page.on("request", lambda request: requests.append(request.url))
+            page.on("console", lambda message: complaints.append(message.text))
+            page.on("pageerror", lambda error: complaints.append(error.message))
+        page.goto(path.as_uri())
+        return page
+
+    yield opened
+    for page in pages:
+        page.close()
+    assert set(requests) <= {path.as_uri()}
+    assert complaints == []
+
+
+@pytest.fixture
+def ordinary(render):
+    made, manifest, metadata = sample()
+    made += rows("none", "PF", agent="codex", case="fix-rounding")
+    cases = [case._replace(tags=("api", "slow")) if case.id == "add-endpoint" else case for case in manifest.cases]
+    return render(made, plan(made, *cases), lambda row: {"stdout.log": f"Needle-{row.status}"}, **metadata)
+
+
+def named(render, text):
+    """A page with `text` wherever a run folder holds text."""
+    fields = {"case": text, "agent": text, "error": text, "folder": "one"}
+    made = rows(text, "PFE", **fields) + rows(text + "2", "PPF", **fields)
+    made = [each._replace(checks=(CheckRecord(text, "PASS", text), CheckRecord("b", text[:20], ""))) for each in made]
+    manifest = plan(
+        made,
+        case_record(text, prompts=(text,), tags=(text,), validate=(text,), commit=text),
+        agents=(AgentRecord(text, (text,), (text,)),),
+        variants=(VariantRecord(text, text), VariantRecord(text + "2", text)),
+    )
+    return render(
+        made,
+        manifest,
+        lambda _: dict.fromkeys(FILES, text.encode(errors="replace")),
+        discoveries=(Discovery(text, text, (text,), (text,), 1),),
+        shared_context=(text,),
+        warnings=(text,),
+        tool_version=text,
+    )
+
+
+def shown(page):
+    return page.locator(".run:visible").count()
+
+
+def test_each_filter_narrows_the_runs(visit, ordinary):
+    page = visit(ordinary)
+    for name, label, expected in (
+        ("Agent", "codex", 2),
+        ("Variant", "short", 10),
+        ("Status", "timeout", 1),
+        ("Case", "fix-rounding", 17),
+        ("Tag", "slow", 15),
+    ):
+        page.locator("#filters").get_by_label(name).select_option(label=label)
+        assert (name, shown(page)) == (name, expected)
+        page.get_by_role("button", name="Clear").click()
+        assert shown(page) == 42
+
+
+def test_text_is_found_in_closed_logs_and_joins_the_other_filters(visit, ordinary):
+    page = visit(ordinary)
+    page.get_by_role("searchbox").fill("needle-TIMEOUT")
+    page.keyboard.press("Enter")
+    assert (shown(page), page.inner_text("#shown")) == (1, "1 of 42 shown")
+    page.select_option("#filter-variant", label="current")
+    assert shown(page) == 0
+    assert page.is_visible("#no-match")
+
+
+def test_a_cell_leads_to_its_runs_by_keyboard_whatever_was_filtered(visit, ordinary):
+    page = visit(ordinary)
+    page.select_option("#filter-status", "error")
+    page.locator("a.cell").first.focus()
+    for key in ("Tab", "Enter", "Enter"):
+        page.keyboard.press(key)
+    assert shown(page) == 5
+    assert "add-endpoint · claude · current · trial\xa01" in page.inner_text(".run[open] > summary")
+    assert 0 < page.locator(".run[open]").bounding_box()["y"] < 800
+
+
+def test_it_reads_without_javascript(visit, ordinary):
+    page = visit(ordinary, java_script_enabled=False)
+    assert shown(page) == 42
+    assert not page.is_visible("#filters")
+    page.locator("a.cell").nth(1).click()
+    page.click(".run:target > summary")
+    page.click(".run:target details > summary")
+    assert "add-endpoint · claude · current" in page.inner_text(".run:target > summary")
+    assert page.inner_text(".run:target pre") == "Needle-passed"
+
+
+@pytest.mark.parametrize("bypass_csp", [False, True])
+def test_hostile_text_stays_text_even_without_the_policy(visit, render, bypass_csp):
+    page = visit(named(render, HOSTILE), bypass_csp=bypass_csp)
+    page.evaluate(OPEN_ALL)
+    page.locator("a.cell").first.click()
+    assert page.evaluate("window.ran") is None
+    assert page.locator("img, [onerror], [injected], a:not([href^='#'])").count() == 0
+    assert page.locator("script").count() == 1
+    assert page.locator("#run-1 pre").all_text_contents() == [HOSTILE] * len(FILES)
+    assert page.text_content(".matrix tbody th") == HOSTILE
+    assert shown(page) == 3
+
+
+def test_invisible_characters_in_names_are_spelled_out(visit, render):
+    page = visit(named(render, "a\u202eb\0\ud800"))
+    assert page.text_content(".matrix tbody th") == "a\\u202eb\\x00\\ud800"
+
+
+def test_the_policy_stops_what_is_not_ours(visit, ordinary, tmp_path):
+    (tmp_path / "x.svg").write_text('<svg xmlns="http://www.w3.org/2000/svg" width="9" height="9"/>')
+    page = visit(ordinary.replace("<main>", "<main><script>window.ran=1</script><img src=x.svg>"), watched=False)
+    assert page.evaluate("[window.ran, document.images[0].naturalWidth]") == [None, 0]
+
+
+@pytest.mark.parametrize("width", [320, 375, 700, 1280])
+def test_long_names_never_scroll_the_page_sideways(visit, render, width):
+    page = visit(named(render, "W" * 150), width)
+    page.evaluate(OPEN_ALL)
+    assert page.evaluate("document.documentElement.scrollWidth") == width
+
+
+def test_a_phone_shows_the_whole_matrix(visit, ordinary):
+    page = visit(ordinary, 375)
+    page.evaluate(OPEN_ALL)
+    assert page.evaluate("document.documentElement.scrollWidth") == 375
+    assert page.locator(".cell").evaluate_all("all => Math.max(...all.map(e => e.getBoundingClientRect().right))") < 375
+
+
+def test_it_follows_the_colour_scheme(visit, ordinary):
+    paint = "getComputedStyle(document.body).backgroundColor"
+    light, dark = (visit(ordinary, color_scheme=scheme).evaluate(paint) for scheme in ("light", "dark"))
+    assert (light, dark) == ("rgb(247, 248, 250)", "rgb(18, 22, 28)")
