@@ -11,6 +11,7 @@ from types import FrameType
 from typing import IO
 
 Output = int | IO[bytes] | None
+_MARK = "PROCESS_FAMILY"
 _ENDING = tuple(getattr(signal, name) for name in ("SIGTERM", "SIGHUP") if hasattr(signal, name))
 
 
@@ -20,22 +21,29 @@ def running(
     cwd: str,
     env: Mapping[str, str],
     *,
+    stdin: Output = subprocess.DEVNULL,
     stdout: Output = subprocess.DEVNULL,
     stderr: Output = subprocess.DEVNULL,
+    marked: bool = False,
 ) -> Iterator["subprocess.Popen[bytes]"]:
-    """The process lives until the block is left. Raises OSError if it cannot start."""
+    """The process lives until the block is left. Raises OSError if it cannot start.
+
+    With `marked`, its descendants inherit a variable by which Linux finds those that have lost both their group and
+    their parent, as `server &` does in an agent's shell tool.
+    """
+    mark = os.urandom(12).hex() if marked else None
     with unwinding_on_termination(), contextlib.ExitStack() as stack:
-        with _signals_postponed():
+        with signals_postponed():
             process = subprocess.Popen(
                 command,
                 cwd=cwd,
-                env=env,
-                stdin=subprocess.DEVNULL,
+                env={**env, _MARK: mark} if mark else env,
+                stdin=stdin,
                 stdout=stdout,
                 stderr=stderr,
                 start_new_session=True,
             )
-            stack.callback(_end, process)
+            stack.callback(_end, process, mark, _start_time(process.pid))
         yield process
 
 
@@ -49,7 +57,7 @@ def unwinding_on_termination() -> contextlib.AbstractContextManager[None]:
 
 
 @contextlib.contextmanager
-def _signals_postponed() -> Iterator[None]:
+def signals_postponed() -> Iterator[None]:
     """A Ctrl-C in the middle of starting or ending a process would leave it behind."""
     received: list[int] = []
     try:
@@ -72,17 +80,17 @@ def _handling(numbers: Sequence[int], handler: Callable[[int, FrameType | None],
             signal.signal(number, earlier)
 
 
-def _end(process: "subprocess.Popen[bytes]") -> None:
-    with _signals_postponed():
+def _end(process: "subprocess.Popen[bytes]", mark: str | None, since: int | None) -> None:
+    with signals_postponed():
         if sys.platform == "win32":
             subprocess.run(["taskkill", "/T", "/F", "/PID", str(process.pid)], capture_output=True, check=False)
         else:
-            for group in _stop_family(process.pid):
+            for group in _stop_family(process.pid, mark, since):
                 _signal_group(group, signal.SIGKILL)
         process.wait()
 
 
-def _stop_family(leader: int) -> set[int]:
+def _stop_family(leader: int, mark: str | None, since: int | None) -> set[int]:
     """The leader's group, and those that its descendants have opened. Stopped, they cannot start more."""
     groups: set[int] = set()
     found = {leader}
@@ -92,8 +100,22 @@ def _stop_family(leader: int) -> set[int]:
         groups |= found
         table = list(_process_table())
         members = {pid for pid, _, group in table if group in groups}
-        found = {group for _, parent, group in table if parent in members} - groups
+        found = {group for pid, parent, group in table if parent in members or _bears(pid, mark, since)} - groups
     return groups
+
+
+def _bears(pid: int, mark: str | None, since: int | None) -> bool:
+    if mark is None or since is None or (_start_time(pid) or 0) < since:
+        return False
+    with contextlib.suppress(OSError), open(f"/proc/{pid}/environ", "rb") as file:
+        return f"{_MARK}={mark}".encode() in file.read().split(b"\0")
+    return False
+
+
+def _start_time(pid: int) -> int | None:
+    with contextlib.suppress(OSError, ValueError, IndexError), open(f"/proc/{pid}/stat", "rb") as file:
+        return int(file.read().rpartition(b")")[2].split()[19])
+    return None
 
 
 def _signal_group(group: int, number: int) -> None:

@@ -1,0 +1,135 @@
+"""Gives the agent each prompt in turn, and joins what it prints into one transcript."""
+
+import contextlib
+import os
+import shutil
+import subprocess
+import time
+from collections.abc import Iterator, Mapping, Sequence
+from typing import NamedTuple
+
+from ctxtest.errors import ContextTestError
+from ctxtest.runs.evaluation.launching import Launcher, RunError, filled, mentions
+from ctxtest.runs.evaluation.records import STDERR, STDOUT
+from ctxtest.runs.events import Transcript
+from ctxtest.runs.spec.model import AgentCommand
+from ctxtest.runs.transcripts.opening import open_transcript
+
+TRANSCRIPT = "transcript.jsonl"
+_CHUNK = 1 << 20
+
+
+class Turn(NamedTuple):
+    prompt: str
+    time: float
+    lines_before: int
+    """How many lines the transcript had when the turn began."""
+
+
+class Conversation:
+    """Its files are in `logs`. `values` are those of the placeholders that hold for every turn."""
+
+    def __init__(self, agent: AgentCommand, launcher: Launcher, logs: str, values: Mapping[str, str]) -> None:
+        self._agent, self._launcher, self._logs = agent, launcher.with_env(dict(agent.env)), logs
+        self._values = dict(values)
+        self.turns: list[Turn] = []
+        self.seconds = 0.0
+        self.has_timed_out = False
+
+    @property
+    def transcript_path(self) -> str:
+        return self._log(TRANSCRIPT if os.path.exists(self._log(TRANSCRIPT)) else STDOUT)
+
+    def hold(self, prompts: Sequence[str], timeout: float) -> None:
+        """Raises RunError."""
+        for prompt in prompts:
+            command = self._agent.resume if self.turns else self._agent.command
+            if self.turns and mentions(command, "session") and "session" not in self._values:
+                raise RunError("The agent's output names no session, so the conversation cannot go on.")
+            self.turns.append(Turn(prompt, time.time(), _lines_in(self.transcript_path) if self.turns else 0))
+            code = self._take_turn(command, prompt, timeout - self.seconds)
+            self.has_timed_out = code is None
+            self._collect(has_failed_with=code or None, goes_on=len(self.turns) < len(prompts))
+            if self.has_timed_out:
+                return
+
+    def _take_turn(self, command: Sequence[str], prompt: str, timeout: float) -> int | None:
+        prompt_file = self._log(f"prompt-{len(self.turns)}.txt")
+        with open(prompt_file, "wb") as file:
+            file.write(prompt.encode(errors="replace"))
+        words = filled(command, {**self._values, "prompt": prompt, "prompt_file": prompt_file})
+        # Files, unlike pipes, never fill up, and need no reader.
+        with open(prompt_file, "rb") as given, open(self._log("turn"), "wb") as out, open(self._log(STDERR), "ab") as err:
+            stdin = subprocess.DEVNULL if mentions(command, "prompt", "prompt_file") else given
+            began = time.monotonic()
+            code = self._launcher.run(words, began + timeout, out, err, stdin)
+        self.seconds += time.monotonic() - began
+        return code
+
+    def _collect(self, has_failed_with: int | None, goes_on: bool) -> None:
+        written = os.path.join(self._values["output_dir"], TRANSCRIPT)
+        latest = written if os.path.isfile(written) else self._log("turn")
+        transcript = read_through(latest) if has_failed_with or goes_on else None
+        has_replied = bool(transcript and transcript.has_reply)
+        if transcript and transcript.session:
+            self._values["session"] = transcript.session
+        if latest == written:
+            has_replied &= _add_written(written, self._log(TRANSCRIPT))
+        _add(self._log("turn"), self._log(STDOUT))
+        if has_failed_with and not has_replied:
+            raise RunError(f"The agent exited with {has_failed_with}, and the model had not replied.")
+
+    def _log(self, name: str) -> str:
+        return os.path.join(self._logs, name)
+
+
+def read_through(path: str) -> Transcript | None:
+    """None for output that is no transcript."""
+    with contextlib.suppress(ContextTestError):
+        transcript = open_transcript(path)
+        for _ in transcript.events():
+            pass
+        return transcript
+    return None
+
+
+def _add(piece: str, whole: str) -> None:
+    if os.path.exists(whole):
+        _append(piece, whole)
+    else:
+        os.replace(piece, whole)
+
+
+def _add_written(written: str, whole: str) -> bool:
+    """A wrapper may write each turn afresh, or all turns so far. Says whether anything was new."""
+    size = os.path.getsize(whole) if os.path.exists(whole) else 0
+    if size and not _begins_with(written, whole):
+        _append(written, whole)
+    else:
+        shutil.copyfile(written, whole)
+    return os.path.getsize(whole) > size
+
+
+def _append(piece: str, whole: str) -> None:
+    with open(piece, "rb") as source, open(whole, "a+b") as destination:
+        destination.seek(max(destination.seek(0, os.SEEK_END) - 1, 0))
+        destination.write(b"" if destination.read(1) in (b"", b"\n") else b"\n")
+        shutil.copyfileobj(source, destination)
+
+
+def _begins_with(path: str, beginning: str) -> bool:
+    with open(path, "rb") as file:
+        return all(file.read(len(chunk)) == chunk for chunk in _chunks(beginning))
+
+
+def _lines_in(path: str) -> int:
+    lines, last = 0, b"\n"
+    for chunk in _chunks(path):
+        lines, last = lines + chunk.count(b"\n"), chunk[-1:]
+    return lines + (last != b"\n")
+
+
+def _chunks(path: str) -> Iterator[bytes]:
+    with open(path, "rb") as file:
+        while chunk := file.read(_CHUNK):
+            yield chunk

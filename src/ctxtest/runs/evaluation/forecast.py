@@ -1,0 +1,55 @@
+"""Which instruction files an agent loads in a workspace. Its stream does not say, and the linter knows."""
+
+import re
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from ctxtest.discovery.worlds import Situation, World, open_world
+from ctxtest.files.machine import Machine
+from ctxtest.files.site import open_site
+from ctxtest.files.store import DiskStore
+from ctxtest.graph import Kind, Node, State
+from ctxtest.runs.checking.model import Check
+from ctxtest.runs.spec.model import AgentCommand
+
+_ADAPTERS = {"claude-stream": "claude", "codex-stream": "codex", "codex-rollout": "codex", "opencode": "opencode"}
+_MAY_LOAD = (State.SENT, State.CONDITIONAL, State.MANUAL, State.UNREADABLE)
+# The linter does not read the command line.
+_CHANGES_LOADING = (
+    r"(?<![\w-])(--(bare|safe-mode|settings|setting-sources|add-dir|plugin-dir|worktree|cd|dir|profile|attach"
+    r"|ignore-user-config)|-C)(?![\w-])|project_doc|project_root_markers|trust_level|instructions_file"
+)
+
+
+class Forecast(NamedTuple):
+    """Paths are absolute."""
+
+    sent: tuple[str, ...]
+    """At the start."""
+    possible: tuple[str, ...]
+    """Later, or on conditions that are not known."""
+
+
+def forecasts(cwd: str, machine: Machine, agent: AgentCommand, checks: Sequence[Check]) -> dict[str, Forecast]:
+    """By the format of the transcript, which is the one sure sign of the agent behind a command."""
+    if not any(map(_asks_about_reads, checks)) or re.search(_CHANGES_LOADING, " ".join(agent.command)):
+        return {}
+    added = dict(agent.env)
+    site = open_site(cwd, machine._replace(env={**machine.env, **added}, home=added.get("HOME", machine.home)), DiskStore())
+    found = {name: _forecast(open_world(site, name, Situation(cwd))) for name in set(_ADAPTERS.values())}
+    return {format: found[name] for format, name in _ADAPTERS.items()}
+
+
+def _asks_about_reads(check: Check) -> bool:
+    groups = (check.match, check.first, check.then, check.guarded, check.when, check.unless, *check.sets)
+    return any(matcher.read for group in groups for matcher in group)
+
+
+def _forecast(world: World) -> Forecast:
+    sent = dict.fromkeys(node.path for node in world.graph.nodes if _may_load(node) and node.state is State.SENT)
+    possible = {node.path for node in (*world.graph.nodes, *world.later().nodes) if _may_load(node)}
+    return Forecast(tuple(sent), tuple(sorted(possible - sent.keys())))
+
+
+def _may_load(node: Node) -> bool:
+    return node.state in _MAY_LOAD and node.kind not in (Kind.SKILL, Kind.SUBAGENT) and not node.is_mention

@@ -1,0 +1,96 @@
+"""Runs one program to its end, to a deadline, or until the whole evaluation is stopped."""
+
+import contextlib
+import os
+import re
+import shutil
+import subprocess
+import sys
+import threading
+import time
+from collections.abc import Mapping, Sequence
+from typing import IO, NamedTuple
+
+from ctxtest.prose import shorten
+from ctxtest.runs.processes import Output, running
+
+_POLL_SECONDS = 0.1
+
+
+class Stopped(Exception):
+    """The evaluation was interrupted. The run leaves no row."""
+
+
+class RunError(Exception):
+    """The run says nothing of the context, and is worth another try."""
+
+
+class Launcher(NamedTuple):
+    cwd: str
+    env: Mapping[str, str]
+    stop: threading.Event
+
+    def with_env(self, added: Mapping[str, str]) -> "Launcher":
+        return self._replace(env={**self.env, **added})
+
+    def run(
+        self, command: Sequence[str], deadline: float, stdout: Output, stderr: Output, stdin: Output = subprocess.DEVNULL
+    ) -> int | None:
+        """The exit code, or None at the deadline. Either way, no child is left."""
+        if self.stop.is_set():
+            raise Stopped
+        words = [find_program(command[0], self.cwd, self.env) or command[0], *command[1:]]
+        try:
+            with running(words, self.cwd, self.env, stdin=stdin, stdout=stdout, stderr=stderr, marked=True) as process:
+                return self._wait(process, deadline)
+        except (OSError, ValueError) as error:
+            cause = getattr(error, "strerror", None) or error
+            raise RunError(f"{shorten(command[0])} could not be started: {cause}.") from error
+
+    def _wait(self, process: "subprocess.Popen[bytes]", deadline: float) -> int | None:
+        while not self.stop.is_set():
+            with contextlib.suppress(subprocess.TimeoutExpired):
+                return process.wait(min(_POLL_SECONDS, max(deadline - time.monotonic(), 0)))
+            if time.monotonic() >= deadline:
+                return None
+        raise Stopped
+
+    def run_lines(self, lines: Sequence[str], timeout: float, log: IO[bytes]) -> str | None:
+        """Runs shell lines as far as the first that fails, and says how it failed."""
+        deadline = time.monotonic() + timeout
+        for line in lines:
+            _note(log, f"$ {line}")
+            code = self.run(self._shell(line), deadline, log, log)
+            if code != 0:
+                outcome = f"timed out after {timeout:g} s" if code is None else f"exited with {code}"
+                _note(log, f"[{outcome}]")
+                return f"`{line}` {outcome}"
+        return None
+
+    def _shell(self, line: str) -> list[str]:
+        if sys.platform == "win32":
+            return [shell, "-c", line] if (shell := find_program("sh", self.cwd, self.env)) else ["cmd", "/c", line]
+        return ["/bin/sh", "-c", line]
+
+
+def find_program(name: str, cwd: str, env: Mapping[str, str]) -> str | None:
+    if "\0" in name:
+        return None
+    if os.path.dirname(name):
+        return shutil.which(os.path.join(cwd, name))
+    folders = (os.path.join(cwd, folder) for folder in os.get_exec_path(env))
+    return shutil.which(name, path=os.pathsep.join(folders))
+
+
+def filled(words: Sequence[str], values: Mapping[str, str]) -> list[str]:
+    """In one pass, so that braces in a prompt stay as they are."""
+    return [re.sub(r"\{(\w+)\}", lambda match: values.get(match[1], match[0]), word) for word in words]
+
+
+def mentions(words: Sequence[str], *placeholders: str) -> bool:
+    return any(f"{{{name}}}" in word for word in words for name in placeholders)
+
+
+def _note(log: IO[bytes], text: str) -> None:
+    log.write(text.encode(errors="replace") + b"\n")
+    log.flush()

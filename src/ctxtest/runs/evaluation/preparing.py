@@ -1,0 +1,111 @@
+"""All that comes before any money is spent: the inputs are pinned, the variants linted, and the plan made."""
+
+import contextlib
+import os
+import time
+from collections.abc import Iterator, Mapping
+from importlib.metadata import version
+from typing import NamedTuple
+
+from ctxtest.errors import ContextTestError
+from ctxtest.files.machine import Machine
+from ctxtest.host import Host
+from ctxtest.prose import series, shorten
+from ctxtest.runs.evaluation.environment import neutral
+from ctxtest.runs.evaluation.launching import filled, find_program
+from ctxtest.runs.evaluation.masking import Masker, secret_values
+from ctxtest.runs.evaluation.planning import Matrix, Selection, plan, select, share_of, unplanned
+from ctxtest.runs.evaluation.records import AgentRecord, CaseRecord, Manifest, Metadata, Slot, VariantRecord
+from ctxtest.runs.spec.model import AgentCommand, Case, Spec, Variant
+from ctxtest.runs.workspaces import Inputs, Workshop, pin_inputs
+
+
+class Prepared(NamedTuple):
+    spec: Spec
+    matrix: Matrix
+    manifest: Manifest
+    metadata: Metadata
+    share: tuple[Slot, ...]
+    """The slots of this shard."""
+    workshop: Workshop
+    machine: Machine
+    """With the variables that a run gets."""
+    masker: Masker
+
+
+@contextlib.contextmanager
+def prepare(host: Host, directory: str, spec: Spec, selection: Selection) -> Iterator[Prepared]:
+    """Raises ContextTestError."""
+    matrix = select(spec, selection)
+    env = neutral(host.machine.env, host.disk.native(directory))
+    masker = Masker(secret_values(host.machine.env, (value for agent in spec.eval.agents for _, value in agent.env)))
+    refs = list(dict.fromkeys(case.settings.ref for case in matrix.cases.values()))
+    inputs = pin_inputs(host, directory, spec, list(matrix.variants.values()), refs)
+    with Workshop(inputs) as workshop:
+        if missing := dict.fromkeys(_missing_programs(matrix, env, workshop)):
+            raise ContextTestError(*missing)
+        lint = workshop.lint(list(matrix.agents.values()))
+        slots = plan(matrix, lint.skills)
+        if not slots:
+            raise ContextTestError("there is nothing to run.", *unplanned(matrix, slots))
+        warnings = tuple(map(masker.text, (*spec.warnings, *lint.warnings, *unplanned(matrix, slots))))
+        started, shared = time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime()), tuple(map(masker.text, lint.shared_context))
+        metadata = Metadata(version("ctxtest"), started, selection.shard, lint.discoveries, shared, warnings)
+        manifest, share = _manifest(matrix, slots, inputs, masker), share_of(slots, selection.shard)
+        yield Prepared(spec, matrix, manifest, metadata, share, workshop, inputs.machine._replace(env=env), masker)
+
+
+def _missing_programs(matrix: Matrix, env: Mapping[str, str], workshop: Workshop) -> Iterator[str]:
+    is_scripted = any(len(case.prompts) > 1 for case in matrix.cases.values())
+    for agent in matrix.agents.values():
+        for program in dict.fromkeys((agent.command[0], *agent.resume[:is_scripted])):
+            opening = f"the agent {agent.name} cannot be started: {shorten(program, 200)}"
+            if os.path.dirname(program) and not os.path.isabs(program):
+                if not _is_in_every_workspace(program, matrix, workshop):
+                    yield f"{opening} is no program in the workspace. Commit it as executable, or give an absolute path."
+            elif not find_program(program, os.devnull, {**env, **dict(agent.env)}):
+                yield f"{opening} is not found, or not executable. Install it, or correct the command."
+
+
+def _is_in_every_workspace(program: str, matrix: Matrix, workshop: Workshop) -> bool:
+    """A case's `setup` may yet install it."""
+    for ref in dict.fromkeys(case.settings.ref for case in matrix.cases.values() if not case.settings.setup):
+        for variant in matrix.variants:
+            workspace = workshop.create(ref, variant)
+            found = find_program(filled([program], {"workspace": workspace.path})[0], workspace.cwd, {})
+            workspace.remove()
+            if not found:
+                return False
+    return True
+
+
+def _manifest(matrix: Matrix, slots: tuple[Slot, ...], inputs: Inputs, masker: Masker) -> Manifest:
+    planned = {slot.case for slot in slots}
+    return Manifest(
+        inputs.fingerprint,
+        matrix.trials,
+        tuple(_case_record(case, inputs, masker) for case in matrix.cases.values() if case.id in planned),
+        tuple(_agent_record(agent, masker) for agent in matrix.agents.values()),
+        tuple(VariantRecord(name, _description(variant)) for name, variant in matrix.variants.items()),
+        slots,
+    )
+
+
+def _case_record(case: Case, inputs: Inputs, masker: Masker) -> CaseRecord:
+    settings, (skill, should_fire) = case.settings, case.trigger or (None, None)
+    prompts, validate = (tuple(map(masker.text, texts)) for texts in (case.prompts, settings.validate))
+    commit = inputs.commits[settings.ref]
+    return CaseRecord(case.id, prompts, case.tags, validate, commit, settings.timeout, settings.min_pass, skill, should_fire)
+
+
+def _agent_record(agent: AgentCommand, masker: Masker) -> AgentRecord:
+    return AgentRecord(agent.name, tuple(map(masker.text, agent.command)), tuple(name for name, _ in agent.env))
+
+
+def _description(variant: Variant) -> str:
+    if variant.removes_all_context:
+        return "no instructions, rules or skills"
+    parts = [f"the context of {variant.from_ref or 'the work tree'}"]
+    parts += [f"without {series([pattern.text for pattern in variant.remove])}"] if variant.remove else []
+    parts += [f"with {series([f'{copy.source} as {copy.target}' for copy in variant.copy])}"] if variant.copy else []
+    return ", ".join(parts)

@@ -1,0 +1,67 @@
+"""Shows how far an evaluation is: a bar on a terminal, and a line for each run anywhere else."""
+
+import contextlib
+from collections.abc import Callable, Iterator, Sequence
+from typing import TextIO
+
+from ctxtest.reports.escaping import visible, without_commands
+from ctxtest.reports.page import dotted
+from ctxtest.runs.evaluation.records import Row, RowStatus, Slot
+
+
+def slot_name(slot: Slot) -> str:
+    return dotted(slot.case, slot.agent, slot.variant, f"trial {slot.trial}")
+
+
+class _Score:
+    def __init__(self, earlier: Sequence[Row], spent: float) -> None:
+        self.done, self._spent = len(earlier), spent
+        self._passed = sum(row.status is RowStatus.PASSED for row in earlier)
+
+    def add(self, row: Row) -> None:
+        self.done += 1
+        self._passed += row.status is RowStatus.PASSED
+        self._spent += row.cost_usd or 0
+
+    def __str__(self) -> str:
+        return dotted(f"{self._passed:,} passed", f"${self._spent:,.2f}" if self._spent else None)
+
+
+@contextlib.contextmanager
+def showing(
+    stream: TextIO, total: int, earlier: Sequence[Row], spent: float, *, is_live: bool, color: bool
+) -> Iterator[Callable[[Row], None]]:
+    score = _Score(earlier, spent)
+
+    def write_line(row: Row) -> None:
+        score.add(row)
+        # Runs that cost money go on when nobody reads this any more.
+        with contextlib.suppress(OSError):
+            stream.write(without_commands(f"[{score.done}/{total}] {_outcome(row)} (so far {score})") + "\n")
+            stream.flush()
+
+    with _bar(stream, total, score, color) if is_live else contextlib.nullcontext(write_line) as show:
+        yield show
+
+
+@contextlib.contextmanager
+def _bar(stream: TextIO, total: int, score: _Score, color: bool) -> Iterator[Callable[[Row], None]]:
+    from rich import progress
+    from rich.console import Console
+
+    console = Console(file=stream, force_terminal=True, no_color=not color, highlight=False, markup=False, emoji=False)
+    columns = (progress.BarColumn(), progress.MofNCompleteColumn(), "{task.description}", progress.TimeElapsedColumn())
+    with progress.Progress(*columns, console=console, refresh_per_second=2, redirect_stdout=False) as bar:
+        task = bar.add_task(str(score), total=total, completed=score.done)
+
+        def advance(row: Row) -> None:
+            score.add(row)
+            bar.update(task, completed=score.done, description=str(score))
+            if row.status is not RowStatus.PASSED:
+                console.print(_outcome(row))
+
+        yield advance
+
+
+def _outcome(row: Row) -> str:
+    return visible(f"{row.status}: {dotted(slot_name(row.slot), row.error)}")
