@@ -13,7 +13,7 @@ from ctxtest.files import paths
 from ctxtest.host import Host, with_slashes
 from ctxtest.prose import count, series
 from ctxtest.reports.escaping import visible, without_commands
-from ctxtest.reports.page import Closing, Folding, Line, Page, Tone
+from ctxtest.reports.page import Closing, Folding, Page, Tone
 
 if TYPE_CHECKING:
     from ctxtest.runs.evaluation.folder import RunData
@@ -165,7 +165,7 @@ def _conclude(host: Host, options: Options, prepared: "Prepared", folder: str, b
     run = read_runs([folder])
     page, (missed, undecided) = _write_report(run, folder), min_pass_faults(run.manifest, run.rows)
     page += (Closing(miss, Tone.BAD) for miss in missed)
-    page.append(Line(f"Run folder: {_shown(host, folder)}"))
+    page.append(Closing(f"Run folder: {_shown(host, folder)}", Tone.PLAIN))
     show_page(host, page, no_color=options["no_color"])
     warn(undecided)
     if left := len(pending(prepared, run.rows)):

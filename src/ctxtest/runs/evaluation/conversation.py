@@ -32,6 +32,7 @@ class Conversation:
     def __init__(self, agent: AgentCommand, launcher: Launcher, logs: str, values: Mapping[str, str]) -> None:
         self._agent, self._launcher, self._logs = agent, launcher.with_env(dict(agent.env)), logs
         self._values = dict(values)
+        self.words = (*agent.command, *agent.resume)
         self.turns: list[Turn] = []
         self.seconds = 0.0
         self.has_timed_out = False
@@ -59,7 +60,11 @@ class Conversation:
             file.write(prompt.encode(errors="replace"))
         words = filled(command, {**self._values, "prompt": prompt, "prompt_file": prompt_file})
         # Files, unlike pipes, never fill up, and need no reader.
-        with open(prompt_file, "rb") as given, open(self._log("turn"), "wb") as out, open(self._log(STDERR), "ab") as err:
+        with (
+            open(prompt_file, "rb") as given,
+            open(self._log("turn"), "wb") as out,
+            open(self._log(STDERR), "ab") as err,
+        ):
             stdin = subprocess.DEVNULL if mentions(command, "prompt", "prompt_file") else given
             began = time.monotonic()
             code = self._launcher.run(words, began + timeout, out, err, stdin)

@@ -1,7 +1,8 @@
 """Which instruction files an agent loads in a workspace. Its stream does not say, and the linter knows."""
 
+import os
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from ctxtest.discovery.worlds import Situation, World, open_world
@@ -9,11 +10,13 @@ from ctxtest.files.machine import Machine
 from ctxtest.files.site import open_site
 from ctxtest.files.store import DiskStore
 from ctxtest.graph import Kind, Node, State
+from ctxtest.host import with_slashes
 from ctxtest.runs.checking.model import Check
 from ctxtest.runs.spec.model import AgentCommand
 
 _ADAPTERS = {"claude-stream": "claude", "codex-stream": "codex", "codex-rollout": "codex", "opencode": "opencode"}
 _MAY_LOAD = (State.SENT, State.CONDITIONAL, State.MANUAL, State.UNREADABLE)
+_INVOKED = (Kind.SKILL, Kind.SUBAGENT)
 # The linter does not read the command line.
 _CHANGES_LOADING = (
     r"(?<![\w-])(--(bare|safe-mode|settings|setting-sources|add-dir|plugin-dir|worktree|cd|dir|profile|attach"
@@ -28,6 +31,8 @@ class Forecast(NamedTuple):
     """At the start."""
     possible: tuple[str, ...]
     """Later, or on conditions that are not known."""
+    with_skills: tuple[str, ...]
+    """If a skill or a subagent is invoked."""
 
 
 def forecasts(cwd: str, machine: Machine, agent: AgentCommand, checks: Sequence[Check]) -> dict[str, Forecast]:
@@ -35,7 +40,9 @@ def forecasts(cwd: str, machine: Machine, agent: AgentCommand, checks: Sequence[
     if not any(map(_asks_about_reads, checks)) or re.search(_CHANGES_LOADING, " ".join(agent.command)):
         return {}
     added = dict(agent.env)
-    site = open_site(cwd, machine._replace(env={**machine.env, **added}, home=added.get("HOME", machine.home)), DiskStore())
+    site = open_site(
+        cwd, machine._replace(env={**machine.env, **added}, home=added.get("HOME", machine.home)), DiskStore()
+    )
     found = {name: _forecast(open_world(site, name, Situation(cwd))) for name in set(_ADAPTERS.values())}
     return {format: found[name] for format, name in _ADAPTERS.items()}
 
@@ -46,10 +53,22 @@ def _asks_about_reads(check: Check) -> bool:
 
 
 def _forecast(world: World) -> Forecast:
-    sent = dict.fromkeys(node.path for node in world.graph.nodes if _may_load(node) and node.state is State.SENT)
-    possible = {node.path for node in (*world.graph.nodes, *world.later().nodes) if _may_load(node)}
-    return Forecast(tuple(sent), tuple(sorted(possible - sent.keys())))
+    nodes = [node for node in (*world.graph.nodes, *world.later_with_ignored().nodes) if _may_load(node)]
+    sent = dict.fromkeys(node.path for node in world.graph.nodes if _may_load(node) and _is_sent_whole(node))
+    possible = _with_targets(node.path for node in nodes if node.kind not in _INVOKED)
+    invoked = (path for node in nodes if node.kind in _INVOKED for path in (node.path, *node.attachments))
+    return Forecast(tuple(sent), possible, _with_targets(invoked))
 
 
 def _may_load(node: Node) -> bool:
-    return node.state in _MAY_LOAD and node.kind not in (Kind.SKILL, Kind.SUBAGENT) and not node.is_mention
+    return node.state in _MAY_LOAD and not node.is_mention
+
+
+def _is_sent_whole(node: Node) -> bool:
+    """As a file, and not as a line in a listing or a value in a config."""
+    return node.state is State.SENT and node.kind not in (*_INVOKED, Kind.CONFIG_TEXT)
+
+
+def _with_targets(files: Iterable[str]) -> tuple[str, ...]:
+    """A check may name the file behind a link."""
+    return tuple(sorted({name for path in files for name in (path, with_slashes(os.path.realpath(path)))}))

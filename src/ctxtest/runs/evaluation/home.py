@@ -63,7 +63,10 @@ def _invocation_schema() -> dict[str, object]:
         return {"type": "object", "properties": properties, "required": list(properties)}
 
     text, number = {"type": "string"}, {"type": ["integer", "null"], "minimum": 1}
-    names, shard = {"type": "array", "items": text}, {"type": ["string", "null"], "pattern": "^[1-9][0-9]*/[1-9][0-9]*$"}
+    names, shard = (
+        {"type": "array", "items": text},
+        {"type": ["string", "null"], "pattern": "^[1-9][0-9]*/[1-9][0-9]*$"},
+    )
     selection = having(cases=names, tags=names, variants=names, agents=names, trials=number, shard=shard)
     version = {"const": FORMAT_VERSION}
     return having(format_version=version, directory=text, spec=text, selection=selection, jobs=number, keep=text)

@@ -34,7 +34,12 @@ class Launcher(NamedTuple):
         return self._replace(env={**self.env, **added})
 
     def run(
-        self, command: Sequence[str], deadline: float, stdout: Output, stderr: Output, stdin: Output = subprocess.DEVNULL
+        self,
+        command: Sequence[str],
+        deadline: float,
+        stdout: Output,
+        stderr: Output,
+        stdin: Output = subprocess.DEVNULL,
     ) -> int | None:
         """The exit code, or None at the deadline. Either way, no child is left."""
         if self.stop.is_set():

@@ -4,69 +4,85 @@ import re
 from collections import deque
 from collections.abc import Iterator, Sequence
 
-from ctxtest.runs.evaluation.conversation import Turn
+from ctxtest.files import paths
+from ctxtest.runs.evaluation.conversation import Conversation
 from ctxtest.runs.evaluation.forecast import Forecast
 from ctxtest.runs.evaluation.records import PROMPT
-from ctxtest.runs.events import MAIN, Blind, Blindness, Event, EventKind, PathUse, Transcript, Usage
+from ctxtest.runs.events import MAIN, Blind, Blindness, Event, EventKind, PathUse, Transcript
 
-_NAMED_SKILL = r"(?<![\w/])[/$]([\w:.-]*\w)(?![\w/])"
+_NAMED_SKILL = r"(?<![\w/])[/$][\w:.-]*\w(?![\w/])|^--agent(=|$)"
+_ATTACHED_FILE = r'(?<!\w)@(?:"([^"]+)"|([^\s#]*\w))'
+_INSTRUCTION_FILE = r"(^|/)((CLAUDE|AGENTS)(\.\w+)?|\.claude/rules/.+)\.md$"
+_ABOUT_FILES = {Blind.INSTRUCTION_PATHS, Blind.AGENTS_MD}
 
 
 class Observed:
     """A Transcript. `own` has been read through once."""
 
-    def __init__(self, own: Transcript, turns: Sequence[Turn], seconds: float, cwd: str, forecast: Forecast | None):
-        self._own = own
-        hidden = {each.what for each in own.blindness}
-        self._has_subagents, self._turns = Blind.SUBAGENT_STEPS in hidden, turns
-        self._prompts = [turn.prompt for turn in turns]
-        for event in own.events():
-            self._has_subagents |= event.subagent is not None or event.agent != MAIN
-            if event.kind is EventKind.USER and event.agent == MAIN and not event.is_answer:
-                self._turns = ()
-        is_needed = hidden & {Blind.INSTRUCTION_PATHS, Blind.AGENTS_MD}
-        self._forecast = forecast if is_needed and own.cwd in (None, cwd) else None
+    def __init__(self, own: Transcript, conversation: Conversation, cwd: str, forecast: Forecast | None) -> None:
         self.path, self.format, self.is_subagent = own.path, own.format, own.is_subagent
         self.cwd: str | None = own.cwd or cwd
         self.session, self.has_reply = own.session, own.has_reply
-        self.usage: Usage = own.usage._replace(seconds=seconds)
+        self.usage = own.usage._replace(seconds=conversation.seconds)
         self.blindness: list[Blindness] = []
+        self._has_timed_out = conversation.has_timed_out
+        self._own, hidden = own, {each.what for each in own.blindness}
+        shows_prompts, has_subagents, written = _survey(own)
+        said = [*(turn.prompt for turn in conversation.turns), *conversation.words]
+        self._settled = {Blind.PROMPTS}
+        if not (has_subagents or Blind.SUBAGENT_STEPS in hidden or any(re.search(_NAMED_SKILL, each) for each in said)):
+            self._settled.add(Blind.USER_SKILLS)
+        self._added: list[tuple[int, Event]] = []
+        """Each with the number of lines that come before it."""
+        if forecast and hidden & _ABOUT_FILES and own.cwd in (None, cwd):
+            self._settled |= _ABOUT_FILES
+            unseen = forecast.with_skills if Blind.USER_SKILLS in hidden - self._settled else ()
+            others = (paths.normalize(paths.join(cwd, path)) for path in (*written, *_attached(said)))
+            self._added += ((0, each) for each in _loading(forecast.sent, [*forecast.possible, *unseen, *others]))
+        for number, turn in enumerate(() if shows_prompts else conversation.turns, 1):
+            prompt = Event(PROMPT, number, EventKind.USER, time=turn.time, text=turn.prompt)
+            self._added.append((turn.lines_before, prompt))
 
     def events(self) -> Iterator[Event]:
         added_before: list[int] = []
-        waiting = deque(self._additions())
+        waiting, position = deque(self._added), -1
         for position, event in enumerate(self._own.events()):
             while waiting and (waiting[0][0] == 0 or (event.agent == MAIN and event.line > waiting[0][0])):
                 added_before.append(position)
                 yield waiting.popleft()[1]
             yield event
         yield from (event for _, event in waiting)
-        settled = self._settled()
         self.blindness = [
             _shifted(each, added_before)
             for each in self._own.blindness
-            if each.what not in settled or each.position is not None
+            if each.what not in self._settled or each.position is not None
         ]
+        if self._has_timed_out:  # The turns that did end make a transcript that looks whole.
+            end = position + 1 + len(self._added)
+            self.blindness.append(Blindness(Blind.ANYTHING, "The run was ended at its timeout.", end))
 
-    def _additions(self) -> Iterator[tuple[int, Event]]:
-        """Each with the number of lines that come before it."""
-        if self._forecast:
-            sent, possible = self._forecast
-            loading = Event(PROMPT, 0, EventKind.CONTEXT, name="instructions, as predicted")
-            yield from ((0, loading._replace(reads=(PathUse(path),))) for path in sent)
-            # An uncertain glob is the one use that proves nothing either way. Any other would fail `unused`.
-            guesses = tuple(PathUse(path, is_glob=True, is_certain=False) for path in possible)
-            yield from [(0, loading._replace(name="instructions that may load", reads=guesses))] if guesses else []
-        for number, turn in enumerate(self._turns, 1):
-            yield turn.lines_before, Event(PROMPT, number, EventKind.USER, time=turn.time, text=turn.prompt)
 
-    def _settled(self) -> set[Blind]:
-        settled = {Blind.PROMPTS}
-        if not self._has_subagents and not any(re.search(_NAMED_SKILL, prompt) for prompt in self._prompts):
-            settled.add(Blind.USER_SKILLS)
-        if self._forecast:
-            settled |= {Blind.INSTRUCTION_PATHS, Blind.AGENTS_MD}
-        return settled
+def _survey(own: Transcript) -> tuple[bool, bool, list[str]]:
+    """Whether it shows prompts, whether a subagent ran, and the instruction files that the agent wrote."""
+    shows_prompts = has_subagents = False
+    written: set[str] = set()
+    for event in own.events():
+        shows_prompts |= event.kind is EventKind.USER and event.agent == MAIN and not event.is_answer
+        has_subagents |= event.subagent is not None or event.agent != MAIN
+        written.update(use.path for use in event.writes if re.search(_INSTRUCTION_FILE, use.path))
+    return shows_prompts, has_subagents, sorted(written)
+
+
+def _attached(texts: Sequence[str]) -> Iterator[str]:
+    return (quoted or plain for text in texts for quoted, plain in re.findall(_ATTACHED_FILE, text))
+
+
+def _loading(sent: Sequence[str], possible: Sequence[str]) -> Iterator[Event]:
+    event = Event(PROMPT, 0, EventKind.CONTEXT, name="predicted instructions")
+    yield from (event._replace(reads=(PathUse(path),)) for path in sent)
+    # An uncertain glob is the one use that proves nothing either way. Any other would fail `unused`.
+    if guesses := tuple(PathUse(path, True, False) for path in dict.fromkeys(possible) if path not in sent):
+        yield event._replace(name="possible instructions", reads=guesses)
 
 
 def _shifted(blindness: Blindness, added_before: Sequence[int]) -> Blindness:

@@ -72,7 +72,9 @@ def _unknown(noun: str, names: Sequence[str], known: Collection[str]) -> list[st
 def _faults(agent: AgentCommand, matrix: Matrix) -> list[str]:
     faults = []
     if not agent.resume and (scripted := [name for name, case in matrix.cases.items() if len(case.prompts) > 1]):
-        faults.append(f"the agent {agent.name} has no resume, which the later prompts of {series(scripted)} need. Add it.")
+        faults.append(
+            f"the agent {agent.name} has no resume, which the later prompts of {series(scripted)} need. Add it."
+        )
     if mentions(agent.command, "session"):
         faults.append(f"the command of {agent.name} has {{session}}, but no session has begun then. Move it to resume.")
     nameless = [name for name, case in matrix.cases.items() if case.agent is None]
@@ -92,7 +94,8 @@ def plan(matrix: Matrix, skills: Mapping[str, Collection[str]]) -> tuple[Slot, .
     return tuple(
         Slot(case.id, agent, variant, trial)
         for trial, case, agent, variant in places
-        if case.trigger is None or any(fnmatchcase(name.lower(), case.trigger.skill.lower()) for name in skills[variant])
+        if case.trigger is None
+        or any(fnmatchcase(name.lower(), case.trigger.skill.lower()) for name in skills[variant])
     )
 
 
@@ -100,7 +103,7 @@ def unplanned(matrix: Matrix, slots: Sequence[Slot]) -> list[str]:
     planned = {slot.case for slot in slots}
     skills = [case.trigger.skill for case in matrix.cases.values() if case.trigger and case.id not in planned]
     return [
-        f"The skill {skill} is not in {choices(matrix.variants)}, which leaves out {count(skills.count(skill), 'case')}."
+        f"The skill {skill} is not in {choices(matrix.variants)}. That leaves out {count(skills.count(skill), 'case')}."
         for skill in dict.fromkeys(skills)
     ]
 

@@ -49,7 +49,10 @@ def prepare(host: Host, directory: str, spec: Spec, selection: Selection) -> Ite
         if not slots:
             raise ContextTestError("there is nothing to run.", *unplanned(matrix, slots))
         warnings = tuple(map(masker.text, (*spec.warnings, *lint.warnings, *unplanned(matrix, slots))))
-        started, shared = time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime()), tuple(map(masker.text, lint.shared_context))
+        started, shared = (
+            time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime()),
+            tuple(map(masker.text, lint.shared_context)),
+        )
         metadata = Metadata(version("ctxtest"), started, selection.shard, lint.discoveries, shared, warnings)
         manifest, share = _manifest(matrix, slots, inputs, masker), share_of(slots, selection.shard)
         yield Prepared(spec, matrix, manifest, metadata, share, workshop, inputs.machine._replace(env=env), masker)
@@ -62,7 +65,7 @@ def _missing_programs(matrix: Matrix, env: Mapping[str, str], workshop: Workshop
             opening = f"the agent {agent.name} cannot be started: {shorten(program, 200)}"
             if os.path.dirname(program) and not os.path.isabs(program):
                 if not _is_in_every_workspace(program, matrix, workshop):
-                    yield f"{opening} is no program in the workspace. Commit it as executable, or give an absolute path."
+                    yield f"{opening} is no program in the workspace. Commit it as executable, or give its full path."
             elif not find_program(program, os.devnull, {**env, **dict(agent.env)}):
                 yield f"{opening} is not found, or not executable. Install it, or correct the command."
 
@@ -95,7 +98,9 @@ def _case_record(case: Case, inputs: Inputs, masker: Masker) -> CaseRecord:
     settings, (skill, should_fire) = case.settings, case.trigger or (None, None)
     prompts, validate = (tuple(map(masker.text, texts)) for texts in (case.prompts, settings.validate))
     commit = inputs.commits[settings.ref]
-    return CaseRecord(case.id, prompts, case.tags, validate, commit, settings.timeout, settings.min_pass, skill, should_fire)
+    return CaseRecord(
+        case.id, prompts, case.tags, validate, commit, settings.timeout, settings.min_pass, skill, should_fire
+    )
 
 
 def _agent_record(agent: AgentCommand, masker: Masker) -> AgentRecord:

@@ -38,7 +38,11 @@ class Brake:
 
 
 def run_all(
-    slots: Sequence[Slot], jobs: int, brake: Brake, run: Callable[[Slot, threading.Event, Recorder], None], save: Recorder
+    slots: Sequence[Slot],
+    jobs: int,
+    brake: Brake,
+    run: Callable[[Slot, threading.Event, Recorder], None],
+    save: Recorder,
 ) -> None:
     """`save` gets one row at a time. However this ends, every program that it started has ended."""
     waiting, stop, lock = deque(slots), threading.Event(), threading.Lock()

@@ -6,17 +6,17 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from ctxtest.errors import ContextTestError
+from ctxtest.files.machine import Machine
+from ctxtest.host import with_slashes
 from ctxtest.prose import shorten
 from ctxtest.runs.checking.model import Check, Verdict
 from ctxtest.runs.checking.running import run_checks
 from ctxtest.runs.evaluation.artifacts import copy_logs, last_line, write_events
 from ctxtest.runs.evaluation.conversation import Conversation, read_through
+from ctxtest.runs.evaluation.forecast import Forecast, forecasts
 from ctxtest.runs.evaluation.launching import Launcher, RunError
 from ctxtest.runs.evaluation.masking import Masker
 from ctxtest.runs.evaluation.observed import Observed
-from ctxtest.runs.evaluation.forecast import Forecast, forecasts
-from ctxtest.files.machine import Machine
-from ctxtest.host import with_slashes
 from ctxtest.runs.evaluation.records import (
     EVENTS,
     PATCH,
@@ -85,8 +85,10 @@ class Trial:
         predicted = forecasts(self._cwd, self._task.machine, self._task.agent, self._task.checks)
         try:
             self._conversation.hold(self._task.prompts, settings.timeout)
-        finally:  # What an earlier turn cost is spent, even if a later one cannot start.
-            transcript = self._observe(predicted) if not self._launcher.stop.is_set() else None
+        except RunError:
+            self._observe(predicted)  # What an earlier turn cost is spent.
+            raise
+        transcript = self._observe(predicted)
         diff = self._workspace.write_patch(self._log(PATCH))
         checks, validation = self._check(transcript), self._validate()
         status = RowStatus.TIMEOUT if self._conversation.has_timed_out else _status(validation, checks)
@@ -97,7 +99,7 @@ class Trial:
         self._row = self._row._replace(seconds=round(conversation.seconds, 3))
         if (own := read_through(conversation.transcript_path)) is None:
             return None
-        transcript = Observed(own, conversation.turns, conversation.seconds, self._cwd, predicted.get(own.format))
+        transcript = Observed(own, conversation, self._cwd, predicted.get(own.format))
         calls, usage = write_events(transcript, self._log(EVENTS), self._masker), transcript.usage
         self._row = self._row._replace(
             tokens=usage.tokens, cost_usd=usage.cost_usd, tool_calls=calls.total(), denied=calls[CallStatus.DENIED]

@@ -1,0 +1,57 @@
+import io
+
+from hypothesis import given
+from hypothesis import strategies as st
+
+from ctxtest.runs.evaluation import masking
+from ctxtest.runs.evaluation.environment import neutral
+from ctxtest.runs.evaluation.home import slot_folder
+from ctxtest.runs.evaluation.planning import Matrix, plan, share_of
+from ctxtest.runs.evaluation.records import CaseRecord, Manifest, Slot
+from ctxtest.runs.spec.model import Case
+
+
+class Trickle(io.BytesIO):
+    def read(self, _):
+        return super().read(self.size)
+
+
+@given(st.lists(st.sampled_from(["secret", "secret-long", "sec", "-", "x"])), st.integers(1, 20))
+def test_a_value_is_masked_wherever_a_piece_ends(parts, size):
+    text, copy = "".join(parts), io.BytesIO()
+    source = Trickle(text.encode())
+    source.size = size
+    masking.Masker(["secret", "secret-long"]).copy(source, copy)
+    assert copy.getvalue().decode() == text.replace("secret-long", "***").replace("secret", "***")
+
+
+def test_only_secret_looking_variables_are_masked():
+    inherited = {"GH_TOKEN": "abcdefgh", "GIT_AUTHOR_NAME": "Somebody", "PATH": "/usr/bin", "USE_AUTH": "true"}
+    assert masking.secret_values(inherited, ["added-value", "1"]) == {"abcdefgh", "added-value"}
+
+
+def test_git_is_cut_loose_from_the_project_but_keeps_its_way_out(tmp_path):
+    kept = {"GIT_SSH_COMMAND": "ssh", "PATH": f"{tmp_path}/.venv/bin", "HOME": str(tmp_path)}
+    dropped = {"GIT_DIR": ".git", "GIT_INDEX_FILE": "i", "GIT_CONFIG_COUNT": "1", "PROJECT": f"{tmp_path}/"}
+    assert neutral(kept | dropped, str(tmp_path)) == kept
+
+
+@given(st.integers(1, 4), st.integers(1, 4), st.integers(1, 9))
+def test_shards_are_exactly_the_matrix_and_keep_variants_together(cases, trials, total):
+    matrix = Matrix(
+        {str(n): Case(str(n), ("x",)) for n in range(cases)}, dict.fromkeys("ab"), dict.fromkeys("xyz"), trials
+    )
+    slots = plan(matrix, {})
+    shares = [share_of(slots, f"{index + 1}/{total}") for index in range(total)]
+    assert len(set(slots)) == cases * trials * 6
+    assert sorted(slot for share in shares for slot in share) == sorted(slots)
+    assert all(slot._replace(variant=name) in share for share in shares for slot in share for name in "xyz")
+    assert max(map(len, shares)) - min(map(len, shares)) <= 3
+
+
+def test_every_name_gets_a_folder_of_its_own():
+    names = ["a b", "a/b", "a-b", "A-B", "..", "é", "ü", "x" * 300]
+    manifest = Manifest("", 1, tuple(CaseRecord(name, *[None] * 8) for name in names), (), (), ())
+    folders = {slot_folder(Slot(name, "bot", "v", 1), manifest).lower() for name in names}
+    assert len(folders) == len(names)
+    assert all(folder.count("/") == 4 and ".." not in folder and len(folder) < 100 for folder in folders)
