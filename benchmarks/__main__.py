@@ -5,7 +5,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from benchmarks import linter, transcripts
+from benchmarks import linter, runner, transcripts
 from benchmarks.measuring import Bench
 
 BENCHMARKS = {
@@ -16,6 +16,7 @@ BENCHMARKS = {
         linter.growth,
         linter.hard_input,
         transcripts.long_transcripts,
+        runner.cost_of_a_run,
     )
 }
 

@@ -37,8 +37,8 @@ def context_names() -> set[str]:
 
 def holder_of(route: str, names: Collection[str]) -> str | None:
     """The outermost folder to which `route` gives context by its name alone. The root is empty."""
-    starts = (start for name in names if (start := f"/{route}/".find(f"/{name}/")) >= 0)
-    return None if (start := min(starts, default=None)) is None else route[:start].rstrip("/")
+    starts = [start for name in names if (start := f"/{route}/".find(f"/{name}/")) >= 0]
+    return route[: min(starts)].rstrip("/") if starts else None
 
 
 def is_document(route: str) -> bool:

@@ -44,7 +44,7 @@ def read_all(
         return {target: read_file(path)}
     if (real := real_path(path)) in above:
         raise BadSource(f"{path} is a link to a folder above it. Remove the link.")
-    found = {}
+    found: dict[str, Snapshot] = {}
     for name in filter(is_safe, sorted(os.listdir(path))):
         inner = paths.join(path, name)
         if os.path.islink(inner) and not (os.path.exists(inner) and may_follow(real_path(inner))):
