@@ -6,7 +6,17 @@ from ctxtest.files import paths
 from ctxtest.runs.events import Blind, CallStatus, Event, EventKind, Usage
 from ctxtest.runs.transcripts import claude_messages as messages
 from ctxtest.runs.transcripts.claude_subagents import UNNAMED
-from ctxtest.runs.transcripts.fields import Record, content_at, list_at, number_at, record_at, resolve, text_at, time_at
+from ctxtest.runs.transcripts.fields import (
+    Record,
+    content_at,
+    list_at,
+    number_at,
+    record_at,
+    resolve,
+    text_at,
+    time_at,
+    total_of,
+)
 
 _HIDES_NOTHING = ("stream_event", "rate_limit_event", "tool_progress", "tool_use_summary", "auth_status")
 _UNSEEN = {
@@ -40,6 +50,8 @@ class ClaudeStream(messages.ClaudeReader):
         self._has_spoken = False
         self._last_said: dict[str, int] = {}
         self._totals: dict[str, Usage] = {}
+        self._has_side_requests = False
+        """A subagent or a compaction used tokens that a result's `usage` leaves out."""
 
     def read(self, record: Record) -> None:
         kind = text_at(record, "type")
@@ -51,11 +63,20 @@ class ClaudeStream(messages.ClaudeReader):
             self._read_system(record)
         elif kind == "result":
             self._read_last_words(record)
-            usage = Usage(messages.tokens_of_models(record), number_at(record, "total_cost_usd"))
+            usage = Usage(self._tokens_so_far(record), number_at(record, "total_cost_usd"))
             self._totals[text_at(record, "session_id")] = usage  # They are cumulative, also after a resume.
             self._is_at_work, self._idle_since = False, None if self._running else self.time
         elif kind not in _HIDES_NOTHING and not kind.startswith("control_"):
             self.read_unknown(record)
+
+    def _tokens_so_far(self, result: Record) -> int | None:
+        """Older releases have no `modelUsage`, only the `usage` of this turn's main thread."""
+        if (tokens := messages.tokens_of_models(result)) is not None or self._has_side_requests:
+            return tokens
+        names = ("input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens", "output_tokens")
+        earlier = self._totals.get(text_at(result, "session_id"), Usage(0)).tokens
+        turn = total_of(record_at(result, "usage"), *names)
+        return None if earlier is None or turn is None else earlier + turn
 
     def _read_last_words(self, result: Record) -> None:
         """They repeat a message, unless the stream was trimmed or written by hand."""
@@ -66,6 +87,7 @@ class ClaudeStream(messages.ClaudeReader):
 
     def _read_system(self, record: Record) -> None:
         subtype, task = record.get("subtype"), text_at(record, "task_id")
+        self._has_side_requests |= subtype in ("compact_boundary", "task_started")
         if subtype == "init":
             if not self._has_begun or self.folder is None or self._idle_since is not None:
                 self.in_folder(text_at(record, "cwd"))
@@ -116,6 +138,7 @@ class ClaudeStream(messages.ClaudeReader):
             self._follow_folder(call)
         if call.subagent is None or call.status is not CallStatus.OK:
             return call
+        self._has_side_requests = True
         agent = self._types.get(call_id) or text_at(details, "agentType") or call.subagent
         if details.get("totalToolUseCount") == 0:
             self.delegations.discard(call_id)
