@@ -5,6 +5,7 @@ import os
 import shutil
 import stat
 import tempfile
+import threading
 import time
 
 from ctxtest.errors import ContextTestError
@@ -53,6 +54,30 @@ def wait_for_tick(stamps: Stamps, probe: str) -> None:
         if os.stat(probe).st_mtime_ns > newest:
             return
         time.sleep(0.001)
+
+
+class Bin:
+    """Empties itself while the next run starts. It holds one folder at a time, so that none pile up."""
+
+    def __init__(self, folder: str) -> None:
+        self._folder, self._lock = folder, threading.Lock()
+        self._emptying: threading.Thread | None = None
+
+    def take(self, top: str) -> None:
+        with self._lock:
+            self.wait()
+            try:
+                os.rename(top, moved := os.path.join(self._folder, f"old-{os.path.basename(top)}"))
+            except OSError:
+                remove_folder(top)
+                return
+            emptying = threading.Thread(target=remove_folder, args=(moved,))
+            emptying.start()
+            self._emptying = emptying
+
+    def wait(self) -> None:
+        if self._emptying:
+            self._emptying.join()
 
 
 def remove_folder(top: str) -> None:

@@ -45,7 +45,8 @@ def build_template(folder: str, layout: Layout, project: Git, env: Mapping[str, 
     is_sha256 = any(len(item.object_name) == 64 for item in layout.values() if not isinstance(item, Snapshot))
     hashing = "sha256" if is_sha256 else "sha1"
     repository.run("init", "--quiet", "--template=", "--initial-branch=main", f"--object-format={hashing}")
-    settings = ("-c", "fastimport.unpackLimit=0", "-c", "core.logAllRefUpdates=false")
+    # Every run checks the pack out, and copying it whole is cheaper than inflating it.
+    settings = ("-c", "fastimport.unpackLimit=0", "-c", "pack.compression=0", "-c", "core.logAllRefUpdates=false")
     with (
         contextlib.closing(BlobReader(project)) as blobs,
         repository.start(*settings, "fast-import", "--quiet", "--depth=0") as process,

@@ -9,7 +9,7 @@ from typing import Self
 from ctxtest.errors import ContextTestError
 from ctxtest.files.git import Git, GitError
 from ctxtest.runs.spec.model import AgentCommand
-from ctxtest.runs.workspaces.folders import remove_folder, temporary_base
+from ctxtest.runs.workspaces.folders import Bin, remove_folder, temporary_base
 from ctxtest.runs.workspaces.inputs import Inputs
 from ctxtest.runs.workspaces.linting import LintResult, lint_workspace, merge_lints
 from ctxtest.runs.workspaces.template import Template, build_template
@@ -29,9 +29,11 @@ class Workshop:
     def __enter__(self) -> Self:
         with explained("making a temporary folder"):
             self._private = self._new_folder()
+        self._waste = Bin(self._private)
         return self
 
     def __exit__(self, *_: object) -> None:
+        self._waste.wait()
         for top in self._tops:
             remove_folder(top)
 
@@ -51,7 +53,8 @@ class Workshop:
 
     def _create(self, commit: str, variant: str) -> Workspace:
         with explained("making a workspace"):
-            return Workspace(self._inputs, self._template(commit, variant), self._new_folder(), self._private)
+            template = self._template(commit, variant)
+            return Workspace(self._inputs, template, self._new_folder(), self._private, self._waste)
 
     def _new_folder(self) -> str:
         self._tops.append(top := os.path.normpath(tempfile.mkdtemp(dir=self._base)))

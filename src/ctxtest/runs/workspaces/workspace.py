@@ -8,7 +8,7 @@ from contextlib import contextmanager, suppress
 
 from ctxtest.errors import ContextTestError
 from ctxtest.runs.evaluation.records import DiffStat
-from ctxtest.runs.workspaces.folders import remove_folder
+from ctxtest.runs.workspaces.folders import Bin, remove_folder
 from ctxtest.runs.workspaces.history import History
 from ctxtest.runs.workspaces.inputs import Inputs
 from ctxtest.runs.workspaces.repository import Repository
@@ -26,7 +26,8 @@ def explained(work: str) -> Iterator[None]:
 class Workspace:
     """Its methods raise ContextTestError."""
 
-    def __init__(self, inputs: Inputs, template: Template, top: str, private: str) -> None:
+    def __init__(self, inputs: Inputs, template: Template, top: str, private: str, waste: Bin) -> None:
+        self._waste = waste
         self._top, self._private = top, tempfile.mkdtemp(dir=private)
         self.path = os.path.join(top, "project")
         self.cwd = os.path.normpath(os.path.join(self.path, inputs.start))
@@ -61,5 +62,5 @@ class Workspace:
         self.remove()
 
     def remove(self) -> None:
-        remove_folder(self._top)
+        self._waste.take(self._top)
         remove_folder(self._private)
