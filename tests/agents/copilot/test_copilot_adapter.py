@@ -73,3 +73,10 @@ def test_a_projects_skill_folders_wait_for_trust(workspace, trust, status):
 )
 def test_warnings(workspace, files, code):
     assert {found for found, _ in workspace.write(files).warnings("--target", "copilot")} == {code} - {None}
+
+
+@pytest.mark.parametrize("pattern", ["{" + "x" * 1000 + ",a}.ts", "{,x}" * 11 + "a.ts"], ids=["long", "many"])
+@pytest.mark.parametrize(("touching", "status"), [(["a.ts"], "UNKNOWN"), ([], "PASS")])
+def test_no_guard_passes_on_a_pattern_past_the_limits(workspace, pattern, touching, status):
+    workspace.write({RULE: f"---\napplyTo: '{pattern}'\n---\nSecret.\n", "a.ts": ""})
+    assert workspace.status("copilot", expect="unavailable", contains="Secret.", touching=touching) == status

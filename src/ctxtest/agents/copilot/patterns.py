@@ -41,18 +41,26 @@ def matcher(site: Site, pattern: str) -> Callable[[str], bool]:
 
 
 def matches(site: Site, pattern: str, route: str) -> bool:
+    """False also for a pattern that is `too_large`, which leaves a gap."""
     try:
         return matcher(site, pattern)(route)
     except PatternTooLarge:
         return False
 
 
-def why_dead(site: Site, pattern: str, root: str) -> str | None:
-    """Completes "The pattern ...". One that only has no file yet, such as `*.rs`, is not dead."""
+def too_large(site: Site, pattern: str) -> str | None:
+    """Completes "The pattern ..."."""
     try:
         matcher(site, pattern)
     except PatternTooLarge as error:
-        return f"{error}, which is more than can be checked"
+        return str(error)
+    return None
+
+
+def why_dead(site: Site, pattern: str, root: str) -> str | None:
+    """Completes "The pattern ...". One that only has no file yet, such as `*.rs`, is not dead."""
+    if too_large(site, pattern):
+        return None
     if pattern.startswith("/"):
         return "starts with a slash, which no path does"
     if pattern.endswith("/") or site.tree.is_folder(paths.join(root, pattern)):

@@ -6,12 +6,12 @@ from ctxtest.agents.combining import combine
 from ctxtest.agents.copilot.main_files import ALL_NAMES, main_files
 from ctxtest.agents.copilot.modular import ModularFile, project_files
 from ctxtest.agents.copilot.parts import ignored
-from ctxtest.agents.copilot.patterns import matches
+from ctxtest.agents.copilot.patterns import matches, too_large
 from ctxtest.agents.copilot.places import Places
 from ctxtest.agents.copilot.startup import Start
 from ctxtest.files import paths
 from ctxtest.files.site import Site, cached
-from ctxtest.graph import Cause, Graph, Node, Place, Reason, Scope, State
+from ctxtest.graph import Cause, Gap, Graph, Node, Place, Reason, Scope, State
 
 
 def after_touching(site: Site, places: Places, start: Start, touching: Sequence[str]) -> Graph:
@@ -27,12 +27,22 @@ def after_touching(site: Site, places: Places, start: Start, touching: Sequence[
             if (real := site.tree.resolve(file.path)) in seen:
                 continue
             if file.patterns and not any(matches(site, pattern, route) for pattern in file.patterns):
-                waiting[file.path] = file
+                waiting[file.path] = _with_doubt(site, file)
                 continue
             seen.add(real)
             waiting.pop(file.path, None)
             parts.append(file.graph)
     return combine([*parts, *(file.waiting for file in waiting.values())])
+
+
+def _with_doubt(site: Site, file: ModularFile) -> ModularFile:
+    """The read may match a pattern that is past our limits."""
+    excess = next(filter(None, (too_large(site, pattern) for pattern in file.patterns)), None)
+    if not excess:
+        return file
+    why = f"A pattern of {site.show(file.path)} {excess}, so it is unknown whether a read loads the file."
+    reason = Reason(Cause.UNREADABLE, why, "Split the pattern into shorter ones.", file.waiting.nodes[0].reason.place)
+    return file._replace(waiting=file.waiting._replace(gaps=(Gap(reason, instructions=True),)))
 
 
 def all_reachable(site: Site, places: Places, start: Start, folders: Sequence[str]) -> Graph:
