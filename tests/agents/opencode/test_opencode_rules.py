@@ -85,3 +85,10 @@ def test_warnings(space, files, codes):
 def test_the_yaml_shortcut_equals_the_parser(value):
     text = f"name: a\r\ndescription: {value}"
     assert parse_simple(text) == parse_fully(text)
+
+
+@pytest.mark.parametrize(("other", "status"), [("One.", "PASS"), ("Two.", "UNKNOWN")])
+@pytest.mark.parametrize("kind", ["agent", "mode"])
+def test_which_of_two_files_for_one_agent_wins_is_unknown(workspace, kind, other, status):
+    workspace.write({f".opencode/{kind}/build.md": other, f".opencode/{kind}s/build.md": "One."})
+    assert workspace.status("opencode", expect="available", contains="One.") == status

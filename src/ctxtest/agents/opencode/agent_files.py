@@ -11,14 +11,37 @@ from ctxtest.agents.opencode.walk import walk
 from ctxtest.files import paths
 from ctxtest.files.site import Site, cached
 from ctxtest.files.tree import Unreadable
-from ctxtest.graph import Place
+from ctxtest.graph import Cause, Gap, Graph, Place, Reason
 
 FOLDERS = ("command", "commands", "agent", "agents", "mode", "modes")
 
 
 @cached
 def markdown_layers(site: Site, folder: Folder) -> list[Layer]:
-    return [layer for name in FOLDERS for layer in _layers(site, folder, name)]
+    spellings = zip(FOLDERS[::2], FOLDERS[1::2], strict=True)
+    groups = ([layer for name in names for layer in _layers(site, folder, name)] for names in spellings)
+    return [layer for group in groups for layer in _one_of_each_name(site, group)]
+
+
+def _one_of_each_name(site: Site, layers: list[Layer]) -> list[Layer]:
+    """Namesakes in one config folder do not merge. The one that is found last replaces the others, and that varies."""
+    last = {name: layer for layer in layers for name in layer.values.get("agent", ())}
+    return [
+        layer if rival is layer else layer._replace(values={}, faults=_rivalry(site, layer, rival))
+        for layer in layers
+        for rival in [last[name] for name in layer.values.get("agent", ())] or [layer]
+    ]
+
+
+def _rivalry(site: Site, layer: Layer, rival: Layer) -> Graph:
+    if layer.values == rival.values:
+        return Graph()
+    why = f"{site.show(layer.path)} and {site.show(rival.path)} define the same agent. Which one OpenCode keeps varies."
+    reason = Reason(Cause.SHADOWED, why, "Remove or rename one of them.", Place(layer.path))
+    has_rules = any(
+        {"permission", "tools"} & a.keys() for each in (layer, rival) for a in each.values["agent"].values()
+    )
+    return Graph(gaps=(Gap(reason, instructions=True, skills=has_rules, removes=True),))
 
 
 def _layers(site: Site, folder: Folder, kind: str) -> Iterator[Layer]:
