@@ -148,3 +148,14 @@ def test_a_publicly_reported_fault_is_found(tmp_path, case_id):
     (case,) = (case for case in load_cases() if case["id"] == case_id)
     graph = claude.discover(Launch(*open_case(case, tmp_path)))
     assert [problem.code for problem in graph.problems] == [case["finding"]]
+
+
+@pytest.mark.parametrize(("prompt", "status"), [("/go", "UNKNOWN"), ("See @n.md", "UNKNOWN"), ("Ask @team", "PASS")])
+def test_no_guard_passes_on_what_a_first_prompt_may_bring(workspace, prompt, status):
+    files = {
+        ".claude/settings.json": '{"agent": "boss"}',
+        ".claude/agents/boss.md": skill(f"name: boss\ndescription: Leads.\ninitialPrompt: {prompt}"),
+        ".claude/skills/go/SKILL.md": skill("disable-model-invocation: true", "Secret."),
+        "n.md": "Secret.",
+    }
+    assert workspace.write(files).status("claude", expect="unavailable", contains="Secret.", touching=[]) == status

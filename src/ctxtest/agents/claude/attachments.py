@@ -3,6 +3,7 @@
 import re
 
 from ctxtest.agents.base import Launch
+from ctxtest.agents.claude.memory import PROJECT_MEMORIES, agent_memory
 from ctxtest.files import paths
 from ctxtest.files.site import Site, cached
 from ctxtest.graph import Kind, Node
@@ -12,14 +13,17 @@ _MOST_MENTIONS = 1000
 
 def with_attachments(launch: Launch, node: Node) -> Node:
     if node.kind is Kind.SUBAGENT and node.body.text:
-        folders = ("agent-memory", "agent-memory-local")
-        memories = (paths.join(launch.cwd, f".claude/{folder}/{node.name}/MEMORY.md") for folder in folders)
+        memories = (agent_memory(launch.cwd, folder, node.name) for folder in PROJECT_MEMORIES.values())
         return node._replace(attachments=tuple(filter(launch.tree.is_file, memories)))
     if node.kind is not Kind.SKILL or "@" not in node.body.text:
         return node
-    written = map(launch.machine.expand_home, _mentions(launch.site, node.body.text))
+    return node._replace(attachments=mentioned_files(launch, node.body.text))
+
+
+def mentioned_files(launch: Launch, text: str) -> tuple[str, ...]:
+    written = map(launch.machine.expand_home, _mentions(launch.site, text))
     named = (paths.normalize(paths.join(launch.cwd, spelling)) for spelling in written)
-    return node._replace(attachments=tuple(filter(launch.tree.is_file, named)))
+    return tuple(filter(launch.tree.is_file, named))
 
 
 @cached

@@ -116,7 +116,7 @@ def _repair_line(line: str) -> str:
 def _needs_quotes(value: str) -> bool:
     if value[0] in "\"'" and value[-1] == value[0]:
         return False
-    return bool(re.search(r"[{}\[\]*&#!|>%@`]|: ", value)) and not _is_flow_list(value)
+    return bool(re.search(r"[{}\[\]*&#!|>%@`]|: |^,", value)) and not _is_flow_list(value)
 
 
 def _is_flow_list(value: str) -> bool:

@@ -1,21 +1,26 @@
-"""Auto memory: where a project's MEMORY.md is, and how much of it loads."""
+"""Auto memory: where a project's or an agent's MEMORY.md is, and how much of it loads."""
 
 import re
 
+from ctxtest.agents.base import Launch
 from ctxtest.agents.claude import reasons
 from ctxtest.agents.claude.documents import read_document
-from ctxtest.agents.claude.excerpts import fitting
+from ctxtest.agents.claude.excerpts import fitting, trim
 from ctxtest.agents.claude.settings import Settings
 from ctxtest.agents.claude.sources import Source
 from ctxtest.files import paths
 from ctxtest.files.site import Site
 from ctxtest.files.store import Entry
-from ctxtest.graph import Cause, Kind, Node, Reason, Scope, State
+from ctxtest.files.tree import Unreadable
+from ctxtest.graph import Cause, Excerpt, Kind, Node, Reason, Scope, State
+
+PROJECT_MEMORIES = {"project": ".claude/agent-memory", "local": ".claude/agent-memory-local"}
 
 _MAX_LINES = 200
 _MAX_CHARACTERS = 25_000
 _QUOTED = 80
 _MAX_KEY = 200
+_LIMIT = f"the first {_MAX_LINES} lines and {_MAX_CHARACTERS:,} characters of MEMORY.md"
 _SWITCH = "CLAUDE_CODE_DISABLE_AUTO_MEMORY"
 
 
@@ -31,8 +36,39 @@ def load_memory(site: Site, settings: Settings) -> list[Source]:
         return [source.switched_off(off)]
     if fault := document.fault:
         return [source.withheld(fault, State.UNREADABLE if fault.cause is Cause.UNREADABLE else State.IGNORED)]
-    limit = f"the first {_MAX_LINES} lines and {_MAX_CHARACTERS:,} characters of MEMORY.md"
-    return [source.cut(site, _sent_length(document.text.text), limit)]
+    return [source.cut(site, _sent_length(document.text.text), _LIMIT)]
+
+
+def load_agent_memory(launch: Launch, settings: Settings, name: str, kind: object) -> list[Source]:
+    """Unlike the project's memory, it keeps its frontmatter and comments."""
+    site = launch.site
+    if kind == "user":
+        path, scope = agent_memory(settings.config_dir, "agent-memory", name), Scope.USER
+    elif isinstance(kind, str) and kind in PROJECT_MEMORIES:
+        path, scope = agent_memory(launch.cwd, PROJECT_MEMORIES[kind], name), Scope.PROJECT
+    else:
+        return []
+    if site.tree.entry(path) in (Entry.MISSING, Entry.LOOP, Entry.FOLDER):
+        return []
+    reason = Reason(Cause.CONFIGURED, f"It is the `memory` of the main agent, `{name}`.")
+    source = Source(Node(path, Kind.MEMORY, scope, State.SENT, reason), site.tree.resolve(path))
+    if off := _turned_off(site, settings):
+        return [source.switched_off(off)]
+    stays_inside = paths.is_inside(source.real, site.tree.resolve(launch.cwd))
+    if scope is Scope.PROJECT and (site.tree.is_link(path) or not stays_inside):
+        why = "Claude Code skips an agent's MEMORY.md that is a link, or that a link places outside the start folder."
+        return [source.withheld(Reason(Cause.NOT_SEARCHED, why, "Replace the link with a copy."))]
+    try:
+        text = trim(Excerpt(site.tree.read(path).decode(errors="replace")))
+    except Unreadable as error:
+        return [source.withheld(reasons.unreadable(site, path, error), State.UNREADABLE)]
+    if not text.text:
+        return [source.withheld(reasons.EMPTY)]
+    return [source._replace(node=source.node._replace(text=text)).cut(site, _sent_length(text.text), _LIMIT)]
+
+
+def agent_memory(base: str, folder: str, name: str) -> str:
+    return paths.join(base, f"{folder}/{re.sub(r'[^A-Za-z0-9_-]', '-', name)}/MEMORY.md")
 
 
 def _sent_length(text: str) -> int:

@@ -120,7 +120,15 @@ def _expand_innermost(glob: str) -> list[str]:
 
 @lru_cache(maxsize=1024)
 def _matcher(globs: tuple[str, ...]) -> Callable[[str], bool]:
-    return gitignore_matcher(globs, ignore_case=True, negated_classes=False)
+    return gitignore_matcher([*map(_as_git_spells, globs)], ignore_case=True, negated_classes=False)
+
+
+def _as_git_spells(glob: str) -> str:
+    """Unlike in Git, `a/**/` matches the folder `a` itself."""
+    if not glob.endswith("/**/"):
+        return glob
+    sign = "!" * glob.startswith("!")
+    return f"{sign}/{glob[len(sign) : -3].removeprefix('/')}"
 
 
 @cached

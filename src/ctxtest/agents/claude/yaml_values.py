@@ -58,9 +58,10 @@ def parse_fully(text: str) -> object:
 
     from ctxtest.files.yaml_events import yaml_events
 
+    tabbed = {number for number, line in enumerate(text.split("\n")) if line.lstrip(" ").startswith("\t")}
     try:
         text = _space_inner_tabs(text).replace("\0", " ")  # ruamel.yaml takes a NUL for the end.
-        return _build(_well_indented(yaml_events(text, _MAX_DEPTH, control_characters=True), text))
+        return _build(_well_indented(yaml_events(text, _MAX_DEPTH, control_characters=True), text, tabbed))
     except (YAMLError, ValueError, OverflowError, AssertionError) as error:  # The last three: bad escapes, `%YAML 1.9`.
         mark = getattr(error, "problem_mark", None)
         raise InvalidYaml(min(mark.line, text.rstrip().count("\n")) + 1 if mark else 1) from error
@@ -90,14 +91,16 @@ def _space_inner_tabs(text: str) -> str:
     return "\n".join(line[:1] + line[1:].replace("\t", " ") if line.strip() else "" for line in text.split("\n"))
 
 
-def _well_indented(stream: Iterable[Any], text: str) -> Iterator[Any]:
-    """A quoted or bracketed value must go on further right than its key. ruamel.yaml lets that pass."""
+def _well_indented(stream: Iterable[Any], text: str, tabbed: set[int]) -> Iterator[Any]:
+    """A quoted or bracketed value must go on further right than its key, and no tab may indent a block."""
     from ruamel.yaml import events
 
     blocks: list[tuple[int, bool]] = [(-1, False)]
     for event in stream:
         column, in_brackets = blocks[-1]
         if isinstance(event, events.CollectionStartEvent):
+            if not (in_brackets or event.flow_style) and event.start_mark.line in tabbed:
+                raise InvalidYaml(event.start_mark.line + 1)
             blocks.append((column, True) if in_brackets or event.flow_style else (event.start_mark.column, False))
         elif isinstance(event, events.CollectionEndEvent):
             blocks.pop()
@@ -143,4 +146,7 @@ def _build(stream: Iterable[Any]) -> object:
 def _mapping(items: list[object]) -> dict[str, object]:
     pairs = {key: value for key, value in zip(items[::2], items[1::2], strict=True) if isinstance(key, str)}
     merged = pairs.pop("<<", None)
-    return merged | pairs if isinstance(merged, dict) else pairs
+    for each in merged if isinstance(merged, list) else [merged]:
+        if isinstance(each, dict):
+            pairs = each | pairs
+    return pairs

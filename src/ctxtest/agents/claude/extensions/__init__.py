@@ -30,9 +30,10 @@ def discover(launch: Launch, settings: Settings) -> Graph:
     opening = [find_styles(launch, settings, plugins.all), subagents.listing]
     return combine(
         [
+            subagents.main.first_prompt,
             *(reversed(opening) if settings.flag("CLAUDE_CODE_DISABLE_ATTACHMENTS") else opening),
             start.graph,
-            subagents.main,
+            subagents.main.system_prompt,
             after_reads(launch, settings, start, _reads(launch, settings)),
             plugins.rest,
             find_runtimes(launch, settings, plugins.all),

@@ -4,13 +4,12 @@ from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 from ctxtest.agents.claude.extensions import reasons
+from ctxtest.agents.claude.extensions.plugin_faults import Fault, manifest_fault
 from ctxtest.agents.claude.extensions.skill_folder import MANIFEST
 from ctxtest.agents.claude.settings_file import JsonFile, read_json
 from ctxtest.files import paths
 from ctxtest.files.site import Site
 from ctxtest.graph import Cause, Code, Gap, Graph, Place, Problem, Reason, Scope
-
-_PARTS = ("skills", "commands", "agents", "outputStyles")
 
 
 class Plugin(NamedTuple):
@@ -25,6 +24,8 @@ class Plugin(NamedTuple):
     styles: tuple[str, ...]
     off: Reason | None
     rest: Graph
+    dependencies: tuple[str, ...]
+    """Each is `NAME` or `NAME@MARKETPLACE`."""
 
 
 def read_plugin(site: Site, name: str, root: str, boundary: str, entry: Mapping[str, Any]) -> Plugin:
@@ -58,7 +59,21 @@ def read_plugin(site: Site, name: str, root: str, boundary: str, entry: Mapping[
         styles=part("outputStyles", "output-styles"),
         off=off,
         rest=_report(site, manifest, off)._replace(configs=(path,) if found else ()),
+        dependencies=tuple(map(_dependency, _written(manifest.data.get("dependencies")))),
     )
+
+
+def failed(site: Site, plugin: Plugin, fault: Fault, place: Place) -> Plugin:
+    """Only a fault in the project is for its maintainer to mend."""
+    reason = _failure(site, plugin.root, fault, place)
+    problems = [Problem(Code.SKIPPED_SKILL, place, reason.why, fault.fix)] * paths.is_inside(place.path, site.root)
+    return plugin._replace(off=reason, rest=Graph(problems=tuple(problems), configs=plugin.rest.configs))
+
+
+def _dependency(item: object) -> str:
+    if isinstance(item, dict):
+        return "@".join(str(item[key]) for key in ("name", "marketplace") if key in item)
+    return str(item).partition("@^")[0]
 
 
 def _written(value: object) -> list[Any]:
@@ -71,25 +86,18 @@ def _paths(root: str, value: object) -> list[str]:
 
 
 def _fault(site: Site, root: str, manifest: JsonFile) -> Reason | None:
-    def fails(because: str, fix: str, place: Place) -> Reason:
-        why = f"Claude Code loads nothing of the plugin in {site.show(root)}, because {because}."
-        return Reason(Cause.INVALID, why, fix, place)
-
     if manifest.unreadable:
         return reasons.unreadable(site, manifest.path, manifest.unreadable)
     if manifest.invalid:
-        place = Place(manifest.path, manifest.invalid_line)
-        return fails("its plugin.json is no valid JSON object", "Make it strict JSON.", place)
-    name = manifest.data.get("name")
-    if not isinstance(name, str) or not name or " " in name:
-        return fails("its plugin.json has no usable `name`", "Give it a name without spaces.", manifest.place("name"))
-    for key in _PARTS:
-        written = _written(manifest.data.get(key))
-        if not all(isinstance(item, str) and item.startswith("./") for item in written):
-            return fails(f"a path under `{key}` does not start with `./`", "Add the `./`.", manifest.place(key))
-        if key == "agents" and not all(item.endswith(".md") for item in written):
-            return fails("`agents` names a folder", "List each subagent's .md file.", manifest.place(key))
-    return None
+        invalid = Fault("", "its plugin.json is no valid JSON object", "Make it strict JSON.")
+        return _failure(site, root, invalid, Place(manifest.path, manifest.invalid_line))
+    fault = manifest_fault(manifest.data)
+    return _failure(site, root, fault, manifest.place(fault.key)) if fault else None
+
+
+def _failure(site: Site, root: str, fault: Fault, place: Place) -> Reason:
+    why = f"Claude Code loads nothing of the plugin in {site.show(root)}, because {fault.because}."
+    return Reason(Cause.INVALID, why, fault.fix, place)
 
 
 def _report(site: Site, manifest: JsonFile, off: Reason | None) -> Graph:

@@ -6,7 +6,8 @@ from typing import Any, NamedTuple
 from ctxtest.agents.base import Launch
 from ctxtest.agents.claude.extensions import reasons
 from ctxtest.agents.claude.extensions.folders import switch_for
-from ctxtest.agents.claude.extensions.plugin import Plugin, read_plugin
+from ctxtest.agents.claude.extensions.plugin import Plugin, failed, read_plugin
+from ctxtest.agents.claude.extensions.plugin_faults import Fault, catalogue_fault, entry_fault
 from ctxtest.agents.claude.extensions.skill_folder import MANIFEST
 from ctxtest.agents.claude.settings import Setting, Settings
 from ctxtest.agents.claude.settings_file import read_json
@@ -29,16 +30,36 @@ class _Marketplace(NamedTuple):
     """A folder on this machine, whose plugins are read where they are."""
     declared_by: Setting | None = None
     """The project's setting, when nothing else makes it known."""
+    is_known: bool = False
+    """Claude Code has it on record already."""
 
 
 def find_plugins(launch: Launch, settings: Settings) -> Plugins:
     finder = _Finder(launch, settings)
     enabled = settings.entries("enabledPlugins")
-    found = [finder.from_marketplace(key, setting) for key, setting in enabled.items() if not key.endswith("@builtin")]
-    plugins = [*filter(None, found), *finder.in_skills_folders(enabled)]
+    found = {key: finder.from_marketplace(key, at) for key, at in enabled.items() if not key.endswith("@builtin")}
+    present = {key: plugin for key, plugin in found.items() if plugin}
+    plugins = [*_with_dependencies(launch.site, present), *finder.in_skills_folders(enabled)]
     if off := settings.bare_mode:
         return Plugins(tuple(_turned_off(plugin, off) for plugin in plugins), Graph())
     return Plugins(tuple(plugins), combine([*finder.parts, *(plugin.rest for plugin in plugins)]))
+
+
+def _with_dependencies(site: Site, plugins: dict[str, Plugin]) -> list[Plugin]:
+    """A plugin fails unless all that it depends on load."""
+    dependents: dict[str, list[str]] = {}
+    for key, plugin in plugins.items():
+        for name in plugin.dependencies:
+            dependents.setdefault(name if "@" in name else f"{name}@{key.partition('@')[2]}", []).append(key)
+    result = dict(plugins)
+    missing = [key for key in dependents if key not in plugins or plugins[key].off]
+    for needed in missing:
+        fault = Fault("dependencies", f"it depends on `{needed}`, which does not load", f"Enable `{needed}` too.")
+        for key in dependents.get(needed, ()):
+            if not (plugin := result[key]).off:
+                result[key] = failed(site, plugin, fault, Place(paths.join(plugin.root, MANIFEST)))
+                missing.append(key)
+    return list(result.values())
 
 
 class _Finder:
@@ -60,6 +81,12 @@ class _Finder:
         plugin = read_plugin(self._site, name, root, market.folder if market.is_live else root, entry)
         if setting.value is False:
             return _turned_off(plugin, _disabled(key, setting))
+        catalogue = paths.join(market.folder, _CATALOGUE)
+        fault = catalogue_fault(self._json(catalogue), None if market.is_known else market_name)
+        if market.is_live and not fault:  # An installed plugin outlives a broken entry.
+            fault = entry_fault(entry, has_manifest=self._site.tree.exists(paths.join(root, MANIFEST)))
+        if fault:
+            return failed(self._site, plugin, fault, Place(catalogue))
         return self._from_project(plugin, market.declared_by) if market.declared_by else plugin
 
     def in_skills_folders(self, enabled: Mapping[str, Setting]) -> Iterator[Plugin]:
@@ -92,7 +119,7 @@ class _Finder:
     def _marketplace(self, name: str) -> _Marketplace | None:
         known = self._json(paths.join(self._settings.config_dir, "plugins/known_marketplaces.json")).get(name)
         if isinstance(location := _dig(known, "installLocation"), str):
-            return _Marketplace(self._absolute(location), _dig(known, "source", "source") == "directory")
+            return _Marketplace(self._absolute(location), _dig(known, "source", "source") == "directory", is_known=True)
         for setting in self._settings.each("extraKnownMarketplaces", name):
             path = _dig(setting.value, "source", "path")
             if _dig(setting.value, "source", "source") == "directory" and isinstance(path, str):

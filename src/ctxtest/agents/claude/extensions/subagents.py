@@ -11,6 +11,7 @@ from ctxtest.agents.claude.extensions.document import MAX_MARKDOWN_BYTES, Docume
 from ctxtest.agents.claude.extensions.folders import Source, by_precedence, markdown_at, passes_link, sources
 from ctxtest.agents.claude.extensions.graphs import switched_off, withheld
 from ctxtest.agents.claude.extensions.listing import is_same, shadow_problem
+from ctxtest.agents.claude.extensions.main_agent import MainAgent, main_agent
 from ctxtest.agents.claude.extensions.plugin import Plugin
 from ctxtest.agents.claude.frontmatter import strings_in
 from ctxtest.agents.claude.settings import Setting, Settings
@@ -22,7 +23,7 @@ from ctxtest.graph import Cause, Graph, Kind, Node, Place, Reason, State
 
 class Subagents(NamedTuple):
     listing: Graph
-    main: Graph = Graph()
+    main: MainAgent = MainAgent()
     no_skill_tool: Reason | None = None
 
 
@@ -30,20 +31,25 @@ def find_subagents(launch: Launch, settings: Settings, plugins: Sequence[Plugin]
     site = launch.site
     graph = _winners(site, tuple(by_precedence(sources(launch, settings, "agents"))), tuple(plugins))
     chosen = settings.value("agent")
-    main = next((n for n in graph.nodes if n.state is State.SENT and n.name == chosen.value), None) if chosen else None
+    main = _named(graph, chosen.value) if chosen else None
     rules = {rule.value: rule for rule in settings.strings("permissions", "deny")}
     no_agent_tool = _lacks(site, main, "Agent", "Task") if main else None
     nodes = tuple(_unless_denied(site, node, rules, no_agent_tool) for node in graph.nodes)
     if not main or not chosen:
         return Subagents(graph._replace(nodes=nodes))
-    why = f"The `agent` setting makes `{main.name}` the main agent, so its body is the system prompt."
-    prompt = Node(main.path, Kind.SUBAGENT, main.scope, State.SENT, Reason(Cause.CONFIGURED, why, None, chosen.place))
     no_skills = _lacks(site, main, "Skill")
     return Subagents(
         graph._replace(nodes=nodes),
-        Graph((prompt._replace(text=main.body, name=main.name),)),
+        main_agent(launch, settings, main, chosen.place, of_plugin=":" in main.name),
         no_skills and no_skills._replace(cause=Cause.MANUAL_ONLY),
     )
+
+
+def _named(graph: Graph, name: str) -> Node | None:
+    """A plugin's subagent also answers to its name without the prefix."""
+    listed = [node for node in graph.nodes if node.state is State.SENT]
+    exact = [node for node in listed if node.name == name]
+    return next(iter(exact or [node for node in listed if node.name.endswith(f":{name}")]), None)
 
 
 @cached
