@@ -159,3 +159,17 @@ def test_no_guard_passes_on_what_a_first_prompt_may_bring(workspace, prompt, sta
         "n.md": "Secret.",
     }
     assert workspace.write(files).status("claude", expect="unavailable", contains="Secret.", touching=[]) == status
+
+
+@pytest.mark.parametrize(
+    ("written", "length"),
+    [(r'"a\n\n  b"', 5), (r'"a\t\tb"', 3), (r'"a\r\nb"', 3), ("x" * 1600, 1536)],
+    ids=["blank line", "tabs", "crlf", "cut"],
+)
+def test_the_budget_counts_a_description_as_it_is_listed(tmp_path, written, length):
+    def used(description, folder):
+        (tmp_path / folder).mkdir()
+        case = {"files": {A: skill(f"description: {description}")}}
+        return claude.discover(Launch(*open_case(case, tmp_path / folder))).budgets[0].used
+
+    assert used(written, "odd") == used("x" * length, "plain")

@@ -1,5 +1,6 @@
 """How much of each description the listing holds."""
 
+import re
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
@@ -58,7 +59,7 @@ def fit(site: Site, entries: Sequence[Listed], policy: Policy, bundled_lines: Ma
 
 def _line(entry: Listed, node: Node) -> _Line:
     head = f"- {node.name} ({entry.shown_alias})" if entry.shown_alias else f"- {node.name}"
-    text = node.text.text
+    text = re.sub(r"[\t\r\n]+", " ", node.text.text) + "…" * bool(node.lost_bytes)
     escapes = 3 * (text.count("<") + text.count(">"))
     return _Line(node.name, columns(head), 0 if entry.name_only else 2 + columns(text) + escapes + entry.inserted)
 
