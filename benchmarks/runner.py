@@ -15,7 +15,7 @@ eval:
   agents: {idle: {command: ["true"]}}
   variants: {current: {}}
 """
-FILES, FURTHER_RUNS, ROUNDS = 5000, 10, 3
+FILES, FURTHER_RUNS, ROUNDS = 5000, 10, 5
 
 
 def cost_of_a_run(bench: Bench) -> Iterator[Row]:

@@ -39,13 +39,17 @@ def pending(prepared: Prepared, rows: Sequence[Row]) -> list[Slot]:
 class Execution:
     def __init__(self, prepared: Prepared, folder: str, keep: str) -> None:
         self._prepared, self._folder, self._keep = prepared, folder, keep
+        self._successors: dict[Slot, Slot] = {}
+        """The slot that is likely to start when this one ends."""
 
     def run(self, slots: Sequence[Slot], jobs: int | None, brake: Brake, show: Recorder) -> None:
         def save(row: Row) -> None:
             append_row(self._folder, row)
             show(row)
 
-        run_all(slots, jobs or self._prepared.spec.eval.jobs, brake, self._run_one, save)
+        jobs = jobs or self._prepared.spec.eval.jobs
+        self._successors = dict(zip(slots, slots[jobs:], strict=False))
+        run_all(slots, jobs, brake, self._run_one, save)
 
     def _run_one(self, slot: Slot, stop: threading.Event, record: Recorder) -> None:
         prepared, task = self._prepared, self._task(slot)
@@ -57,6 +61,8 @@ class Execution:
             record(blank._replace(error=prepared.masker.text(str(error))))
             return
         try:
+            if successor := self._successors.get(slot):
+                prepared.workshop.create_ahead(self._task(successor).case.settings.ref, successor.variant)
             launcher = Launcher(workspace.cwd, {**prepared.machine.env, "PWD": workspace.cwd}, stop)
             record(row := Trial(task, workspace, launcher, prepared.masker, blank).run(files))
             if self._keep == "always" or (self._keep == "failed" and row.status is not RowStatus.PASSED):

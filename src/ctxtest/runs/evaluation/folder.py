@@ -52,14 +52,12 @@ def start_folder(folder: str, manifest: Manifest, metadata: Metadata) -> None:
 
 
 def append_row(folder: str, row: Row) -> None:
-    """One writer at a time."""
+    """One writer at a time. No fsync: a kill needs none, and it would wait for a whole workspace to reach the disk."""
     with open(os.path.join(folder, RESULTS), "a+b") as file:
         size = file.seek(0, os.SEEK_END)
         file.seek(max(size - 1, 0))
         is_torn = size > 0 and file.read(1) != b"\n"
         file.write(b"\n" * is_torn + json.dumps(_versioned(row)).encode() + b"\n")
-        file.flush()
-        os.fsync(file.fileno())
 
 
 def read_runs(folders: Sequence[str]) -> RunData:

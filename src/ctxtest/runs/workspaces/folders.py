@@ -4,6 +4,7 @@ import contextlib
 import os
 import shutil
 import stat
+import subprocess
 import tempfile
 import threading
 import time
@@ -71,13 +72,20 @@ class Bin:
             except OSError:
                 remove_folder(top)
                 return
-            emptying = threading.Thread(target=remove_folder, args=(moved,))
+            emptying = threading.Thread(target=_remove_in_background, args=(moved,))
             emptying.start()
             self._emptying = emptying
 
     def wait(self) -> None:
         if self._emptying:
             self._emptying.join()
+
+
+def _remove_in_background(top: str) -> None:
+    # shutil would take turns with the next run at the interpreter's lock, for every file.
+    with contextlib.suppress(OSError):
+        subprocess.run(["/bin/rm", "-rf", "--", top], stdin=subprocess.DEVNULL, capture_output=True, check=False)
+    remove_folder(top)
 
 
 def remove_folder(top: str) -> None:

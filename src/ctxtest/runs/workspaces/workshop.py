@@ -4,6 +4,7 @@ import os
 import tempfile
 import threading
 from collections.abc import Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Self
 
 from ctxtest.errors import ContextTestError
@@ -25,6 +26,8 @@ class Workshop:
         self._templates: dict[tuple[str, str], Template] = {}
         self._tops: list[str] = []
         self._lock = threading.Lock()
+        self._builder = ThreadPoolExecutor(1)
+        self._ahead: dict[tuple[str, str], list[Future[Workspace]]] = {}
 
     def __enter__(self) -> Self:
         with explained("making a temporary folder"):
@@ -33,13 +36,23 @@ class Workshop:
         return self
 
     def __exit__(self, *_: object) -> None:
+        self._builder.shutdown(cancel_futures=True)
         self._waste.wait()
         for top in self._tops:
             remove_folder(top)
 
     def create(self, ref: str, variant: str) -> Workspace:
         """`variant` is its name. Any thread may call this."""
-        return self._create(self._inputs.commits[ref], variant)
+        try:
+            ahead = self._ahead[ref, variant].pop(0)
+        except (KeyError, IndexError):
+            return self._create(self._inputs.commits[ref], variant)
+        return self._create(self._inputs.commits[ref], variant) if ahead.cancel() else ahead.result()
+
+    def create_ahead(self, ref: str, variant: str) -> None:
+        """Starts on a workspace that a later `create` will hand out, so that its run need not wait for the checkout."""
+        ahead = self._builder.submit(self._create, self._inputs.commits[ref], variant)
+        self._ahead.setdefault((ref, variant), []).append(ahead)
 
     def lint(self, agents: Sequence[AgentCommand]) -> LintResult:
         """On the code of the first ref: all refs get the same context."""
