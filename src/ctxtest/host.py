@@ -5,6 +5,7 @@ import sys
 from typing import NamedTuple
 
 from ctxtest.errors import ContextTestError
+from ctxtest.files import paths
 from ctxtest.files.machine import Machine
 from ctxtest.files.store import DiskStore
 
@@ -13,6 +14,11 @@ class Host(NamedTuple):
     machine: Machine
     disk: DiskStore
     shell_folder: str
+
+    def show(self, native: str) -> str:
+        """A path on the disk, as the person at the shell would type it."""
+        path = with_slashes(native).removeprefix(self.disk.base)
+        return paths.relative(path, self.shell_folder) if paths.is_inside(path, self.shell_folder) else path
 
 
 def current_host() -> Host:

@@ -34,10 +34,13 @@ def _folders_with_context(site: Site, agents: tuple[str, ...], with_ignored_file
         name for agent in agents for folder in {site.root, *folders} for name in _configured_names(site, agent, folder)
     }
     # An inner `.git` changes what its folder gets, as context of its own would.
-    inner = (top for top in folders_that_may_hold(site, (".git",)) if top != site.root and is_swept(site, top))
-    inner = (top for top in inner if site.tree.exists(paths.join(top, ".git")))
-    boundaries = (top for top in inner if not site.inventory.is_submodule(top))
+    boundaries = (top for top in folders_that_may_hold(site, (".git",)) if _is_inner_root(site, top))
     return sorted({*folders, *_holding(site, configured - names, with_ignored_files), *boundaries})
+
+
+def _is_inner_root(site: Site, folder: str) -> bool:
+    has_git = folder != site.root and site.tree.exists(paths.join(folder, ".git"))
+    return has_git and is_swept(site, folder) and not site.inventory.is_submodule(folder)
 
 
 def _configured_names(site: Site, agent: str, folder: str) -> set[str]:

@@ -83,7 +83,7 @@ def _evaluate(host: Host, options: Options) -> int:
     folder = None if options["resume"] is None else _native(host, options["resume"])
     invocation = _invocation(host, options) if folder is None else _resumed(host, options, folder)
     spec_path = _native(host, paths.join(invocation.directory, invocation.spec))
-    spec = load_spec(spec_path, _shown(host, spec_path))
+    spec = load_spec(spec_path, host.show(spec_path))
     with prepare(host, invocation.directory, spec, invocation.selection) as prepared:
         warn(prepared.metadata.warnings)
         if options["dry_run"]:
@@ -146,7 +146,7 @@ def _execute(host: Host, options: Options, prepared: "Prepared", folder: str, in
     earlier, env = earlier_run(prepared, folder), host.machine.env
     slots, brake = pending(prepared, earlier.rows), Brake(options["budget"], earlier.spent_usd)
     done = [row for row in earlier.rows if row.status is not RowStatus.ERROR]
-    _say(f"{count(len(slots), 'run')} to go, in {_shown(host, folder)}")
+    _say(f"{count(len(slots), 'run')} to go, in {host.show(folder)}")
     is_live, color = sys.stderr.isatty() and env.get("TERM") != "dumb", not (options["no_color"] or env.get("NO_COLOR"))
     try:
         with showing(sys.stderr, len(prepared.share), done, earlier.spent_usd, is_live=is_live, color=color) as show:
@@ -165,7 +165,7 @@ def _conclude(host: Host, options: Options, prepared: "Prepared", folder: str, b
     run = read_runs([folder])
     page, (missed, undecided) = _write_report(run, folder), min_pass_faults(run.manifest, run.rows)
     page += (Closing(miss, Tone.BAD) for miss in missed)
-    page.append(Closing(f"Run folder: {_shown(host, folder)}", Tone.PLAIN))
+    page.append(Closing(f"Run folder: {host.show(folder)}", Tone.PLAIN))
     show_page(host, page, no_color=options["no_color"])
     warn(undecided)
     if left := len(pending(prepared, run.rows)):
@@ -192,7 +192,7 @@ def _write_report(run: "RunData", folder: str) -> Page:
 def _how_to_go_on(host: Host, folder: str) -> str:
     import shlex
 
-    return f"To go on: context-test eval --resume {shlex.quote(_shown(host, folder))}"
+    return f"To go on: context-test eval --resume {shlex.quote(host.show(folder))}"
 
 
 def _say(message: str) -> None:
@@ -205,8 +205,3 @@ def _absolute(host: Host, typed: str) -> str:
 
 def _native(host: Host, typed: str) -> str:
     return host.disk.native(_absolute(host, typed))
-
-
-def _shown(host: Host, native: str) -> str:
-    path = with_slashes(native).removeprefix(host.disk.base)
-    return paths.relative(path, host.shell_folder) if paths.is_inside(path, host.shell_folder) else path

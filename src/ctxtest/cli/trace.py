@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Iterable, Sequence
-from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -41,7 +40,7 @@ def command(host: Host, /, **options: Any) -> int:
 
     _refuse_conflicts(options)
     root = options["root"] and paths.normalize(_absolute(host, options["root"].replace("\\", "/")))
-    view = View(root, partial(_shown, host))
+    view = View(root, host.show)
     return _print_events(host, options, view) if options["events"] else _check(host, options, view)
 
 
@@ -99,7 +98,7 @@ def _spec(host: Host, typed: str | None) -> "Spec":
         raise ContextTestError(
             "no .context-evals.yml is in this folder or above it. Write one, name one with --spec, or use --events."
         )
-    return load_spec(path, _shown(host, path))
+    return load_spec(path, host.show(path))
 
 
 def _transcripts(host: Host, options: dict[str, Any], other_inputs: Sequence[str] = ()) -> "list[Transcript]":
@@ -120,8 +119,3 @@ def _absolute(host: Host, typed: str) -> str:
 
 def _native(host: Host, typed: str) -> str:
     return host.disk.native(paths.normalize(_absolute(host, typed)))
-
-
-def _shown(host: Host, native: str) -> str:
-    path = with_slashes(native).removeprefix(host.disk.base)
-    return paths.relative(path, host.shell_folder) if paths.is_inside(path, host.shell_folder) else path

@@ -1,4 +1,4 @@
-"""Text as people's editors save it. Context files are never read this way for an agent: each has its own rule."""
+"""Text as people's editors save it. Context files are never decoded this way for an agent: each has its own rule."""
 
 import codecs
 
@@ -20,6 +20,12 @@ def decode_saved_text(content: bytes) -> str:
         return content.decode("utf-8-sig")
     except UnicodeDecodeError:
         return content.removeprefix(codecs.BOM_UTF8).decode("utf-8", errors=_STRAY_BYTES)
+
+
+def is_utf16(raw: bytes) -> bool:
+    if raw.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        return True
+    return len(raw) >= 8 and sorted((raw[0:8:2].count(0), raw[1:8:2].count(0))) == [0, 4]
 
 
 def _as_windows_1252(error: UnicodeError) -> tuple[str, int]:

@@ -46,6 +46,14 @@ class Tree:
         folder, entry = self._locate(paths.parent(path))
         return entry is Entry.FOLDER and self._own_entry(paths.join(folder, paths.name_of(path))) is Entry.LINK
 
+    def is_dangling(self, path: str) -> bool:
+        """Whether `path` is a link that leads nowhere, or round in a loop."""
+        return self.entry(path) in (Entry.MISSING, Entry.LOOP) and self.is_link(path)
+
+    def is_present(self, path: str) -> bool:
+        """Whether anything is or may be there. Unlike `exists`, a broken link and a denied path count."""
+        return self.entry(path) is not Entry.MISSING or self.is_link(path)
+
     def link_target(self, path: str) -> str:
         """The text of the link at `path`."""
         return self.store.link_target(paths.join(self.resolve(paths.parent(path)), paths.name_of(path)))

@@ -4,8 +4,9 @@ from functools import reduce
 from typing import NamedTuple, TypeVar
 
 from ctxtest.agents.codex.roots import DEFAULT_MARKERS, Markers
-from ctxtest.agents.codex.toml_file import Table, TomlFile, lookup, read_toml
+from ctxtest.agents.codex.toml_file import Table, TomlFile, read_toml
 from ctxtest.files import paths
+from ctxtest.files.nested import value_at
 from ctxtest.files.site import Site, cached
 from ctxtest.graph import Place, Scope
 
@@ -66,7 +67,7 @@ class Config:
 
     def get(self, *keys: str, default: T) -> T:
         """A value of the wrong type stops Codex, which is reported elsewhere. Here it gives the default."""
-        value = lookup(self.values, *keys)
+        value = value_at(self.values, *keys)
         return value if type(value) is type(default) else default
 
     def strings(self, key: str, default: tuple[str, ...] = ()) -> tuple[str, ...]:
@@ -82,7 +83,7 @@ class Config:
 
     def setters(self, *keys: str) -> list[Layer]:
         """The layers that set a key, with the one that wins first."""
-        return [layer for layer in reversed(self.layers) if lookup(layer.values, *keys) is not None]
+        return [layer for layer in reversed(self.layers) if value_at(layer.values, *keys) is not None]
 
     def place(self, *keys: str) -> Place | None:
         return next((layer.file.place(*keys) for layer in self.setters(*keys)), None)

@@ -2,13 +2,14 @@
 
 import codecs
 
+from ctxtest.files.decoding import is_utf16
 from ctxtest.files.site import Site
 from ctxtest.graph import Cause, Code, Graph, Node, Omission, Place, Problem, Reason
 
 
 def with_decoding_losses(site: Site, node: Node, raw: bytes) -> Graph:
     shown = site.show(node.path)
-    if _is_utf16(raw):
+    if is_utf16(raw):
         first, last = 1, None
         why = f"{shown} is UTF-16. Codex reads it as UTF-8, so its text arrives garbled."
     elif lines := _invalid_lines(raw, is_cut=node.lost_bytes > 0):
@@ -20,12 +21,6 @@ def with_decoding_losses(site: Site, node: Node, raw: bytes) -> Graph:
     omission = Omission(first, last, Reason(Cause.GARBLED, why, fix, place))
     garbled = node._replace(omissions=(*node.omissions, omission))
     return Graph((garbled,), (Problem(Code.UNREADABLE_SURFACE, place, why, fix),))
-
-
-def _is_utf16(raw: bytes) -> bool:
-    if raw.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        return True
-    return len(raw) >= 8 and sorted((raw[0:8:2].count(0), raw[1:8:2].count(0))) == [0, 4]
 
 
 def _invalid_lines(raw: bytes, *, is_cut: bool) -> list[int]:

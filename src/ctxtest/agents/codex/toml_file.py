@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from functools import cached_property
 from typing import Any
 
+from ctxtest.files.nested import value_at
 from ctxtest.files.site import Site, cached
 from ctxtest.files.store import Entry
 from ctxtest.files.tree import Unreadable
@@ -29,7 +30,7 @@ class TomlFile:
         self.unreadable: Unreadable | None = None
 
     def get(self, *keys: str) -> Any:
-        return lookup(self.values, *keys)
+        return value_at(self.values, *keys)
 
     def place(self, *keys: str) -> Place:
         """Where a key is written, or else the nearest table around it."""
@@ -72,12 +73,6 @@ class TomlFile:
 
 def _open_quote(line: str) -> str:
     return next((quote for quote in ('"""', "'''") if line.count(quote) % 2), "")
-
-
-def lookup(value: Any, *keys: str) -> Any:
-    for key in keys:
-        value = value.get(key) if isinstance(value, dict) else None
-    return value
 
 
 @cached

@@ -1,8 +1,7 @@
 """Reads a file as Copilot CLI does: as UTF-8, whatever it really is."""
 
-import codecs
-
-from ctxtest.agents.copilot.parts import dangling, is_dangling, unreadable
+from ctxtest.agents.copilot.parts import dangling, unreadable
+from ctxtest.files.decoding import is_utf16
 from ctxtest.files.site import Site, cached
 from ctxtest.files.tree import Unreadable
 from ctxtest.graph import Cause, Code, Excerpt, Graph, Kind, Node, Omission, Place, Problem, Reason, Scope, State
@@ -16,7 +15,7 @@ def read_text(site: Site, path: str) -> str:
 
 def whole_file(site: Site, path: str, kind: Kind, scope: Scope, reason: Reason) -> Graph:
     """A graph of one node, which is SENT unless the file cannot be read."""
-    if is_dangling(site, path):
+    if site.tree.is_dangling(path):
         return dangling(site, path, kind, scope)
     try:
         node = Node(path, kind, scope, State.SENT, reason, Excerpt(read_text(site, path)))
@@ -33,7 +32,7 @@ def whole_file(site: Site, path: str, kind: Kind, scope: Scope, reason: Reason) 
 
 def decoding_loss(site: Site, path: str) -> Omission | None:
     raw, text, shown = site.tree.read(path), read_text(site, path), site.show(path)
-    if _is_utf16(raw):
+    if is_utf16(raw):
         first, last = 1, None
         why = f"{shown} is UTF-16. Copilot CLI reads it as UTF-8, so its text arrives garbled."
     elif not is_utf8(site, path):
@@ -46,9 +45,3 @@ def decoding_loss(site: Site, path: str) -> Omission | None:
 
 def is_utf8(site: Site, path: str) -> bool:
     return read_text(site, path).count("\ufffd") == site.tree.read(path).count("\ufffd".encode())
-
-
-def _is_utf16(raw: bytes) -> bool:
-    if raw.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        return True
-    return len(raw) >= 8 and sorted((raw[0:8:2].count(0), raw[1:8:2].count(0))) == [0, 4]

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from ctxtest.agents.combining import combine
 from ctxtest.agents.copilot.documents import is_utf8, read_text
-from ctxtest.agents.copilot.parts import dangling, is_dangling, unreadable
+from ctxtest.agents.copilot.parts import dangling, unreadable
 from ctxtest.agents.copilot.references import Reference, references
 from ctxtest.files import paths
 from ctxtest.files.site import Site
@@ -78,7 +78,7 @@ class _Expansion:
         """The imported file's node, or what explains that there is none."""
         site, place = self._site, Place(host.path, reference.line)
         target = _target(site, host, reference)
-        if is_dangling(site, target):
+        if site.tree.is_dangling(target):
             return dangling(site, target, Kind.IMPORT, host.scope)
         if site.tree.entry(target) in (Entry.MISSING, Entry.LOOP):
             return _missing(site, host, reference, self._boundary)

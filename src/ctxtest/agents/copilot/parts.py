@@ -1,7 +1,6 @@
 """Each mechanism returns its own part of the graph. These are the parts that several of them need."""
 
 from ctxtest.files.site import Site
-from ctxtest.files.store import Entry
 from ctxtest.files.tree import Unreadable
 from ctxtest.graph import Cause, Gap, Graph, Kind, Node, Place, Reason, Scope, State
 
@@ -23,10 +22,6 @@ def unreadable(site: Site, path: str, kind: Kind, scope: Scope, error: Unreadabl
     reason = cannot_read(site, path, error)
     gap = Gap(reason, instructions=kind is not Kind.SKILL, skills=kind is Kind.SKILL)
     return Graph((Node(path, kind, scope, State.UNREADABLE, reason),), gaps=(gap,))
-
-
-def is_dangling(site: Site, path: str) -> bool:
-    return site.tree.entry(path) in (Entry.MISSING, Entry.LOOP) and site.tree.is_link(path)
 
 
 def dangling(site: Site, path: str, kind: Kind, scope: Scope) -> Graph:

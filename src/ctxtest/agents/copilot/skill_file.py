@@ -5,7 +5,7 @@ from itertools import islice
 
 from ctxtest.agents.copilot.documents import decoding_loss, read_text
 from ctxtest.agents.copilot.frontmatter import Fields, InvalidYaml, parse_fields, split_frontmatter
-from ctxtest.agents.copilot.parts import dangling, is_dangling, units, unreadable
+from ctxtest.agents.copilot.parts import dangling, units, unreadable
 from ctxtest.files import paths
 from ctxtest.files.site import Site, cached
 from ctxtest.files.tree import Unreadable
@@ -32,7 +32,7 @@ class _Rejected(Exception):
 @cached
 def read_skill(site: Site, path: str, scope: Scope, *, is_command: bool) -> Graph:
     """A graph of one node."""
-    if is_dangling(site, path):
+    if site.tree.is_dangling(path):
         return dangling(site, path, Kind.SKILL, scope)
     own_name = paths.name_of(path)[:-3] if is_command else paths.name_of(paths.parent(path))
     try:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from ctxtest.agents.combining import combine
-from ctxtest.agents.copilot.parts import cannot_read, dangling, is_dangling
+from ctxtest.agents.copilot.parts import cannot_read, dangling
 from ctxtest.agents.copilot.skill_file import SKILL_FILE, read_skill
 from ctxtest.files import paths
 from ctxtest.files.site import Site, cached
@@ -37,7 +37,7 @@ def _walk(site: Site, top: str, scope: Scope) -> Iterator[Graph]:
             if site.tree.exists(path):
                 yield _hidden_skills(site, path, inside) if folder == top else Graph()
                 continue
-        links = (path for path in inside if is_dangling(site, path) and paths.name_of(path) != SKILL_FILE)
+        links = (path for path in inside if site.tree.is_dangling(path) and paths.name_of(path) != SKILL_FILE)
         yield from (dangling(site, path, Kind.SKILL, scope) for path in links)
         pending += filter(site.tree.is_folder, reversed(inside))
 

@@ -3,7 +3,7 @@
 from ctxtest.agents.combining import combine
 from ctxtest.agents.copilot.documents import read_text
 from ctxtest.agents.copilot.frontmatter import InvalidYaml, parse_fields, split_frontmatter
-from ctxtest.agents.copilot.parts import dangling, ignored, is_dangling, unreadable, withheld
+from ctxtest.agents.copilot.parts import dangling, ignored, unreadable, withheld
 from ctxtest.agents.copilot.places import Places
 from ctxtest.agents.copilot.walk import files_ending
 from ctxtest.files import paths
@@ -41,7 +41,7 @@ def _listed(site: Site, tops: tuple[tuple[str, Scope], ...]) -> Graph:
 
 @cached
 def _read(site: Site, path: str, scope: Scope, own_name: str) -> Graph:
-    if is_dangling(site, path):
+    if site.tree.is_dangling(path):
         return dangling(site, path, Kind.SUBAGENT, scope)
     try:
         frontmatter = split_frontmatter(read_text(site, path))

@@ -1,6 +1,6 @@
 """The boundary ends the upward search for instruction files, and confines imports."""
 
-from ctxtest.agents.gemini.parts import is_there, locate
+from ctxtest.agents.gemini.parts import locate
 from ctxtest.agents.gemini.settings import Markers, Settings
 from ctxtest.files import paths
 from ctxtest.files.site import Site, cached
@@ -22,7 +22,7 @@ def boundary_of(site: Site, folder: str, markers: Markers) -> str:
 
 @cached
 def files_in(site: Site, folder: str, names: tuple[str, ...]) -> tuple[str, ...]:
-    return tuple(path for name in names if is_there(site, path := locate(folder, name)))
+    return tuple(path for name in names if site.tree.is_present(path := locate(folder, name)))
 
 
 def files_down_to(site: Site, settings: Settings, top: str, folder: str) -> list[str]:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from ctxtest.agents.combining import combine
 from ctxtest.agents.gemini.json_file import JsonFile, read_json
-from ctxtest.agents.gemini.parts import is_there, locate, unreadable_config
+from ctxtest.agents.gemini.parts import locate, unreadable_config
 from ctxtest.agents.gemini.setting_problems import runtimes_in
 from ctxtest.agents.gemini.settings import DEFAULT_NAME, Settings, as_strings
 from ctxtest.files import paths
@@ -60,7 +60,7 @@ def _extension(site: Site, folder: str) -> Extension | None:
         fix = "Give that file a version, and a name of letters, digits and dashes."
         name, barred = "", Reason(Cause.INVALID, why, fix, Place(manifest.path))
     files = (locate(folder, each) for each in as_strings(manifest.get("contextFileName") or DEFAULT_NAME) or ())
-    context = tuple(path for path in files if paths.is_inside(path, folder) and is_there(site, path))
+    context = tuple(path for path in files if paths.is_inside(path, folder) and site.tree.is_present(path))
     runtimes = runtimes_in(manifest) + runtimes_in(read_json(site, f"{folder}/hooks/hooks.json"))
     return Extension(name, folder, context, barred, manifest.graph._replace(refusal=None, runtimes=runtimes))
 

@@ -19,11 +19,6 @@ def locate(folder: str, spelling: str) -> str:
     return path[1:] if path.startswith("//") else path
 
 
-def is_there(site: Site, path: str) -> bool:
-    """Dangling links and what we may not look at count too."""
-    return site.tree.entry(path) is not Entry.MISSING or site.tree.is_link(path)
-
-
 def leads_nowhere(site: Site, path: str) -> bool:
     return site.tree.entry(path) in (Entry.MISSING, Entry.LOOP)
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from ctxtest.agents.combining import combine
 from ctxtest.agents.gemini.extensions import Extension
-from ctxtest.agents.gemini.parts import cannot_read, dangling, is_there, leads_nowhere, same_as, withheld
+from ctxtest.agents.gemini.parts import cannot_read, dangling, leads_nowhere, same_as, withheld
 from ctxtest.agents.gemini.settings import Settings
 from ctxtest.agents.gemini.skill_file import read_skill, skipped
 from ctxtest.files import paths
@@ -51,7 +51,7 @@ def _entry(site: Site, path: str, scope: Scope) -> Iterator[Graph]:
         yield _dangling(site, path, scope)
     elif paths.name_of(path) == SKILL_FILE and not site.tree.is_folder(path):
         yield read_skill(site, path, scope)
-    elif is_there(site, file) and not site.tree.is_folder(file):
+    elif site.tree.is_present(file) and not site.tree.is_folder(file):
         yield read_skill(site, file, scope)
     else:
         yield from _too_deep(site, path, scope)

@@ -6,7 +6,7 @@ from ctxtest.agents.opencode.config import Config
 from ctxtest.agents.opencode.config_file import Layer, is_url
 from ctxtest.agents.opencode.globs import Matches, find, is_glob
 from ctxtest.agents.opencode.instruction_file import load_instructions
-from ctxtest.agents.opencode.parts import cannot_read, dangling_node, is_dangling
+from ctxtest.agents.opencode.parts import cannot_read, dangling_node
 from ctxtest.files import paths
 from ctxtest.files.braces import PatternTooLarge
 from ctxtest.files.site import Site, cached
@@ -63,7 +63,7 @@ def _load(site: Site, path: str, scope: Scope, reason: Reason) -> Graph:
     scope = Scope.PROJECT if paths.is_inside(path, site.root) else scope
     if scope is Scope.PROJECT and not paths.is_inside(path, site.root) and paths.is_inside(path, site.machine.home):
         scope = Scope.USER
-    if is_dangling(site, path):
+    if site.tree.is_dangling(path):
         return Graph((dangling_node(site, path, Kind.INSTRUCTION, scope),))
     return load_instructions(site, path, scope, reason)
 

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from ctxtest.agents.combining import combine
 from ctxtest.agents.opencode import places
 from ctxtest.agents.opencode.instruction_file import load_instructions
-from ctxtest.agents.opencode.parts import dangling_node, is_dangling, switched_off, withheld
+from ctxtest.agents.opencode.parts import dangling_node, switched_off, withheld
 from ctxtest.files import paths
 from ctxtest.files.site import Site, cached
 from ctxtest.files.tree import Unreadable
@@ -46,7 +46,7 @@ def choose(site: Site, ranks: Sequence[Sequence[str]], scope: Scope, reason: Rea
         else:
             chosen = {paths.parent(path): path for path in found}
             parts += (load_instructions(site, path, scope, reason) for path in found)
-            links = (dangling_node(site, path, Kind.INSTRUCTION, scope) for path in rank if is_dangling(site, path))
+            links = (dangling_node(site, path, Kind.INSTRUCTION, scope) for path in rank if site.tree.is_dangling(path))
             parts.append(Graph(tuple(links)))
     return combine(parts)
 

@@ -3,7 +3,6 @@
 import unicodedata
 
 from ctxtest.files.site import Site
-from ctxtest.files.store import Entry
 from ctxtest.files.tree import Unreadable
 from ctxtest.graph import Cause, Gap, Graph, Kind, Node, Place, Reason, Scope, State
 
@@ -29,10 +28,6 @@ def cannot_read(site: Site, path: str, error: Unreadable) -> Reason:
 
 def unreadable_config(site: Site, path: str, error: Unreadable) -> Graph:
     return Graph(gaps=(Gap(cannot_read(site, path, error), instructions=True, skills=True, removes=True),))
-
-
-def is_dangling(site: Site, path: str) -> bool:
-    return site.tree.entry(path) in (Entry.MISSING, Entry.LOOP) and site.tree.is_link(path)
 
 
 def dangling_node(site: Site, path: str, kind: Kind, scope: Scope, name: str = "") -> Node:

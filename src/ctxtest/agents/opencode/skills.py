@@ -7,7 +7,7 @@ from ctxtest.agents.combining import combine
 from ctxtest.agents.opencode import places
 from ctxtest.agents.opencode.config import Config
 from ctxtest.agents.opencode.namesakes import settle
-from ctxtest.agents.opencode.parts import cannot_read, dangling_node, is_dangling, listing_order, switched_off, withheld
+from ctxtest.agents.opencode.parts import cannot_read, dangling_node, listing_order, switched_off, withheld
 from ctxtest.agents.opencode.permissions import denial
 from ctxtest.agents.opencode.personas import personas
 from ctxtest.agents.opencode.skill_file import SKILL_FILE, load_skill
@@ -76,7 +76,7 @@ def _listing(site: Site, config: Config, searched: tuple[Root, ...]) -> Graph:
 
 @cached
 def _in_root(site: Site, root: Root) -> Graph:
-    if is_dangling(site, root.path):
+    if site.tree.is_dangling(root.path):
         return Graph(() if root.closed_by else (dangling_node(site, root.path, Kind.SKILL, root.scope),))
     found = walk(site, root.path, hidden=root.searches_hidden)
     files = [path for path in found.files if paths.name_of(path) == SKILL_FILE]

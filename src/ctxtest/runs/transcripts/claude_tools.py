@@ -3,10 +3,11 @@
 import re
 
 from ctxtest.files import paths
+from ctxtest.files.nested import value_at
 from ctxtest.runs.events import CallStatus, Event, PathUse
 from ctxtest.runs.shell.effects import skills_read
 from ctxtest.runs.transcripts.calls import with_shell_effects
-from ctxtest.runs.transcripts.fields import Record, as_text, list_at, resolve, text_at, value_at
+from ctxtest.runs.transcripts.fields import Record, as_text, list_at, resolve, text_at
 
 SHELLS = ("Bash", "Monitor")
 BODY_START = "Base directory for this skill: "

@@ -4,8 +4,9 @@ import glob
 import os
 import re
 
+from ctxtest.files.nested import value_at
 from ctxtest.runs.transcripts.codex_calls import decoded
-from ctxtest.runs.transcripts.fields import Record, content_at, text_at, value_at
+from ctxtest.runs.transcripts.fields import Record, content_at, text_at
 
 
 def is_subagent_meta(meta: Record) -> bool:

@@ -4,14 +4,9 @@ import json
 from datetime import UTC, datetime
 
 from ctxtest.files import paths
+from ctxtest.files.nested import value_at
 
 Record = dict[str, object]
-
-
-def value_at(value: object, *keys: str) -> object:
-    for key in keys:
-        value = value.get(key) if isinstance(value, dict) else None
-    return value
 
 
 def text_at(value: object, *keys: str) -> str:

@@ -5,7 +5,6 @@ import re
 from typing import NamedTuple
 
 from ctxtest.agents.claude.extensions import reasons
-from ctxtest.agents.claude.extensions.folders import is_dangling
 from ctxtest.agents.claude.frontmatter import WHITESPACE, Fields, Split, parse_fields, split_frontmatter
 from ctxtest.files.site import Site, cached
 from ctxtest.files.store import Entry
@@ -74,7 +73,7 @@ class Document(NamedTuple):
 @cached
 def read_document(site: Site, path: str, limit: int) -> Document | Reason:
     """The reason stands for a file that gives nothing."""
-    if is_dangling(site, path):
+    if site.tree.is_dangling(path):
         return reasons.dangling(site, path)
     if site.tree.entry(path) in (Entry.SPECIAL, Entry.FOLDER):
         why = f"{site.show(path)} is not a regular file, so Claude Code skips it."

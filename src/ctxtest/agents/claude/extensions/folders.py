@@ -7,7 +7,6 @@ from ctxtest.agents.claude.extensions import reasons
 from ctxtest.agents.claude.settings import Settings
 from ctxtest.files import paths
 from ctxtest.files.site import Site, cached
-from ctxtest.files.store import Entry
 from ctxtest.files.tree import Unreadable
 from ctxtest.graph import Cause, Gap, Reason, Scope
 
@@ -35,7 +34,7 @@ def sources(launch: Launch, settings: Settings, kind: str) -> list[Source]:
     git_root, main, _ = settings.checkout
     if git_root and main and not launch.tree.exists(paths.join(git_root, f".claude/{kind}")):
         folders.setdefault(paths.join(main, f".claude/{kind}"), Scope.PROJECT)
-    present = (item for item in folders.items() if is_present(launch.site, item[0]))
+    present = (item for item in folders.items() if launch.site.tree.is_present(item[0]))
     return [Source(folder, scope, switch_for(settings, kind, scope)) for folder, scope in present]
 
 
@@ -50,14 +49,6 @@ def project_folders(site: Site, cwd: str) -> list[str]:
         if site.tree.exists(paths.join(folder, ".git")):
             break
     return folders
-
-
-def is_present(site: Site, path: str) -> bool:
-    return site.tree.entry(path) is not Entry.MISSING or site.tree.is_link(path)
-
-
-def is_dangling(site: Site, path: str) -> bool:
-    return site.tree.entry(path) in (Entry.MISSING, Entry.LOOP) and site.tree.is_link(path)
 
 
 def passes_link(site: Site, path: str, folder: str) -> bool:
@@ -85,7 +76,7 @@ def switch_for(settings: Settings, kind: str, scope: Scope) -> Reason | None:
 def markdown_files(site: Site, top: str) -> Walk:
     """Every `*.md` at any depth, through links, and each dangling link. A folder is entered once."""
     files, gaps, pending, entered = [], [], [top], set()
-    if is_dangling(site, top):
+    if site.tree.is_dangling(top):
         return Walk((top,), ())
     while pending:
         folder = pending.pop()
@@ -101,7 +92,7 @@ def markdown_files(site: Site, top: str) -> Walk:
         files += [
             path
             for path in inside
-            if (path.endswith(".md") or is_dangling(site, path)) and not site.tree.is_folder(path)
+            if (path.endswith(".md") or site.tree.is_dangling(path)) and not site.tree.is_folder(path)
         ]
     return Walk(tuple(files), tuple(gaps))
 

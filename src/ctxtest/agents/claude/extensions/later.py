@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 
 from ctxtest.agents.base import Launch
-from ctxtest.agents.claude.extensions.folders import is_present, switch_for
+from ctxtest.agents.claude.extensions.folders import switch_for
 from ctxtest.agents.claude.extensions.graphs import withheld
 from ctxtest.agents.claude.extensions.listing import Listing, as_conditional
 from ctxtest.agents.claude.extensions.skill import Found, Origin, Skill, gathered
@@ -55,7 +55,7 @@ def _folders_between(cwd: str, path: str) -> list[str]:
 
 def _nested(launch: Launch, settings: Settings, holder: str) -> Found:
     folder = paths.join(holder, ".claude/skills")
-    if not is_present(launch.site, folder):
+    if not launch.site.tree.is_present(folder):
         return Found()
     off = switch_for(settings, "skills", Scope.NESTED)
     if not off and launch.site.inventory.is_ignored(holder):

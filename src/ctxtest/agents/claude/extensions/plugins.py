@@ -13,6 +13,7 @@ from ctxtest.agents.claude.settings import Setting, Settings
 from ctxtest.agents.claude.settings_file import read_json
 from ctxtest.agents.combining import combine
 from ctxtest.files import paths
+from ctxtest.files.nested import value_at
 from ctxtest.files.site import Site, cached
 from ctxtest.graph import Assumption, Cause, Code, Gap, Graph, Place, Problem, Reason, Scope
 
@@ -104,7 +105,7 @@ class _Finder:
                     yield plugin if scope is Scope.USER else self._if_trusted(plugin, place)
 
     def _from_project(self, plugin: Plugin, declared_by: Setting) -> Plugin:
-        if self._settings.trusted and not paths.is_absolute(_dig(declared_by.value, "source", "path")):
+        if self._settings.trusted and not paths.is_absolute(value_at(declared_by.value, "source", "path")):
             why = "Claude Code uses a marketplace with a relative path only from its second session on."
             return _turned_off(plugin, Reason(Cause.NOT_SEARCHED, why, "Start Claude Code once.", declared_by.place))
         return self._if_trusted(plugin, declared_by.place)
@@ -118,11 +119,13 @@ class _Finder:
 
     def _marketplace(self, name: str) -> _Marketplace | None:
         known = self._json(paths.join(self._settings.config_dir, "plugins/known_marketplaces.json")).get(name)
-        if isinstance(location := _dig(known, "installLocation"), str):
-            return _Marketplace(self._absolute(location), _dig(known, "source", "source") == "directory", is_known=True)
+        if isinstance(location := value_at(known, "installLocation"), str):
+            return _Marketplace(
+                self._absolute(location), value_at(known, "source", "source") == "directory", is_known=True
+            )
         for setting in self._settings.each("extraKnownMarketplaces", name):
-            path = _dig(setting.value, "source", "path")
-            if _dig(setting.value, "source", "source") == "directory" and isinstance(path, str):
+            path = value_at(setting.value, "source", "path")
+            if value_at(setting.value, "source", "source") == "directory" and isinstance(path, str):
                 return _Marketplace(
                     self._absolute(path), True, setting if setting.layer.scope is Scope.PROJECT else None
                 )
@@ -137,7 +140,7 @@ class _Finder:
             roots = [paths.normalize(paths.join(market.folder, source))] if source.startswith("./") else []
         else:
             installed = self._json(paths.join(self._settings.config_dir, "plugins/installed_plugins.json"))
-            usable = filter(self._applies_here, _items(_dig(installed, "plugins", key)))
+            usable = filter(self._applies_here, _items(value_at(installed, "plugins", key)))
             roots = [self._absolute(at["installPath"]) for at in usable if isinstance(at.get("installPath"), str)]
         return next(filter(self._site.tree.is_folder, roots), None)
 
@@ -185,12 +188,6 @@ def _turned_off(plugin: Plugin, reason: Reason) -> Plugin:
 
 def _disabled(key: str, setting: Setting) -> Reason:
     return Reason(Cause.EXCLUDED, f"`enabledPlugins` turns `{key}` off.", "Set that entry to true.", setting.place)
-
-
-def _dig(value: Any, *keys: str) -> Any:
-    for key in keys:
-        value = value.get(key) if isinstance(value, dict) else None
-    return value
 
 
 def _items(value: object) -> list[Mapping[str, Any]]:

@@ -6,7 +6,6 @@ from collections.abc import Iterator
 from ctxtest.agents.claude.extensions import reasons
 from ctxtest.agents.claude.extensions.collation import collation_key
 from ctxtest.agents.claude.extensions.document import MAX_SKILL_BYTES, Document, read_document
-from ctxtest.agents.claude.extensions.folders import is_dangling, is_present
 from ctxtest.agents.claude.extensions.skill import Found, Origin, gathered, read_skill, skipped
 from ctxtest.files import paths
 from ctxtest.files.site import Site, cached
@@ -22,7 +21,7 @@ _MAX_SEARCHED_FOLDERS = 2000
 
 @cached
 def read_skill_folder(site: Site, origin: Origin) -> Found:
-    if is_dangling(site, origin.folder):
+    if site.tree.is_dangling(origin.folder):
         return skipped(origin.folder, "", origin.scope, reasons.dangling(site, origin.folder))
     try:
         names = sorted(site.tree.listing(origin.folder), key=collation_key)
@@ -39,15 +38,15 @@ def plugin_skill_name(origin: Origin, name: str) -> str:
 def _read_entry(site: Site, origin: Origin, entry: str) -> Found:
     folder = paths.join(origin.folder, entry)
     path, name = paths.join(folder, SKILL_FILE), plugin_skill_name(origin, entry) if origin.plugin else entry
-    if is_dangling(site, folder):
+    if site.tree.is_dangling(folder):
         return skipped(folder, name, origin.scope, reasons.dangling(site, folder))
     if site.tree.is_file(folder):
         return _loose_file(site, origin, folder)
     if entry.lower() == "synced" and not origin.plugin:
         why = "Claude Code keeps the folder name `synced` for skills from a claude.ai account, and skips it otherwise."
         reason = Reason(Cause.INVALID, why, "Rename the folder.")
-        return skipped(path, name, origin.scope, reason) if is_present(site, path) else Found()
-    if is_present(site, path):
+        return skipped(path, name, origin.scope, reason) if site.tree.is_present(path) else Found()
+    if site.tree.is_present(path):
         return read_skill(site, path, name, origin, MAX_SKILL_BYTES)
     if origin.plugin or site.tree.exists(paths.join(folder, MANIFEST)):
         return Found()

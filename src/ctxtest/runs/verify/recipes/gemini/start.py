@@ -5,7 +5,6 @@ import re
 
 from ctxtest.agents.gemini.environment import expand
 from ctxtest.agents.gemini.json_file import JsonFile
-from ctxtest.agents.gemini.parts import is_there
 from ctxtest.agents.gemini.settings import Settings, load_settings, system_files
 from ctxtest.agents.gemini.system_prompt import prompt_file
 from ctxtest.files import paths
@@ -46,7 +45,7 @@ def _refuse_system_settings(stage: Stage) -> None:
     site = stage.site
     without_variables = Site(site.tree, site.machine._replace(env={}), site.root)
     for path in (*system_files(site, stage.cwd), *system_files(without_variables, stage.cwd)):
-        if is_there(site, path):
+        if site.tree.is_present(path):
             raise stage.refusal(Place(path), "system settings outrank ours, and could run a program")
 
 
@@ -70,7 +69,7 @@ def _blanked(stage: Stage, own: dict[str, str]) -> dict[str, str]:
     names: set[str] = set()
     for folder in paths.upwards(stage.cwd):
         for path in (paths.join(folder, ".env"), paths.join(folder, ".gemini/.env")):
-            if is_there(stage.site, path):
+            if stage.site.tree.is_present(path):
                 names.update(re.findall(_VARIABLE_NAME, _env_text(stage, path)))
     # A proxy variable in another case would replace ours, so it gets our value.
     ours = {name.lower(): value for name, value in {**stage.env, **own}.items()}
