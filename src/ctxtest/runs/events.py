@@ -125,3 +125,10 @@ class Transcript(Protocol):
     """Only what could matter here: SUBAGENT_STEPS, for instance, only once a subagent's steps are really missing."""
     has_reply: bool
     """The model answered at least once. Text that the program makes up, such as a sign-in error, does not count."""
+    service_error: str | None
+    """Why the model's service ended the run early, such as a rate limit, as a sentence. None if it did not.
+
+    A context overflow or a turn limit is the run's own doing, and so is no service error.
+    """
+    models: tuple[str, ...]
+    """The models that answered the main agent, in order of first use. Empty where the format does not say."""

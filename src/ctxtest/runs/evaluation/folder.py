@@ -142,7 +142,8 @@ def _decoded(value: Any, kind: Any) -> Any:
     if get_origin(kind) is tuple and isinstance(value, list):
         return tuple(_decoded(item, get_args(kind)[0]) for item in value)
     if hasattr(kind, "_fields") and isinstance(value, dict):
-        return kind(*(_decoded(value.get(name), hint) for name, hint in _hints(kind).items()))
+        stored = [name for name in kind._fields if name in value or name not in kind._field_defaults]
+        return kind(**{name: _decoded(value.get(name), _hints(kind)[name]) for name in stored})
     if isinstance(kind, type) and issubclass(kind, Enum):
         return kind(value)
     if type(value) in (int, float) and kind is float:

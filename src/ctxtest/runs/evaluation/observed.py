@@ -23,6 +23,7 @@ class Observed:
         self.path, self.format, self.is_subagent = own.path, own.format, own.is_subagent
         self.cwd: str | None = own.cwd or cwd
         self.session, self.has_reply = own.session, own.has_reply
+        self.service_error, self.models = own.service_error, own.models
         self.usage = own.usage._replace(seconds=conversation.seconds)
         self.blindness: list[Blindness] = []
         self._has_timed_out = conversation.has_timed_out

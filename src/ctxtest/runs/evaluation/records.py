@@ -126,6 +126,10 @@ class Row(NamedTuple):
     folder: str
     """Its files, relative to the run folder: `cases/CASE/AGENT/VARIANT/TRIAL`, with each name made safe."""
     error: str | None = None
+    models: tuple[str, ...] = ()
+    """The models that answered. Empty where the transcript does not say."""
+    is_patch_masked: bool = False
+    """A secret was masked in the patch, so it may no longer apply."""
 
     @property
     def slot(self) -> Slot:

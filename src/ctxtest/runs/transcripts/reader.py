@@ -27,6 +27,8 @@ class Reader:
         self.folder: str | None = None
         self.session: str | None = None
         self.usage, self.has_reply = Usage(), False
+        self.service_error: str | None = None
+        self.models: tuple[str, ...] = ()
         self.blindness: list[Blindness] = []
         self.line = 0
         self.time: float | None = None
