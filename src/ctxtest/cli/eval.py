@@ -163,11 +163,11 @@ def _conclude(host: Host, options: Options, prepared: "Prepared", folder: str, b
     from ctxtest.runs.evaluation.outcome import min_pass_faults
 
     run = read_runs([folder])
-    page, (missed, undecided) = _write_report(run, folder), min_pass_faults(run.manifest, run.rows)
+    page = _write_report(run, folder)
+    missed = min_pass_faults(run.manifest, run.rows)
     page += (Closing(miss, Tone.BAD) for miss in missed)
     page.append(Closing(f"Run folder: {host.show(folder)}", Tone.PLAIN))
     show_page(host, page, no_color=options["no_color"])
-    warn(undecided)
     if left := len(pending(prepared, run.rows)):
         rest = f"{left:,} of {count(len(prepared.share), 'run')} did not finish. {_how_to_go_on(host, folder)}"
         raise ContextTestError(*filter(None, [brake.reason]), rest)

@@ -47,12 +47,19 @@ def test_three_shards_merge_into_the_report_of_one_run(project):
 
 
 @pytest.mark.slow
-def test_a_missed_min_pass_exits_1_and_a_shard_speaks_of_its_own_runs(project):
-    project.spec("solve", "idle", validate=DONE, min_pass=0.5).eval("--shard", "1/2")
-    assert "c1 with bot on current passed 0 of 1" in project.eval("--shard", "2/2", "--keep", "failed", code=1).stdout
+def test_a_missed_min_pass_exits_1_but_a_shard_does_not_judge_it(project):
+    project.spec("solve", "idle", validate=DONE, min_pass=0.5)
+    assert "c1 with bot on current passed 0 of 1" in project.eval(code=1).stdout
+    project.eval("--shard", "2/2", "--keep", "failed")
     assert project.file("workspace/app.py").is_file()
     project.eval("--shard", "3/3")
     assert project.rows() == ()
+
+
+def test_min_pass_is_not_met_when_every_run_is_unknown(project):
+    case = {"prompt": "x", "checks": [{"expect": "unused", "tool": "*"}]}
+    result = project.spec(case, command=["true"], min_pass=1).eval(code=1)
+    assert "passed 0 of 1" in result.stdout
 
 
 @pytest.mark.slow

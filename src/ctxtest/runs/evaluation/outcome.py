@@ -3,24 +3,33 @@
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 
+from ctxtest.runs.checking.model import Verdict
 from ctxtest.runs.evaluation.records import Manifest, Row, RowStatus
+from ctxtest.runs.rates import judge_min_pass
 
-_UNHELD_VARIANT = "none"
+_EXEMPT_VARIANT = "none"
 
 
-def min_pass_faults(manifest: Manifest, rows: Sequence[Row]) -> tuple[list[str], list[str]]:
-    """The misses, and the places where no run says."""
-    least = {case.id: case.min_pass for case in manifest.cases if case.min_pass}
+def min_pass_faults(manifest: Manifest, rows: Sequence[Row]) -> list[str]:
+    """Return a sentence for each case, agent and variant that does not meet its `min_pass`.
+
+    A part of the plan, such as a shard, is not judged. An `unknown` or `error` run cannot help to meet it.
+    """
+    if not {row.slot for row in rows}.issuperset(manifest.slots):
+        return []
+    minimums = {case.id: case.min_pass for case in manifest.cases if case.min_pass}
     cells: dict[tuple[str, str, str], Counter[RowStatus]] = defaultdict(Counter)
     for row in rows:
-        if row.case in least and row.variant != _UNHELD_VARIANT:
+        if row.case in minimums and row.variant != _EXEMPT_VARIANT:
             cells[row.case, row.agent, row.variant][row.status] += 1
-    missed, undecided = [], []
+    faults = []
     for (case, agent, variant), counts in cells.items():
-        passed, place = counts[RowStatus.PASSED], f"{case} with {agent} on {variant}"
-        decided = passed + counts[RowStatus.FAILED] + counts[RowStatus.TIMEOUT]
-        if not decided:
-            undecided.append(f"No run of {place} passed or failed, so its min_pass is not tested.")
-        elif passed / decided < least[case]:
-            missed.append(f"{place} passed {passed:,} of {decided:,}, under its min_pass of {least[case]:g}.")
-    return missed, undecided
+        passed = counts[RowStatus.PASSED]
+        failed = counts[RowStatus.FAILED] + counts[RowStatus.TIMEOUT]
+        unknown = counts[RowStatus.UNKNOWN] + counts[RowStatus.ERROR]
+        if judge_min_pass(minimums[case], passed=passed, failed=failed, unknown=unknown) is Verdict.PASS:
+            continue
+        score = f"{case} with {agent} on {variant} passed {passed:,} of {counts.total():,}"
+        doubt = f" {unknown:,} of them neither passed nor failed." if unknown else ""
+        faults.append(f"{score}, under its min_pass of {minimums[case]:g}.{doubt}")
+    return faults
