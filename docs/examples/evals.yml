@@ -51,8 +51,12 @@ jobs:
         run: |
           pipx install "$CONTEXT_TEST"
           context-test report runs/*/ --format markdown >> "$GITHUB_STEP_SUMMARY"
-          context-test report runs/*/ --format html --output report.html
+      # A missed min_pass fails the job, and that is when the page is needed most.
+      - name: Write the page
+        if: ${{ !cancelled() }}
+        run: context-test report runs/*/ --format html --output report.html
       - uses: actions/upload-artifact@bbbca2ddaa5d8feaa63e36b76fdaad77386f024f # v7.0.0
+        if: ${{ !cancelled() }}
         with:
           name: report
           path: report.html

@@ -103,3 +103,22 @@ def test_the_terminal_report_fits_80_columns_and_is_the_one_in_the_manual(tmp_pa
     assert max(map(len, text.splitlines())) <= 80
     for part in code_block("docs/report.md", "pairs of runs").split("...\n"):
         assert part in text
+
+
+@pytest.mark.parametrize("name", ["terminal", "markdown", "json", "html"])
+def test_errors_that_could_overturn_a_verdict_are_its_reason(workspace, name):
+    write_run(workspace.repo / "run", rows("none", "F" * 5 + "P" * 10) + rows("current", "P" * 5 + "E" * 10))
+    output = workspace.run("report", "run", "--format", name).stdout
+    assert "10 error runs could overturn the verdict" in output and "inconclusive" in output
+    assert report_of(workspace, "run")["comparisons"][0]["verdict"] == "inconclusive"
+
+
+@pytest.mark.parametrize("name", FORMATS)
+def test_every_format_names_the_models_and_a_masked_patch(workspace, name):
+    write_run(workspace.repo / "run", [row(models=("small", "large"), is_patch_masked=True)])
+    result = workspace.run("report", "run", "--format", name)
+    assert "small" in result.stdout and "large" in result.stdout
+    assert "A secret was masked in the patch" in result.stdout + result.stderr
+    if name == "csv":
+        (line,) = csv.DictReader(io.StringIO(result.stdout))
+        assert (line["models"], line["patch_masked"]) == ("small | large", "1")

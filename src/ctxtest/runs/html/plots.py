@@ -130,7 +130,8 @@ def _rate_row(label: str, rate: Rate, unknown: int = 0, skipped: int = 0) -> Plo
 def _gap_row(label: str, change: Difference) -> PlotRow:
     figure = wording.or_nothing(change.difference, wording.points)
     detail = _range(change, wording.points)
-    return PlotRow(label, figure, detail, change.difference, change.low, change.high, change.verdict.value)
+    verdict = change.verdict.value
+    return PlotRow(label, figure, detail, change.difference, change.low, change.high, verdict, change.reason)
 
 
 def _mean_row(label: str, mean: Mean, spell: Spelling) -> PlotRow:

@@ -4,6 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 
 from ctxtest.runs.evaluation.folder import RunData
+from ctxtest.runs.evaluation.outcome import min_pass_faults
 from ctxtest.runs.evaluation.records import Discovery, Row
 from ctxtest.runs.summary.cautions import CAVEATS, warnings
 from ctxtest.runs.summary.comparing import compare, paired
@@ -18,6 +19,7 @@ def summarize(run: RunData) -> Summary:
     case_groups, case_comparisons = _figures(run, case_ids)
     finished = {row.slot for row in run.rows}
     has_cost = run.spent_usd or any(row.cost_usd is not None for row in run.rows)
+    faults = tuple(min_pass_faults(manifest, run.rows))
     return Summary(
         fingerprint=manifest.fingerprint,
         trials=manifest.trials,
@@ -34,7 +36,8 @@ def summarize(run: RunData) -> Summary:
         discoveries=_discoveries(run),
         shared_context=tuple(sorted({path for each in run.metadata for path in each.shared_context})),
         missing=tuple(slot for slot in manifest.slots if slot not in finished),
-        warnings=tuple(warnings(run, total, case_groups)),
+        min_pass_faults=faults,
+        warnings=(*faults, *warnings(run, total)),
         caveats=CAVEATS,
     )
 

@@ -1,11 +1,13 @@
 """What a reader must know before trusting the figures."""
 
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 
 from ctxtest.prose import count, series, shorten
 from ctxtest.runs.evaluation.folder import RunData
 from ctxtest.runs.evaluation.records import Row, RowStatus
-from ctxtest.runs.summary.model import Counts, Group
+from ctxtest.runs.summary.comparing import paired
+from ctxtest.runs.summary.model import Counts
 from ctxtest.runs.summary.outcomes import USAGES, is_finished
 
 CAVEATS = (
@@ -14,24 +16,28 @@ CAVEATS = (
 )
 
 
-def warnings(run: RunData, counts: Counts, case_groups: Sequence[Group]) -> Iterator[str]:
+def warnings(run: RunData, counts: Counts) -> Iterator[str]:
     if counts.missing:
         yield (
             f"No result yet for {counts.missing:,} of {count(counts.planned, 'run')}. "
             "Name the folders of the other shards too, or finish with eval --resume."
         )
+        if any(case.min_pass for case in run.manifest.cases):
+            yield "min_pass is not judged until every run has a result."
+    yield from _different_models(run)
     yield from _unsound_runs(run.rows)
     yield from _unreported_usage(list(filter(is_finished, run.rows)))
     if bare := [case.id for case in run.manifest.cases if not case.validate and case.trigger_skill is None]:
         yield f"Task success leaves out {count(len(bare), 'case')} with no validate: {series(bare)}."
-    yield from _missed_minimums(run, case_groups)
+    if masked := [row for row in run.rows if row.is_patch_masked]:
+        yield f"A secret was masked in the patch, which may no longer apply: {_where(masked)}."
     yield from sorted({*run.warnings, *(warning for each in run.metadata for warning in each.warnings)})
 
 
 def _unsound_runs(rows: Sequence[Row]) -> Iterator[str]:
     if errors := [row for row in rows if row.status is RowStatus.ERROR]:
         cause = next((f" The first: {shorten(row.error, 200)}" for row in errors if row.error), "")
-        yield f"Errors, left out of all figures: {_where(errors)}. eval --resume retries them.{cause}"
+        yield f"Errors, left out of the rates and means: {_where(errors)}. eval --resume retries them.{cause}"
     if timeouts := [row for row in rows if row.status is RowStatus.TIMEOUT]:
         yield f"Timeouts, counted as failures: {_where(timeouts)}. Their time and usage are cut short."
     if unknown := [row for row in rows if is_finished(row) and any(each.status == "UNKNOWN" for each in row.checks)]:
@@ -49,13 +55,30 @@ def _unreported_usage(rows: Sequence[Row]) -> Iterator[str]:
             yield f"No {name} reported, and so left out of that mean: {_where(silent)}."
 
 
-def _missed_minimums(run: RunData, case_groups: Sequence[Group]) -> Iterator[str]:
-    minimums = {case.id: case.min_pass for case in run.manifest.cases}
-    for group in case_groups:
-        least, passed = minimums.get(group.case or ""), group.passed
-        if group.variant != "none" and least is not None and passed.rate is not None and passed.rate < least:
-            where = f"{group.agent} on {group.variant}"
-            yield f"{group.case} misses its min_pass of {least:g} with {where}: {passed.k:,} of {passed.n:,} passed."
+def _different_models(run: RunData) -> Iterator[str]:
+    """Return a warning for each variant whose runs had other models than their partners in the baseline."""
+    named: dict[tuple[str, str], list[Row]] = defaultdict(list)
+    for row in run.rows:
+        if row.models and is_finished(row):
+            named[row.agent, row.variant].append(row)
+    for (agent, variant), rows in named.items():
+        baseline = run.manifest.variants[0].name
+        pairs = paired(named.get((agent, baseline), []), rows)
+        baseline_models = Counter(_models(first) for first, _ in pairs)
+        variant_models = Counter(_models(second) for _, second in pairs)
+        if baseline_models != variant_models:
+            yield (
+                f"{agent} did not run {baseline} and {variant} on the same models, so a gap may come from the model. "
+                f"{baseline}: {_tally(baseline_models)}. {variant}: {_tally(variant_models)}."
+            )
+
+
+def _models(row: Row) -> str:
+    return " + ".join(sorted(row.models))
+
+
+def _tally(runs_by_models: Counter[str]) -> str:
+    return series([f"{count(runs, 'run')} on {models}" for models, runs in sorted(runs_by_models.items())])
 
 
 def _where(rows: Sequence[Row]) -> str:

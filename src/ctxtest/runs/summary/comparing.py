@@ -1,14 +1,22 @@
-"""A variant against the baseline, over only the case and trial pairs that both finished."""
+"""A variant against the baseline. The figures are of the pairs that both finished, and the verdict allows for all."""
 
 from collections.abc import Callable, Iterator, Sequence
-from functools import partial
 from typing import TypeVar
 
+from ctxtest.prose import count
 from ctxtest.runs.evaluation.records import Row
 from ctxtest.runs.summary import outcomes
 from ctxtest.runs.summary.bootstrap import ratio
-from ctxtest.runs.summary.model import CheckDifference, Comparison, Difference, Group, Ratio, TriggerDifference
-from ctxtest.runs.summary.outcomes import Cases, Usage
+from ctxtest.runs.summary.model import (
+    CheckDifference,
+    Comparison,
+    Difference,
+    Group,
+    Ratio,
+    TriggerDifference,
+    Verdict,
+)
+from ctxtest.runs.summary.outcomes import Cases, Measure, Usage
 from ctxtest.runs.summary.proportions import difference, rate_of
 
 T = TypeVar("T")
@@ -17,36 +25,92 @@ Pairs = Sequence[tuple[Row, Row]]
 
 
 def paired(baseline: Sequence[Row], variant: Sequence[Row]) -> Pairs:
-    partners = {(row.case, row.trial): row for row in filter(outcomes.is_finished, baseline)}
-    finished = filter(outcomes.is_finished, variant)
-    return [(partners[row.case, row.trial], row) for row in finished if (row.case, row.trial) in partners]
+    """Return the rows that share a case and a trial, errors included."""
+    partners = {(row.case, row.trial): row for row in baseline}
+    return [(partners[row.case, row.trial], row) for row in variant if (row.case, row.trial) in partners]
+
+
+def both_finished(pairs: Pairs) -> Pairs:
+    """Return the pairs in which neither run ended in an error."""
+    return [pair for pair in pairs if all(map(outcomes.is_finished, pair))]
 
 
 def compare(cases: Cases, group: Group, baseline: str, pairs: Pairs) -> Comparison:
-    rows = [row for pair in pairs for row in pair]
-    success = _difference(pairs, partial(outcomes.succeeded, cases))
+    """Return how the variant of `group` differs from the baseline, in every measure."""
+    finished = both_finished(pairs)
+    rows = [row for pair in finished for row in pair]
+    success = _difference(pairs, outcomes.success_measure(cases))
+    checks_by_case = _checks_by_case(pairs)
     checks = tuple(
-        CheckDifference(identifier, _difference(pairs, partial(outcomes.check_passed, identifier)))
+        CheckDifference(identifier, _difference(pairs, outcomes.check_measure(identifier, checks_by_case)))
         for identifier in outcomes.check_ids(cases, rows)
     )
     triggers = tuple(_trigger(cases, skill, pairs) for skill in outcomes.skills(cases, rows))
     case_names = outcomes.usage_cases(cases, group.case)
-    measured = [pair for pair in pairs if pair[0].case in case_names]
+    measured = [pair for pair in finished if pair[0].case in case_names]
     tokens, cost_usd, seconds = (_ratio(measured, usage) for usage in outcomes.USAGES)
     names = group.agent, group.variant, baseline, group.case
-    return Comparison(*names, success.verdict, len(pairs), success, checks, triggers, tokens, cost_usd, seconds)
+    return Comparison(*names, success.verdict, len(finished), success, checks, triggers, tokens, cost_usd, seconds)
+
+
+def _checks_by_case(pairs: Pairs) -> dict[str, set[str]]:
+    found: dict[str, set[str]] = {}
+    for pair in pairs:
+        for row in filter(outcomes.is_finished, pair):
+            found.setdefault(row.case, set()).update(check.id for check in row.checks)
+    return found
 
 
 def _trigger(cases: Cases, skill: str, pairs: Pairs) -> TriggerDifference:
-    recall = _difference(pairs, partial(outcomes.fired, cases, skill, True))
-    false_triggers = _difference(pairs, partial(outcomes.fired, cases, skill, False), fewer_is_better=True)
+    recall = _difference(pairs, outcomes.trigger_measure(cases, skill, should=True))
+    false_triggers = _difference(pairs, outcomes.trigger_measure(cases, skill, should=False))
     return TriggerDifference(skill, recall, false_triggers)
 
 
-def _difference(pairs: Pairs, outcome: Callable[[Row], bool | None], *, fewer_is_better: bool = False) -> Difference:
-    known = list(_known(pairs, outcome))
-    baseline, variant = rate_of(first for _, first, _ in known), rate_of(second for _, _, second in known)
-    return difference(baseline, variant, fewer_is_better=fewer_is_better)
+def _difference(pairs: Pairs, measure: Measure) -> Difference:
+    """Return the observed difference, with a verdict only if it holds however the open runs had come out."""
+    known = [(first, second) for _, first, second in _known(both_finished(pairs), measure.outcome)]
+    observed = _difference_of(known, measure)
+    if observed.verdict is Verdict.INCONCLUSIVE:
+        return observed
+    is_variant_higher = observed.variant.k > observed.baseline.k
+    worst_case, open_rows = [], []
+    for baseline, variant in pairs:
+        first = _outcome_or(is_variant_higher, baseline, measure)
+        second = _outcome_or(not is_variant_higher, variant, measure)
+        if first is not None and second is not None:
+            worst_case.append((first, second))
+            open_rows += [row for row in (baseline, variant) if _outcome(row, measure) is None]
+    if _difference_of(worst_case, measure).verdict is observed.verdict:
+        return observed
+    return observed._replace(verdict=Verdict.INCONCLUSIVE, reason=_reason(open_rows))
+
+
+def _difference_of(known: Sequence[tuple[bool, bool]], measure: Measure) -> Difference:
+    baseline = rate_of(first for first, _ in known)
+    variant = rate_of(second for _, second in known)
+    return difference(baseline, variant, fewer_is_better=measure.fewer_is_better)
+
+
+def _outcome(row: Row, measure: Measure) -> bool | None:
+    return measure.outcome(row) if outcomes.is_finished(row) else None
+
+
+def _outcome_or(assumed: bool, row: Row, measure: Measure) -> bool | None:
+    """Return the row's outcome, or `assumed` if it could have had either."""
+    outcome = _outcome(row, measure)
+    return assumed if outcome is None and measure.is_open(row) else outcome
+
+
+def _reason(open_rows: Sequence[Row]) -> str:
+    unknown = sum(map(outcomes.is_finished, open_rows))
+    errors = len(open_rows) - unknown
+    causes = []
+    if errors:
+        causes.append(count(errors, "error run"))
+    if unknown:
+        causes.append(count(unknown, "UNKNOWN result"))
+    return f"{' and '.join(causes)} could overturn the verdict."
 
 
 def _ratio(pairs: Pairs, usage: Usage) -> Ratio:
@@ -58,5 +122,6 @@ def _ratio(pairs: Pairs, usage: Usage) -> Ratio:
 
 def _known(pairs: Pairs, measure: Callable[[Row], T | None]) -> Iterator[tuple[str, T, T]]:
     for baseline, variant in pairs:
-        if (first := measure(baseline)) is not None and (second := measure(variant)) is not None:
+        first, second = measure(baseline), measure(variant)
+        if first is not None and second is not None:
             yield variant.case, first, second

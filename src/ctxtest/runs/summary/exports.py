@@ -15,7 +15,7 @@ _COLUMNS = (
     *("case", "variant", "agent", "trial", "status", "validation"),
     *(f"checks_{verdict.lower()}" for verdict in _VERDICTS),
     *("failed_checks", "seconds", "tokens", "cost_usd", "tool_calls", "denied"),
-    *("files_changed", "lines_added", "lines_removed", "folder", "error"),
+    *("files_changed", "lines_added", "lines_removed", "folder", "error", "models", "patch_masked"),
 )
 
 
@@ -47,7 +47,7 @@ def _cells(row: Row) -> tuple[object, ...]:
         *map(statuses.count, _VERDICTS),
         *(failed, row.seconds, row.tokens, row.cost_usd, row.tool_calls, row.denied),
         *(row.diff or (None, None, None)),
-        *(row.folder, row.error),
+        *(row.folder, row.error, " | ".join(row.models), int(row.is_patch_masked)),
     )
 
 

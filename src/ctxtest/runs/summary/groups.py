@@ -35,6 +35,7 @@ def group(cases: Cases, agent: str, variant: str, case: str | None, planned: int
         cost_usd=cost_usd,
         seconds=seconds,
         denied=sum(denied) if denied else None,
+        models=tuple(sorted({model for row in finished for model in row.models})),
     )
 
 

@@ -69,17 +69,19 @@ class Group(NamedTuple):
     success: Rate
     """By `validate` alone."""
     passed: Rate
-    """By `validate` and the checks together: what `min_pass` is held against."""
+    """By `validate` and the checks together."""
     checks: tuple[CheckRate, ...]
     triggers: tuple[TriggerRate, ...]
     tokens: Mean
     cost_usd: Mean
     seconds: Mean
     denied: int | None
+    models: tuple[str, ...]
+    """Those that answered in the finished runs, as far as the transcripts say."""
 
 
 class Difference(NamedTuple):
-    """The variant's rate less the baseline's, over the pairs that have both, with Newcombe's interval."""
+    """The variant's rate minus the baseline's, over the pairs that have both, with Newcombe's interval."""
 
     baseline: Rate
     variant: Rate
@@ -90,6 +92,8 @@ class Difference(NamedTuple):
     runs_to_tell: int | None
     """For `inconclusive`: the runs a side, in all, that would probably show a gap of `gap_to_tell`."""
     gap_to_tell: float | None
+    reason: str | None = None
+    """Why it is `inconclusive` though the interval excludes 0: the runs with no result could overturn it."""
 
 
 class Ratio(NamedTuple):
@@ -154,5 +158,7 @@ class Summary(NamedTuple):
     discoveries: tuple[Discovery, ...]
     shared_context: tuple[str, ...]
     missing: tuple[Slot, ...]
+    min_pass_faults: tuple[str, ...]
+    """A sentence for each `min_pass` that is not met. Empty while a run is missing. They are among the warnings too."""
     warnings: tuple[str, ...]
     caveats: tuple[str, ...]

@@ -1,7 +1,9 @@
 """What one row says about each measure. None leaves the row out of that measure."""
 
 from collections.abc import Callable, Iterable, Mapping
+from functools import partial
 from operator import attrgetter
+from typing import NamedTuple
 
 from ctxtest.runs.evaluation.records import CaseRecord, Row, RowStatus
 
@@ -9,6 +11,15 @@ Cases = Mapping[str, CaseRecord]
 Usage = Callable[[Row], float | None]
 USAGES: tuple[Usage, ...] = (attrgetter("tokens"), attrgetter("cost_usd"), attrgetter("seconds"))
 _DECIDED = {"PASS": True, "FAIL": False}
+
+
+class Measure(NamedTuple):
+    """A yes-or-no question about a run, on which variants are compared."""
+
+    outcome: Callable[[Row], bool | None]
+    is_open: Callable[[Row], bool]
+    """Whether a run with no outcome could have had either: it ended in an error, or its check is UNKNOWN."""
+    fewer_is_better: bool = False
 
 
 def is_finished(row: Row) -> bool:
@@ -60,6 +71,36 @@ def fired(cases: Cases, skill: str, should: bool, row: Row) -> bool | None:
         return None
     is_right = check_passed(_trigger_check(cases[row.case]) or "", row)
     return None if is_right is None else is_right == should
+
+
+def success_measure(cases: Cases) -> Measure:
+    """Return the measure of task success."""
+
+    def is_open(row: Row) -> bool:
+        return not is_finished(row) and row.case in cases and bool(cases[row.case].validate)
+
+    return Measure(partial(succeeded, cases), is_open)
+
+
+def check_measure(identifier: str, checks_by_case: Mapping[str, set[str]]) -> Measure:
+    """Return the measure of one check. `checks_by_case` has the check ids of each case with a finished run."""
+
+    def is_open(row: Row) -> bool:
+        if is_finished(row):
+            return check_status(identifier, row) == "UNKNOWN"
+        # Only a finished run lists its checks, so a case that has none may have this one.
+        return row.case not in checks_by_case or identifier in checks_by_case[row.case]
+
+    return Measure(partial(check_passed, identifier), is_open)
+
+
+def trigger_measure(cases: Cases, skill: str, *, should: bool) -> Measure:
+    """Return the measure of how often a skill fired where it should, or where it should not."""
+
+    def is_open(row: Row) -> bool:
+        return skill_of(cases, row) == skill and cases[row.case].should_trigger is should
+
+    return Measure(partial(fired, cases, skill, should), is_open, fewer_is_better=not should)
 
 
 def _trigger_check(case: CaseRecord | None) -> str | None:

@@ -102,7 +102,7 @@ def _comparison(pooled: Comparison, folding: Folding) -> Iterator[Block]:
 
 def _change(name: str, change: Difference) -> Entry:
     figures = f"{k_of_n(change.variant)} against {k_of_n(change.baseline)}, {wording.gap_text(change)}"
-    lines = tuple(filter(None, (figures, wording.runs_to_tell_text(change))))
+    lines = tuple(filter(None, (figures, change.reason, wording.runs_to_tell_text(change))))
     return Entry(f"{change.verdict}:", _TONES[change.verdict], name, lines)
 
 
@@ -115,7 +115,7 @@ def _cases(cells: Sequence[Group], comparisons: Sequence[Comparison]) -> Iterato
         figures = f"{k_of_n(cell.success)} succeeded" if cell.success.n else f"{k_of_n(cell.passed)} passed"
         change = changes.get((cell.case, cell.agent, cell.variant))
         if change and change.variant.n:
-            figures = dotted(figures, f"{change.verdict.value}, {wording.gap_text(change)}")
+            figures = dotted(figures, f"{change.verdict.value}, {wording.gap_text(change)}", change.reason)
             decided |= {cell.case} if change.verdict is not Verdict.INCONCLUSIVE else set()
         lines.setdefault(cell.case or "", []).append(f"{cell.variant}: {figures}")
     for case in sorted(lines, key=lambda case: case not in decided):
@@ -130,6 +130,9 @@ def _context(summary: Summary, folding: Folding) -> Iterator[Block]:
             sources = f"{series(found.sources, folding.most(3))} ({count(found.bytes, 'byte')})"
             skills = count(len(found.skills), "skill") if found.skills else None
             lines.append(f"{found.agent} finds {dotted(sources if found.sources else 'no instructions', skills)}")
+        for group in summary.groups:
+            if group.variant == variant.name and group.models:
+                lines.append(f"{group.agent} ran on {series(group.models, folding.most(3))}")
         yield Entry(f"{variant.name}:", Tone.INFO, variant.description, tuple(lines))
     if summary.shared_context:
         yield Line(f"Every variant also gets {series(summary.shared_context, folding.most(3))}.")
@@ -140,10 +143,13 @@ def _verdicts(summary: Summary) -> Iterator[Block]:
         yield Heading(f"Task success against {summary.variants[0].name}")
     for each in summary.comparisons:
         gap = wording.gap_text(each.success) if each.success.variant.n else "no pair of validated runs"
-        yield Entry(f"{each.verdict}:", _TONES[each.verdict], f"{each.agent} on {each.variant}: {gap}")
+        reasons = (each.success.reason,) if each.success.reason else ()
+        yield Entry(f"{each.verdict}:", _TONES[each.verdict], f"{each.agent} on {each.variant}: {gap}", reasons)
 
 
 def _closing(summary: Summary) -> Closing:
     counts = summary.counts
     runs = ": ".join(filter(None, (count(counts.planned, "run"), wording.counts_text(counts))))
+    if summary.min_pass_faults:
+        return Closing(dotted(runs, "min_pass is not met"), Tone.BAD)
     return Closing(runs, Tone.WARY if counts.missing or counts.error else Tone.PLAIN)
