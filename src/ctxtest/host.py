@@ -15,6 +15,14 @@ class Host(NamedTuple):
     disk: DiskStore
     shell_folder: str
 
+    def absolute(self, typed: str) -> str:
+        """Return a path that the user typed as an absolute one. Links and `..` are left for the system to follow."""
+        return paths.join(self.shell_folder, self.machine.expand_home(with_slashes(typed)))
+
+    def native(self, typed: str) -> str:
+        """Return the path on the disk for one that the user typed."""
+        return self.disk.native(self.absolute(typed))
+
     def show(self, native: str) -> str:
         """A path on the disk, as the person at the shell would type it."""
         path = with_slashes(native).removeprefix(self.disk.base)

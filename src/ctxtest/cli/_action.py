@@ -7,7 +7,7 @@ import click
 from ctxtest.analysis.check import check_project
 from ctxtest.analysis.diff import diff_project
 from ctxtest.analysis.request import Request, open_project
-from ctxtest.cli.output import save, show_page, warn, write_stdout
+from ctxtest.cli.output import save_report, show_page, warn, write_stdout
 from ctxtest.cli.runner import add_to_summary, annotations, append_to
 from ctxtest.errors import ContextTestError
 from ctxtest.host import Host
@@ -44,7 +44,7 @@ def command(host: Host, /, **inputs: Any) -> int:
         add_to_summary(host, page)
     write_stdout(annotations(host, report), encoding="utf-8")
     if inputs["sarif_file"]:
-        save(host, inputs["sarif_file"], render("sarif", report))
+        save_report(host, inputs["sarif_file"], [render("sarif", report)], project)
     summary = report.summary
     counts = {"pass": summary.passed, "fail": summary.failed, "unknown": summary.unknown, "warnings": summary.warnings}
     append_to(host, "GITHUB_OUTPUT", "".join(f"{name}={value}\n" for name, value in counts.items()))

@@ -10,7 +10,7 @@ from ctxtest.analysis.check import check_project
 from ctxtest.analysis.request import open_project
 from ctxtest.cli.commands import COMMANDS, version_option
 from ctxtest.cli.options import request_from, request_options, scope_option
-from ctxtest.cli.output import PAGE_FORMATS, deliver, output_options, warn
+from ctxtest.cli.output import PAGE_FORMATS, deliver, output_file, output_options, warn
 from ctxtest.host import Host
 from ctxtest.prose import closest
 from ctxtest.reports.check_page import check_page
@@ -30,16 +30,17 @@ def command(host: Host, /, **options: Any) -> int:
     """Inspect a folder, compare the agents and check the contract."""
     if not os.path.exists(host.disk.native(os.path.join(host.shell_folder, options["directory"]))):
         _suggest_command(options["directory"])
-    report = check_project(open_project(request_from(options), host))
+    project = open_project(request_from(options), host)
+    report = check_project(project)
     page = partial(check_page, report, options["scope"], Folding(options["unfolded"]))
     if options["format"] == "github":
         from ctxtest.cli.runner import add_to_summary, annotations
 
         add_to_summary(host, page())
-        deliver(host, options, page, lambda _: annotations(host, report))
+        deliver(host, options, page, lambda _: annotations(host, report), project=project)
     else:
-        deliver(host, options, page, lambda name: render(name, report))
-    if options["format"] not in PAGE_FORMATS and options["output"] is None:
+        deliver(host, options, page, lambda name: render(name, report), project=project)
+    if options["format"] not in PAGE_FORMATS and output_file(options) is None:
         warn(report.contract_warnings)
     return report.exit_code
 

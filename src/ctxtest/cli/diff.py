@@ -25,8 +25,9 @@ _MOST_COMMENT_CHARACTERS = 65_000
 @click.pass_obj
 def command(host: Host, /, **options: Any) -> int:
     """Show how the work tree changes each agent's context against BASE."""
-    diff = diff_project(open_project(request_from(options), host), options["base"])
+    project = open_project(request_from(options), host)
+    diff = diff_project(project, options["base"])
     folding = Folding(options["unfolded"])
     most = folding.most(_MOST_COMMENT_CHARACTERS)
-    deliver(host, options, lambda: diff_page(diff, folding), lambda _: render_json(diff), most_markdown=most)
+    deliver(host, options, lambda: diff_page(diff, folding), lambda _: render_json(diff), most, project=project)
     return diff.exit_code

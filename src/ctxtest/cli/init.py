@@ -25,15 +25,18 @@ from ctxtest.resources import schema_text
 @click.pass_obj
 def command(host: Host, /, **options: Any) -> None:
     """Write a starter contract."""
+    from ctxtest.cli.destination import refuse_links_out
+
     project = open_project(request_from(options), host, with_contract=False)
     site, tree = project.site, project.site.origin.tree
     contract, other, schema = (paths.join(project.directory, name) for name in (*CONTRACT_NAMES, SCHEMA_FILE))
     taken = [path for path in (contract, other, schema) if tree.exists(path) or tree.is_link(path)]
     if existing := [path for path in taken if path != schema]:
         raise ContextTestError(f"{site.show(existing[0])} already exists. Edit it, or remove it to start again.")
-    save(host, contract, starter_contract(project))
+    refuse_links_out(host, paths.join(options["directory"], CONTRACT_NAMES[0]), site.root)
+    save(host, contract, [starter_contract(project)])
     if schema not in taken:
-        save(host, schema, schema_text("contract"))
+        save(host, schema, [schema_text("contract")])
     advice = f"Commit it with {SCHEMA_FILE}, which editors check it against. Then run context-test."
     show_page(
         host, [Title("context-test init", f"wrote {site.show(contract)}"), Line(advice)], no_color=options["no_color"]

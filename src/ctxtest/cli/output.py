@@ -3,7 +3,7 @@
 import os
 import sys
 from collections.abc import Callable, Iterable, Mapping
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
 
@@ -13,6 +13,9 @@ from ctxtest.host import Host
 from ctxtest.reports.escaping import visible, without_commands
 from ctxtest.reports.page import Page
 from ctxtest.reports.plain import paint_plain
+
+if TYPE_CHECKING:
+    from ctxtest.analysis.request import Project
 
 F = TypeVar("F", bound=Callable[..., Any])
 PAGE_FORMATS = ("terminal", "markdown")
@@ -42,9 +45,15 @@ def deliver(
     page: Callable[[], Page],
     render: Callable[[str], str],
     most_markdown: int | None = None,
+    *,
+    project: "Project | None" = None,
+    inputs: Iterable[str] = (),
 ) -> None:
-    """`render` is asked for a format that is not painted from the page."""
-    name, destination = options["format"], options["output"]
+    """Print the result, and write it to `--output`. `render` is asked for a format that is not painted from the page.
+
+    `project` and `inputs` say what the run read, as for `save_report`.
+    """
+    name, destination = options["format"], output_file(options)
     if name == "markdown":
         from ctxtest.reports.markdown import paint_markdown
 
@@ -54,18 +63,32 @@ def deliver(
     elif destination is not None:
         text = paint_plain(page())
     if destination is not None:
-        save(host, destination, text)
+        save_report(host, destination, [text], project, inputs)
     if destination is not None or name == "terminal":
         show_page(host, page(), no_color=options["no_color"])
     else:
         write_stdout(text, encoding="utf-8")
 
 
-def save(host: Host, destination: str, text: str) -> None:
+def output_file(options: Mapping[str, Any]) -> str | None:
+    """Return the file that `--output` names, or None if the report goes to stdout."""
+    destination: str | None = options["output"]
+    return None if destination == "/dev/stdout" else destination
+
+
+def save_report(
+    host: Host, destination: str, pieces: Iterable[str], project: "Project | None" = None, inputs: Iterable[str] = ()
+) -> None:
+    """Write a report, unless that would harm a file. `inputs` are the files not read through `host.disk`."""
+    from ctxtest.cli.destination import check_destination
+
+    check_destination(host, destination, project, inputs)
+    save(host, destination, pieces)
+
+
+def save(host: Host, destination: str, pieces: Iterable[str]) -> None:
     try:
-        write_atomically(
-            host.disk.native(os.path.join(host.shell_folder, host.machine.expand_home(destination))), text.encode()
-        )
+        write_atomically(host.native(destination), (piece.encode() for piece in pieces))
     except (OSError, ValueError) as error:
         cause = getattr(error, "strerror", None) or error
         raise ContextTestError(f"cannot write {destination}: {cause}. Choose a file that can be written.") from error

@@ -1,15 +1,13 @@
 """`context-test report`. `--help` imports every command, so the statistics are imported where they are used."""
 
-from collections.abc import Sequence
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import click
 
-from ctxtest.cli.output import deliver, output_options, warn
-from ctxtest.errors import ContextTestError
+from ctxtest.cli.output import deliver, output_file, output_options, warn
 from ctxtest.files import paths
-from ctxtest.host import Host, with_slashes
+from ctxtest.host import Host
 from ctxtest.reports.page import Folding
 
 if TYPE_CHECKING:
@@ -33,12 +31,12 @@ def command(host: Host, /, **options: Any) -> int:
     from ctxtest.runs.summary.page import summary_page
 
     folders = run_folders({place: _native(host, place) for place in options["places"]})
-    _refuse_to_overwrite(host, options["output"], folders)
     run = read_runs(folders)
     summary = summarize(run)
-    if options["format"] == "csv" and options["output"] is None:
+    if options["format"] == "csv" and output_file(options) is None:
         warn(summary.warnings)
-    deliver(host, options, partial(summary_page, summary, Folding(options["unfolded"])), partial(_render, summary, run))
+    page = partial(summary_page, summary, Folding(options["unfolded"]))
+    deliver(host, options, page, partial(_render, summary, run))
     return 0
 
 
@@ -52,13 +50,5 @@ def _render(summary: "Summary", run: "RunData", name: str) -> str:
     return rows_csv(run.rows) if name == "csv" else summary_json(summary)
 
 
-def _refuse_to_overwrite(host: Host, output: str | None, folders: Sequence[str]) -> None:
-    from ctxtest.runs.summary.finding import is_record
-
-    if output is not None and is_record(_native(host, output), folders):
-        raise ContextTestError(f"--output would overwrite {output}, which is an input. Choose another file.")
-
-
 def _native(host: Host, typed: str) -> str:
-    absolute = paths.join(host.shell_folder, host.machine.expand_home(with_slashes(typed)))
-    return host.disk.native(paths.normalize(absolute))
+    return host.disk.native(paths.normalize(host.absolute(typed)))

@@ -1,5 +1,6 @@
 """`context-test show`."""
 
+from functools import partial
 from typing import Any
 
 import click
@@ -27,4 +28,5 @@ def command(host: Host, /, **options: Any) -> None:
     project, with_text = open_project(request_from(options), host), options["text"]
     shown = show(project, SCOPES[options["scope"]], with_text=with_text)
     folding = Folding(options["unfolded"])
-    deliver(host, options, lambda: show_page(shown, folding, with_text=with_text), lambda _: render_json(shown))
+    page = partial(show_page, shown, folding, with_text=with_text)
+    deliver(host, options, page, lambda _: render_json(shown), project=project)

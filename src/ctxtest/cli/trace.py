@@ -1,15 +1,17 @@
 """`context-test trace`. `--help` imports every command, so the readers and checks are imported where they are used."""
 
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator
+from functools import partial
+from itertools import chain
 from typing import TYPE_CHECKING, Any
 
 import click
 
-from ctxtest.cli.output import deliver, output_options, warn, write_stdout
+from ctxtest.cli.output import deliver, output_file, output_options, save_report, warn, write_stdout
 from ctxtest.errors import ContextTestError
 from ctxtest.files import paths
-from ctxtest.host import Host, with_slashes
+from ctxtest.host import Host
 from ctxtest.prose import series
 from ctxtest.reports.json_report import render_json
 from ctxtest.reports.page import Folding
@@ -39,7 +41,7 @@ def command(host: Host, /, **options: Any) -> int:
     from ctxtest.runs.trace.tracing import View
 
     _refuse_conflicts(options)
-    root = options["root"] and paths.normalize(_absolute(host, options["root"].replace("\\", "/")))
+    root = options["root"] and paths.normalize(host.absolute(options["root"].replace("\\", "/")))
     view = View(root, host.show)
     return _print_events(host, options, view) if options["events"] else _check(host, options, view)
 
@@ -60,34 +62,26 @@ def _check(host: Host, options: dict[str, Any], view: "View") -> int:
 
     spec = _spec(host, options["spec"])
     warn(spec.warnings)
-    transcripts = _transcripts(host, options, spec.files)
+    transcripts = _transcripts(host, options)
     report = trace(spec, transcripts, view, case_id=options["case"], strict=options["strict"])
     render = trace_junit if options["format"] == "junit" else render_json
-    deliver(host, options, lambda: trace_page(report, Folding(options["unfolded"])), lambda _: render(report))
+    page = partial(trace_page, report, Folding(options["unfolded"]))
+    deliver(host, options, page, lambda _: render(report), inputs=chain(spec.files, _files_of(transcripts)))
     return report.exit_code
 
 
 def _print_events(host: Host, options: dict[str, Any], view: "View") -> int:
     from ctxtest.runs.trace.timeline import Timeline
 
-    timeline = Timeline(_transcripts(host, options), view, options["text"], Folding(options["unfolded"]))
-    name = options["format"]
-    if options["output"] is not None:
-        _save_pieces(host, options["output"], timeline.pieces(name))
+    transcripts = _transcripts(host, options)
+    timeline = Timeline(transcripts, view, options["text"], Folding(options["unfolded"]))
+    name, destination = options["format"], output_file(options)
+    if destination is not None:
+        save_report(host, destination, timeline.pieces(name), inputs=_files_of(transcripts))
         name = "terminal"
     for piece in timeline.pieces(name):
         write_stdout(piece, None if name == "terminal" else "utf-8")
     return 0
-
-
-def _save_pieces(host: Host, destination: str, pieces: Iterable[str]) -> None:
-    try:
-        os.makedirs(os.path.dirname(path := _native(host, destination)), exist_ok=True)
-        with open(path, "w", encoding="utf-8", newline="") as file:
-            file.writelines(pieces)
-    except OSError as error:
-        message = f"cannot write {destination}: {error.strerror}. Choose a file that can be written."
-        raise ContextTestError(message) from error
 
 
 def _spec(host: Host, typed: str | None) -> "Spec":
@@ -101,21 +95,31 @@ def _spec(host: Host, typed: str | None) -> "Spec":
     return load_spec(path, host.show(path))
 
 
-def _transcripts(host: Host, options: dict[str, Any], other_inputs: Sequence[str] = ()) -> "list[Transcript]":
+def _transcripts(host: Host, options: dict[str, Any]) -> "list[Transcript]":
     from ctxtest.runs.transcripts.opening import find_transcripts
 
     found = find_transcripts([_native(host, place) for place in options["places"]])
     if not found:
         raise ContextTestError(f"no transcript is in {series(options['places'])}. Name a file to see why it is none.")
-    inputs = map(os.path.realpath, (*other_inputs, *(each.path for each in found)))
-    if options["output"] is not None and os.path.realpath(_native(host, options["output"])) in inputs:
-        raise ContextTestError(f"--output would overwrite {options['output']}, which is an input. Choose another file.")
     return found
 
 
-def _absolute(host: Host, typed: str) -> str:
-    return paths.join(host.shell_folder, host.machine.expand_home(with_slashes(typed)))
+def _files_of(transcripts: "Iterable[Transcript]") -> Iterator[str]:
+    """Yield the files that reading these transcripts opens, with those of their subagents."""
+    from ctxtest.runs.transcripts.formats import reader_for
+
+    pending = [transcript.path for transcript in transcripts]
+    seen = set()
+    while pending:
+        path = pending.pop()
+        if path in seen:
+            continue
+        seen.add(path)
+        yield path
+        yield os.path.splitext(path)[0] + ".meta.json"  # Claude Code describes a subagent there.
+        if reader := reader_for(path):
+            pending += reader(path).child_paths()
 
 
 def _native(host: Host, typed: str) -> str:
-    return host.disk.native(paths.normalize(_absolute(host, typed)))
+    return host.disk.native(paths.normalize(host.absolute(typed)))

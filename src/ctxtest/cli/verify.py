@@ -1,5 +1,6 @@
 """`context-test verify`."""
 
+from functools import partial
 from typing import Any
 
 import click
@@ -37,7 +38,9 @@ def command(host: Host, /, **options: Any) -> int:
     from ctxtest.runs.verify.page import verification_page
     from ctxtest.runs.verify.verification import verify
 
-    verification = verify(open_project(request_from(options), host), options["timeout"])
+    project = open_project(request_from(options), host)
+    verification = verify(project, options["timeout"])
     folding = Folding(options["unfolded"])
-    deliver(host, options, lambda: verification_page(verification, folding), lambda _: render_json(verification))
+    page = partial(verification_page, verification, folding)
+    deliver(host, options, page, lambda _: render_json(verification), project=project)
     return verification.exit_code

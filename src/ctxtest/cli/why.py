@@ -30,4 +30,4 @@ def command(host: Host, /, **options: Any) -> None:
     why = explain(
         project, kind, typed_path(project.site, host, project.directory, subject) if kind == "file" else subject
     )
-    deliver(host, options, lambda: why_page(why), lambda _: render_json(why))
+    deliver(host, options, lambda: why_page(why), lambda _: render_json(why), project=project)

@@ -34,6 +34,8 @@ class DiskStore:
 
     def __init__(self, base: str = "") -> None:
         self.base = base
+        self.files_read: set[str] = set()
+        """Kept so that no report is written over an input."""
 
     def native(self, path: str) -> str:
         return self.base + path
@@ -59,6 +61,7 @@ class DiskStore:
 
     def read(self, path: str, limit: int) -> bytes:
         with open(self.base + path, "rb", opener=_open_without_waiting) as file:
+            self.files_read.add(path)
             # `read` allocates all that it is asked for.
             return file.read(min(limit, os.fstat(file.fileno()).st_size))
 

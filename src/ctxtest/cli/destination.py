@@ -1,0 +1,151 @@
+"""Where a report may be written: never over an input or an agent's context, and never through a link out."""
+
+import os
+import re
+from collections.abc import Iterable, Iterator, Sequence
+
+from ctxtest.agents import AGENTS, adapter_for
+from ctxtest.analysis.request import Project
+from ctxtest.contract.locating import CONTRACT_NAMES
+from ctxtest.discovery.worlds import Situation, open_world
+from ctxtest.errors import ContextTestError
+from ctxtest.files import paths
+from ctxtest.files.site import Site, open_site
+from ctxtest.graph import Assumption, Graph
+from ctxtest.host import Host, with_slashes
+
+# Git reads its own for us, so the disk has no record of those reads.
+_SETTINGS_NAMES = (*CONTRACT_NAMES, ".context-evals.yml", ".gitignore", ".git/index", ".git/HEAD", ".git/config")
+# These names mean context in any folder, such as a plugin's or the user's.
+_CONTEXT_ENDINGS = ("/SKILL.md", "/copilot-instructions.md", ".instructions.md")
+_REPORT_TITLE = re.compile(r"(## )?context-test( [a-z]+)? · ".encode())
+_ALL_GRANTED = tuple((assumption, True) for assumption in Assumption)
+
+
+def check_destination(host: Host, typed: str, project: Project | None = None, inputs: Iterable[str] = ()) -> None:
+    """Raise ContextTestError unless a report may be written to `typed`.
+
+    Call it once the run has read its files. `inputs` are those that it did not read through `host.disk`.
+    """
+    site = project.site if project else _site_of_shell(host)
+    refuse_links_out(host, typed, site.root)
+
+    native = host.native(typed)
+    if _is_among(native, inputs) or _was_read(host, native) or _is_run_record(native):
+        raise ContextTestError(f"the report would overwrite {typed}, which is an input. Choose another file.")
+
+    real = _real_path(host, host.absolute(typed))
+    names = (paths.normalize(host.absolute(typed)), real)
+    if any(_has_name(site, path, _SETTINGS_NAMES) for path in names):
+        raise ContextTestError(f"cannot write {typed}: a file of that name is an input. Choose another file.")
+    start = project.directory if project else site.root
+    if _is_context(host, site, start, names):
+        raise ContextTestError(f"cannot write {typed}: an agent reads that file as context. Choose another file.")
+
+
+def refuse_links_out(host: Host, typed: str, root: str) -> None:
+    """Raise ContextTestError if `typed` passes through a link that is in a checkout and leads out of it.
+
+    Whoever wrote the checkout chose where its links lead. The checkouts are `root` and the shell's repository.
+    """
+    checkouts = [root]
+    shell_site = _site_of_shell(host)
+    if shell_site.git:
+        checkouts.append(shell_site.root)
+
+    for link in _links_on_the_way(host, typed):
+        holders = [checkout for checkout in checkouts if paths.is_inside(link, checkout)]
+        if not holders:
+            continue
+        checkout = max(holders, key=len)
+        target = _real_path(host, link)
+        if not paths.is_inside(target, checkout) or paths.is_inside(target, paths.join(checkout, ".git")):
+            raise ContextTestError(
+                f"cannot write {typed}: {paths.relative(link, checkout)} is a link that leads out of the checkout. "
+                "Remove the link, or name the real path."
+            )
+
+
+def _links_on_the_way(host: Host, typed: str) -> Iterator[str]:
+    """Yield each link that `typed` names, as a path whose folder is real."""
+    top, *names = host.absolute(typed).split("/")
+    folder = top + "/"
+    for name in names:
+        path = paths.normalize(paths.join(folder, name))
+        if os.path.islink(host.disk.native(path)):
+            yield path
+            path = _real_path(host, path)
+        folder = path
+
+
+def _real_path(host: Host, path: str) -> str:
+    # This is how the writer follows links, also past a folder that does not exist yet.
+    return with_slashes(os.path.realpath(host.disk.native(path))).removeprefix(host.disk.base)
+
+
+def _is_context(host: Host, site: Site, start: str, names: Sequence[str]) -> bool:
+    """Return whether some agent would read the file that has these names, be it a target of this run or not."""
+    known_names = [name for agent in AGENTS for name in adapter_for(agent).CONTEXT_NAMES]
+    if any(path.endswith(_CONTEXT_ENDINGS) or _has_name(site, path, known_names) for path in names):
+        return True
+
+    for graph in _graphs_around(site, start, names[-1]):
+        if any(node.path in names for node in graph.nodes):
+            return True
+        if any(_has_name(site, path, graph.configured_names) for path in names):
+            return True
+    # Discovery has now read all that is imported, linked to or named in a config.
+    return _was_read(host, host.disk.native(names[-1]))
+
+
+def _graphs_around(site: Site, start: str, path: str) -> Iterator[Graph]:
+    """Yield what each agent finds from the start folder, and from the folder of `path`."""
+    folders = [start]
+    if paths.is_inside(path, site.root) and site.tree.is_folder(paths.parent(path)):
+        folders.append(paths.parent(path))
+    for agent in AGENTS:
+        for folder in folders:
+            yield open_world(site, agent, Situation(folder, _ALL_GRANTED)).graph
+        if site.tree.is_file(path):  # Searching the whole project is worth its cost only if there is text to lose.
+            yield open_world(site, agent, Situation(site.root, _ALL_GRANTED)).later()
+
+
+def _has_name(site: Site, path: str, names: Iterable[str]) -> bool:
+    """Return whether `path` is, or lies in, a file or folder with one of these relative names."""
+    if paths.is_inside(path, site.root):  # The project itself may be kept in a skills folder.
+        path = paths.relative(path, site.root)
+    if site.machine.platform in ("darwin", "win32"):
+        return any(f"/{name}/".lower() in f"/{path}/".lower() for name in names)
+    return any(f"/{name}/" in f"/{path}/" for name in names)
+
+
+def _is_run_record(native: str) -> bool:
+    """Return whether the file is one that `eval` stored in a run folder, apart from its report."""
+    from ctxtest.runs.evaluation.records import MANIFEST
+
+    real = with_slashes(os.path.realpath(native))
+    folders = [folder for folder in paths.upwards(real) if os.path.isfile(paths.join(folder, MANIFEST))]
+    if not folders:
+        return False
+    from ctxtest.runs.summary.finding import is_record
+
+    return is_record(real, folders)
+
+
+def _was_read(host: Host, native: str) -> bool:
+    # The search for a missing text reads all Markdown, and so the report of the run before.
+    return _is_among(native, map(host.disk.native, host.disk.files_read)) and not _is_report(native)
+
+
+def _is_report(native: str) -> bool:
+    with open(os.path.realpath(native), "rb") as file:
+        return bool(_REPORT_TITLE.match(file.read(100)))
+
+
+def _is_among(native: str, others: Iterable[str]) -> bool:
+    real = os.path.realpath(native)
+    return os.path.isfile(real) and any(os.path.isfile(other) and os.path.samefile(real, other) for other in others)
+
+
+def _site_of_shell(host: Host) -> Site:
+    return open_site(host.shell_folder, host.machine, host.disk)
