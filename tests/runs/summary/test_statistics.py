@@ -54,7 +54,8 @@ def test_few_runs_never_give_a_winner_and_more_are_always_asked_for():
 def test_a_tie_is_asked_about_a_gap_that_it_could_have_missed():
     tie = difference(rate(5, 10), rate(5, 10))
     assert (tie.runs_to_tell, tie.gap_to_tell) == (388, 0.1)
-    assert difference(rate(200, 400), rate(200, 400))[-2:] == (1565, 0.05)
+    tie = difference(rate(200, 400), rate(200, 400))
+    assert (tie.runs_to_tell, tie.gap_to_tell) == (1565, 0.05)
 
 
 def test_the_bootstrap_stays_within_cases():
