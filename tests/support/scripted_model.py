@@ -3,7 +3,8 @@
     python scripted_model.py SCRIPT PORT COMMAND...
 
 It serves on the loopback address while COMMAND runs. SCRIPT is JSON that maps a prompt to its replies, in order. A
-reply has `text`, `calls` (pairs of a tool and its arguments) or both; or `status`, to refuse with that HTTP status.
+reply has `text`, `calls` (pairs of a tool and its arguments) or both; or `status`, to refuse with that HTTP status and
+the `error` object. A refusal with `then` gives way to that reply on a retry, or, if it names a `model`, for any other.
 """
 
 import json
@@ -32,7 +33,19 @@ def next_reply(script, messages):
     return {"text": "No script."}
 
 
-def streamed(reply, number):
+def after_refusal(reply, model):
+    """Return the reply under `then` if the refusal no longer holds, and else the reply itself."""
+    if "then" not in reply:
+        return reply
+    if "model" in reply:
+        return reply if model == reply["model"] else reply["then"]
+    if reply.get("was_given"):
+        return reply["then"]
+    reply["was_given"] = True
+    return reply
+
+
+def streamed(reply, number, model):
     calls = [
         {
             "index": index,
@@ -54,7 +67,7 @@ def named_events(events):
     return "".join(f"event: {event['type']}\ndata: {json.dumps(event)}\n\n" for event in events)
 
 
-def as_anthropic_message(reply, number):
+def as_anthropic_message(reply, number, model):
     """The first call, or else the text."""
     block, delta = {"type": "text", "text": ""}, {"type": "text_delta", "text": reply.get("text")}
     for tool, arguments in reply.get("calls", [])[:1]:
@@ -65,7 +78,7 @@ def as_anthropic_message(reply, number):
     stop = {"stop_reason": "tool_use" if "calls" in reply else "end_turn"}
     return named_events(
         [
-            {"type": "message_start", "message": message | {"model": "claude-sonnet-4-5"}},
+            {"type": "message_start", "message": message | {"model": model}},
             {"type": "content_block_start", "index": 0, "content_block": block},
             {"type": "content_block_delta", "index": 0, "delta": delta},
             {"type": "content_block_stop", "index": 0},
@@ -75,7 +88,7 @@ def as_anthropic_message(reply, number):
     )
 
 
-def as_response(reply, number):
+def as_response(reply, number, model):
     """The first call, whose arguments are raw text, or else the text."""
     item = {"type": "message", "role": "assistant", "content": [{"type": "output_text", "text": reply.get("text")}]}
     for tool, arguments in reply.get("calls", [])[:1]:
@@ -107,15 +120,19 @@ def conversation(request):
 
 class Handler(BaseHTTPRequestHandler):
     def do_POST(self):
-        messages = conversation(json.loads(self.rfile.read(int(self.headers["Content-Length"]))))
+        request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+        messages, model = conversation(request), request.get("model")
         route = self.path.partition("?")[0].rpartition("/")[2]
         encode = {"messages": as_anthropic_message, "responses": as_response}.get(route, streamed)
-        reply = next_reply(self.server.script, messages)
+        reply = after_refusal(next_reply(self.server.script, messages), model)
         is_refusal = "status" in reply
         self.send_response(reply.get("status", 200))
         self.send_header("Content-Type", "application/json" if is_refusal else "text/event-stream")
+        if is_refusal:
+            self.send_header("Retry-After-Ms", "10")
         self.end_headers()
-        body = json.dumps({"error": {"message": "Refused."}}) if is_refusal else encode(reply, len(messages))
+        error = reply.get("error", {"message": "Refused."})
+        body = json.dumps({"error": error}) if is_refusal else encode(reply, len(messages), model)
         self.wfile.write(body.encode())
 
     def log_message(self, *arguments):

@@ -193,5 +193,6 @@ def test_text_that_the_program_made_up_is_no_reply(replay):
 @pytest.mark.parametrize(("name", "tokens"), [("files", 2580), ("subagents", None), ("question-compact", None)])
 def test_without_totals_by_model_a_streams_usage_counts_where_it_is_whole(tmp_path, name, tokens):
     records = map(json.loads, (FOLDER / RUNS[name]["stream"]).read_text().splitlines())
-    (tmp_path / "old.jsonl").write_text("".join(json.dumps(record | {"modelUsage": {}}) + "\n" for record in records))
+    no_totals = {"modelUsage": {}, "model_usage_since_last_result": {}}
+    (tmp_path / "old.jsonl").write_text("".join(json.dumps(record | no_totals) + "\n" for record in records))
     assert read(tmp_path / "old.jsonl")[0].usage.tokens == tokens

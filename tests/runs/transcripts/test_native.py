@@ -28,7 +28,7 @@ def test_stored_events_come_back_whole(tmp_path, name):
     records = native.header_record(source), *map(native.event_record, events), native.closing_record(source)
     stored, again = read(tmp_path, *records)
     assert again == events
-    for key in ("cwd", "session", "usage", "blindness", "has_reply", "is_subagent"):
+    for key in ("cwd", "session", "usage", "blindness", "has_reply", "is_subagent", "service_error", "models"):
         assert getattr(stored, key) == getattr(source, key)
 
 

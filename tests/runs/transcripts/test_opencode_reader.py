@@ -10,7 +10,8 @@ from tests.support.cases import FIXTURES
 def read(name):
     transcript = OpenCodeRun(str(FIXTURES / "transcripts/opencode" / name / "stream.jsonl"))
     events = list(transcript.events())
-    assert Blind.ANYTHING not in {each.what for each in transcript.blindness}
+    gaps = [each.why for each in transcript.blindness if each.what is Blind.ANYTHING]
+    assert gaps == ([transcript.service_error] if name == "signed-out" else [])
     return transcript, events
 
 

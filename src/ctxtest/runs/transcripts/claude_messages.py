@@ -9,8 +9,10 @@ from ctxtest.runs.transcripts import claude_tools as tools
 from ctxtest.runs.transcripts.calls import with_shell_effects
 from ctxtest.runs.transcripts.fields import Record, as_text, content_at, list_at, record_at, text_at, total_of
 from ctxtest.runs.transcripts.reader import Reader
+from ctxtest.runs.transcripts.service_errors import service_error, status_in
 
 INTERRUPTED = "[Request interrupted by user"
+TOKEN_COUNTS = ("input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens", "output_tokens")
 _NOT_TYPED = ("<local-command-", "<task-notification>", "<bash-", "<ide_", "<teammate-message", INTERRUPTED)
 _SILENT_BLOCKS = ("thinking", "redacted_thinking")
 _ACTION_KEYS = frozenset({"command", "tool", "toolName", "tool_name", "input", "path", "file_path", "message"})
@@ -48,8 +50,15 @@ class ClaudeReader(Reader):
 
     def read_assistant(self, record: Record) -> None:
         self.settle_skills(self.speaker)
-        if text_at(record, "message", "model") == "<synthetic>" or record.get("isApiErrorMessage"):
+        model = text_at(record, "message", "model")
+        if record.get("isApiErrorMessage") or record.get("is_api_error_message") or text_at(record, "error"):
+            self._read_api_error(record)
             return
+        if model == "<synthetic>":
+            return
+        self.pending_error = None
+        if self.speaker == self.agent:
+            self.answered_by(model)
         for block in self._blocks(record):
             kind = text_at(block, "type")
             self.has_reply = True
@@ -61,6 +70,19 @@ class ClaudeReader(Reader):
                 self._read_result(record, block)
             elif kind not in _SILENT_BLOCKS:
                 self.gap(f"Line {self.line} holds an unknown kind of content, which could be an action.")
+
+    def _read_api_error(self, record: Record) -> None:
+        """Claude Code writes the error that it gave up on as a message of the assistant."""
+        text = content_at(record, "message", "content")
+        status = total_of(record, "apiErrorStatus") or total_of(record, "api_error_status") or status_in(text)
+        # With no status, it is Claude Code's own verdict on what the run sent, such as an image that is too large.
+        is_own_doing = text_at(record, "error") in ("invalid_request", "max_output_tokens") and status is None
+        error = None if is_own_doing else service_error(self.line, status, text)
+        if self.speaker == self.agent:
+            self.pending_error = error
+        elif error:
+            self.pending_error = None
+            self.gap(f"The model's service ended a subagent early, at line {self.line}.", Blind.SUBAGENT_STEPS)
 
     def read_user(self, record: Record) -> None:
         blocks = self._blocks(record)
@@ -175,7 +197,7 @@ def slash_command(text: str) -> str:
     return tagged(text, "command-name") if re.match(r"\s*<command-(name|message|args)>", text) else ""
 
 
-def tokens_of_models(record: Record) -> int | None:
+def tokens_of_models(record: Record, key: str = "modelUsage") -> int | None:
     names = ("inputTokens", "cacheCreationInputTokens", "cacheReadInputTokens", "outputTokens")
-    counts = [total_of(model, *names) for model in record_at(record, "modelUsage").values()]
+    counts = [total_of(model, *names) for model in record_at(record, key).values()]
     return sum(filter(None, counts)) if any(count is not None for count in counts) else None

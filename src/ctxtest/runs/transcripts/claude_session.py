@@ -21,7 +21,6 @@ from ctxtest.runs.transcripts.records import head
 _CONVERSATION = ("user", "assistant", "attachment", "system")
 _REPEATS = ("call-started", "tools-used", "queue-operation", "last-prompt", "progress", "summary", "atis-latch")
 _SETTINGS = ("mode", "permission-mode", "worktree-state")
-_COUNTS = ("input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens", "output_tokens")
 
 
 class ClaudeSession(messages.ClaudeReader):
@@ -98,7 +97,7 @@ class ClaudeSession(messages.ClaudeReader):
         if kinds[-1] == "text" and message.get("stop_reason") not in ("tool_use", "pause_turn"):
             self._rest()
         # Each block of a reply repeats its usage, and the last has the final count.
-        if (count := total_of(message.get("usage"), *_COUNTS)) is not None:
+        if (count := total_of(message.get("usage"), *messages.TOKEN_COUNTS)) is not None:
             reply_id = text_at(message, "id")
             counted = self._reply[1] if reply_id and reply_id == self._reply[0] else 0
             self.tokens, self._reply = (self.tokens or 0) + count - counted, (reply_id, count)

@@ -6,17 +6,18 @@ from ctxtest.files import paths
 from ctxtest.runs.events import Blind, CallStatus, Event, EventKind, Usage
 from ctxtest.runs.transcripts import claude_messages as messages
 from ctxtest.runs.transcripts.claude_subagents import UNNAMED
+from ctxtest.runs.transcripts.claude_totals import StreamTotals
 from ctxtest.runs.transcripts.fields import (
     Record,
     content_at,
     list_at,
-    number_at,
     record_at,
     resolve,
     text_at,
     time_at,
     total_of,
 )
+from ctxtest.runs.transcripts.service_errors import service_error, status_in
 
 _HIDES_NOTHING = ("stream_event", "rate_limit_event", "tool_progress", "tool_use_summary", "auth_status")
 _UNSEEN = {
@@ -49,9 +50,7 @@ class ClaudeStream(messages.ClaudeReader):
         self._running: set[str] = set()
         self._has_spoken = False
         self._last_said: dict[str, int] = {}
-        self._totals: dict[str, Usage] = {}
-        self._has_side_requests = False
-        """A subagent or a compaction used tokens that a result's `usage` leaves out."""
+        self._totals = StreamTotals()
 
     def read(self, record: Record) -> None:
         kind = text_at(record, "type")
@@ -63,20 +62,24 @@ class ClaudeStream(messages.ClaudeReader):
             self._read_system(record)
         elif kind == "result":
             self._read_last_words(record)
-            usage = Usage(self._tokens_so_far(record), number_at(record, "total_cost_usd"))
-            self._totals[text_at(record, "session_id")] = usage  # They are cumulative, also after a resume.
+            self._read_failure(record)
+            self._totals.add(record)
             self._is_at_work, self._idle_since = False, None if self._running else self.time
         elif kind not in _HIDES_NOTHING and not kind.startswith("control_"):
             self.read_unknown(record)
 
-    def _tokens_so_far(self, result: Record) -> int | None:
-        """Older releases have no `modelUsage`, only the `usage` of this turn's main thread."""
-        if (tokens := messages.tokens_of_models(result)) is not None or self._has_side_requests:
-            return tokens
-        names = ("input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens", "output_tokens")
-        earlier = self._totals.get(text_at(result, "session_id"), Usage(0)).tokens
-        turn = total_of(record_at(result, "usage"), *names)
-        return None if earlier is None or turn is None else earlier + turn
+    def _read_failure(self, result: Record) -> None:
+        error, self.pending_error = self.pending_error, None
+        if not result.get("is_error"):
+            return
+        reason, text = text_at(result, "terminal_reason"), text_at(result, "result")
+        # Older releases give no reason, or "completed", and call the turn a success that is an error.
+        is_unexplained = reason in ("", "completed") and result.get("subtype") == "success"
+        if reason == "api_error" or (is_unexplained and text.startswith("API Error")):
+            error = service_error(self.line, total_of(result, "api_error_status") or status_in(text), text)
+        elif not is_unexplained:
+            return
+        self.end_turn_with(error)
 
     def _read_last_words(self, result: Record) -> None:
         """They repeat a message, unless the stream was trimmed or written by hand."""
@@ -87,13 +90,16 @@ class ClaudeStream(messages.ClaudeReader):
 
     def _read_system(self, record: Record) -> None:
         subtype, task = record.get("subtype"), text_at(record, "task_id")
-        self._has_side_requests |= subtype in ("compact_boundary", "task_started")
+        self._totals.has_side_requests |= subtype in ("compact_boundary", "task_started")
         if subtype == "init":
+            self._totals.note_release(text_at(record, "claude_code_version"))
             if not self._has_begun or self.folder is None or self._idle_since is not None:
                 self.in_folder(text_at(record, "cwd"))
             if self._idle_since is not None and self.time is not None:
                 self.idle(self.time - self._idle_since)
             self._has_begun, self._is_at_work, self._idle_since = True, True, None
+        elif subtype == "api_retry":  # A stream that ends here was stopped while it waited for the service.
+            self.pending_error = service_error(self.line, total_of(record, "error_status"), "")
         elif subtype == "task_started" and "subagent_type" in record:
             self._running.add(task)
         elif subtype == "task_notification":
@@ -115,6 +121,7 @@ class ClaudeStream(messages.ClaudeReader):
         self._has_spoken |= not parent and bool(content_at(record, "message", "content"))
         self.read_assistant(record)
         if parent:
+            self._totals.note_subagent_reply(record_at(record, "message"))
             self._types[parent] = self.speaker
             self._last_said[parent] = hash(content_at(record, "message", "content"))
 
@@ -138,7 +145,7 @@ class ClaudeStream(messages.ClaudeReader):
             self._follow_folder(call)
         if call.subagent is None or call.status is not CallStatus.OK:
             return call
-        self._has_side_requests = True
+        self._totals.has_side_requests = True
         agent = self._types.get(call_id) or text_at(details, "agentType") or call.subagent
         if details.get("totalToolUseCount") == 0:
             self.delegations.discard(call_id)
@@ -169,8 +176,4 @@ class ClaudeStream(messages.ClaudeReader):
     def total_usage(self, own: Usage, children: list[Usage]) -> Usage:
         if self._is_at_work:
             return own
-        counts, costs = [each.tokens for each in self._totals.values()], [e.cost_usd for e in self._totals.values()]
-        return own._replace(
-            tokens=None if None in counts else sum(filter(None, counts)),
-            cost_usd=None if None in costs else sum(filter(None, costs)),
-        )
+        return self._totals.usage._replace(seconds=own.seconds)

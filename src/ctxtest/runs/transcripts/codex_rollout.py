@@ -20,6 +20,7 @@ from ctxtest.runs.transcripts.fields import (
 )
 from ctxtest.runs.transcripts.reader import Reader
 from ctxtest.runs.transcripts.records import head, records
+from ctxtest.runs.transcripts.service_errors import service_error, status_in
 
 _NO_ACTION = re.compile(
     "world_state|compact(ed|ion.*)|inter_agent_.*|additional_tools|reasoning|ghost_snapshot|tool_search_.*"
@@ -66,6 +67,7 @@ class CodexRollout(Reader):
         self._idle_since: float | None = None
         self._last_said: tuple[EventKind, str, bool] | None = None
         self._counts_replies = False
+        self._model = ""
 
     def read(self, record: Record) -> None:
         kind, payload = text_at(record, "type"), record_at(record, "payload")
@@ -79,6 +81,7 @@ class CodexRollout(Reader):
             self._happening(text_at(payload, "type"), payload)
         elif kind == "turn_context":
             self.in_folder(text_at(payload, "cwd"))
+            self._model = text_at(payload, "model")
         elif kind == "token_usage_record":
             earlier = self.tokens if self._counts_replies else 0
             self.tokens, self._counts_replies = (earlier or 0) + (_tokens(payload, "usage") or 0), True
@@ -134,8 +137,23 @@ class CodexRollout(Reader):
         elif kind in ("task_complete", "turn_aborted"):
             self._end_scripts()
             self._is_in_turn, self._idle_since = False, self.time
+            if error := record_at(payload, "error"):
+                self._read_error(error)
+        elif kind == "error":
+            self._read_error(payload)
+        elif kind == "model_reroute":
+            self._model = text_at(payload, "to_model")
         elif not kind:
             self._unknown(kind)
+
+    def _read_error(self, error: Record) -> None:
+        message = text_at(error, "message")
+        if error.get("codex_error_info") != "context_window_exceeded":
+            self.pending_error = service_error(self.line, status_in(message), message)
+
+    def _note_reply(self) -> None:
+        self.has_reply, self.pending_error = True, None
+        self.answered_by(self._model)
 
     def _say(self, kind: EventKind, text: str, *, is_item: bool) -> None:
         is_repeat = self._last_said == (kind, text, not is_item)
@@ -146,7 +164,7 @@ class CodexRollout(Reader):
         if not self._marks_turns:
             self._is_in_turn = kind is not EventKind.MESSAGE
         if kind is EventKind.MESSAGE:
-            self.has_reply = True
+            self._note_reply()
         elif is_subagent_meta(self._meta):
             event = event._replace(kind=EventKind.CONTEXT, name="task")
         else:
@@ -157,7 +175,7 @@ class CodexRollout(Reader):
         return max(0.0, self.time - start) if self.time and start else 0.0
 
     def _call(self, payload: Record) -> None:
-        self.has_reply = True
+        self._note_reply()
         self._is_in_turn |= not self._marks_turns
         call_id = text_at(payload, "call_id") or f"line {self.line}"
         name, namespace = text_at(payload, "name") or "local_shell", text_at(payload, "namespace")

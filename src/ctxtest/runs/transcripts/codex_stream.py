@@ -1,9 +1,12 @@
 """The output of `codex exec --json`."""
 
+import re
+
 from ctxtest.runs.events import Blind, Event, EventKind
 from ctxtest.runs.transcripts.codex_calls import from_item, item_status
 from ctxtest.runs.transcripts.fields import Record, as_text, record_at, text_at, total_of
 from ctxtest.runs.transcripts.reader import Reader
+from ctxtest.runs.transcripts.service_errors import service_error, status_in
 
 _LEFT_OUT = {
     Blind.PROMPTS: "prompts",
@@ -12,6 +15,8 @@ _LEFT_OUT = {
     Blind.USER_SKILLS: "skills that the prompt names",
     Blind.BLOCKED_CALLS: "blocked commands",
 }
+# The stream names a model only when the service answers with another than the one asked for.
+_REROUTED = re.compile(r"model rerouted: \S+ -> (\S+)")
 
 
 class CodexStream(Reader):
@@ -26,13 +31,15 @@ class CodexStream(Reader):
             self.blind(what, f"A Codex stream does not show {words}.")
         self._is_in_turn = False
         self._thread: str | None = None
-        self._tokens_by_thread: dict[str | None, int] = {}
+        self._tokens_by_thread: dict[str | None, int | None] = {}
+        """A count is cumulative, also after a resume. A turn that failed has none."""
 
     def read(self, record: Record) -> None:
         kind = text_at(record, "type")
         if self._thread is None and kind != "thread.started":
             self._thread = ""
             self.gap("The stream's beginning is missing.")
+        self.pending_error = None
         match kind:
             case "thread.started":
                 self._note_cut()
@@ -42,7 +49,11 @@ class CodexStream(Reader):
                 self._is_in_turn = True
             case "turn.completed" | "turn.failed":
                 self._is_in_turn = False
-                self._count(total_of(record.get("usage"), "input_tokens", "output_tokens"))
+                self._tokens_by_thread[self._thread] = total_of(record.get("usage"), "input_tokens", "output_tokens")
+                if kind == "turn.failed":
+                    self.end_turn_with(self._service_error(text_at(record, "error", "message")))
+            case "error" if self._is_in_turn:  # A stream that ends here was stopped while it waited for the service.
+                self.pending_error = self._service_error(text_at(record, "message"))
             case "item.started" | "item.completed":
                 self._is_in_turn = True
                 self._item(record_at(record, "item"), is_done=kind == "item.completed")
@@ -50,13 +61,13 @@ class CodexStream(Reader):
                 self.gap(f"Line {self.line} is a record of an unknown kind.")
 
     def finish(self) -> None:
-        self.tokens = sum(self._tokens_by_thread.values()) if self._tokens_by_thread and not self._is_in_turn else None
+        counts = list(self._tokens_by_thread.values())
+        if counts and None not in counts and not self._is_in_turn:
+            self.tokens = sum(filter(None, counts))
         self._note_cut()
 
-    def _count(self, tokens: int | None) -> None:
-        """The count is cumulative over a thread, also after a resume."""
-        if tokens is not None:
-            self._tokens_by_thread[self._thread] = tokens
+    def _service_error(self, message: str) -> str | None:
+        return service_error(self.line, status_in(message), message)
 
     def _note_cut(self) -> None:
         if self._is_in_turn:
@@ -64,6 +75,8 @@ class CodexStream(Reader):
 
     def _item(self, item: Record, *, is_done: bool) -> None:
         kind, key = text_at(item, "type"), text_at(item, "id")
+        if kind == "error" and (rerouted := _REROUTED.match(text_at(item, "message"))):
+            self.answered_by(rerouted[1])
         if kind in ("reasoning", "error") or (kind == "agent_message" and not is_done):
             return
         self.has_reply = True

@@ -40,7 +40,8 @@ def event_record(event: Event) -> Record:
 def closing_record(transcript: Transcript) -> Record:
     """Of a transcript that has been read to its end."""
     blind = [_given({**each._asdict(), "what": each.what.name.lower()}) for each in transcript.blindness]
-    return {"kind": "end", **transcript.usage._asdict(), "has_reply": transcript.has_reply, "blind": blind}
+    record = {"kind": "end", **transcript.usage._asdict(), "has_reply": transcript.has_reply, "blind": blind}
+    return record | _given({"service_error": transcript.service_error, "models": list(transcript.models) or None})
 
 
 def _given(record: Record) -> Record:
@@ -78,10 +79,7 @@ class NativeEvents(Reader):
         elif fault := fault_in(record):
             self.gap(f"Line {self.line} {fault}.")
         elif record["kind"] == "end":
-            self._is_open = False
-            self._endings.append(record)
-            self.has_reply = bool(record.get("has_reply", self.has_reply))
-            self._read_blindness(record)
+            self._read_ending(record)
         else:
             self._is_open = True
             self._read_event(record)
@@ -96,6 +94,19 @@ class NativeEvents(Reader):
         self.session = self.session or text_at(record, "session") or None
         self.is_subagent = record.get("is_subagent") is True
         self._read_blindness(record)
+
+    def _read_ending(self, record: Record) -> None:
+        self._is_open = False
+        self._endings.append(record)
+        self.has_reply = bool(record.get("has_reply", self.has_reply))
+        self._read_blindness(record)
+        for model in texts_at(record, "models"):
+            self.answered_by(model)
+        error = text_at(record, "service_error") or None
+        if any(text_at(each, "why") == error for each in list_at(record, "blind")):  # Stored events list their gaps.
+            self.service_error = self.service_error or error
+        else:
+            self.end_turn_with(error)
 
     def _read_blindness(self, record: Record) -> None:
         for each in list_at(record, "blind"):

@@ -19,6 +19,7 @@ from ctxtest.runs.transcripts.fields import (
     total_of,
 )
 from ctxtest.runs.transcripts.reader import Reader
+from ctxtest.runs.transcripts.service_errors import service_error
 
 _TYPES = ("step_start", "step_finish", "text", "reasoning", "tool_use", "error")
 _LEFT_OUT = {
@@ -35,6 +36,8 @@ _CLASSES = {
     "bash": ("shell",),
     "task": ("subagent",),
 }
+_OVERFLOW = "ContextOverflowError"
+_OWN_ERRORS = (_OVERFLOW, "MessageOutputLengthError", "StructuredOutputError", "ContentFilterError")
 _REJECTED = "The user rejected permission"
 _DENIALS = (_REJECTED, "The user has specified a rule")
 
@@ -51,7 +54,7 @@ class OpenCodeRun(Reader):
             self.blind(what, f"OpenCode's output does not show {words}.")
         self._step: list[Event] = []
         self._step_size = 0
-        self._is_over = self._was_rejected = False
+        self._is_over = self._was_rejected = self._has_overflowed = False
 
     def read(self, record: Record) -> None:
         kind, part = text_at(record, "type"), record_at(record, "part")
@@ -66,7 +69,9 @@ class OpenCodeRun(Reader):
             self._tool(text_at(part, "tool"), record_at(part, "state"))
         elif kind == "step_finish":
             self._end_step(part)
-        elif kind not in ("step_start", "reasoning", "error"):
+        elif kind == "error":
+            self._read_error(record_at(record, "error"))
+        elif kind not in ("step_start", "reasoning"):
             self.gap(f"Line {self.line} is a record of an unknown kind.")
 
     def finish(self) -> None:
@@ -74,6 +79,19 @@ class OpenCodeRun(Reader):
         if not self._is_over:
             self.tokens = self.cost_usd = None
             self.gap("The output ends before the agent did.")
+
+    def _read_error(self, error: Record) -> None:
+        """OpenCode prints no error that it retries. After an overflow it compacts, which may fail in its turn."""
+        self._release_step()
+        name = text_at(error, "name")
+        self._has_overflowed |= name == _OVERFLOW
+        if name in _OWN_ERRORS or (name == "UnknownError" and self._has_overflowed):
+            return
+        if name == "MessageAbortedError":
+            self.gap(f"The run was interrupted at line {self.line}.")
+            return
+        status = total_of(error.get("data"), "statusCode")
+        self.end_turn_with(service_error(self.line, status, text_at(error, "data", "message")))
 
     def _tool(self, name: str, state: Record) -> None:
         self._was_rejected |= text_at(state, "error").startswith(_REJECTED)
@@ -100,6 +118,7 @@ class OpenCodeRun(Reader):
 
     def _end_step(self, part: Record) -> None:
         self._release_step()
+        self._has_overflowed = False
         # Nobody is there to answer a permission dialog, so it is rejected, and that ends the run.
         self._is_over, self._was_rejected = part.get("reason") != "tool-calls" or self._was_rejected, False
         counts = record_at(part, "tokens")

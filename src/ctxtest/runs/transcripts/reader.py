@@ -9,6 +9,7 @@ from ctxtest.runs.transcripts.merging import Merger
 from ctxtest.runs.transcripts.records import records
 
 MOST_GAPS = 20
+MAX_MODELS = 100
 
 
 class Reader:
@@ -28,6 +29,8 @@ class Reader:
         self.session: str | None = None
         self.usage, self.has_reply = Usage(), False
         self.service_error: str | None = None
+        self.pending_error: str | None = None
+        """A service error that ends the run, unless the model answers after it."""
         self.models: tuple[str, ...] = ()
         self.blindness: list[Blindness] = []
         self.line = 0
@@ -91,6 +94,17 @@ class Reader:
     def gap(self, why: str, what: Blind = Blind.ANYTHING) -> None:
         """Something may be missing at this place."""
         self.backlog.add(Blindness(what, why))
+
+    def end_turn_with(self, service_error: str | None) -> None:
+        """What the agent would have gone on to do is missing here. None, which is no service error, does nothing."""
+        if service_error:
+            self.service_error = self.service_error or service_error
+            self.gap(service_error)
+
+    def answered_by(self, model: str) -> None:
+        """Notes a model that answered the main agent."""
+        if model and model not in self.models and len(self.models) < MAX_MODELS:
+            self.models += (model,)
 
     def blind(self, what: Blind, why: str) -> None:
         """Something may be missing anywhere. The first reason for each kind is kept."""
@@ -156,6 +170,7 @@ class Reader:
                 self.read(record)
             del record  # It may be huge, and the next one too.
             yield from self.backlog.release()
+        self.end_turn_with(self.pending_error)
         self.finish()
         yield from self.backlog.release(everything=True)
 
