@@ -28,9 +28,9 @@ def test_none_removes_guidance_and_links_to_it_but_not_what_it_points_at(project
         "docs/guide.md": "guide",
         "shared/b/SKILL.md": skill("b"),
         ".codex/config.toml": 'project_doc_fallback_filenames = ["TEAM.md"]\n',
-        ".claude/agents/scout.md": skill("scout"),
     }
     gone = ["web/AGENTS.md", "api/TEAM.md", ".claude/rules/a.md", ".github/instructions/a.instructions.md"]
+    gone += [".claude/agents/scout.md"]
     skills = {".opencode/skill/c/SKILL.md": skill("c"), ".opencode/skill/c/helper.py": "x"}
     links = {"GEMINI.md": "docs/guide.md", "docs/alias.md": "../CLAUDE.md", ".agents/skills/b": "../../shared/b"}
     project.source.write({**kept, **dict.fromkeys(gone, "x"), **skills, "CLAUDE.md": "@docs/style.md"}, links).commit()

@@ -1,7 +1,7 @@
 """Which files of a project are context, to any agent."""
 
 import re
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 from urllib.parse import unquote
 
@@ -11,13 +11,30 @@ from ctxtest.discovery.worlds import Situation, World, under_each_answer
 from ctxtest.files import paths
 from ctxtest.files.site import Site
 from ctxtest.files.tree import Unreadable
-from ctxtest.graph import Graph, Kind
+from ctxtest.graph import Cause, Graph, Kind, Node
 from ctxtest.runs.workspaces.layout import folders_above, is_under, under
+from ctxtest.runs.workspaces.stripping import OPENCODE_BUILT_IN_AGENTS
 
 _GUIDING_KINDS = (Kind.INSTRUCTION, Kind.RULE, Kind.SKILL)
 _GUIDING_FOLDERS = ("instructions", "rules", "skills", "commands")
+_PERSONA_KINDS = (Kind.SUBAGENT, Kind.OUTPUT_STYLE)
+# Gemini CLI lists these subagents, and its graph has no nodes for them.
+_GEMINI_SUBAGENTS = ".gemini/agents"
+# Either can set GEMINI_SYSTEM_MD, which replaces the system prompt with a file of the project.
+_GEMINI_ENV_FILES = (".gemini/.env", ".env")
+_OPENCODE_AGENT_FILE = r"/\.opencode/(?:agent|mode)s?/(.+)\.md$"
 _MARKDOWN_LINK = r"(?:\]\(|\]:[ \t]*)(?:<([^<>\n#]{1,500})|([^\s()<>#]{1,500}))"
 _MOST_LINK_HOPS = 40
+
+
+class Config(NamedTuple):
+    """A file that can hold context among its other settings."""
+
+    route: str
+    """Where its text lies, behind any links."""
+    name: str
+    """The file name by which the agent reads it, which gives its format."""
+    agent: str
 
 
 class Context(NamedTuple):
@@ -29,6 +46,9 @@ class Context(NamedTuple):
     """Instruction files, rules, skills with their helper files, and links to these."""
     referenced: set[str]
     """The ordinary files that those import or link to."""
+    personas: set[str]
+    """Subagents and output styles with files of their own, and links to these."""
+    configs: set[Config]
 
 
 def context_names() -> set[str]:
@@ -49,7 +69,9 @@ def find_context(site: Site, routes: Collection[str], start: str) -> Context:
     """`routes` are all the files and links of `site`. `start` is the folder in which agents are started."""
     names = context_names()
     holders = {folder for folder, _ in _named(site, names)} | {site.root, start}
-    graphs = [graph for folder in sorted(holders) for graph in _graphs(site, folder)]
+    swept = [folder for folder in sorted(holders) if site.tree.is_folder(folder) and is_swept(site, folder)]
+    by_agent = {agent: [graph for folder in swept for graph in graphs_in(site, agent, folder)] for agent in AGENTS}
+    graphs = [graph for own_graphs in by_agent.values() for graph in own_graphs]
     names |= {name for graph in graphs for name in graph.configured_names}
     named = {paths.join(folder, name): name for folder, name in _named(site, names)}
     guiding = {path for path, name in named.items() if is_document(name) or paths.name_of(name) in _GUIDING_FOLDERS}
@@ -61,7 +83,48 @@ def find_context(site: Site, routes: Collection[str], start: str) -> Context:
     mentioned = {path for graph in graphs for path in _mentioned(graph)}
     mentioned |= set(_linked_documents(site, guidance | linked))
     reached = _behind_links(site, routes, {*named, *found, *mentioned})
-    return Context(own, guidance | _links_to(site, routes, guidance), reached - own)
+    configs = _configs(site, routes, by_agent)
+    personas = _personas(site, routes, by_agent)
+    personas |= _links_to(site, routes, guidance | personas)
+    return Context(own, guidance | _links_to(site, routes, guidance), reached - own, personas, configs)
+
+
+def _configs(site: Site, routes: Collection[str], by_agent: Mapping[str, Sequence[Graph]]) -> set[Config]:
+    found = set()
+    for agent, graphs in by_agent.items():
+        for graph in graphs:
+            found |= {(path, agent) for path in graph.configs}
+            found |= {(runtime.place.path, agent) for runtime in graph.runtimes}
+    found |= {(path, "opencode") for path in _opencode_main_agents(by_agent["opencode"])}
+    found |= {(paths.join(folder, name), "gemini") for folder, name in _named(site, _GEMINI_ENV_FILES)}
+    return {
+        Config(route, paths.name_of(path), agent)
+        for path, agent in found
+        for route in _routes(site, [site.tree.resolve(path)])
+        if route in routes
+    }
+
+
+def _opencode_main_agents(graphs: Sequence[Graph]) -> set[str]:
+    """Return the Markdown files of agents that are more than a subagent of the project. They hold permissions too."""
+
+    def is_main(node: Node) -> bool:
+        name = re.search(_OPENCODE_AGENT_FILE, node.path)
+        if name is None:
+            return False
+        if node.kind is Kind.SUBAGENT:
+            return node.reason.cause is Cause.MANUAL_ONLY or name[1] in OPENCODE_BUILT_IN_AGENTS
+        return node.kind is Kind.CONFIG_TEXT
+
+    return {node.path for graph in graphs for node in graph.nodes if is_main(node)}
+
+
+def _personas(site: Site, routes: Collection[str], by_agent: Mapping[str, Sequence[Graph]]) -> set[str]:
+    graphs = [graph for own_graphs in by_agent.values() for graph in own_graphs]
+    configs = {path for graph in graphs for path in graph.configs}
+    found = {node.path for graph in graphs for node in graph.nodes if node.kind in _PERSONA_KINDS}
+    found |= {paths.join(folder, name) for folder, name in _named(site, [_GEMINI_SUBAGENTS])}
+    return under(routes, _routes(site, found - configs - _opencode_main_agents(by_agent["opencode"])))
 
 
 def _named(site: Site, names: Collection[str]) -> Iterator[tuple[str, str]]:
@@ -73,14 +136,14 @@ def _named(site: Site, names: Collection[str]) -> Iterator[tuple[str, str]]:
                 yield folder, name
 
 
-def _graphs(site: Site, folder: str) -> Iterator[Graph]:
+def graphs_in(site: Site, agent: str, folder: str) -> Iterator[Graph]:
+    """Return all that an agent could get when started in `folder`: at once or later, trusted or not."""
+
     def graphs_of(world: World) -> list[Graph]:
         return [world.graph, world.later()]
 
-    if site.tree.is_folder(folder) and is_swept(site, folder):
-        for agent in AGENTS:
-            for graphs in under_each_answer(site, [agent], Situation(folder), graphs_of).values():
-                yield from graphs
+    for graphs in under_each_answer(site, [agent], Situation(folder), graphs_of).values():
+        yield from graphs
 
 
 def _mentioned(graph: Graph) -> Iterator[str]:

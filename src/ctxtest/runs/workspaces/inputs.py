@@ -20,7 +20,7 @@ from ctxtest.runs.workspaces.editions import commit_edition, work_tree_edition
 from ctxtest.runs.workspaces.layout import SUBMODULE, Layout, Snapshot, overlaid, without
 from ctxtest.runs.workspaces.secrecy import Secrets
 from ctxtest.runs.workspaces.snapshots import BadSource, read_file, real_path
-from ctxtest.runs.workspaces.variants import matched_by, read_overlay, source_path, with_context
+from ctxtest.runs.workspaces.variants import matched_by, read_overlay, source_path, with_context, without_any_context
 
 
 class Inputs(NamedTuple):
@@ -34,6 +34,8 @@ class Inputs(NamedTuple):
     """By commit and variant name."""
     fingerprint: str
     warnings: tuple[str, ...]
+    bare_variants: frozenset[str]
+    """The names of those that should hold none of the project's context."""
 
 
 def pin_inputs(host: Host, directory: str, spec: Spec, variants: Sequence[Variant], refs: Iterable[str]) -> Inputs:
@@ -71,8 +73,9 @@ def _pin(site: Site, git: Git, start: str, spec: Spec, variants: Sequence[Varian
             layout = with_context(editions[commit], giver, is_work_tree=giver is work_tree)
             matches = {pattern: matched_by(site, pattern, layout) for pattern in variant.remove}
             used_patterns |= {(variant.name, pattern) for pattern, routes in matches.items() if routes}
-            removed = set(giver.context.guidance if variant.removes_all_context else ()).union(*matches.values())
-            layout = without(layout, removed)
+            layout = without(layout, set().union(*matches.values()))
+            if variant.removes_all_context:
+                layout = without_any_context(git, layout, editions[commit].context, giver.context)
             for copy in variant.copy:
                 layout = overlaid(layout, copies[copy])
             layouts[commit, variant.name] = layout
@@ -84,7 +87,9 @@ def _pin(site: Site, git: Git, start: str, spec: Spec, variants: Sequence[Varian
         if (variant.name, pattern) not in used_patterns
     )
     warnings = (*idle, *work_tree.warnings, *_empty_submodules(layouts.values()))
-    return Inputs(site.root, start, site.machine, commits, layouts, _fingerprint(spec, start, layouts), warnings)
+    fingerprint = _fingerprint(spec, start, layouts)
+    bare = frozenset(variant.name for variant in variants if variant.removes_all_context)
+    return Inputs(site.root, start, site.machine, commits, layouts, fingerprint, warnings, bare)
 
 
 def _commits(git: Git, spec: Spec, refs: Sequence[str]) -> dict[str, str]:

@@ -13,11 +13,12 @@ from ctxtest.files.machine import Machine
 from ctxtest.files.site import Site, open_site
 from ctxtest.files.store import DiskStore
 from ctxtest.files.tree import Unreadable
-from ctxtest.graph import Kind, Node, Reason, State
+from ctxtest.graph import Graph, Kind, Node, Reason, State
 from ctxtest.host import with_slashes
 from ctxtest.prose import series
 from ctxtest.runs.evaluation.records import Discovery
 from ctxtest.runs.spec.model import AgentCommand
+from ctxtest.runs.workspaces.context import graphs_in
 
 _MAY_LOAD = (State.SENT, State.CONDITIONAL, State.MANUAL, State.UNREADABLE)
 _LISTED = (Kind.SKILL, Kind.SUBAGENT)
@@ -60,14 +61,53 @@ def lint_workspace(cwd: str, machine: Machine, agents: Sequence[AgentCommand]) -
     plain = open_site(cwd, machine, DiskStore())
     everyones = [open_world(plain, name, Situation(cwd)) for name in AGENTS]
     for agent in agents:
-        env = {**machine.env, **dict(agent.env)}
-        own = machine._replace(env=env, home=dict(agent.env).get("HOME", machine.home))
-        site = open_site(cwd, own, DiskStore()) if agent.env else plain
+        site = _site_of(agent, cwd, machine) if agent.env else plain
         worlds = [open_world(site, name, Situation(cwd)) for name in adapters_of(agent)]
         sights[agent.name] = _sight(agent.name, site, worlds)
         everyones += worlds
     skills = (node for world in everyones for node in _reachable(world) if node.kind is Kind.SKILL)
     return Lint(sights, frozenset(name for node in skills for name in (node.name, *node.aliases) if name))
+
+
+def _site_of(agent: AgentCommand, cwd: str, machine: Machine) -> Site:
+    added = dict(agent.env)
+    own = machine._replace(env={**machine.env, **added}, home=added.get("HOME", machine.home))
+    return open_site(cwd, own, DiskStore())
+
+
+def leftover_warnings(variant: str, cwd: str, machine: Machine, agents: Sequence[AgentCommand]) -> Iterator[str]:
+    """Return warnings that name all that could still give context, in a workspace that should hold none."""
+    cwd = with_slashes(cwd)
+    for agent in agents:
+        site = _site_of(agent, cwd, machine)
+        graphs = [graph for name in adapters_of(agent) for graph in graphs_in(site, name, cwd)]
+        files = sorted({path for graph in graphs for path in _leftover_files(site, graph)})
+        if files:
+            yield (
+                f"The variant {variant} still gives {agent.name} context from {series(files, most=len(files))}, which"
+                " eval cannot remove. Write a variant of your own that does."
+            )
+        programs = sorted(
+            {
+                f"{runtime.label} in {site.show(runtime.place.path)}"
+                for graph in graphs
+                for runtime in graph.runtimes
+                if paths.is_inside(runtime.place.path, site.root)
+            }
+        )
+        if programs:
+            yield (
+                f"The variant {variant} keeps tools and guards that may also give {agent.name} context:"
+                f" {series(programs, most=len(programs))}. If one does, write a variant of your own without it."
+            )
+
+
+def _leftover_files(site: Site, graph: Graph) -> Iterator[str]:
+    """Return the project's files that the agent could load, and those outside that the project makes it load."""
+    for node in graph.nodes:
+        is_chosen_here = node.reason.place is not None and paths.is_inside(node.reason.place.path, site.root)
+        if node.state in _MAY_LOAD and (is_chosen_here or paths.is_inside(node.path, site.root)):
+            yield site.show(node.path)
 
 
 def _reachable(world: World) -> list[Node]:

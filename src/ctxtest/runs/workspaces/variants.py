@@ -1,17 +1,21 @@
 """Applies a variant: the context, then `remove`, then `copy`."""
 
 import os
+from collections import defaultdict
+from contextlib import closing
 
 from ctxtest.contract.patterns import PathPattern, matches_name
 from ctxtest.errors import ContextTestError
 from ctxtest.files import paths
+from ctxtest.files.git import BlobReader, Git
 from ctxtest.files.site import Site
 from ctxtest.host import with_slashes
 from ctxtest.runs.spec.model import Copy, Spec
-from ctxtest.runs.workspaces.context import is_document
+from ctxtest.runs.workspaces.context import Context, is_document
 from ctxtest.runs.workspaces.editions import Edition
-from ctxtest.runs.workspaces.layout import LINK, Layout, is_safe, overlaid, without
+from ctxtest.runs.workspaces.layout import FILE, LINK, PROGRAM, Layout, Snapshot, is_safe, overlaid, without
 from ctxtest.runs.workspaces.snapshots import BadSource, read_all, real_path
+from ctxtest.runs.workspaces.stripping import without_context
 
 
 def with_context(code: Edition, giver: Edition, *, is_work_tree: bool) -> Layout:
@@ -20,6 +24,24 @@ def with_context(code: Edition, giver: Edition, *, is_work_tree: bool) -> Layout
     wanted = giver.context.own | giver.context.referenced
     given = {route: item for route, item in giver.files.items() if route in wanted}
     return overlaid(without(code.files, code.context.own | deleted), given)
+
+
+def without_any_context(git: Git, layout: Layout, code: Context, giver: Context) -> Layout:
+    """Return the layout of the variant `none`. Some hooks and subagents come with the code, so both contexts count."""
+    kept = dict(without(layout, giver.guidance | giver.personas | code.personas))
+    readers: dict[tuple[str, str], set[str]] = defaultdict(set)
+    for config in giver.configs | code.configs:
+        readers[config.route, config.name].add(config.agent)
+    with closing(BlobReader(git)) as blobs:
+        for (route, name), agents in sorted(readers.items()):
+            item = kept.get(route)
+            if item is None or item.mode not in (FILE, PROGRAM):
+                continue
+            content = item.content if isinstance(item, Snapshot) else blobs.read(item, item.size)
+            stripped = without_context(name, content, agents)
+            if stripped != content:
+                kept[route] = Snapshot(item.mode, stripped)
+    return kept
 
 
 def matched_by(site: Site, pattern: PathPattern, layout: Layout) -> set[str]:

@@ -12,7 +12,7 @@ from ctxtest.files.git import Git, GitError
 from ctxtest.runs.spec.model import AgentCommand
 from ctxtest.runs.workspaces.folders import Bin, remove_folder, temporary_base
 from ctxtest.runs.workspaces.inputs import Inputs
-from ctxtest.runs.workspaces.linting import LintResult, lint_workspace, merge_lints
+from ctxtest.runs.workspaces.linting import LintResult, leftover_warnings, lint_workspace, merge_lints
 from ctxtest.runs.workspaces.template import Template, build_template
 from ctxtest.runs.workspaces.workspace import Workspace, explained
 
@@ -58,11 +58,14 @@ class Workshop:
         """On the code of the first ref: all refs get the same context."""
         first = next(iter(self._inputs.layouts), ("",))[0]
         lints = {}
+        warnings = list(self._inputs.warnings)
         for variant in (variant for commit, variant in self._inputs.layouts if commit == first):
             workspace = self._create(first, variant)
             lints[variant] = lint_workspace(workspace.cwd, self._inputs.machine, agents)
+            if variant in self._inputs.bare_variants:
+                warnings += leftover_warnings(variant, workspace.cwd, self._inputs.machine, agents)
             workspace.remove()
-        return merge_lints(lints, self._inputs.warnings)
+        return merge_lints(lints, warnings)
 
     def _create(self, commit: str, variant: str) -> Workspace:
         with explained("making a workspace"):
