@@ -145,3 +145,9 @@ def test_config_with_no_context_is_untouched_so_that_earlier_runs_resume(project
     project.source.write({**files, "AGENTS.md": GUIDE}).commit()
     layouts = {variant: layout for (_, variant), layout in project.pin().layouts.items()}
     assert layouts["none"] == {name: layouts["current"][name] for name in files}
+
+
+def test_variants_that_differ_only_in_a_hook_do_not_look_the_same(project):
+    project.source.write({".github/hooks/guide.json": json.dumps({"hooks": {"sessionStart": HOOK}})}).commit()
+    shop = project.open("{agents: {copilot: {command: [c]}}}")
+    assert shop.lint(project.spec.eval.agents).warnings == ()

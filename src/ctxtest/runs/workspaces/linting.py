@@ -137,6 +137,7 @@ def _looks(world: World) -> Hashable:
     folders = (folder for top in skills if paths.is_inside(top, site.root) for folder in walk_whole(site, top))
     files = {paths.join(folder, name) for folder in folders for name in site.inventory.listing(folder)}
     files |= {*world.graph.configs, *(path for node in nodes for path in node.attachments)}
+    files |= {runtime.place.path for runtime in world.graph.runtimes}
     return (
         tuple((site.show(node.path), node.state, node.name, node.text.text, node.body.text) for node in nodes),
         frozenset((site.show(path), _content(site, path)) for path in files if paths.is_inside(path, site.root)),
