@@ -23,7 +23,7 @@ def command(host: Host, /, **options: Any) -> int:
     """Compare the variants of an eval, from its run folders.
 
     RUN is a folder that eval wrote, or a folder that holds the shards of one plan. Exit codes: 0, a report, whatever
-    its verdicts; 2, no trustworthy report.
+    its verdicts; 1, a report of a whole plan in which a case missed its min_pass; 2, no trustworthy report.
     """
     from ctxtest.runs.evaluation.folder import read_runs
     from ctxtest.runs.summary.building import summarize
@@ -35,9 +35,12 @@ def command(host: Host, /, **options: Any) -> int:
     summary = summarize(run)
     if options["format"] == "csv" and output_file(options) is None:
         warn(summary.warnings)
+    elif output_file(options) is None and options["format"] != "terminal":
+        # The report may be on its way to a file, and the log should say why the exit code is 1.
+        warn(summary.min_pass_faults)
     page = partial(summary_page, summary, Folding(options["unfolded"]))
     deliver(host, options, page, partial(_render, summary, run))
-    return 0
+    return 1 if summary.min_pass_faults else 0
 
 
 def _render(summary: "Summary", run: "RunData", name: str) -> str:

@@ -11,7 +11,7 @@ from ctxtest.runs.summary.building import summarize
 from ctxtest.runs.summary.page import summary_page
 from tests.support.cases import FIXTURES
 from tests.support.docs import code_block
-from tests.support.run_folders import plan, row, rows, run_data, sample, write_run
+from tests.support.run_folders import case_record, plan, row, rows, run_data, sample, write_run
 from tests.support.workspace import validator
 
 FORMATS = ("terminal", "markdown", "json", "csv", "html")
@@ -122,3 +122,18 @@ def test_every_format_names_the_models_and_a_masked_patch(workspace, name):
     if name == "csv":
         (line,) = csv.DictReader(io.StringIO(result.stdout))
         assert (line["models"], line["patch_masked"]) == ("small | large", "1")
+
+
+@pytest.mark.parametrize("name", FORMATS)
+@pytest.mark.parametrize(("letters", "code"), [("PPPPF", 0), ("PPPFF", 1), ("PUUUU", 1), ("PPPEE", 1)])
+def test_min_pass_is_judged_for_a_whole_plan_after_the_report_is_written(workspace, name, letters, code):
+    made = rows("current", letters)
+    manifest = plan(made, case_record("fix", min_pass=0.8))
+    write_run(workspace.repo / "all/1", made[:3], manifest, shard="1/2")
+    write_run(workspace.repo / "all/2", made[3:], manifest, shard="2/2")
+    assert workspace.run("report", "all/2", "--format", name).code == 0
+    saved = workspace.run("report", "all", "--format", name, "--output", "out")
+    assert (saved.code, "under its min_pass" in saved.stdout) == (code, bool(code))
+    printed = workspace.run("report", "all", "--format", name)
+    assert printed.code == code and printed.stdout and (workspace.repo / "out").read_text()
+    assert ("under its min_pass" in (printed.stdout if name == "terminal" else printed.stderr)) == bool(code)
