@@ -67,7 +67,6 @@ GUARDS = {
             "repo/.claude/skills/go/SKILL.md": skill("go", more="allowed-tools: Bash\n", body=f"!`{fire('snippet')}`"),
         },
         ["snippet"],
-        "disagrees",  # The prediction knows nothing of the skill that the first prompt invokes.
     ),
     "a memory folder": ({USER: {"autoMemoryDirectory": "/case/fired/memory"}}, ["memory"]),
 }

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from ctxtest.prose import count
 from ctxtest.runs.verify.matching import Match, match, shared_opening
 from ctxtest.runs.verify.recipes.base import Piece, Role, Stage
-from ctxtest.runs.verify.results import Difference, Mismatch
+from ctxtest.runs.verify.results import Difference, Mismatch, NotCompared
 
 
 def compare(stage: Stage, predicted: Sequence[Piece], sent: Sequence[Piece]) -> tuple[Difference, ...]:
@@ -17,10 +17,20 @@ def compare(stage: Stage, predicted: Sequence[Piece], sent: Sequence[Piece]) -> 
     )
 
 
+def not_compared(stage: Stage, predicted: Sequence[Piece]) -> tuple[NotCompared, ...]:
+    """Return the files that `compare` leaves out, each once."""
+    entries = (
+        NotCompared(stage.site.show(piece.path), piece.not_compared) for piece in predicted if piece.not_compared
+    )
+    return tuple(dict.fromkeys(entries))
+
+
 def _within_role(stage: Stage, predicted: list[Piece], sent: list[Piece]) -> Iterator[Difference]:
     matches, extra = match(predicted, sent, lambda path: os.path.realpath(stage.original(path)))
     for index, piece in enumerate(predicted):
-        if index not in matches:
+        if piece.not_compared:
+            matches.pop(index, None)
+        elif index not in matches:
             if piece.name or piece.text is None or piece.text.strip():
                 yield _difference(stage, Mismatch.NOT_SENT, piece, "Predicted, but not sent.")
         elif change := _change(piece, matches[index].text):

@@ -27,6 +27,8 @@ def _section(outcome: Outcome, folding: Folding) -> Iterator[Block]:
     yield Heading(f"{adapter_for(outcome.target).TITLE} {outcome.version or ''}".strip())
     yield Entry(_words(outcome.status).upper(), _TONES.get(outcome.status, Tone.WARY), _headline(outcome))
     yield from folding.fold([_entry(difference) for difference in outcome.differences], _MOST_DIFFERENCES)
+    left_out = [Entry("NOT COMPARED", Tone.WARY, each.path, (each.reason,), depth=1) for each in outcome.not_compared]
+    yield from folding.fold(left_out, _MOST_DIFFERENCES)
     if outcome.status is not Status.AGREES and outcome.version not in (None, outcome.checked_version):
         yield Line(f"The prediction was checked against {outcome.checked_version}.", Tone.QUIET)
     if outcome.unverified:

@@ -33,6 +33,13 @@ class Difference(NamedTuple):
     name: str | None = None
 
 
+class NotCompared(NamedTuple):
+    """A file about which a start under `verify` shows nothing."""
+
+    path: str
+    reason: str
+
+
 class Outcome(NamedTuple):
     target: str
     status: Status
@@ -45,6 +52,7 @@ class Outcome(NamedTuple):
     differences: tuple[Difference, ...] = ()
     unverified: tuple[str, ...] = ()
     """The hooks and MCP servers, which were kept from running."""
+    not_compared: tuple[NotCompared, ...] = ()
 
 
 class Verification(NamedTuple):

@@ -13,7 +13,7 @@ from ctxtest.files.site import Site
 from ctxtest.graph import Assumption, Graph
 from ctxtest.runs.processes import unwinding_on_termination
 from ctxtest.runs.verify.capture import NotRecorded, capture, version_of
-from ctxtest.runs.verify.comparison import compare
+from ctxtest.runs.verify.comparison import compare, not_compared
 from ctxtest.runs.verify.environment import guarded_environment, search_path, with_overrides
 from ctxtest.runs.verify.recipes import recipe_for
 from ctxtest.runs.verify.recipes.base import Body, Piece, Recipe, Refused, Role, Stage, Unrecognised, strings
@@ -77,13 +77,15 @@ def _run(recipe: Recipe, program: str, stage: Stage, recorder: Recorder, timeout
         return outcome._replace(status=Status.UNRECOGNISED, reason=reason)
     predicted = recipe.expect(stage)
     differences = compare(stage, predicted, sent)
-    skills = sum(piece.role is Role.SKILL for piece in predicted)
+    compared = [piece for piece in predicted if not piece.not_compared]
+    skills = sum(piece.role is Role.SKILL for piece in compared)
     return outcome._replace(
         status=Status.DISAGREES if differences else Status.AGREES,
-        predicted_sources=len(predicted) - skills,
+        predicted_sources=len(compared) - skills,
         predicted_skills=skills,
         differences=differences,
         unverified=tuple(dict.fromkeys(runtime.label for runtime in stage.graph.runtimes)),
+        not_compared=not_compared(stage, predicted),
     )
 
 

@@ -51,6 +51,8 @@ class Piece(NamedTuple):
     """Predicted pieces with the same word here may come in any order among themselves."""
     node: Node | None = None
     """What a predicted piece stands for."""
+    not_compared: str = ""
+    """Why this start can show nothing about a predicted piece, as a sentence. It is then listed, and never differs."""
 
 
 class Start(NamedTuple):

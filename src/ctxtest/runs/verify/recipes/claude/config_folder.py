@@ -13,6 +13,7 @@ from ctxtest.runs.verify.recipes.claude import keys
 
 CONFIG = ".claude"
 _LINKED = ("CLAUDE.md", "rules", "skills", "commands", "agents", "output-styles")
+_MEMORIES = ("projects/*/memory/MEMORY.md", "agent-memory/*/MEMORY.md")
 _ANSWERS = ("hasTrustDialogAccepted", "hasClaudeMdExternalIncludesApproved")
 
 
@@ -22,8 +23,9 @@ def fill_config_folder(stage: Stage, settings: Settings) -> None:
     stage.write(f"{CONFIG}/.claude.json", json.dumps(_state(settings)))
     for name in _LINKED:
         stage.link(f"{CONFIG}/{name}", f"{real}/{name}")
-    for route in glob.glob("projects/*/memory/MEMORY.md", root_dir=real):
-        stage.copy(f"{CONFIG}/{route}", f"{real}/{route}")
+    for pattern in _MEMORIES:
+        for route in glob.glob(pattern, root_dir=real):
+            stage.copy(f"{CONFIG}/{route}", f"{real}/{route}")
     # Claude Code tidies these as it starts, so it gets a copy.
     stage.copy(f"{CONFIG}/plugins", f"{real}/plugins", without=(".git", "node_modules"), keep_links=True)
     for route in ("plugins/known_marketplaces.json", "plugins/installed_plugins.json"):

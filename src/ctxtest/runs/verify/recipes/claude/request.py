@@ -4,8 +4,9 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from ctxtest.graph import Cause, Kind, Node
+from ctxtest.graph import Cause, Kind, Node, Scope
 from ctxtest.runs.verify.recipes.base import Body, Piece, Role, Stage, Unrecognised, predicted_pieces
+from ctxtest.runs.verify.recipes.claude import moved_folder
 from ctxtest.runs.verify.recipes.claude.listings import one_line, read_announcements
 
 _FILE_LISTS = ("Codebase and user instructions are shown below.", "Auto-memory is shown below.")
@@ -22,6 +23,14 @@ _OWN_SYSTEM = (
     "You are an interactive agent",
     "CWD: ",
 )
+_AGENT_MEMORY = re.compile(
+    r"(?s)# Persistent Agent Memory\n\nYou have a persistent, file-based memory system at `(?P<folder>[^\n]*?)/`\. "
+    r".*?\n## MEMORY\.md\n\n(?P<text>.*)"
+)
+_EMPTY_MEMORY = "Your MEMORY.md is currently empty. When you save new memories, they will appear here."
+_COMMAND = "<command-message>"
+_ATTACHMENT = re.compile(r"<system-reminder>\n(?:Called the \w+ tool with|Result of calling the \w+ tool)")
+_OPEN_PROMPT = "Its `initialPrompt` runs a command or attaches a file, and what that adds is not predicted."
 
 
 def is_main(request: Body) -> bool:
@@ -32,7 +41,26 @@ def is_main(request: Body) -> bool:
 def expect(stage: Stage) -> list[Piece]:
     pieces = predicted_pieces(stage.graph)
     nodes = {piece.path: piece.node for piece in pieces if piece.node and piece.role is Role.INSTRUCTIONS}
-    return [_as_sent(piece, piece.node, nodes) for piece in pieces if piece.node]
+    skipped = moved_folder.skipped_in_home(stage)
+    expected = []
+    for piece in pieces:
+        if piece.node is None:
+            continue
+        if piece.path in skipped and piece.node.scope is Scope.PROJECT:
+            expected.append(piece._replace(not_compared=moved_folder.SKIPPED_IN_HOME))
+        elif _is_open_prompt(stage, piece.node):
+            expected.append(piece._replace(not_compared=_OPEN_PROMPT))
+        else:
+            expected.append(_as_sent(piece, piece.node, nodes))
+    links = moved_folder.links_to_user_file(stage)
+    return [*expected, *(Piece(None, link, not_compared=moved_folder.EXCLUDED_LINK) for link in links)]
+
+
+def _is_open_prompt(stage: Stage, node: Node) -> bool:
+    """Return whether this is an `initialPrompt` whose effect the prediction leaves unknown."""
+    if node.kind is not Kind.CONFIG_TEXT or node.reason.place is None:
+        return False
+    return any(gap.reason.place == node.reason.place for gap in stage.graph.gaps)
 
 
 def _as_sent(piece: Piece, node: Node, nodes: dict[str, Node]) -> Piece:
@@ -63,18 +91,35 @@ def extract(stage: Stage, request: Body) -> list[Piece]:
     predicted = expect(stage)
     prompts = [(piece.text or "").strip() for piece in predicted if piece.role is Role.SYSTEM_PROMPT]
     system = [text.strip() for text in _texts(request["system"])]
-    pieces = [Piece(text, role=Role.SYSTEM_PROMPT) for text in system if text in prompts or not _is_own(text)]
+    pieces: list[Piece] = []
+    if any(_is_open_prompt(stage, node) for node in stage.graph.nodes):
+        texts = _without_expansions(texts)
     if _APPENDED in system:
         pieces.append(Piece(None, name="addition", role=Role.SYSTEM_PROMPT))
     for text in texts:
         inner = text.strip().removeprefix("<system-reminder>\n").removesuffix("\n</system-reminder>")
         is_files = inner.startswith(_FILE_LISTS)
         pieces += _files(inner) if is_files else read_announcements(inner, stage.prompt, predicted)
-    return pieces
+    # The graph has the system prompt after the messages too.
+    return [*pieces, *(piece for text in system for piece in _system_pieces(text, prompts))]
 
 
-def _is_own(system_text: str) -> bool:
-    return system_text.startswith(_OWN_SYSTEM)
+def _system_pieces(text: str, prompts: list[str]) -> Iterator[Piece]:
+    """Return what one block of the system prompt holds. The main agent's memory follows its body there."""
+    memory = None if text in prompts else _AGENT_MEMORY.search(text)
+    body = text[: memory.start()].strip() if memory else text
+    if body in prompts or not body.startswith(_OWN_SYSTEM):
+        yield Piece(body, role=Role.SYSTEM_PROMPT)
+    if memory and memory["text"] != _EMPTY_MEMORY:
+        yield Piece(_memory(memory["text"]), f"{memory['folder']}/MEMORY.md")
+
+
+def _without_expansions(texts: list[str]) -> list[str]:
+    """Return the messages except attached files, a command, and the command's body, which comes right after it."""
+    commands = {index for index, text in enumerate(texts) if text.startswith(_COMMAND)}
+    bodies = {index + 1 for index in commands}
+    added = commands | bodies
+    return [text for index, text in enumerate(texts) if index not in added and not _ATTACHMENT.match(text)]
 
 
 def _texts(content: Any) -> list[str]:

@@ -9,6 +9,7 @@ from ctxtest.agents.claude.settings import Settings, load_settings
 from ctxtest.runs.verify.recipes.base import DUMMY_KEY, Stage, Start
 from ctxtest.runs.verify.recipes.claude import keys
 from ctxtest.runs.verify.recipes.claude.config_folder import CONFIG, fill_config_folder, relocated_excludes
+from ctxtest.runs.verify.recipes.claude.moved_folder import exclusion_pattern, links_to_user_file
 from ctxtest.runs.verify.recipes.claude.refusals import project_files, refuse_unsafe, variables_in
 
 _MEMORY_NAME = "CLAUDE_CODE_PROJECT_DIR_NAME"
@@ -40,7 +41,7 @@ def _overrides(stage: Stage, settings: Settings, own: dict[str, str]) -> dict[st
         "disableSkillShellExecution": True,
         **dict.fromkeys(keys.HELPERS, ""),
         "env": {**emptied, **stage.env, **own},
-        "claudeMdExcludes": relocated_excludes(stage, settings),
+        "claudeMdExcludes": [*relocated_excludes(stage, settings), *map(exclusion_pattern, links_to_user_file(stage))],
         **_moved_memory(stage, settings),
     }
 

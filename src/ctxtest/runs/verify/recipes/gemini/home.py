@@ -2,9 +2,11 @@
 
 import json
 import os
+from collections.abc import Collection
 from typing import Any
 
 from ctxtest.agents.gemini.boundary import files_in, marked_folder
+from ctxtest.agents.gemini.documents import read_document
 from ctxtest.agents.gemini.environment import expand
 from ctxtest.agents.gemini.extensions import ENABLEMENT, MANIFEST, load_extensions
 from ctxtest.agents.gemini.json_file import read_json
@@ -45,12 +47,35 @@ def fill_home(stage: Stage, settings: Settings) -> None:
     if memory := memory_folder(site, settings):
         routes[memory] = f"{_FOLDER}/tmp/{_SLUG}/memory"
         stage.write(f"{_FOLDER}/projects.json", json.dumps({"projects": {stage.cwd: _SLUG}}))
-    sent = (node for node in stage.graph.nodes if node.state is State.SENT and node.scope is Scope.USER)
+    sent = [node for node in stage.graph.nodes if node.state is State.SENT and node.scope is Scope.USER]
     imports = dict.fromkeys(node.path for node in sent if node.kind is Kind.IMPORT)
+    importers = {node.imported_by.path for node in sent if node.imported_by}
     for path in dict.fromkeys([*imports, *files]):
         if (route := _route(stage, routes, path)) and not os.path.lexists(stage.path(route)):
-            # An import's real path must lie in the stage. A link keeps a file's identity, by which repeats are dropped.
-            (stage.copy if path in imports else stage.link)(route, path)
+            moved_text = _with_moved_imports(stage, routes, path, imports) if path in importers else None
+            if moved_text is not None:
+                stage.copy(route, path)  # This records where it came from.
+                stage.write(route, moved_text)
+            elif path in imports:
+                stage.copy(route, path)  # An import's real path must lie in the stage.
+            else:
+                stage.link(route, path)  # A link keeps a file's identity, by which repeats are dropped.
+
+
+def _with_moved_imports(stage: Stage, routes: Routes, path: str, imports: Collection[str]) -> str | None:
+    """Return a file's text with its absolute imports pointed at their copies, or None if it has no such import.
+
+    Gemini CLI imports nothing from outside the stage into a file that lies in it.
+    """
+    document = read_document(stage.site, path)
+    parts, position = [], 0
+    for each in document.imports:
+        if each.path not in imports or each.obstacle or not paths.is_absolute(each.mention.word):
+            continue
+        if each.path and (route := _route(stage, routes, each.path)):
+            parts += [document.text[position : each.mention.start], f"@{stage.path(route)}"]
+            position = each.mention.end
+    return "".join([*parts, document.text[position:]]) if parts else None
 
 
 def _user_settings(stage: Stage, settings: Settings) -> dict[str, Any]:

@@ -46,8 +46,13 @@ def extract(stage: Stage, request: Body) -> list[Piece]:
     for path, text in _CONTEXT.findall(system) + _CONTEXT.findall(opening):
         is_flat = text.startswith(f"--- File: {paths.parent(path)} ---\n")
         parts = _flat_parts(path, text) if is_flat else _tree_parts(path, text)
-        pieces += (Piece(tidy, file) for file, part in parts if (tidy := _tidy(part)))
+        pieces += (Piece(tidy, file) for file, part in parts if (tidy := _tidy(_with_own_imports(stage, part))))
     return pieces
+
+
+def _with_own_imports(stage: Stage, text: str) -> str:
+    """Return the text with the user's paths in the imports that were pointed at the stage. `flat` sends them."""
+    return re.sub(rf"(?<=@){re.escape(stage.folder)}/\S+", lambda found: stage.original(found[0]), text)
 
 
 def _skills(prompt: str) -> Iterator[Piece]:
