@@ -6,6 +6,7 @@ import pytest
 
 from ctxtest.runs.checking.model import Check, Matcher
 from ctxtest.runs.checking.running import run_checks
+from ctxtest.runs.transcripts.opencode_subagents import add_subagent_usage
 from ctxtest.runs.transcripts.opening import open_transcript
 from tests.support.cases import FIXTURES
 
@@ -134,3 +135,14 @@ def test_each_turn_of_a_conversation_is_counted_once(read, scenario, release):
 def test_calls_that_share_no_session_are_added(read):
     records = recorded("claude/stream", "turn-limit") + recorded("claude/stream", "recovered")
     assert read(as_release(records, "2.1.277", False)).usage.cost_usd == pytest.approx(1.5 * TURN_COST)
+
+
+@pytest.mark.parametrize(("length", "usage"), [(None, (2 * TURN_TOKENS, pytest.approx(0.00092))), (50, (None, None))])
+def test_an_opencode_subagent_is_priced_from_its_whole_export(read, length, usage):
+    exported = (FOLDER / "opencode-subagent/export.json").read_bytes()
+    exports = {json.loads(exported)["info"]["id"]: exported[:length]}
+    transcript = read(recorded("opencode/stream", "subagent"))
+    blindness = transcript.blindness
+    add_subagent_usage(transcript.path, exports.get)
+    list(transcript.events())
+    assert (transcript.usage[:2], transcript.blindness) == (usage, blindness)

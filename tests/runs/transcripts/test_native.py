@@ -50,6 +50,12 @@ def test_a_wrong_record_is_a_gap(tmp_path, record):
     assert [(each.what, each.position) for each in transcript.blindness] == [(Blind.ANYTHING, 1)]
 
 
+def test_a_gap_in_a_later_turn_keeps_its_place(tmp_path):
+    gap = END | {"blind": [{"what": "anything", "position": 1}]}
+    transcript, _ = read(tmp_path, HEADER, {"kind": "message"}, END, HEADER, {"kind": "message"}, gap)
+    assert [each.position for each in transcript.blindness] == [2]
+
+
 def test_no_closing_record_means_cut_off(tmp_path):
     assert [each.what for each in read(tmp_path, HEADER, {"kind": "message"})[0].blindness] == [Blind.ANYTHING]
 

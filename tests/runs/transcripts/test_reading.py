@@ -20,7 +20,7 @@ def read(path, text, encoding="utf-8"):
     return events, [(each.why, each.position) for each in transcript.blindness if each.position is not None]
 
 
-@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "utf-16-le"])
 def test_files_from_windows(tmp_path, encoding):
     assert read(tmp_path / "a", STREAM.replace("\n", "\r\n"), encoding) == read(tmp_path / "a", STREAM)
 
@@ -36,7 +36,7 @@ def test_files_from_windows(tmp_path, encoding):
     ids=["broken", "deep", "list", "long"],
 )
 def test_a_bad_line_is_a_gap_at_its_place(tmp_path, monkeypatch, line, why):
-    monkeypatch.setattr(records, "LONGEST_LINE", 10_000)
+    monkeypatch.setattr(records, "MAX_LINE_CHARACTERS", 10_000)
     lines = STREAM.splitlines()
     events, [(reason, position)] = read(tmp_path / "a", "\n".join([*lines[:4], line, *lines[4:]]))
     assert (reason.startswith(f"Line 5 {why}"), position, len(events)) == (True, 1, 8)
@@ -63,6 +63,30 @@ def test_calls_without_results_do_not_pile_up(size, most):
         held.add(Event("a", line, EventKind.TOOL, input="x" * size), str(line))
         released += held.release()
     assert [event.line for event in released] == [0, 1, 2]
+
+
+def test_a_transcript_past_the_limit_is_refused_unread(tmp_path, monkeypatch):
+    monkeypatch.setattr(records, "MAX_FILE_BYTES", 1000)
+    (tmp_path / "build.log").write_text("No transcript.\n" * 1000)
+    assert find_transcripts([str(tmp_path)]) == []
+    (tmp_path / "a.jsonl").write_text(STREAM)
+    with pytest.raises(ContextTestError, match=r"a\.jsonl is larger than"):
+        find_transcripts([str(tmp_path)])
+
+
+@pytest.mark.parametrize(
+    ("names", "found"),
+    [
+        ("prompt.txt events.jsonl transcript.jsonl stdout.log", ["events.jsonl"]),
+        ("prompt.txt transcript.jsonl stdout.log", ["transcript.jsonl"]),
+        ("prompt.txt stdout.log", ["stdout.log"]),
+        ("events.jsonl stdout.log", ["events.jsonl", "stdout.log"]),
+    ],
+)
+def test_a_run_that_eval_stored_is_found_once(tmp_path, names, found):
+    for name in names.split():
+        (tmp_path / name).write_text("Fix it." if name == "prompt.txt" else STREAM)
+    assert [each.path for each in find_transcripts([str(tmp_path)])] == [str(tmp_path / name) for name in found]
 
 
 def test_windows_paths():

@@ -133,9 +133,13 @@ class Within:
         self._limits = check.limits
         self._reply: tuple[int, Citation] | None = None
         self._last: Seen | None = None
+        self._untimed_dialog: Seen | None = None
+        """A call that waited for the user's permission, for a time that the transcript counts as work."""
 
     def feed(self, seen: Seen) -> None:
         self._last = seen
+        if seen.event.is_accepted and not seen.event.waited:
+            self._untimed_dialog = self._untimed_dialog or seen
         if seen.event.kind is EventKind.MESSAGE and (not seen.is_by_subagent or seen.is_reply):
             self._reply = len(seen.event.text), seen.cite()
 
@@ -145,7 +149,12 @@ class Within:
         values = {"seconds": usage.seconds, "tokens": usage.tokens, "cost": usage.cost_usd, "reply_chars": reply}
         known = [(name, value, limit) for name, limit in self._limits if (value := values[name]) is not None]
         evidence = [self._last.cite()] if self._last else []
-        if over := [measure for measure in known if measure[1] > measure[2]]:
+        over = [measure for measure in known if measure[1] > measure[2]]
+        dialog = self._untimed_dialog
+        if dialog and [name for name, _, _ in over] == ["seconds"]:
+            why = f"That includes a wait of unknown length for the user's permission, on line {dialog.event.line}."
+            return Decision(Verdict.UNKNOWN, f"{_spell(over)} {why}", [dialog.cite()])
+        if over:
             return Decision(Verdict.FAIL, _spell(over), evidence)
         if missing := [name for name, _ in self._limits if values[name] is None]:
             return Decision(

@@ -117,8 +117,10 @@ def _any_path(patterns: tuple[PathPattern, ...], uses: tuple[PathUse, ...], seen
 
 def _skill_worked(globs: tuple[str, ...], event: Event, successes: bool) -> Match:
     """Where its SKILL.md was read, that read decides, whatever else the line did."""
-    files = (use for use in event.reads if successes and use.path.endswith("/SKILL.md"))
-    named = (use for use in files if _any_name(globs, [use.path.split("/")[-2]]))
+    files = (use for use in event.reads if use.path.endswith("/SKILL.md"))
+    named = [use for use in files if _any_name(globs, [use.path.split("/")[-2]])]
+    if not successes:
+        return Match.MAYBE if named and all(map(_is_a_guess, named)) else Match.YES
     found = (min(_worked(event, use.is_certain, successes), was_opened(event, use)) for use in named)
     return max(found, default=_worked(event, all(use.is_certain for use in event.reads), successes))
 

@@ -76,6 +76,8 @@ def _under_unknown_root(spelling: str, path: str, is_glob: bool) -> Match:
 def _compare(spelling: str, route: str, is_glob: bool) -> Match:
     if _matcher(spelling)(route):
         return Match.YES
+    if "." in paths.name_of(route).rstrip(".") and not re.search(r"[*?\[]", route):
+        return Match.NO  # A guess at one named file can be no other.
     return Match.MAYBE if is_glob and _may_overlap(spelling, route) else Match.NO
 
 

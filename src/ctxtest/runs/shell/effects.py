@@ -6,6 +6,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from ctxtest.runs.events import PathUse
+from ctxtest.runs.shell.programs import looks_like_file
 from ctxtest.runs.shell.walking import TooComplex, Walk
 from ctxtest.runs.shell.words import Word
 from ctxtest.runs.shell.wrappers import SHELLS, inline_script
@@ -51,6 +52,11 @@ def skills_read(reads: Iterable[PathUse]) -> tuple[str, ...]:
     routes = (use.path.split("/") for use in reads)
     names = (route[-2] for route in routes if len(route) > 1 and route[-1] == "SKILL.md")
     return tuple(dict.fromkeys(name for name in names if name and "*" not in name))
+
+
+def searched_file(path: str) -> tuple[PathUse, ...]:
+    """Return the possible read of a search tool that was pointed at a file: it shows the lines that match."""
+    return (PathUse(path, is_glob=True, is_certain=False),) if looks_like_file(path) else ()
 
 
 def _effects(line: str, cwd: str | None) -> tuple[ShellEffects, bool]:

@@ -22,9 +22,28 @@ READERS = {
 _WRITERS = {"tee": "", "unlink": "", "touch": "-d -r -t --date --reference", "truncate": "-s -r --size --reference"}
 _FILTERS = {
     **dict.fromkeys(("source", ".", "jq", "yq", "strings", "xxd", "od", "hexdump"), ""),
+    **dict.fromkeys(("rev", "paste", "comm", "zcat"), ""),
+    "diff": "-U -C -x --exclude",
+    "sort": "-k -t -o --output",
+    "uniq": "-f -s -w",
     "base64": "-w",
     "cut": "-b -c -d -f",
 }
+_TEXT_SEARCHES = ("rg", "grep", "egrep", "fgrep", "ag")
+_SEARCH_VALUES = "-e -f -m -A -B -C -g -t --regexp --file --glob --iglob --type --include --exclude --exclude-dir"
+_SHOWS_NO_LINES = "-l -q -c --files --files-with-matches --files-without-match --quiet --count"
+_REWRITING_OPTIONS = frozenset({"--write", "--fix", "--in-place", "--autocorrect"})
+_FORMATTERS = (
+    ("black",),
+    ("isort",),
+    ("rustfmt",),
+    ("ruff", "format"),
+    ("cargo", "fmt"),
+    ("go", "fmt"),
+    ("gofmt", "-w"),
+    ("prettier", "-w"),
+    ("clang-format", "-i"),
+)
 SED_VALUES = "-e -f -l --expression --file"
 GIT_VALUES = "-C -c --git-dir --work-tree"
 
@@ -47,15 +66,41 @@ def files_of(name: str, words: Sequence[Word], stdin: str) -> Files:
         return Files(writes=[Word(each) for each in names], may_write=[] if names else [ANYTHING], kind="edit")
     if name in _OTHERS:
         return _OTHERS[name](words)
-    return Files(kind="search" if name in SEARCHES else None)
+    if name in SEARCHES:
+        return Files(kind="search")
+    return Files(may_write=[ANYTHING] if _rewrites_files(name, words) else [])
+
+
+def _rewrites_files(name: str, words: Sequence[Word]) -> bool:
+    """Return whether this is a formatter, or a linter that was told to fix what it finds."""
+    command = (name, *(word.text for word in words))
+    if name in ("echo", "printf") or {"--check", "--check-only", "--diff", "--help", "--version"}.intersection(command):
+        return False
+    is_formatter = any(command[: len(start)] == start for start in _FORMATTERS)
+    return is_formatter or bool(_REWRITING_OPTIONS.intersection(command))
 
 
 def shown_in_part(name: str, words: Sequence[Word]) -> list[Word]:
     """Files that a program takes in, and may or may not show."""
+    if name in _TEXT_SEARCHES:
+        return _searched_files(words)
     if name not in _FILTERS:
         return []
     operands = split(words, _FILTERS[name]).operands
     return operands[:1] if name in ("source", ".") else operands[name in ("jq", "yq") :]
+
+
+def _searched_files(words: Sequence[Word]) -> list[Word]:
+    arguments = split(words, _SEARCH_VALUES)
+    if arguments.has(_SHOWS_NO_LINES):
+        return []
+    places = arguments.operands if arguments.has("-e -f --regexp --file") else arguments.operands[1:]
+    return [word for word in places if looks_like_file(word.text)]
+
+
+def looks_like_file(path: str) -> bool:
+    """Return whether the last name has a dot, as `a.md` and `.env` have, and `src` and `..` have not."""
+    return "." in paths.name_of(path).rstrip(".")
 
 
 def _sed(words: Sequence[Word]) -> Files:

@@ -1,6 +1,5 @@
 """Expands the words of a parsed line, with `*` for whatever only the running shell knew."""
 
-import codecs
 import re
 from collections.abc import Mapping
 from typing import NamedTuple
@@ -10,6 +9,7 @@ from tree_sitter import Node
 from ctxtest.files import paths
 from ctxtest.files.braces import PatternTooLarge, expand_braces
 from ctxtest.runs.events import PathUse
+from ctxtest.runs.shell import ansi_c
 
 _HOME = re.compile(r"/root(?=/|$)|/(home|Users)/[^/]+|\w:/Users/[^/]+")
 _LONGEST = 1 << 20
@@ -72,7 +72,7 @@ def _value(node: Node, variables: Variables) -> Word:
         case "raw_string":
             return Word(text[1:-1])
         case "ansi_c_string":
-            return Word(codecs.escape_decode(text[2:-1].encode(), "replace")[0].decode(errors="replace"))
+            return Word(ansi_c.unquote(node.text or b""))
         case "string":
             return _quoted(node, variables)
         case "concatenation" | "command_name":

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from ctxtest.runs.checking.model import Verdict
+from ctxtest.runs.rates import judge_min_pass
 from ctxtest.runs.spec.model import Case
 from ctxtest.runs.trace.results import CaseRate, Checked, CheckRate, Counts, TriggerRate, counted, share
 
@@ -30,18 +31,10 @@ def runs_by_case(transcripts: Sequence[Checked]) -> Runs:
 
 def case_rates(cases: Sequence[Case], runs: Runs) -> Iterator[CaseRate]:
     for case in (case for case in cases if case.id in runs):
-        counts, least = counted(runs[case.id]), 1.0 if case.settings.min_pass is None else case.settings.min_pass
-        yield CaseRate(case.id, _case_status(counts, least), counts, share(counts), least)
-
-
-def _case_status(counts: Counts, least: float) -> Verdict:
-    rate = share(counts)
-    if rate is None:
-        return Verdict.UNKNOWN if counts["unknown"] else Verdict.SKIP
-    if rate < least:
-        return Verdict.FAIL
-    at_worst = counts["pass"] / (counts["pass"] + counts["fail"] + counts["unknown"])
-    return Verdict.UNKNOWN if at_worst < least else Verdict.PASS
+        counts = counted(runs[case.id])
+        min_pass = 1.0 if case.settings.min_pass is None else case.settings.min_pass
+        status = judge_min_pass(min_pass, passed=counts["pass"], failed=counts["fail"], unknown=counts["unknown"])
+        yield CaseRate(case.id, status, counts, share(counts), min_pass)
 
 
 def trigger_rates(cases: Sequence[Case], runs: Runs) -> Iterator[TriggerRate]:

@@ -5,7 +5,7 @@ import re
 from ctxtest.files import paths
 from ctxtest.files.nested import value_at
 from ctxtest.runs.events import CallStatus, Event, PathUse
-from ctxtest.runs.shell.effects import skills_read
+from ctxtest.runs.shell.effects import searched_file, skills_read
 from ctxtest.runs.transcripts.calls import with_shell_effects
 from ctxtest.runs.transcripts.fields import Record, as_text, list_at, resolve, text_at
 
@@ -41,6 +41,8 @@ def describe(call: Event, arguments: object, folder: str | None) -> Event:
         path = text_at(arguments, "file_path") or text_at(arguments, "notebook_path")
         uses = (PathUse(resolve(path, folder)),) if path else _ANY_FILE
         return call._replace(reads=uses, skills=skills_read(uses)) if "read" in classes else call._replace(writes=uses)
+    if call.name == "Grep" and text_at(arguments, "output_mode") == "content" and text_at(arguments, "path"):
+        return call._replace(reads=searched_file(resolve(text_at(arguments, "path"), folder)))
     if "skill" in classes:
         return call._replace(skills=skill_names(text_at(arguments, "skill") or command.partition(" ")[0]))
     if "subagent" in classes:

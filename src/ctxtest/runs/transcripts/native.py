@@ -72,6 +72,9 @@ class NativeEvents(Reader):
         self._started: set[str] = set()
         self._agents: set[str] = set()
         self._endings: list[Record] = []
+        self._event_count = 0
+        self._run_start = 0
+        """How many events come before the latest header. A gap's position counts from there."""
 
     def read(self, record: Record) -> None:
         if self.recognizes(record):
@@ -89,6 +92,7 @@ class NativeEvents(Reader):
             raise ContextTestError(f'{self.path}:{self.line}: this release reads events with "version": {VERSION}.')
         if self._is_open:
             self.gap(f"The run before line {self.line} has no closing record.")
+        self._run_start = self._event_count
         self._is_open, self._declares_blindness = True, isinstance(record.get("blind"), list)
         self.in_folder(text_at(record, "cwd"))
         self.session = self.session or text_at(record, "session") or None
@@ -112,7 +116,8 @@ class NativeEvents(Reader):
         for each in list_at(record, "blind"):
             what = _BLIND.get(text_at(each) or text_at(each, "what"), Blind.ANYTHING)
             why = text_at(each, "why") or f"The transcript says that it may not show {what}."
-            self.blindness.append(Blindness(what, why, total_of(each, "position")))
+            position = total_of(each, "position")
+            self.blindness.append(Blindness(what, why, None if position is None else self._run_start + position))
 
     def _read_event(self, record: Record) -> None:
         self.at_time(time := time_at(record, "time"))
@@ -141,6 +146,7 @@ class NativeEvents(Reader):
         self.emit(_completed(event, record, folder) if event.kind is EventKind.TOOL else event)
 
     def _note(self, event: Event) -> None:
+        self._event_count += 1
         self.has_reply |= event.kind in (EventKind.MESSAGE, EventKind.TOOL)
         self._kinds.add(event.kind)
         self._agents.add(event.agent)

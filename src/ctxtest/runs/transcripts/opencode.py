@@ -2,9 +2,9 @@
 
 import re
 
-from ctxtest.runs.events import Blind, CallStatus, Event, EventKind, PathUse
+from ctxtest.runs.events import Blind, CallStatus, Event, EventKind, PathUse, Usage
 from ctxtest.runs.shell import analyze
-from ctxtest.runs.shell.effects import skills_read
+from ctxtest.runs.shell.effects import searched_file, skills_read
 from ctxtest.runs.shell.patches import patched_files
 from ctxtest.runs.transcripts.backlog import MOST_CHARACTERS, MOST_ITEMS
 from ctxtest.runs.transcripts.fields import (
@@ -18,6 +18,7 @@ from ctxtest.runs.transcripts.fields import (
     texts_at,
     total_of,
 )
+from ctxtest.runs.transcripts.opencode_subagents import USAGE_RECORD, session_started_by, usage_of
 from ctxtest.runs.transcripts.reader import Reader
 from ctxtest.runs.transcripts.service_errors import service_error
 
@@ -54,10 +55,18 @@ class OpenCodeRun(Reader):
             self.blind(what, f"OpenCode's output does not show {words}.")
         self._step: list[Event] = []
         self._step_size = 0
+        self._subagents: set[str] = set()
+        """The session of each subagent that was started. It is empty where the output does not say."""
+        self._subagent_usage: dict[str, Usage] = {}
         self._is_over = self._was_rejected = self._has_overflowed = False
 
     def read(self, record: Record) -> None:
         kind, part = text_at(record, "type"), record_at(record, "part")
+        if kind == USAGE_RECORD:
+            usage = Usage(total_of(record, "tokens"), number_at(record, "cost"))
+            self._subagent_usage[text_at(record, "sessionID")] = usage
+            self._subagents.update(texts_at(record, "subagents"))
+            return
         if self.session is None and kind not in ("step_start", "error"):
             self.gap("The output's beginning is missing.")
         self.session = self.session or text_at(record, "sessionID")
@@ -66,7 +75,7 @@ class OpenCodeRun(Reader):
         if kind == "text":
             self._add(self.event(EventKind.MESSAGE, text=text_at(part, "text")), part)
         elif kind == "tool_use" and text_at(part, "tool"):
-            self._tool(text_at(part, "tool"), record_at(part, "state"))
+            self._tool(part)
         elif kind == "step_finish":
             self._end_step(part)
         elif kind == "error":
@@ -93,12 +102,15 @@ class OpenCodeRun(Reader):
         status = total_of(error.get("data"), "statusCode")
         self.end_turn_with(service_error(self.line, status, text_at(error, "data", "message")))
 
-    def _tool(self, name: str, state: Record) -> None:
+    def _tool(self, part: Record) -> None:
+        name, state = text_at(part, "tool"), record_at(part, "state")
         self._was_rejected |= text_at(state, "error").startswith(_REJECTED)
         call = _call(self.event(EventKind.TOOL, name), state)
         self._add(call, state)
         if call.subagent is not None and call.status is not CallStatus.DENIED:
             self.blind(Blind.SUBAGENT_STEPS, "OpenCode's output does not show the steps of subagents.")
+            if not call.output.startswith("Unknown agent type"):
+                self._subagents.add(session_started_by(part) or "")
         for path, text in _loaded(state):
             event = self.event(EventKind.CONTEXT, "instructions", text)
             self._add(event._replace(reads=(PathUse(resolve(path)),)), state)
@@ -121,11 +133,21 @@ class OpenCodeRun(Reader):
         self._has_overflowed = False
         # Nobody is there to answer a permission dialog, so it is rejected, and that ends the run.
         self._is_over, self._was_rejected = part.get("reason") != "tool-calls" or self._was_rejected, False
-        counts = record_at(part, "tokens")
-        if (tokens := total_of(counts, "input", "output", "reasoning")) is not None:
-            self.tokens = (self.tokens or 0) + tokens + (total_of(counts.get("cache"), "read", "write") or 0)
-        if cost := number_at(part, "cost"):  # A model without a known price costs 0.
-            self.cost_usd = (self.cost_usd or 0) + cost
+        step = usage_of(part)
+        if step.tokens is not None:
+            self.tokens = (self.tokens or 0) + step.tokens
+        if step.cost_usd:  # A model without a known price costs 0.
+            self.cost_usd = (self.cost_usd or 0) + step.cost_usd
+
+    def total_usage(self, own: Usage, children: list[Usage]) -> Usage:
+        if self._subagents - self._subagent_usage.keys():
+            return Usage(seconds=own.seconds)
+        tokens, cost = own.tokens, own.cost_usd
+        if tokens is not None:
+            tokens += sum(each.tokens or 0 for each in self._subagent_usage.values())
+        if cost is not None:
+            cost += sum(each.cost_usd or 0 for each in self._subagent_usage.values())
+        return Usage(tokens, cost, own.seconds)
 
 
 def _seconds(holder: Record, *keys: str) -> float | None:
@@ -149,6 +171,8 @@ def _call(event: Event, state: Record) -> Event:
             return event._replace(classes=frozenset({"search"}))
         case "read":
             return event._replace(reads=(reads := _files(state)), skills=skills_read(reads))
+        case "grep":
+            return event._replace(reads=searched_file(resolve(text_at(arguments, "path"))))
         case "skill":
             return event._replace(skills=(text_at(arguments, "name"),))
         case "task":

@@ -10,6 +10,9 @@ from ctxtest.runs.transcripts.reader import Reader
 
 _SUFFIXES = (".jsonl", ".ndjson", ".json", ".log", ".txt", ".out", "")
 _NEVER_SEARCHED = (".git", "node_modules", ".venv")
+_EVAL_PROMPT = "prompt.txt"
+_FORMS_OF_A_RUN = ("events.jsonl", "transcript.jsonl", "stdout.log")
+"""`eval` stores one run in each of these, beside its prompt. The first shows the most."""
 
 
 def open_transcript(path: str, agent: str = MAIN) -> Transcript:
@@ -43,11 +46,14 @@ def _open(path: str, agent: str = MAIN) -> Reader:
 def _search(top: str) -> Iterator[Reader]:
     for folder, folders, names in os.walk(top, onerror=_refuse):
         folders[:] = sorted(name for name in folders if name not in _NEVER_SEARCHED)
+        readers: dict[str, type[Reader]] = {}
         for name in sorted(names):
             path = os.path.join(folder, name)
             is_candidate = os.path.splitext(name)[1].lower() in _SUFFIXES and os.path.isfile(path)
             if is_candidate and (reader := reader_for(path)):
-                yield reader(path)
+                readers[name] = reader
+        repeats = [name for name in _FORMS_OF_A_RUN if name in readers][1:] if _EVAL_PROMPT in names else []
+        yield from (reader(os.path.join(folder, name)) for name, reader in readers.items() if name not in repeats)
 
 
 def _refuse(error: OSError) -> None:

@@ -6,7 +6,7 @@ from ctxtest.runs.events import MAIN, Blind, Blindness, CallStatus, Event, Event
 from ctxtest.runs.transcripts.backlog import Backlog, Item
 from ctxtest.runs.transcripts.fields import Record, resolve
 from ctxtest.runs.transcripts.merging import Merger
-from ctxtest.runs.transcripts.records import records
+from ctxtest.runs.transcripts.records import records, refuse_if_too_large
 
 MOST_GAPS = 20
 MAX_MODELS = 100
@@ -18,6 +18,7 @@ class Reader:
     format = ""
 
     def __init__(self, path: str, agent: str = MAIN) -> None:
+        refuse_if_too_large(path)
         self.path, self.agent = path, agent
         self.is_subagent = False
         self._ancestors: tuple[str, ...] = ()

@@ -1,24 +1,29 @@
 """Streams a JSON Lines file, one record at a time."""
 
-import codecs
+import io
 import json
+import os
 from collections.abc import Iterator
 from typing import TextIO
 
 from ctxtest.errors import ContextTestError
 from ctxtest.runs.transcripts.fields import Record
 
-LONGEST_LINE = 8_000_000
+MAX_FILE_BYTES = 2_000_000_000
+MAX_LINE_CHARACTERS = 8_000_000
 """In characters. Parsing takes up to ten bytes for each, and no model takes in a tenth as much at once."""
 
 
 def records(path: str) -> Iterator[tuple[int, Record | str]]:
     """Each line's number, with its record or with a sentence on why it has none. Blank lines are left out."""
     try:
-        with open(path, encoding=_encoding(path), errors="replace", newline="\n") as file:
+        with (
+            open(path, "rb") as raw,
+            io.TextIOWrapper(raw, json.detect_encoding(raw.peek(4)), errors="replace", newline="\n") as file,
+        ):
             for number, line in enumerate(_lines(file), 1):
                 if line is None:
-                    yield number, f"Line {number} is longer than {LONGEST_LINE:,} characters, and was not read."
+                    yield number, f"Line {number} is longer than {MAX_LINE_CHARACTERS:,} characters, and was not read."
                 elif not line.isspace():
                     yield number, _parse(number, line)
     except OSError as error:
@@ -34,14 +39,16 @@ def head(path: str, lines: int = 200) -> Iterator[Record]:
             return
 
 
-def _encoding(path: str) -> str:
-    with open(path, "rb") as file:
-        return "utf-16" if file.read(2) in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE) else "utf-8-sig"
+def refuse_if_too_large(path: str) -> None:
+    if os.path.isfile(path) and os.path.getsize(path) > MAX_FILE_BYTES:
+        raise ContextTestError(
+            f"{path} is larger than {MAX_FILE_BYTES // 10**9} GB, the limit for a transcript. Leave it out."
+        )
 
 
 def _lines(file: TextIO) -> Iterator[str | None]:
-    while line := file.readline(LONGEST_LINE + 1):
-        is_too_long = len(line) > LONGEST_LINE and not line.endswith("\n")
+    while line := file.readline(MAX_LINE_CHARACTERS + 1):
+        is_too_long = len(line) > MAX_LINE_CHARACTERS and not line.endswith("\n")
         while is_too_long and line and not line.endswith("\n"):
             line = file.readline(1 << 20)
         yield None if is_too_long else line
