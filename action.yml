@@ -68,7 +68,10 @@ runs:
         base="${INPUT_BASE:-$PULL_REQUEST_BASE}"
         # A default checkout has one commit. If the base cannot be fetched either, the summary says so.
         if [ -n "$base" ] && ! git -C "$INPUT_DIRECTORY" cat-file -e --end-of-options "$base^{commit}" 2>/dev/null; then
-          GIT_TERMINAL_PROMPT=0 git -C "$INPUT_DIRECTORY" fetch --quiet --no-tags --depth=1 --end-of-options origin "$base" \
+          # A depth would cut a full clone's history short for the steps after this one.
+          depth=
+          [ "$(git -C "$INPUT_DIRECTORY" rev-parse --is-shallow-repository 2>/dev/null)" = false ] || depth=1
+          GIT_TERMINAL_PROMPT=0 git -C "$INPUT_DIRECTORY" fetch --quiet --no-tags ${depth:+"--depth=$depth"} --end-of-options origin "$base" \
             2>/dev/null && base=FETCH_HEAD
         fi
         python="$RUNNER_TEMP/context-test/bin/python"

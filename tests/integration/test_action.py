@@ -94,6 +94,15 @@ def test_a_shallow_checkout(workspace, base, shell_env, can_fetch):
     assert ("**lost** AGENTS.md" if can_fetch else "fetch-depth") in runner.summary
 
 
+def test_fetching_the_base_keeps_a_full_clone_whole(workspace, base, shell_env):
+    workspace.git("clone", "-q", f"file://{workspace.repo}", "../full")
+    newer = workspace.commit().git("rev-parse", "HEAD")
+    runner = Runner(workspace, shell_env)
+    runner.run(base=newer, folder="../full")
+    assert "context-test diff" in runner.summary
+    assert workspace.git("rev-parse", "--is-shallow-repository", folder="../full") == "false"
+
+
 def test_inputs_never_become_shell_code(workspace, base, shell_env):
     assert not any("${{" in step["run"] for step in ACTION["runs"]["steps"])
     hostile = '"; touch ran; $(touch ran) "'
