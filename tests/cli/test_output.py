@@ -58,6 +58,20 @@ def test_the_context_of_any_agent_is_refused_even_before_it_exists(project):
         assert_refused(project, ("show", "--target", "codex", "--output"), destination, "as context")
 
 
+def test_an_import_is_refused_while_its_file_is_missing_or_untracked(project):
+    project.write({"CLAUDE.md": "@notes/new.md @untracked.md", "untracked.md": "Mine."})
+    assert_refused(project, ("--output",), "notes/new.md", "as context")
+    assert_refused(project, ("--isolated", "--output"), "untracked.md", "as context")
+
+
+@pytest.mark.parametrize("command", [*COMMANDS, ("--isolated", "--output")], ids=lambda command: command[0])
+def test_a_report_can_be_written_again_whether_tracked_or_deleted(project, command):
+    report = project.repo / "report.txt"
+    for change in (report.touch, project.commit, report.unlink, report.unlink):
+        assert project.run(*command, "report.txt").code == 0
+        change()
+
+
 def test_a_named_contract_and_a_searched_file_are_inputs(project):
     project.write({"../mine.yml": PROJECT[".context-tests.yml"], "README.md": "# context-test\n"})
     assert_refused(project, ("--isolated", "--contract", "../mine.yml", "--output"), "../mine.yml", "is an input")

@@ -89,16 +89,19 @@ def _is_context(host: Host, site: Site, start: str, names: Sequence[str]) -> boo
     if any(path.endswith(_CONTEXT_ENDINGS) or _has_name(site, path, known_names) for path in names):
         return True
 
-    for graph in _graphs_around(site, start, names[-1]):
+    real = names[-1]
+    for graph in _graphs_around(site, start, real, exists=os.path.isfile(host.disk.native(real))):
         if any(node.path in names for node in graph.nodes):
             return True
         if any(_has_name(site, path, graph.configured_names) for path in names):
             return True
-    # Discovery has now read all that is imported, linked to or named in a config.
-    return _was_read(host, host.disk.native(names[-1]))
+    # Discovery has now read, or looked for, all that is imported, linked to or named in a config. A tracked file that
+    # was deleted is also looked for, because Git lists it.
+    is_awaited = site.tree.was_missed(real) and not site.inventory.is_tracked(real)
+    return is_awaited or _was_read(host, host.disk.native(real))
 
 
-def _graphs_around(site: Site, start: str, path: str) -> Iterator[Graph]:
+def _graphs_around(site: Site, start: str, path: str, *, exists: bool) -> Iterator[Graph]:
     """Yield what each agent finds from the start folder, and from the folder of `path`."""
     folders = [start]
     if paths.is_inside(path, site.root) and site.tree.is_folder(paths.parent(path)):
@@ -106,7 +109,7 @@ def _graphs_around(site: Site, start: str, path: str) -> Iterator[Graph]:
     for agent in AGENTS:
         for folder in folders:
             yield open_world(site, agent, Situation(folder, _ALL_GRANTED)).graph
-        if site.tree.is_file(path):  # Searching the whole project is worth its cost only if there is text to lose.
+        if exists:  # Searching the whole project is worth its cost only if there is text to lose.
             yield open_world(site, agent, Situation(site.root, _ALL_GRANTED)).later()
 
 

@@ -54,6 +54,10 @@ class Tree:
         """Whether anything is or may be there. Unlike `exists`, a broken link and a denied path count."""
         return self.entry(path) is not Entry.MISSING or self.is_link(path)
 
+    def was_missed(self, real: str) -> bool:
+        """Return whether this real path has been looked for, and not found."""
+        return (real, Entry.MISSING) in self._located.values()
+
     def link_target(self, path: str) -> str:
         """The text of the link at `path`."""
         return self.store.link_target(paths.join(self.resolve(paths.parent(path)), paths.name_of(path)))
