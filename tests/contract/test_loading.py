@@ -27,8 +27,8 @@ SAVED_FORMS = {
     "crlf": CLEAN.replace("\n", "\r\n"),
     "cr": CLEAN.replace("\n", "\r"),
     "utf-16": CLEAN.encode("utf-16"),
-    "utf-16-be-unmarked": CLEAN.encode("utf-16-be"),
-    "windows-1252": CLEAN.encode("cp1252"),
+    "utf-16-be": f"\ufeff{CLEAN}".encode("utf-16-be"),
+    "ctrl-z": CLEAN + "\x1a",
     "decomposed": CLEAN.replace("é", "e\u0301"),
     "backslashes": CLEAN.replace("docs/", "docs\\"),
     "dot-slash": CLEAN.replace("docs/", "./docs/"),
@@ -63,13 +63,55 @@ def test_unquoted_text_keeps_its_spelling(workspace, text):
     assert {(t["status"], t["expected"]["contains"]) for t in workspace.json()["traces"]} == {("PASS", text)}
 
 
-@pytest.mark.parametrize(("value", "cause"), [("see #12", "comment"), ("“see”", "curly"), ("&amp see", "anchor")])
-def test_a_quiet_change_of_meaning_is_a_warning(workspace, value, cause):
-    workspace.write({".context-tests.yml": f"{HEAD}- id: a\n  expect: unavailable\n  contains: {value}\n"})
-    (warning,) = workspace.json()["contractWarnings"]
-    assert warning.startswith(".context-tests.yml:5: ")
-    assert cause in warning
-    assert warning in workspace.run().stdout
+@pytest.mark.parametrize(
+    ("value", "quoted"),
+    [
+        ("see #12", "'see #12'"),
+        ("it's  #12 here # why", "'it''s  #12 here'"),
+        ("see\n    #12 here", "'see #12 here'"),
+        ("!!str see #12", "'see #12'"),
+        ("“see”", "'see'"),
+        ("&amp see", "'&amp see'"),
+    ],
+)
+def test_text_that_yaml_would_change_is_refused_with_its_quoted_form(workspace, value, quoted):
+    guard = f"{HEAD}- id: a\n  expect: unavailable\n  contains: "
+    result = workspace.write(
+        {".context-tests.yml": guard + value, "AGENTS.md": "it's #12 here, &amp see #12 here"}
+    ).run()
+    assert result.code == 2
+    assert result.stderr.startswith("error: .context-tests.yml:5: ")
+    assert f"Write {quoted}," in result.stderr
+    assert workspace.write({".context-tests.yml": guard + quoted}).run().code == 1
+
+
+@pytest.mark.parametrize(
+    "value", ["see # why", "see  ## why", "'see' #note", "see\n  #1 note", "&a see\n  description: *a"]
+)
+def test_real_comments_and_anchors_stay(workspace, value):
+    contract = f"{HEAD}- id: a #note\n  cwd: . #note\n  expect: available #note\n  contains: {value}\n"
+    report = workspace.write({".context-tests.yml": contract, "AGENTS.md": "see"}).json()
+    assert {(t["status"], t["expected"]["contains"]) for t in report["traces"]} == {("PASS", "see")}
+    assert report["contractWarnings"] == []
+
+
+@pytest.mark.parametrize(
+    ("text", "encoding"),
+    [
+        ("秘密の鍵", "shift_jis"),
+        ("秘密の鍵", "iso2022_jp"),
+        ("секрет", "cp1251"),
+        ("café", "cp1252"),
+        ("café", "utf-16-be"),
+        ("café", "utf-32"),
+    ],
+)
+def test_a_contract_in_another_encoding_is_refused(workspace, text, encoding):
+    contract = f"{HEAD}- id: a\n  expect: unavailable\n  contains: {text}\n"
+    result = workspace.write({".context-tests.yml": contract.encode(encoding), "AGENTS.md": text}).run()
+    assert (result.code, result.stdout) == (2, "")
+    assert result.stderr.startswith("error: .context-tests.yml:")
+    assert "the file as UTF-8" in result.stderr
 
 
 def test_all_errors_come_at_once(workspace, snapshot):
@@ -110,6 +152,8 @@ BOMB = "a0: &a0 [x, x]\n" + "".join(f"a{n + 1}: &a{n + 1} [*a{n}, *a{n}, *a{n}]\
         (HEAD + "- id: a\n  expect: available\n  contains: !important x", 5, "tag"),
         (HEAD + "- id: a\n  expect: skill\n  name: x\n  id: b", 6, "already set on line 3"),
         (HEAD + "<<<<<<< HEAD\n- id: a\n=======\n", 3, "merge conflict"),
+        (HEAD + "- id: a\n  expect: available\n  contains: !!important x", 5, "tag"),
+        (HEAD + "- id: a\n  expect: unavailable\n  source: “personal/**”", 5, "curly"),
         (HEAD + "- id: a\x07", 3, "U+0007"),
         (HEAD + "---\nversion: 1", 4, "second YAML document"),
         (HEAD + "- {id: a, expect: skill, name: x, cwd: servces}", 3, "Did you mean services?"),

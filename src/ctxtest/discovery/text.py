@@ -8,10 +8,10 @@ from unicodedata import normalize
 
 from ctxtest.discovery.folders import walk_ignored
 from ctxtest.files import paths
-from ctxtest.files.decoding import decode_saved_text
+from ctxtest.files.decoding import decode_unicode
 from ctxtest.files.site import Site, cached
 from ctxtest.files.tree import Unreadable
-from ctxtest.graph import Excerpt, Place
+from ctxtest.graph import Cause, Excerpt, Node, Place, Reason
 
 _PROSE_SUFFIXES = (".md", ".mdc", ".mdx", ".markdown", ".cursorrules", ".windsurfrules", ".clinerules")
 _MOST_BYTES_A_FILE = 1024 * 1024
@@ -54,11 +54,44 @@ def find_text(site: Site, needle: str, excerpt: Excerpt) -> Span | None:
 
 @cached
 def authored_text(site: Site, path: str) -> Excerpt:
-    """A file as its author's editor shows it; empty when it cannot be read."""
+    """Return a file's text as its author sees it, if it is Unicode. It is empty when the file cannot be read."""
     try:
-        return Excerpt(decode_saved_text(site.tree.read(path)))
+        return Excerpt(decode_unicode(site.tree.read(path)))
     except Unreadable:
         return Excerpt("")
+
+
+def garbled_doubt(site: Site, needle: str, nodes: Iterable[Node]) -> Reason | None:
+    """Return why one of `nodes` may deliver `needle` in a garbled form, which a model can often still read."""
+    for node in nodes:
+        delivered = [(node.path, node.text.text), (node.path, node.body.text)]
+        delivered += [(path, authored_text(site, path).text) for path in node.attachments]
+        for path, text in delivered:
+            if _may_hide(site, needle, path, text):
+                why = f"{site.show(path)} is not UTF-8, and may hold the text in a garbled form."
+                return Reason(Cause.GARBLED, why, "Save it as UTF-8.", Place(path))
+    return None
+
+
+def _may_hide(site: Site, needle: str, path: str, delivered: str) -> bool:
+    """Return whether `delivered`, which an agent took from `path`, could be `needle` in another encoding."""
+    if "\0" not in delivered and "\ufffd" not in delivered:
+        return False
+    if not _is_misread_as_utf8(site, path):
+        return False
+    # Only ASCII survives a wrong decoding, and in UTF-16 it has NULs between its letters.
+    readable = _searchable(site, delivered.replace("\0", ""))
+    return all(piece.strip() in readable for piece in re.findall(r"[ -~]+", needle))
+
+
+@cached
+def _is_misread_as_utf8(site: Site, path: str) -> bool:
+    try:
+        return "\0" in site.tree.read(path).decode()
+    except UnicodeDecodeError:
+        return True
+    except Unreadable:
+        return False
 
 
 @cached

@@ -16,7 +16,8 @@ class Scalar(NamedTuple):
 
     text: str
     is_plain: bool
-    rest_of_line: str
+    comment: str
+    """A comment that may be the rest of the text, as in `see #12`, with the space before it. Otherwise empty."""
     anchor: str | None
 
 
@@ -26,6 +27,8 @@ class Document:
         self.data: Any = None
         self.lines: dict[Route, int] = {}
         self.warnings: list[str] = []
+        self.aliases: set[str] = set()
+        """The anchors that an alias refers to."""
         self._errors: dict[tuple[int, str], None] = {}
 
     @property

@@ -6,10 +6,9 @@ from typing import Any, NoReturn
 
 from ruamel.yaml import events
 from ruamel.yaml.error import MarkedYAMLError, YAMLError
-from ruamel.yaml.reader import ReaderError
+from ruamel.yaml.reader import Reader, ReaderError
 
 from ctxtest.documents.document import Document, Route, Scalar
-from ctxtest.files.decoding import decode_saved_text
 from ctxtest.files.yaml_events import yaml_events
 from ctxtest.prose import shorten
 
@@ -17,6 +16,14 @@ MAX_BYTES = 2 * 1024 * 1024
 _MAX_DEPTH = 50
 _MAX_NODES = 100_000
 _QUOTE_IT = "Put the value in single quotes."
+_SAVE_AS_UTF8 = "Save the file as UTF-8."
+_STANDARD_TAGS = {
+    f"tag:yaml.org,2002:{name}" for name in ("str", "int", "float", "bool", "null", "timestamp", "seq", "map", "merge")
+}
+# A comment that is meant as one has a space after its #.
+_TIGHT_COMMENT = re.compile(r"[ \t]+#+[^\s#].*")
+_BLANK = re.compile(r"\s*+")
+_WRAPPED_NUMBER = re.compile(r" +(#[0-9].*)")
 _HINTS = (
     (r"^(<{7}|={7}|>{7})", "Resolve the merge conflict."),
     (r"^ *\t", "Indent with spaces, not tabs."),
@@ -35,18 +42,39 @@ def parse_yaml(content: bytes, name: str) -> Document:
     if len(content) > MAX_BYTES:
         _stop(document, 1, "the file is larger than 2 MiB. Split it.")
     # Some Windows tools end a text file with Ctrl-Z.
-    text = re.sub(r"\r+\n|\r", "\n", decode_saved_text(content)).rstrip("\x1a\0")
+    text = re.sub(r"\r+\n|\r", "\n", _decode(document, content)).rstrip("\x1a\0")
     lines = text.split("\n")
     try:
         _Builder(document, lines, yaml_events(text, _MAX_DEPTH)).read_stream()
     except ReaderError as error:
         line = text.count("\n", 0, error.position) + 1
+        if chr(error.character) in "\0\x1b":  # UTF-32, UTF-16 with no byte-order mark and ISO-2022 are full of these.
+            _stop(
+                document, line, f"U+{error.character:04X} is not allowed in YAML. Remove it, or save the file as UTF-8."
+            )
         _stop(document, line, f"the control character U+{error.character:04X} is not allowed in YAML. Remove it.")
     except MarkedYAMLError as error:
         _stop(document, *_describe(error, lines))
     except (YAMLError, AssertionError, ValueError, OverflowError) as error:  # A bad %YAML line or \U escape.
         _stop(document, 1, f"this is not valid YAML: {shorten(str(error))}")
     return document
+
+
+class _Decoder(Reader):
+    """The YAML library's decoding alone. Control characters are refused later, when their line can be named."""
+
+    def check_printable(self, data: Any) -> None:
+        pass
+
+
+def _decode(document: Document, content: bytes) -> str:
+    """Return the text of UTF-8, or of UTF-16 with a byte-order mark. Code pages look alike, so none is read."""
+    try:
+        text: str = _Decoder(content).buffer
+    except ReaderError as error:
+        line = content.count(b"\n", 0, error.position) + 1
+        _stop(document, line, f"this is not valid {error.encoding.upper()}. {_SAVE_AS_UTF8}")
+    return text.removeprefix("\ufeff").removesuffix("\0")  # The reader marks the end with a NUL.
 
 
 def _stop(document: Document, line: int, message: str) -> NoReturn:
@@ -90,7 +118,7 @@ class _Builder:
             return self._alias(event, route)
         nodes_before, deepest_before, self._deepest = self._nodes, self._deepest, 0
         self._count(event, 1, len(route))
-        if event.tag and not str(event.tag).startswith("tag:yaml.org,2002:"):
+        if event.tag and str(event.tag) not in _STANDARD_TAGS:
             self._document.reject(_line(event), f"YAML reads a value that starts with ! as a tag. {_QUOTE_IT}")
         value: Any
         if isinstance(event, events.ScalarEvent):
@@ -107,6 +135,7 @@ class _Builder:
     def _alias(self, event: Any, route: Route) -> Any:
         if event.anchor not in self._anchors:
             _stop(self._document, _line(event), f"YAML reads a value that starts with * as an alias. {_QUOTE_IT}")
+        self._document.aliases.add(event.anchor)
         value, nodes, depth = self._anchors[event.anchor]
         self._count(event, nodes, len(route) + depth)
         return value
@@ -121,11 +150,29 @@ class _Builder:
             _stop(self._document, _line(event), message)
 
     def _scalar(self, event: Any) -> Scalar:
-        end = event.end_mark
-        rest = self._lines[end.line][end.column : end.column + 80] if end.line < len(self._lines) else ""
         # JSON writes an emoji as two escapes, which YAML leaves as two halves.
         text = event.value.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
-        return Scalar(text, not event.style and not event.tag, rest, event.anchor)
+        return Scalar(text, not event.style and not event.tag, self._doubtful_comment(event), event.anchor)
+
+    def _doubtful_comment(self, event: Any) -> str:
+        """Return the comment after an unquoted scalar if it looks like more of its text, or else an empty string."""
+        end = event.end_mark
+        if event.style or end.line >= len(self._lines):
+            return ""
+        line = self._lines[end.line]
+        if comment := _TIGHT_COMMENT.match(line, end.column):
+            return comment[0]
+        if not _BLANK.fullmatch(line, end.column) or end.line + 1 == len(self._lines):
+            return ""
+
+        # Text that is wrapped over lines can have "#12" at the start of one.
+        wrapped = _WRAPPED_NUMBER.match(self._lines[end.line + 1])
+        start = event.start_mark
+        first_line = self._lines[start.line]
+        key_column = len(first_line) - len(first_line.lstrip(" -"))
+        if wrapped and wrapped.start(1) >= min(start.column, key_column + 1):
+            return " " + wrapped[1]
+        return ""
 
     def _mapping(self, route: Route) -> dict[str, Any]:
         mapping: dict[str, Any] = {}

@@ -14,6 +14,13 @@ _INTEGER = re.compile(r"[-+]?(?:[0-9]{1,18}|[0-9]{1,3}(?:[_,][0-9]{3}){1,5}|[0-9
 _NUMBER = re.compile(r"[-+]?(?:[0-9]{1,18}(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][-+]?[0-9]{1,2})?")
 _CURLY_QUOTED = re.compile(r"(?s)[\u201c\u201e\u2018].*[\u201d\u201c\u2019]")
 
+# The keys of contracts, eval files and OpenAgentsControl tests that hold free text, by what is done with it.
+_MATCHED = frozenset({"contains", "command", "input", "output", "says", "reply", "user", "loaded", "ask", "yes"})
+_SENT = frozenset({"prompt", "prompt_template", "text", "should", "should_not"})
+_RUN = frozenset({"setup", "validate", "command", "resume", "env"})
+_LABELS = frozenset({"id", "description", "task"})
+_MAX_SHOWN_CHARACTERS = 300
+
 
 def assign_types(document: Document, schema: Schema) -> None:
     document.data = _Typist(document, schema).convert(document.data, schema, ())
@@ -58,17 +65,36 @@ class _Typist:
             return int(re.sub(r"[_,]|\.0", "", word))
         if "number" in types and _NUMBER.fullmatch(word):
             return int(word) if word.lstrip("+-").isdigit() else float(word)
-        if "string" in types and scalar.is_plain:
-            self._warn_of_changed_meaning(scalar, route)
+        if "string" in types:
+            self._reject_changed_meaning(scalar, route)
         return scalar.text
 
-    def _warn_of_changed_meaning(self, scalar: Scalar, route: Route) -> None:
-        key = next((step for step in reversed(route) if isinstance(step, str)), "")
-        kept = f'{key} is "{shorten(scalar.text)}"'
-        # A real comment usually has a space after its #, and often two before it.
-        if re.match(r"\s+#[^\s#]" if key != "contains" else r" #|\s+#[^\s#]", scalar.rest_of_line):
-            self._document.warn(route, f"YAML reads ' #' as the start of a comment, so {kept}. Put it in quotes.")
-        elif _CURLY_QUOTED.fullmatch(scalar.text):
-            self._document.warn(route, f"curly quotes are part of the text, so {kept}. Use straight quotes.")
-        elif scalar.anchor and key == "contains":
-            self._document.warn(route, f"YAML reads &{scalar.anchor} as an anchor, so {kept}. Put it in quotes.")
+    def _reject_changed_meaning(self, scalar: Scalar, route: Route) -> None:
+        """Reject unquoted text that YAML reads as something other than what its author sees."""
+        key = _key_of(route)
+        kept = f'{key} would be "{shorten(scalar.text)}"'
+        has_idle_anchor = scalar.anchor is not None and scalar.anchor not in self._document.aliases
+
+        if scalar.comment and key in _MATCHED | _SENT | _RUN:
+            whole = scalar.text + re.split(r"\s#+\s", scalar.comment)[0].rstrip()
+            advice = f"Write {_quoted(whole)}, or put a space after the # of a comment."
+            self._document.reject(route, f"YAML reads ' #' as the start of a comment, so {kept}. {advice}")
+        elif scalar.is_plain and has_idle_anchor and key in (_MATCHED | _SENT) - _RUN:
+            advice = f"Write {_quoted(f'&{scalar.anchor} {scalar.text}')}, or remove the anchor."
+            self._document.reject(route, f"YAML reads &{scalar.anchor} as an anchor, so {kept}. {advice}")
+        elif scalar.is_plain and _CURLY_QUOTED.fullmatch(scalar.text) and key not in _SENT | _LABELS:
+            advice = f"Write {_quoted(scalar.text[1:-1])}, or {_quoted(scalar.text)} if they belong to it."
+            self._document.reject(route, f"YAML reads curly quotes as part of the text, so {kept}. {advice}")
+
+
+def _key_of(route: Route) -> str:
+    """Return the schema's key for a value. The keys under `env` and `copy` are the user's, so those do not count."""
+    keys = [step for step in route if isinstance(step, str)]
+    if len(keys) == 5 and keys[0] == "eval" and keys[3] in ("env", "copy"):
+        return keys[3]
+    return keys[-1] if keys else ""
+
+
+def _quoted(text: str) -> str:
+    escaped = shorten(text, _MAX_SHOWN_CHARACTERS).replace("'", "''")
+    return f"'{escaped}'"

@@ -5,7 +5,7 @@ import re
 from ctxtest.agents.gemini.frontmatter import KEYS, read_fields
 from ctxtest.agents.gemini.parts import cannot_read, dangling, leads_nowhere
 from ctxtest.files import paths
-from ctxtest.files.decoding import decode_saved_text
+from ctxtest.files.decoding import decode_unicode
 from ctxtest.files.site import Site, cached
 from ctxtest.files.tree import Unreadable
 from ctxtest.graph import Cause, Code, Excerpt, Graph, Kind, Node, Omission, Place, Problem, Reason, Scope, State
@@ -28,7 +28,7 @@ def read_skill(site: Site, path: str, scope: Scope) -> Graph:
         raw = site.tree.read(path)
     except Unreadable as error:
         return Graph((node._replace(state=State.UNREADABLE, reason=cannot_read(site, path, error), name=""),))
-    text = decode_saved_text(raw) if raw.startswith(_BYTE_ORDER_MARKS) else raw.decode("utf-8-sig", errors="replace")
+    text = decode_unicode(raw) if raw.startswith(_BYTE_ORDER_MARKS) else raw.decode("utf-8-sig", errors="replace")
     opening = re.match(r"\ufeff?---[ \t]*+\r?\n", text)
     if not opening:
         return skipped(site, node, "its first line is not ---", "Start it with frontmatter: a name and a description.")

@@ -26,7 +26,7 @@ _CLASSES = {
     **dict.fromkeys(("webfetch", "websearch"), "web"),
     **dict.fromkeys(("patch", "apply_patch", "multiedit"), "edit"),
 }
-_SUBAGENT_MODE = re.compile(r"""(?m)\A---\s*\n(?:(?!---).*\n)*?mode:[ \t]*["']?subagent\b""")
+_SUBAGENT_MODE = re.compile(rb"""(?m)\A(?:\xef\xbb\xbf)?---\s*\n(?:(?!---).*\n)*?mode:[ \t]*["']?subagent\b""")
 
 
 def translate(top: Fields, path: str, settings: Settings) -> Case:
@@ -125,8 +125,8 @@ def _is_subagent(agent: str, folder: str) -> bool:
         folder = os.path.dirname(folder)
 
 
-def _beginning(path: str) -> str:
+def _beginning(path: str) -> bytes:
     if not (os.path.isfile(path) and os.access(path, os.R_OK)):
-        return ""
-    with open(path, encoding="utf-8-sig", errors="replace") as file:
+        return b""
+    with open(path, "rb") as file:
         return file.read(65_536)

@@ -1,0 +1,39 @@
+"""A file that is not UTF-8 reaches the model garbled, which does not prove that a text stays out."""
+
+import pytest
+
+from ctxtest.agents import AGENTS, adapter_for
+from ctxtest.analysis.request import Request, open_project
+from ctxtest.discovery.text import garbled_doubt
+from ctxtest.discovery.worlds import open_world
+
+GARBLED = [
+    ("the secret", "utf-16"),
+    ("the secret", "utf-16-be"),
+    ("the secret", "utf-32"),
+    ("café secret", "cp1252"),
+    ("секрет", "cp1251"),
+    ("秘密の鍵", "shift_jis"),
+    ("秘密の鍵", "utf-16"),
+]
+
+
+def doubt(workspace, agent, content, needle):
+    workspace.write({adapter_for(agent).INSTRUCTION_FILE: content})
+    project = open_project(Request(), workspace.host)
+    return garbled_doubt(project.site, needle, open_world(project.site, agent, project.own_situation).graph.nodes)
+
+
+@pytest.mark.parametrize("agent", AGENTS)
+def test_garbled_text_is_in_doubt(workspace, agent):
+    for text, encoding in GARBLED:
+        reason = doubt(workspace, agent, f"Keep {text} safe.\n".encode(encoding), text)
+        assert reason.fix == "Save it as UTF-8."
+
+
+@pytest.mark.parametrize(
+    ("content", "needle"),
+    [("Other.".encode("utf-16"), "the secret"), ("Café.".encode("cp1252"), "café secret"), ("A \ufffd.", "秘密")],
+)
+def test_text_that_cannot_be_there_is_not(workspace, content, needle):
+    assert doubt(workspace, "codex", content, needle) is None
