@@ -61,7 +61,7 @@ def test_the_context_of_any_agent_is_refused_even_before_it_exists(project):
 def test_an_import_is_refused_while_its_file_is_missing_or_untracked(project):
     project.write({"CLAUDE.md": "@notes/new.md @untracked.md", "untracked.md": "Mine."})
     assert_refused(project, ("--output",), "notes/new.md", "as context")
-    assert_refused(project, ("--isolated", "--output"), "untracked.md", "as context")
+    assert_refused(project, ("--isolated", "--output"), "untracked.md", "Choose another file")
 
 
 @pytest.mark.parametrize("command", [*COMMANDS, ("--isolated", "--output")], ids=lambda command: command[0])
