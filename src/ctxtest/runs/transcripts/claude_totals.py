@@ -45,8 +45,8 @@ class StreamTotals:
     def _turn_usage(self, result: Record, totals: Usage) -> Usage:
         """Return what was spent since the last result."""
         if models := record_at(result, _TURN_USAGE):
-            cost = sum(number_at(model, "costUSD") or 0.0 for model in models.values())
-            return Usage(tokens_of_models(result, _TURN_USAGE), None if totals.cost_usd is None else cost)
+            spent = sum(number_at(model, "costUSD") or 0.0 for model in models.values())
+            return Usage(tokens_of_models(result, _TURN_USAGE), None if totals.cost_usd is None else spent)
         tokens, cost = totals.tokens, totals.cost_usd
         if self._last_totals and self._begins_with(self._last_totals, result, totals):
             if tokens is not None:
