@@ -52,6 +52,18 @@ def test_a_signal_ends_the_children_of_every_job(project, step, name):
     assert project.rows() == ()
 
 
+@pytest.mark.parametrize(
+    "step", ["agent", pytest.param("setup", marks=pytest.mark.slow), pytest.param("validate", marks=pytest.mark.slow)]
+)
+def test_a_kill_of_our_group_ends_the_children_of_every_job_and_removes_the_workspaces(project, step):
+    process = with_family(project, step, trials=3, jobs=2).start(start_new_session=True)
+    wait_until(lambda: len(project.notes("pids")) == 2 * SIZE)
+    os.killpg(process.pid, signal.SIGKILL)
+    process.wait()
+    wait_until(lambda: not list(project.temporary.iterdir()))
+    assert_all_ended(project, 2 * SIZE)
+
+
 @pytest.mark.slow
 def test_a_conversation_that_timed_out_proves_no_absence(project):
     case = {"prompt": ["look", "solve"], "checks": [{"expect": "unused", "write": "done"}]}
@@ -64,7 +76,7 @@ def test_resume_after_a_kill_runs_nothing_twice(project):
     process = project.spec("first", "hang", "last").start()
     wait_until(lambda: project.notes("pids"))
     process.kill(), process.wait()
-    os.kill(int(project.notes("pids")[0]), signal.SIGKILL)
+    wait_until(lambda: not is_alive(project.notes("pids")[0]))
     (project.folder,) = project.folders()
     with open(project.folder / "results.jsonl", "a") as file:
         file.write('{"format_version": 1, "case": "c1", "var')
