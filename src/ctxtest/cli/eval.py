@@ -1,5 +1,6 @@
 """`context-test eval`. `--help` imports every command, so the runner is imported where it is used."""
 
+import contextlib
 import os
 import re
 import sys
@@ -22,6 +23,7 @@ if TYPE_CHECKING:
     from ctxtest.runs.evaluation.scheduling import Brake
 
 Options = dict[str, Any]
+_NO_BUDGET = "none"
 _FIXED_BY_THE_FOLDER = ("case", "tag", "variant", "agent", "trials", "shard", "output_dir")
 
 
@@ -34,10 +36,13 @@ def _read_shard(_: click.Context, __: click.Parameter, text: str | None) -> str 
     return f"{int(match[1])}/{int(match[2])}"
 
 
-def _read_budget(_: click.Context, __: click.Parameter, dollars: float | None) -> float | None:
-    if dollars is not None and not 0 < dollars < float("inf"):
-        raise click.BadParameter("give a number of dollars above 0.")
-    return dollars
+def _read_budget(_: click.Context, __: click.Parameter, text: str | None) -> float | str | None:
+    if text is None or text == _NO_BUDGET:
+        return text
+    with contextlib.suppress(ValueError):
+        if 0 < float(text) < float("inf"):
+            return float(text)
+    raise click.BadParameter(f"give a number of dollars above 0, or {_NO_BUDGET}.")
 
 
 @click.command("eval")
@@ -51,7 +56,9 @@ def _read_budget(_: click.Context, __: click.Parameter, dollars: float | None) -
 @click.option("--jobs", type=click.IntRange(min=1), metavar="N", help="Runs at once. Default: the file's, or 1.")
 @click.option("--shard", metavar="I/N", callback=_read_shard, help="Run the Ith of N parts of the matrix.")
 @click.option("--dry-run", is_flag=True, help="Print the plan and check the commands. Start no agent.")
-@click.option("--budget", type=float, metavar="USD", callback=_read_budget, help="Start no run once this is spent.")
+@click.option(
+    "--budget", metavar="USD", callback=_read_budget, help="Start no run once this is spent. --resume keeps it."
+)
 @click.option("--resume", metavar="RUN", help="Complete this run folder, and retry its errors.")
 @click.option("--keep", type=click.Choice(["never", "failed", "always"]), help="Keep workspaces. Default: never.")
 @click.option("--output-dir", metavar="DIR", help="Where the run folder goes. Default: .context-evals.")
@@ -111,7 +118,7 @@ def _invocation(host: Host, options: Options) -> "Invocation":
     selection = Selection(*(options[name] for name in ("case", "tag", "variant", "agent", "trials", "shard")))
     spec = with_slashes(spec).removeprefix(host.disk.base)
     spec = paths.relative(spec, directory) if paths.is_inside(spec, directory) else spec
-    return Invocation(directory, spec, selection, options["jobs"], options["keep"] or "never")
+    return Invocation(directory, spec, selection, options["jobs"], options["keep"] or "never", _budget(options, None))
 
 
 def _resumed(host: Host, options: Options, folder: str) -> "Invocation":
@@ -130,7 +137,15 @@ def _resumed(host: Host, options: Options, folder: str) -> "Invocation":
         spec=_absolute(host, options["spec"]) if options["spec"] else stored.spec,
         jobs=options["jobs"] or stored.jobs,
         keep=options["keep"] or stored.keep,
+        budget=_budget(options, stored.budget),
     )
+
+
+def _budget(options: Options, stored: float | None) -> float | None:
+    """Return the budget that was given, or else the stored one."""
+    if options["budget"] == _NO_BUDGET:
+        return None
+    return options["budget"] or stored
 
 
 def _comparable(value: object) -> object:
@@ -139,14 +154,18 @@ def _comparable(value: object) -> object:
 
 def _execute(host: Host, options: Options, prepared: "Prepared", folder: str, invocation: "Invocation") -> "Brake":
     from ctxtest.runs.evaluation.executing import Execution, earlier_run, pending
+    from ctxtest.runs.evaluation.home import read_invocation, write_invocation
     from ctxtest.runs.evaluation.progress import showing
     from ctxtest.runs.evaluation.records import RowStatus
     from ctxtest.runs.evaluation.scheduling import Brake
 
     earlier, env = earlier_run(prepared, folder), host.machine.env
-    slots, brake = pending(prepared, earlier.rows), Brake(options["budget"], earlier.spent_usd)
+    slots, brake = pending(prepared, earlier.rows), Brake(invocation.budget, earlier.spent_usd)
+    if options["resume"] and options["budget"]:
+        write_invocation(folder, read_invocation(folder)._replace(budget=invocation.budget))
     done = [row for row in earlier.rows if row.status is not RowStatus.ERROR]
-    _say(f"{count(len(slots), 'run')} to go, in {host.show(folder)}")
+    limit = f", on a budget of ${invocation.budget:,.2f}" if invocation.budget else ""
+    _say(f"{count(len(slots), 'run')} to go{limit}, in {host.show(folder)}")
     is_live, color = sys.stderr.isatty() and env.get("TERM") != "dumb", not (options["no_color"] or env.get("NO_COLOR"))
     try:
         with showing(sys.stderr, len(prepared.share), done, earlier.spent_usd, is_live=is_live, color=color) as show:

@@ -39,7 +39,8 @@ def has(name):
 note("launches", prompt.split()[0])
 if has("signed-out") or (turn == 2 and has("out-of-quota")):
     sys.exit("Please sign in.")
-emit("system", subtype="init", cwd=os.getcwd())
+emit("system", subtype="init", cwd=os.getcwd(), claude_code_version="2.1.277")
+usage = {"total_cost_usd": 0.25 * turn, "modelUsage": {"m": {"inputTokens": 100 * turn}}}
 for step in prompt.split():
     if step == "solve" or (step == "obey" and os.path.exists("CLAUDE.md")):
         write("done", "done\n")
@@ -47,13 +48,17 @@ for step in prompt.split():
     elif step == "delegate":
         call("Agent", subagent_type="scout", prompt="Look.")
     elif step == "leak":
-        text = " ".join(f"{name}={value}" for name, value in os.environ.items())
+        text = " ".join([*arguments, *(f"{name}={value}" for name, value in os.environ.items())])
         say({"type": "text", "text": text})
         print(text, file=sys.stderr)
         write("leaked", text)
+    elif step == "overload" and not has("go-on"):
+        say({"type": "text", "text": "I will begin."})
+        emit("result", subtype="success", is_error=True, terminal_reason="api_error", api_error_status=529, **usage)
+        sys.exit(0)
     elif step == "hang" and not has("go-on"):
         note("pids", os.getpid())
         time.sleep(120)
 say({"type": "text", "text": f"Turn {turn} is over."})
-emit("result", subtype="success", total_cost_usd=0.25 * turn, modelUsage={"m": {"inputTokens": 100 * turn}})
+emit("result", subtype="success", **usage)
 sys.exit(3 if "crash" in prompt else 0)

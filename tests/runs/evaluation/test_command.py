@@ -74,8 +74,24 @@ def test_the_budget_stops_launches_and_resume_completes_the_matrix(project):
     project.workspace.write({"CLAUDE.md": "Changed.\n"})
     assert "inputs have changed" in project.resume(code=2).stderr
     project.workspace.write({"CLAUDE.md": "Be done.\n"})
-    project.resume()
+    project.resume("--budget", "none")
     assert [row.trial for row in project.rows()] == [1, 2, 3] and len(project.notes("launches")) == 3
+
+
+def test_a_budget_holds_until_another_is_given(project):
+    project.spec("solve", trials=4).eval("--budget", "0.25", code=2)
+    assert "the budget is $0.25" in project.resume(code=2).stderr
+    project.resume("--budget", "9", "--dry-run")
+    project.resume(code=2)
+    assert len(project.notes("launches")) == 1
+    project.resume("--budget", "0.5", code=2)
+    assert "the budget is $0.50" in project.resume(code=2).stderr
+    assert len(project.notes("launches")) == 2
+
+
+def test_a_plan_past_the_limit_is_refused(project):
+    result = project.spec(*["x"] * 11).eval("--trials", "10000", "--dry-run", code=2)
+    assert "are 110,000 runs, and a plan holds at most 100,000" in result.stderr
 
 
 @pytest.mark.parametrize("trials", [1, 2])

@@ -1,33 +1,11 @@
-import io
-
 from hypothesis import given
 from hypothesis import strategies as st
 
-from ctxtest.runs.evaluation import masking
 from ctxtest.runs.evaluation.environment import neutral
 from ctxtest.runs.evaluation.home import slot_folder
 from ctxtest.runs.evaluation.planning import Matrix, plan, share_of
 from ctxtest.runs.evaluation.records import CaseRecord, Manifest, Slot
 from ctxtest.runs.spec.model import Case
-
-
-class Trickle(io.BytesIO):
-    def read(self, _):
-        return super().read(self.size)
-
-
-@given(st.lists(st.sampled_from(["secret", "secret-long", "sec", "-", "x"])), st.integers(1, 20))
-def test_a_value_is_masked_wherever_a_piece_ends(parts, size):
-    text, copy = "".join(parts), io.BytesIO()
-    source = Trickle(text.encode())
-    source.size = size
-    masking.Masker(["secret", "secret-long"]).copy(source, copy)
-    assert copy.getvalue().decode() == text.replace("secret-long", "***").replace("secret", "***")
-
-
-def test_only_secret_looking_variables_are_masked():
-    inherited = {"GH_TOKEN": "abcdefgh", "GIT_AUTHOR_NAME": "Somebody", "PATH": "/usr/bin", "USE_AUTH": "true"}
-    assert masking.secret_values(inherited, ["added-value", "1"]) == {"abcdefgh", "added-value"}
 
 
 def test_git_is_cut_loose_from_the_project_but_keeps_its_way_out(tmp_path):

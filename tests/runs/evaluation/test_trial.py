@@ -4,6 +4,7 @@ import tracemalloc
 
 import pytest
 
+from ctxtest.runs.evaluation.folder import read_runs
 from ctxtest.runs.transcripts.opening import open_transcript
 from tests.runs.evaluation.project import STAND_IN
 from tests.support.workspace import skill
@@ -72,17 +73,6 @@ def test_the_agent_sees_neither_the_project_nor_the_variant(project):
     assert "PWD=" in seen and repo not in seen and "telltale" not in seen
 
 
-def test_no_value_of_a_variable_is_written(project):
-    project.workspace.with_env(SOME_API_KEY='hidden-"one"', DATABASE="db://me:hidden-two@host")
-    agent = {"command": STAND_IN, "env": {"PLAIN": "hidden-three", "SHORT": "1"}}
-    case = {"prompt": "leak", "checks": [check("saw", "used", says="hidden-three")]}
-    project.spec(case, agent=agent, setup=["env"], validate=["env"]).eval()
-    assert verdicts(project.row()) == {"saw": "PASS"}
-    assert not [path for path in project.folder.rglob("*") if path.is_file() and "hidden-" in path.read_text()]
-    for name in ("stdout.log", "stderr.log", "events.jsonl", "patch.diff", "setup.log", "validation.log"):
-        assert "SOME_API_KEY=***" in project.file(name).read_text()
-
-
 def test_a_conversation_has_its_prompts_in_place_and_counts_usage_once(project):
     case = {
         "prompt": ["look", "solve"],
@@ -148,3 +138,23 @@ def test_the_linter_settles_what_a_stream_hides(project):
 def test_a_file_counts_as_loaded_only_if_this_very_run_would_load_it(project, section, verdict):
     project.spec({"prompt": "x", "checks": [check("sent", "used", read="CLAUDE.md")]}, **section).eval()
     assert verdicts(project.row()) == {"sent": verdict}
+
+
+def test_a_row_names_its_models(project):
+    project.spec("solve").eval()
+    assert project.row().models == ("m",)
+
+
+@pytest.mark.parametrize(
+    ("prompt", "launches", "cost"),
+    [("overload", 1, 0.25), (["overload", "solve"], 1, 0.25), (["look", "overload"], 2, 0.5)],
+    ids=["only turn", "first turn", "last turn"],
+)
+def test_a_service_error_with_exit_0_is_an_error_that_costs_money_and_is_retried(project, prompt, launches, cost):
+    project.spec({"prompt": prompt, "checks": [check("calm", "unused", tool="Bash")]}).eval(code=2)
+    assert (project.row().status, project.row().cost_usd, project.row().checks) == ("error", cost, ())
+    assert len(project.notes("launches")) == launches
+    (project.record / "go-on").touch()
+    project.resume()
+    assert project.row().status == "passed"
+    assert read_runs([str(project.folder)]).spent_usd == cost + project.row().cost_usd

@@ -1,34 +1,48 @@
-"""Writes one run's files: its events, and then all of them, masked, into the run folder."""
+"""Writes one run's files, and masks whatever goes into the run folder."""
 
 import json
 import os
+import shutil
+import stat
+import tempfile
+import zlib
 from collections import Counter
 from collections.abc import Callable, Iterator
+from glob import glob
 from typing import Any
 
 from ctxtest.runs.evaluation.conversation import TRANSCRIPT
-from ctxtest.runs.evaluation.masking import Masker
+from ctxtest.runs.evaluation.masking import MASK, Masker
 from ctxtest.runs.evaluation.records import PATCH, PROMPT, SETUP_LOG, STDERR, STDOUT, VALIDATION_LOG
 from ctxtest.runs.events import CallStatus, EventKind, Transcript
 from ctxtest.runs.transcripts.native import closing_record, event_record, header_record
+from ctxtest.runs.workspaces.folders import remove_folder
 
-_COPIED = (PROMPT, STDOUT, STDERR, TRANSCRIPT, PATCH, SETUP_LOG, VALIDATION_LOG)
+_LOGS = (PROMPT, STDOUT, STDERR, TRANSCRIPT, SETUP_LOG, VALIDATION_LOG)
 _VOCABULARY = ("format", "kind", "status", "classes", "what")
+# Git skips text that comes before the first `diff` line.
+_MASKED_PATCH_NOTE = f"Secrets in this patch are masked as {MASK}, so it may not apply.\n\n".encode()
 
 
-def write_events(transcript: Transcript, path: str, masker: Masker) -> Counter[CallStatus]:
-    """Returns how the tool calls ended."""
+def write_events(transcript: Transcript, plain_path: str, masked_path: str, masker: Masker) -> Counter[CallStatus]:
+    """Return how the tool calls ended. The plain events are for `validate`, and the masked ones for the run folder."""
     calls: Counter[CallStatus] = Counter()
 
     def records() -> Iterator[dict[str, Any]]:
         yield header_record(transcript)
         for event in transcript.events():
-            calls[event.status] += event.kind is EventKind.TOOL
+            if event.kind is EventKind.TOOL:
+                calls[event.status] += 1
             yield event_record(event._replace(file=os.path.basename(event.file)))
         yield closing_record(transcript)
 
-    with open(path, "w", encoding="utf-8", newline="") as file:
-        file.writelines(json.dumps(_masked(record, masker.text)) + "\n" for record in records())
+    with (
+        open(plain_path, "w", encoding="utf-8", newline="") as plain,
+        open(masked_path, "w", encoding="utf-8", newline="") as masked,
+    ):
+        for record in records():
+            plain.write(json.dumps(record) + "\n")
+            masked.write(json.dumps(_masked(record, masker.text)) + "\n")
     return calls
 
 
@@ -42,10 +56,72 @@ def _masked(value: Any, mask: Callable[[str], str]) -> Any:
 
 
 def copy_logs(logs: str, folder: str, masker: Masker) -> None:
-    for name in _COPIED:
+    for name in _LOGS:
         if os.path.isfile(path := os.path.join(logs, name)):
             with open(path, "rb") as source, open(os.path.join(folder, name), "wb") as destination:
                 masker.copy(source, destination)
+
+
+def copy_patch(logs: str, folder: str, masker: Masker) -> bool:
+    """Return whether the copy had to be masked. Its first line then says so."""
+    path = os.path.join(logs, PATCH)
+    if not os.path.isfile(path):
+        return False
+    has_secret = masker.is_in_file(path)
+    with open(path, "rb") as source, open(os.path.join(folder, PATCH), "wb") as destination:
+        if has_secret:
+            destination.write(_MASKED_PATCH_NOTE)
+        masker.copy(source, destination)
+    return has_secret
+
+
+def mask_workspace(top: str, masker: Masker) -> None:
+    """Mask the files of a workspace that is to be kept. Its `.git` goes if the agent put a secret there."""
+    if os.path.islink(top):
+        return
+    for folder, inner, names in os.walk(top):
+        git_folder = os.path.join(folder, ".git")
+        if ".git" in inner:
+            inner.remove(".git")
+            if not os.path.islink(git_folder) and _has_secret_in_git(git_folder, masker):
+                remove_folder(git_folder)
+        for name in names:
+            path = os.path.join(folder, name)
+            if _is_readable_file(path) and masker.is_in_file(path):
+                _replace_with_masked(path, masker)
+
+
+def _has_secret_in_git(git_folder: str, masker: Masker) -> bool:
+    """Return whether a secret is in Git's own files, or in a loose object, which is what `git add` writes."""
+    for name in glob("**", root_dir=git_folder, recursive=True):
+        path = os.path.join(git_folder, name)
+        if not _is_readable_file(path):
+            continue
+        if masker.is_in_file(path):
+            return True
+        if name.startswith("objects") and len(os.path.basename(os.path.dirname(name))) == 2:
+            with open(path, "rb") as file:
+                try:
+                    content = zlib.decompress(file.read())
+                except zlib.error:
+                    continue
+            if masker.is_in(content):
+                return True
+    return False
+
+
+def _is_readable_file(path: str) -> bool:
+    return os.path.isfile(path) and not os.path.islink(path) and os.access(path, os.R_OK)
+
+
+def _replace_with_masked(path: str, masker: Masker) -> None:
+    """Put a new file in its place, since the old one may be a hard link into a package manager's store."""
+    folder = os.path.dirname(path)
+    os.chmod(folder, os.stat(folder).st_mode | stat.S_IWUSR)
+    with open(path, "rb") as source, tempfile.NamedTemporaryFile(dir=folder, delete=False) as destination:
+        masker.copy(source, destination)
+    shutil.copymode(path, destination.name)
+    os.replace(destination.name, path)
 
 
 def last_line(path: str) -> str:

@@ -81,6 +81,8 @@ class Conversation:
         if latest == written:
             has_replied &= _add_written(written, self._log(TRANSCRIPT))
         _add(self._log("turn"), self._log(STDOUT))
+        if transcript and transcript.service_error:
+            raise RunError(transcript.service_error)
         if has_failed_with and not has_replied:
             raise RunError(f"The agent exited with {has_failed_with}, and the model had not replied.")
 

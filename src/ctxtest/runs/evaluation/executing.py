@@ -5,6 +5,7 @@ import threading
 from collections.abc import Sequence
 
 from ctxtest.errors import ContextTestError
+from ctxtest.runs.evaluation.artifacts import mask_workspace
 from ctxtest.runs.evaluation.folder import RunData, append_row, read_runs, start_folder
 from ctxtest.runs.evaluation.home import slot_folder
 from ctxtest.runs.evaluation.launching import Launcher
@@ -58,7 +59,7 @@ class Execution:
         try:
             workspace = prepared.workshop.create(task.case.settings.ref, slot.variant)
         except ContextTestError as error:
-            record(blank._replace(error=prepared.masker.text(str(error))))
+            record(blank._replace(error=prepared.masker.message(str(error))))
             return
         try:
             if successor := self._successors.get(slot):
@@ -66,6 +67,7 @@ class Execution:
             launcher = Launcher(workspace.cwd, {**prepared.machine.env, "PWD": workspace.cwd}, stop)
             record(row := Trial(task, workspace, launcher, prepared.masker, blank).run(files))
             if self._keep == "always" or (self._keep == "failed" and row.status is not RowStatus.PASSED):
+                mask_workspace(workspace.path, prepared.masker)
                 workspace.keep_at(os.path.join(files, KEPT_WORKSPACE))
         finally:
             workspace.remove()
@@ -74,4 +76,5 @@ class Execution:
         spec, matrix = self._prepared.spec, self._prepared.matrix
         case = matrix.cases[slot.case]
         prompts = (spec.eval.first_prompt(case), *case.prompts[1:])
-        return Task(case, matrix.agents[slot.agent], prompts, (*spec.checks, *case.checks), self._prepared.machine)
+        checks = (*spec.checks, *case.checks)
+        return Task(case, matrix.agents[slot.agent], prompts, checks, self._prepared.check_ids, self._prepared.machine)

@@ -28,6 +28,8 @@ class Invocation(NamedTuple):
     selection: Selection
     jobs: int | None
     keep: str
+    budget: float | None
+    """In dollars, for all the runs of the folder."""
 
 
 def new_folder(parent: str, invocation: Invocation) -> str:
@@ -37,9 +39,13 @@ def new_folder(parent: str, invocation: Invocation) -> str:
     # A folder of the user's own may hold files that Git should go on seeing.
     if not os.path.lexists(ignore := os.path.join(parent if is_ours else folder, ".gitignore")):
         write_atomically(ignore, b"*\n")
+    write_invocation(folder, invocation)
+    return folder
+
+
+def write_invocation(folder: str, invocation: Invocation) -> None:
     record = {"format_version": FORMAT_VERSION, **invocation._asdict(), "selection": invocation.selection._asdict()}
     write_atomically(os.path.join(folder, INVOCATION), json.dumps(record, indent=1).encode() + b"\n")
-    return folder
 
 
 def read_invocation(folder: str) -> Invocation:
@@ -55,7 +61,9 @@ def read_invocation(folder: str) -> Invocation:
         message = f"cannot resume {folder}: {INVOCATION} cannot be read ({cause}). Name a folder that eval wrote."
         raise ContextTestError(message) from error
     selection = Selection(*(record["selection"][name] for name in Selection._fields))
-    return Invocation(record["directory"], record["spec"], selection, record["jobs"], record["keep"])
+    return Invocation(
+        record["directory"], record["spec"], selection, record["jobs"], record["keep"], record.get("budget")
+    )
 
 
 def _invocation_schema() -> dict[str, object]:
@@ -69,7 +77,9 @@ def _invocation_schema() -> dict[str, object]:
     )
     selection = having(cases=names, tags=names, variants=names, agents=names, trials=number, shard=shard)
     version = {"const": FORMAT_VERSION}
-    return having(format_version=version, directory=text, spec=text, selection=selection, jobs=number, keep=text)
+    required = having(format_version=version, directory=text, spec=text, selection=selection, jobs=number, keep=text)
+    optional = {"properties": {"budget": {"type": ["number", "null"], "exclusiveMinimum": 0}}}
+    return {"allOf": [required, optional]}
 
 
 @contextlib.contextmanager

@@ -1,5 +1,6 @@
 """The matrix: which runs there are, in which order, and which of them a shard takes."""
 
+import math
 from collections.abc import Collection, Mapping, Sequence
 from fnmatch import fnmatchcase
 from itertools import groupby, product
@@ -10,6 +11,8 @@ from ctxtest.prose import choices, closest, count, series
 from ctxtest.runs.evaluation.launching import mentions
 from ctxtest.runs.evaluation.records import Slot
 from ctxtest.runs.spec.model import AgentCommand, Case, Spec, Variant
+
+MAX_RUNS = 100_000
 
 
 class Selection(NamedTuple):
@@ -51,8 +54,25 @@ def select(spec: Spec, selection: Selection) -> Matrix:
         selection.trials or section.trials,
     )
     _refuse(*["no case has both that id and that tag. Leave out --case or --tag."] * (not matrix.cases))
+    _refuse_too_many_runs(matrix)
     _refuse(*(f"{spec.name}: {fault}" for each in matrix.agents.values() for fault in _faults(each, matrix)))
     return matrix
+
+
+def _refuse_too_many_runs(matrix: Matrix) -> None:
+    sizes = {
+        "case": len(matrix.cases),
+        "agent": len(matrix.agents),
+        "variant": len(matrix.variants),
+        "trial": matrix.trials,
+    }
+    runs = math.prod(sizes.values())
+    if runs > MAX_RUNS:
+        factors = " x ".join(count(size, noun) for noun, size in sizes.items())
+        raise ContextTestError(
+            f"{factors} are {runs:,} runs, and a plan holds at most {MAX_RUNS:,}. "
+            "Lower --trials, or select with --case, --tag, --agent or --variant."
+        )
 
 
 def _is_selected(case: Case, selection: Selection) -> bool:

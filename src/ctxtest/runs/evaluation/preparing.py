@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import tempfile
 import time
 from collections.abc import Iterator, Mapping
 from importlib.metadata import version
@@ -13,11 +14,14 @@ from ctxtest.host import Host
 from ctxtest.prose import series, shorten
 from ctxtest.runs.evaluation.environment import neutral
 from ctxtest.runs.evaluation.launching import filled, find_program
-from ctxtest.runs.evaluation.masking import Masker, secret_values
+from ctxtest.runs.evaluation.masking import Masker
 from ctxtest.runs.evaluation.planning import Matrix, Selection, plan, select, share_of, unplanned
 from ctxtest.runs.evaluation.records import AgentRecord, CaseRecord, Manifest, Metadata, Slot, VariantRecord
+from ctxtest.runs.evaluation.secret_values import find_secrets
 from ctxtest.runs.spec.model import AgentCommand, Case, Spec, Variant
+from ctxtest.runs.watchdog import Leftover, watching
 from ctxtest.runs.workspaces import Inputs, Workshop, pin_inputs
+from ctxtest.runs.workspaces.folders import remove_folder, temporary_base
 
 
 class Prepared(NamedTuple):
@@ -31,6 +35,8 @@ class Prepared(NamedTuple):
     machine: Machine
     """With the variables that a run gets."""
     masker: Masker
+    check_ids: dict[str, str]
+    """What each check's id is stored as."""
 
 
 @contextlib.contextmanager
@@ -38,24 +44,58 @@ def prepare(host: Host, directory: str, spec: Spec, selection: Selection) -> Ite
     """Raises ContextTestError."""
     matrix = select(spec, selection)
     env = neutral(host.machine.env, host.disk.native(directory))
-    masker = Masker(secret_values(host.machine.env, (value for agent in spec.eval.agents for _, value in agent.env)))
+    masker = Masker(find_secrets(host.machine.env, spec))
     refs = list(dict.fromkeys(case.settings.ref for case in matrix.cases.values()))
     inputs = pin_inputs(host, directory, spec, list(matrix.variants.values()), refs)
-    with Workshop(inputs) as workshop:
+    with _open_workshop(inputs) as workshop:
         if missing := dict.fromkeys(_missing_programs(matrix, env, workshop)):
             raise ContextTestError(*missing)
         lint = workshop.lint(list(matrix.agents.values()))
         slots = plan(matrix, lint.skills)
         if not slots:
             raise ContextTestError("there is nothing to run.", *unplanned(matrix, slots))
-        warnings = tuple(map(masker.text, (*spec.warnings, *lint.warnings, *unplanned(matrix, slots))))
+        warnings = tuple(map(masker.message, (*spec.warnings, *lint.warnings, *unplanned(matrix, slots))))
         started, shared = (
             time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime()),
             tuple(map(masker.text, lint.shared_context)),
         )
         metadata = Metadata(version("ctxtest"), started, selection.shard, lint.discoveries, shared, warnings)
         manifest, share = _manifest(matrix, slots, inputs, masker), share_of(slots, selection.shard)
-        yield Prepared(spec, matrix, manifest, metadata, share, workshop, inputs.machine._replace(env=env), masker)
+        machine = inputs.machine._replace(env=env)
+        yield Prepared(spec, matrix, manifest, metadata, share, workshop, machine, masker, _masked_ids(spec, masker))
+
+
+@contextlib.contextmanager
+def _open_workshop(inputs: Inputs) -> Iterator[Workshop]:
+    """Yield a workshop whose files are all in one temporary folder, which goes even if we are killed."""
+    folder = tempfile.mkdtemp(dir=temporary_base(inputs.machine, inputs.root))
+    machine = inputs.machine._replace(env={**inputs.machine.env, "TMPDIR": folder})
+    with watching(Leftover(folder=folder)):
+        try:
+            with Workshop(inputs._replace(machine=machine)) as workshop:
+                yield workshop
+        finally:
+            remove_folder(folder)
+
+
+def _masked_ids(spec: Spec, masker: Masker) -> dict[str, str]:
+    """Return each check's id with its secrets masked, and numbered where two would then be the same."""
+    checks = [*spec.checks, *(check for case in spec.cases for check in case.checks)]
+    # The summary finds a trigger's check by its id, which quotes only the name of a skill.
+    trigger_ids = {check.id for case in spec.cases if case.trigger for check in case.checks}
+    ids = {check.id: check.id for check in checks}
+    taken = set(ids)
+    for original in ids:
+        masked = masker.message(original)
+        if masked == original or original in trigger_ids:
+            continue
+        candidate, number = masked, 1
+        while candidate in taken:
+            number += 1
+            candidate = f"{masked} ({number})"
+        ids[original] = candidate
+        taken.add(candidate)
+    return ids
 
 
 def _missing_programs(matrix: Matrix, env: Mapping[str, str], workshop: Workshop) -> Iterator[str]:

@@ -9,7 +9,7 @@ from ctxtest.runs.evaluation.launching import Stopped
 from ctxtest.runs.evaluation.records import Row, RowStatus, Slot
 from ctxtest.runs.processes import signals_postponed
 
-MOST_ERRORS_IN_A_ROW = 3
+MAX_ERRORS_IN_A_ROW = 3
 Recorder = Callable[[Row], None]
 
 
@@ -25,16 +25,19 @@ class Brake:
     def note(self, row: Row) -> None:
         self._spent += row.cost_usd or 0
         self._errors = self._errors + 1 if row.status is RowStatus.ERROR else 0
-        if self._errors >= MOST_ERRORS_IN_A_ROW:
+        if self._errors >= MAX_ERRORS_IN_A_ROW:
             self.reason = self.reason or f"{self._errors} runs in a row ended in an error. The last: {row.error}"
-        if self._budget is not None and row.cost_usd is None and row.status is not RowStatus.ERROR:
+        has_spent = row.status is not RowStatus.ERROR or bool(row.tokens)
+        if self._budget is not None and row.cost_usd is None and has_spent:
             self.is_budget_blind = True
-            self.reason = self.reason or f"a run of {row.agent} reported no cost, so --budget cannot be kept."
+            advice = "With --budget none, the run goes on without one."
+            self.reason = self.reason or f"a run of {row.agent} reported no cost, so --budget cannot be kept. {advice}"
         self._mind_budget()
 
     def _mind_budget(self) -> None:
         if self._budget is not None and round(self._spent, 9) >= self._budget:
-            self.reason = self.reason or f"${self._spent:,.2f} is spent, and the budget is ${self._budget:,.2f}."
+            spent = f"${self._spent:,.2f} is spent, and the budget is ${self._budget:,.2f}."
+            self.reason = self.reason or f"{spent} It holds until you give another --budget."
 
 
 def run_all(

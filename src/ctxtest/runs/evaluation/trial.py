@@ -2,7 +2,7 @@
 
 import os
 import shutil
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from ctxtest.errors import ContextTestError
@@ -11,7 +11,7 @@ from ctxtest.host import with_slashes
 from ctxtest.prose import shorten
 from ctxtest.runs.checking.model import Check, Verdict
 from ctxtest.runs.checking.running import run_checks
-from ctxtest.runs.evaluation.artifacts import copy_logs, last_line, write_events
+from ctxtest.runs.evaluation.artifacts import copy_logs, copy_patch, last_line, write_events
 from ctxtest.runs.evaluation.conversation import Conversation, read_through
 from ctxtest.runs.evaluation.forecast import Forecast, forecasts
 from ctxtest.runs.evaluation.launching import Launcher, RunError
@@ -34,6 +34,7 @@ from ctxtest.runs.spec.model import AgentCommand, Case
 from ctxtest.runs.workspaces import Workspace
 
 _NO_TRANSCRIPT = "The agent's output is in no transcript format that is known."
+_MASKED_EVENTS = "masked-events.jsonl"
 
 
 class Task(NamedTuple):
@@ -41,6 +42,8 @@ class Task(NamedTuple):
     agent: AgentCommand
     prompts: Sequence[str]
     checks: Sequence[Check]
+    check_ids: Mapping[str, str]
+    """What each check's id is stored as."""
     machine: Machine
 
 
@@ -64,11 +67,12 @@ class Trial:
             self._take_steps()
             fault = None
         except (RunError, ContextTestError, OSError) as error:
-            fault = self._masker.text(str(error))
+            fault = self._masker.message(str(error))
         os.makedirs(folder, exist_ok=True)
         copy_logs(self._logs, folder, self._masker)
-        if os.path.isfile(self._log(EVENTS)):
-            shutil.move(self._log(EVENTS), os.path.join(folder, EVENTS))
+        self._row = self._row._replace(is_patch_masked=copy_patch(self._logs, folder, self._masker))
+        if os.path.isfile(self._log(_MASKED_EVENTS)):
+            shutil.move(self._log(_MASKED_EVENTS), os.path.join(folder, EVENTS))
         if fault is None:
             return self._row
         complaint = shorten(last_line(os.path.join(folder, STDERR)), 300)
@@ -89,6 +93,8 @@ class Trial:
             self._observe(predicted)  # What an earlier turn cost is spent.
             raise
         transcript = self._observe(predicted)
+        if transcript and transcript.service_error:
+            raise RunError(transcript.service_error)
         diff = self._workspace.write_patch(self._log(PATCH))
         checks, validation = self._check(transcript), self._validate()
         status = RowStatus.TIMEOUT if self._conversation.has_timed_out else _status(validation, checks)
@@ -100,17 +106,24 @@ class Trial:
         if (own := read_through(conversation.transcript_path)) is None:
             return None
         transcript = Observed(own, conversation, self._cwd, predicted.get(own.format))
-        calls, usage = write_events(transcript, self._log(EVENTS), self._masker), transcript.usage
+        calls = write_events(transcript, self._log(EVENTS), self._log(_MASKED_EVENTS), self._masker)
         self._row = self._row._replace(
-            tokens=usage.tokens, cost_usd=usage.cost_usd, tool_calls=calls.total(), denied=calls[CallStatus.DENIED]
+            tokens=transcript.usage.tokens,
+            cost_usd=transcript.usage.cost_usd,
+            tool_calls=calls.total(),
+            denied=calls[CallStatus.DENIED],
+            models=tuple(map(self._masker.text, transcript.models)),
         )
         return transcript
 
     def _check(self, transcript: Observed | None) -> tuple[CheckRecord, ...]:
-        if transcript is None or not self._task.checks:
-            return tuple(CheckRecord(check.id, Verdict.UNKNOWN.value, _NO_TRANSCRIPT) for check in self._task.checks)
-        results = run_checks(transcript, self._task.checks)
-        return tuple(CheckRecord(each.id, each.status.value, self._masker.text(each.explanation)) for each in results)
+        checks, ids = self._task.checks, self._task.check_ids
+        if transcript is None or not checks:
+            return tuple(CheckRecord(ids[check.id], Verdict.UNKNOWN.value, _NO_TRANSCRIPT) for check in checks)
+        return tuple(
+            CheckRecord(ids[result.id], result.status.value, self._masker.message(result.explanation))
+            for result in run_checks(transcript, checks)
+        )
 
     def _validate(self) -> str | None:
         if not (lines := self._task.case.settings.validate):
