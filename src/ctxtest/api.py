@@ -1,6 +1,7 @@
 """The functions of the public API. They import the engine when called, so that `import ctxtest` is cheap."""
 
 import os
+import warnings
 from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
@@ -16,7 +17,7 @@ Path = str | os.PathLike[str]
 def check(
     directory: Path = ".",
     *,
-    contract: Path | None = None,
+    contract: Path | Iterable[Path] | None = None,
     targets: Iterable[str] = (),
     touching: Iterable[Path] | None = None,
     home: Path | None = None,
@@ -50,9 +51,15 @@ def discover(
     return open_world(project.site, project.targets[0], situation).graph
 
 
+def _as_texts(given: Path | Iterable[Path]) -> tuple[str, ...]:
+    """Return one path, or several, as strings."""
+    several = [given] if isinstance(given, str | os.PathLike) else given
+    return tuple(os.fspath(path) for path in several)
+
+
 def _open(
     directory: Path,
-    contract: Path | None,
+    contract: Path | Iterable[Path] | None,
     targets: Iterable[str],
     touching: Iterable[Path] | None,
     home: Path | None,
@@ -64,12 +71,15 @@ def _open(
     from ctxtest.analysis.request import Request, open_project
     from ctxtest.host import current_host
 
-    files = [touching] if isinstance(touching, str | os.PathLike) else touching
+    if isolated and home is not None:
+        warnings.warn("isolated reads no home folder, so home has no effect.", stacklevel=3)
+    contracts = () if contract is None else _as_texts(contract)
     request = Request(
         directory=os.fspath(directory),
-        contract=None if contract is None else os.fspath(contract),
+        contract=contracts[0] if contracts else None,
+        more_contracts=contracts[1:],
         targets=(targets,) if isinstance(targets, str) else tuple(targets),
-        touching=None if files is None else tuple(os.fspath(file) for file in files),
+        touching=None if touching is None else _as_texts(touching),
         home=None if home is None or isolated else os.fspath(home),
         isolated=isolated,
         strict=strict,

@@ -182,6 +182,8 @@ class Report(NamedTuple):
     contract_warnings: tuple[str, ...]
     notes: tuple[str, ...]
     summary: Summary
+    contract_paths: tuple[str, ...] | None = None
+    """All the contracts that were named, where there are several. `contract_path` is the first."""
 
     @property
     def exit_code(self) -> int:

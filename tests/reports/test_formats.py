@@ -71,7 +71,7 @@ def test_fingerprints_survive_moved_lines_and_new_sizes(project):
         project.write(
             {"CLAUDE.md": "\n" * padding + "@AGENTS.md @gone1.md @gone2.md", "AGENTS.md": "Text.\n" * (6000 + padding)}
         )
-        return [result["partialFingerprints"]["primaryLocationLineHash"] for result in read_sarif(project)["results"]]
+        return [result["partialFingerprints"]["contextTest/v1"] for result in read_sarif(project)["results"]]
 
     first = fingerprints(0)
     assert first == fingerprints(500)

@@ -4,10 +4,11 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from ctxtest.agents import DEFAULT_TARGETS
-from ctxtest.analysis.findings import Occurrence
+from ctxtest.analysis.findings import Occurrence, sweep_problems
 from ctxtest.analysis.request import Project
+from ctxtest.analysis.sweep import start_folders
 from ctxtest.contract.locating import is_left_out
-from ctxtest.contract.model import Allowance, Contract
+from ctxtest.contract.model import Allowance, Assertion, Contract
 from ctxtest.contract.patterns import PathPattern, matches_name, some_matching_files
 from ctxtest.files.site import Site
 from ctxtest.graph import Code, Place, Problem
@@ -18,14 +19,42 @@ class Sorted(NamedTuple):
     allowed: list[Occurrence]
 
 
-def sort_out(project: Project, contracts: Sequence[Contract], occurrences: list[Occurrence]) -> Sorted:
+def sort_out_sweeps(runs: Sequence[tuple[Project, Sequence[Contract]]]) -> Sorted:
+    """Return the problems of the sweeps of all governing contracts. Each is given with the contracts that it runs.
+
+    What a strict contract objects to is reported, whatever another allows. A lax one cannot undo what the strict accept.
+    """
+    strict = [project.contract for project, _ in runs if project.is_strict and project.contract]
+    reported: list[Occurrence] = []
+    allowed: list[Occurrence] = []
+    for project, contracts in runs:
+        own = _sort_out(project, contracts, sweep_problems(project, start_folders(project)))
+        allowed += own.allowed
+        for occurrence in own.reported:
+            if (
+                project.is_strict
+                or not strict
+                or not all(_accepts(project.site, contract, occurrence.problem) for contract in strict)
+            ):
+                reported.append(occurrence)
+    problems = {occurrence.problem for occurrence in reported}
+    return Sorted(reported, [occurrence for occurrence in allowed if occurrence.problem not in problems])
+
+
+def _accepts(site: Site, contract: Contract, problem: Problem) -> bool:
+    is_allowed = any(_covers(site, entry, problem) for entry in contract.allow)
+    return is_allowed or is_left_out(site, contract, problem.place.path)
+
+
+def _sort_out(project: Project, contracts: Sequence[Contract], occurrences: list[Occurrence]) -> Sorted:
     site, contract = project.site, project.contract
     occurrences = occurrences + [
         Occurrence(p, None, None) for each in contracts for p in _unmatched_patterns(site, each)
     ]
     if contract is None:
         return Sorted(occurrences, [])
-    result, used = Sorted([], []), set()
+    result = Sorted([], [])
+    used = {entry for each in contracts for entry in contract.allow if _settles_a_guard(site, entry, each)}
     for occurrence in occurrences:
         if not is_left_out(site, contract, occurrence.problem.place.path):
             entries = [entry for entry in contract.allow if _covers(site, entry, occurrence.problem)]
@@ -33,22 +62,57 @@ def sort_out(project: Project, contracts: Sequence[Contract], occurrences: list[
             (result.allowed if entries else result.reported).append(occurrence)
     # A run on a part of the project cannot tell that an entry is stale.
     if project.directory == contract.folder and set(project.targets) >= set(contract.targets or DEFAULT_TARGETS):
-        for entry in (entry for entry in contract.allow if entry not in used):
-            message = f"The allow entry for {entry.finding} matches no finding."
-            problem = Problem(Code.UNMATCHED_PATTERN, Place(contract.path, entry.line), message, "Remove the entry.")
-            result.reported.append(Occurrence(problem, None, None))
+        stale = [_stale_entry(site, contract, entry, result.reported) for entry in contract.allow if entry not in used]
+        result.reported.extend(stale)
     return result
 
 
+def _stale_entry(site: Site, contract: Contract, entry: Allowance, reported: list[Occurrence]) -> Occurrence:
+    message, fix = f"The allow entry for {entry.finding} matches no finding.", "Remove the entry."
+    causes = {
+        each.problem.shared.place.path
+        for each in reported
+        if each.problem.shared and each.problem.code is entry.finding
+    }
+    if entry.path and any(_names(site, entry.path, cause) for cause in causes):
+        message = f"The allow entry for {entry.finding} names the cause, and path accepts only files that lose context."
+        fix = "Name those files instead. With --strict, the report prints the entries to paste."
+    return Occurrence(Problem(Code.UNMATCHED_PATTERN, Place(contract.path, entry.line), message, fix), None, None)
+
+
 def _covers(site: Site, entry: Allowance, problem: Problem) -> bool:
-    if entry.finding is not problem.code:
-        return False
-    places = (problem.place, problem.shared.place) if problem.shared else (problem.place,)
-    return entry.path is None or any(_names(site, entry.path, place.path) for place in places)
+    # Never by the shared cause: that would also accept each file that it comes to harm later.
+    return entry.finding is problem.code and (entry.path is None or _names(site, entry.path, problem.place.path))
 
 
 def _names(site: Site, pattern: PathPattern, path: str) -> bool:
     return pattern.text == site.show(path) or matches_name(site, pattern, path, is_folder=site.tree.is_folder(path))
+
+
+def confirms_guard(site: Site, entry: Allowance, contract: Contract, guard: Assertion) -> bool:
+    """Return whether `entry` says that a guard of `contract` is meant to match nothing here."""
+    if entry.finding is not Code.UNMATCHED_PATTERN:
+        return False
+    return entry.path is None or entry.path.text == guarded_name(guard) or _names(site, entry.path, contract.path)
+
+
+def guarded_name(assertion: Assertion) -> str | None:
+    """Return the `source` or `name` of a guard as it is written, or None for any other assertion."""
+    if assertion.expect != "unavailable":
+        return None
+    return assertion.source.text if assertion.source else assertion.written.get("name")
+
+
+def _settles_a_guard(site: Site, entry: Allowance, contract: Contract) -> bool:
+    """Return whether `entry` may be there for a near match that raises no finding: a skill, or one brace of several."""
+    if entry.finding is not Code.UNMATCHED_PATTERN:
+        return False
+    for guard in filter(guarded_name, contract.assertions):
+        raises_no_finding = guard.source is None or len(guard.source.spellings) > 1
+        is_named = entry.path is not None and entry.path.text == guarded_name(guard)
+        if is_named or (raises_no_finding and confirms_guard(site, entry, contract, guard)):
+            return True
+    return False
 
 
 def meant_from_own_folder(site: Site, contract: Contract, pattern: PathPattern) -> str | None:

@@ -4,20 +4,24 @@ from collections.abc import Iterator, Sequence
 from functools import cache, partial
 from typing import NamedTuple
 
-from ctxtest.analysis.accepting import meant_from_own_folder
+from ctxtest.analysis.accepting import confirms_guard, guarded_name, meant_from_own_folder
 from ctxtest.analysis.inspection import disposition, fingerprint
 from ctxtest.analysis.request import Project
 from ctxtest.analysis.sweep import swept_folders
 from ctxtest.contract.absence import Explainer
+from ctxtest.contract.ignored import cut_short
 from ctxtest.contract.model import Assertion, Contract, FolderPattern
+from ctxtest.contract.near_matches import near_match
 from ctxtest.contract.outcome import Outcome
-from ctxtest.contract.start_folders import expand_cwd, no_match_message
+from ctxtest.contract.patterns import parse_pattern
+from ctxtest.contract.start_folders import expand_cwd, no_match_message, searched_top
 from ctxtest.contract.verdicts import agents_involved, judge
 from ctxtest.discovery.view import is_personal
 from ctxtest.discovery.worlds import Situation, World, under_each_answer
 from ctxtest.errors import ContextTestError
 from ctxtest.files.forms import isolated
 from ctxtest.files.site import Site, cached
+from ctxtest.graph import Place
 from ctxtest.prose import series
 from ctxtest.report import Evidence, Location, Status, Trace
 
@@ -30,45 +34,89 @@ class Job(NamedTuple):
     agents: tuple[str, ...]
     """The one to judge, then those that it is compared with."""
     situation: Situation
+    searched_tops: tuple[str, ...] = ()
+    """The folders below which the globs of a guard's `cwd` looked for start folders."""
+    may_be_mistyped: bool = False
+    """It is a guard on a source or a skill, and no `allow` entry confirms its spelling."""
+    is_folder_gone: bool = False
+    """The base of a diff had the start folder, and now its `cwd` matches nothing."""
 
 
-def plan_jobs(project: Project, contracts: Sequence[Contract]) -> list[Job]:
+def plan_jobs(project: Project, contracts: Sequence[Contract], base: Site | None = None) -> list[Job]:
+    """Return the jobs of `contracts`. A `cwd` that matches nothing is an error, unless it matched in `base`."""
     errors: dict[str, None] = {}
-    jobs = [job for contract in contracts for job in _jobs_of(project, contract, errors)]
+    jobs = [job for contract in contracts for job in _jobs_of(project, contract, base, errors)]
     if errors:
         raise ContextTestError(*errors)
     return jobs
 
 
-def _jobs_of(project: Project, contract: Contract, errors: dict[str, None]) -> Iterator[Job]:
+def _jobs_of(project: Project, contract: Contract, base: Site | None, errors: dict[str, None]) -> Iterator[Job]:
     site, forced = project.site, project.request.targets
     own_folder = project.directory if contract is project.contract else contract.folder
-    swept = cache(partial(swept_folders, project, contract, project.targets_under(contract)))
+    ignore = project.ignore_under(contract)
+    allowances = [entry for each in (contract, project.contract) if each for entry in each.allow]
+
+    def matches(form: Site, pattern: FolderPattern, agents: tuple[str, ...], is_guard: bool) -> list[str]:
+        # A leak often starts in what Git ignores, so for a guard that makes a start folder too.
+        swept = partial(swept_folders, project._replace(site=form), contract, agents, with_ignored=is_guard)
+        return expand_cwd(form, contract, pattern, cache(swept))
 
     @cache
-    def expand(pattern: FolderPattern, is_guard: bool) -> list[str]:
-        # A leak often starts in a file that Git ignores, so for a guard such a file makes a start folder too.
-        folders = expand_cwd(site, contract, pattern, partial(swept, with_ignored_files=is_guard))
-        if not folders:
+    def expand(pattern: FolderPattern, agents: tuple[str, ...], is_guard: bool) -> dict[str, bool]:
+        """Return each start folder, and whether it is gone."""
+        if folders := matches(site, pattern, agents, is_guard):
+            return dict.fromkeys(folders, False)
+        if base and (folders := matches(base, pattern, agents, is_guard)):
+            return dict.fromkeys(folders, True)
+        # A folder that Git ignores is on neither side of a diff, so no verdict changes there.
+        is_ignored = base and not site.is_isolated and matches(site.origin, pattern, agents, is_guard)
+        if not is_ignored:
             errors[f"{site.show(contract.path)}:{pattern.line}: {no_match_message(site, contract, pattern)}"] = None
-        return folders
+        return {}
 
-    for assertion in contract.assertions:
+    for assertion in (each._replace(ignore=ignore) for each in contract.assertions):
         patterns, is_guard = assertion.cwd or contract.cwd or (), assertion.expect == "unavailable"
         targets = assertion.targets or project.targets_under(contract)
-        for folder in sorted({folder for pattern in patterns for folder in expand(pattern, is_guard)}) or [own_folder]:
+        swept_for = tuple(dict.fromkeys([*project.targets_under(contract), *targets]))
+        folders = {} if patterns else {own_folder: False}
+        for pattern in patterns:
+            folders |= expand(pattern, swept_for, is_guard)
+        tops = tuple(filter(None, (searched_top(site, contract, pattern) for pattern in patterns if is_guard)))
+        is_confirmed = any(confirms_guard(site, entry, contract, assertion) for entry in allowances)
+        may_be_mistyped = guarded_name(assertion) is not None and not is_confirmed
+        for folder, is_gone in sorted(folders.items()):
             situation = project.situation(folder, contract, assertion.touching)
             for agent in (agent for agent in targets if not forced or agent in forced):
-                yield Job(contract, assertion, tuple(agents_involved(assertion, agent, targets)), situation)
+                agents = tuple(agents_involved(assertion, agent, targets))
+                yield Job(contract, assertion, agents, situation, tops, may_be_mistyped, is_gone)
 
 
 def run_jobs(site: Site, jobs: Sequence[Job]) -> tuple[Trace, ...]:
     explainer, traces = Explainer(), []
     for job in jobs:
-        outcome = judge(site, job.assertion, job.agents, job.situation, explainer)
+        outcome = judge_job(site, job, explainer)
         explainer.searches_left -= outcome.status is not Status.PASS
         traces.append(_trace(site, job, outcome))
     return tuple(traces)
+
+
+def judge_job(site: Site, job: Job, explainer: Explainer) -> Outcome:
+    """Return the verdict. A guard passes only if its search was whole, and its name is no likely typo."""
+    assertion, situation = job.assertion, job.situation
+    if job.is_folder_gone:
+        sentence = f"Its cwd matched {site.show(situation.cwd)} before this change, and now matches no folder."
+        fix = "Restore the folder, or correct the assertion's cwd."
+        return Outcome(Status.FAIL, (sentence,), fix, place=Place(job.contract.path, assertion.line))
+    outcome = judge(site, assertion, job.agents, situation, explainer)
+    if outcome.status is not Status.PASS or assertion.expect != "unavailable":
+        return outcome
+    tops = job.searched_tops if situation.touching is not None else (*job.searched_tops, situation.cwd)
+    doubt = cut_short(site, assertion.ignore, tops) if tops else None
+    if doubt is None and job.may_be_mistyped:
+        meant = assertion.source and meant_from_own_folder(site, job.contract, assertion.source)
+        doubt = near_match(site, assertion, job.agents[0], situation, parse_pattern(meant, 0) if meant else None)
+    return doubt or outcome
 
 
 def _trace(site: Site, job: Job, outcome: Outcome) -> Trace:
@@ -112,7 +160,7 @@ def _rests_on_personal_files(site: Site, job: Job, outcome: Outcome) -> tuple[tu
     personal = personal or [path for agent in job.agents for path in _personal_inputs(site, agent, job.situation)]
     if not personal:
         return (), outcome.status
-    in_clone = judge(isolated(site), job.assertion, job.agents, job.situation, Explainer(searches=0)).status
+    in_clone = judge_job(isolated(site), job, Explainer(searches=0)).status
     return (tuple(dict.fromkeys(map(site.show, personal))) if in_clone is not outcome.status else ()), in_clone
 
 

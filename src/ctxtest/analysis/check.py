@@ -4,13 +4,13 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from ctxtest.agents import AGENTS, adapter_for
-from ctxtest.analysis.accepting import sort_out
+from ctxtest.analysis.accepting import sort_out_sweeps
 from ctxtest.analysis.differences import differences
-from ctxtest.analysis.findings import Occurrence, merge, sweep_problems
+from ctxtest.analysis.findings import Occurrence, merge
 from ctxtest.analysis.inspection import inspect
 from ctxtest.analysis.request import Project
 from ctxtest.analysis.sweep import is_swept, start_folders
-from ctxtest.contract.locating import contract_file_in, is_left_out, lower_contracts
+from ctxtest.contract.locating import contract_file_in, is_left_out, lower_contracts, untracked_contracts
 from ctxtest.contract.model import Contract
 from ctxtest.discovery.folders import at_or_below, folders_that_may_hold
 from ctxtest.files import paths
@@ -18,17 +18,21 @@ from ctxtest.report import Finding, Report, Severity, Status, Summary, Trace
 
 
 def contracts_of(project: Project) -> list[Contract]:
-    governing = [project.contract] if project.contract else []
+    """Return the contracts to run under a project that has at most one governing contract."""
+    site, directory, contract = project.site, project.directory, project.contract
+    governing = [contract] if contract else []
     if project.request.contract is not None:
         return governing
-    return governing + lower_contracts(project.site, project.directory, project.contract)
+    return governing + lower_contracts(site, directory, contract) + untracked_contracts(site, directory, contract)
 
 
 def check_project(project: Project) -> Report:
     site, contract, situation = project.site, project.contract, project.own_situation
-    contracts, folders = contracts_of(project), start_folders(project)
-    traces = _traces(project, contracts)
-    reported, allowed = sort_out(project, contracts, sweep_problems(project, folders))
+    runs = [(each, contracts_of(each)) for each in project.per_contract()]
+    contracts = [each for _, found in runs for each in found]
+    folders = start_folders(project)
+    traces = tuple(trace for each, found in runs for trace in _traces(each, found))
+    reported, allowed = sort_out_sweeps(runs)
     findings = merge(site, reported)
     statuses, severities = Counter(trace.status for trace in traces), Counter(each.severity for each in findings)
     return Report(
@@ -44,7 +48,7 @@ def check_project(project: Project) -> Report:
         differences=differences(site, project.targets, situation),
         findings=findings,
         contract_warnings=tuple(warning for each in contracts for warning in each.warnings),
-        notes=(*site.notes, *_untracked_contract_note(project), *_other_agents(project)),
+        notes=(*site.notes, *_untracked_contract_notes(project, contracts), *_other_agents(project)),
         summary=Summary(
             passed=statuses[Status.PASS],
             failed=statuses[Status.FAIL],
@@ -53,6 +57,7 @@ def check_project(project: Project) -> Report:
             infos=severities[Severity.INFO],
             allowed=len(merge(site, allowed)),
         ),
+        contract_paths=tuple(site.show(each.path) for each in contracts) if project.more_contracts else None,
     )
 
 
@@ -87,9 +92,14 @@ def _is_out_of_sight(project: Project, path: str) -> bool:
     return project.site.inventory.is_ignored(path) or is_left_out(project.site, project.contract, path)
 
 
-def _untracked_contract_note(project: Project) -> Iterator[str]:
+def _untracked_contract_notes(project: Project, contracts: Sequence[Contract]) -> Iterator[str]:
     site = project.site
-    if site.is_isolated and project.contract is None:
+    if not site.is_isolated or project.request.contract is not None:
+        return
+    for contract in contracts:
+        if not site.tree.exists(contract.path):
+            yield f"{site.show(contract.path)} is not tracked, so a fresh clone will not run it. Run git add on it."
+    if project.contract is None:
         for folder in paths.upwards(project.directory, site.root):
             if path := contract_file_in(site.origin, folder):
-                yield f"{site.show(path)} is not tracked, so --isolated leaves it out. Run git add on it."
+                yield f"Git ignores {site.show(path)}, so --isolated leaves it out. To run it, name it with --contract."

@@ -3,17 +3,16 @@
 from collections.abc import Iterator, Sequence
 from functools import partial
 
-from ctxtest.analysis.accepting import sort_out
-from ctxtest.analysis.assertions import plan_jobs, run_jobs
+from ctxtest.analysis.accepting import sort_out_sweeps
+from ctxtest.analysis.assertions import judge_job, plan_jobs, run_jobs
 from ctxtest.analysis.check import contracts_of
 from ctxtest.analysis.context_changes import changes_between
-from ctxtest.analysis.findings import Occurrence, identity, merge, sweep_problems
+from ctxtest.analysis.findings import Occurrence, identity, merge
 from ctxtest.analysis.request import Project
 from ctxtest.analysis.sweep import start_folders
 from ctxtest.changes import Change, ContextChange, Diff, Size, VerdictChange
 from ctxtest.contract.absence import Explainer
 from ctxtest.contract.model import Contract
-from ctxtest.contract.verdicts import judge
 from ctxtest.discovery.view import project_bytes
 from ctxtest.discovery.worlds import open_world
 from ctxtest.errors import ContextTestError
@@ -55,10 +54,11 @@ def _unknown_base(git: Git, base: str) -> str:
 
 
 def _compare(before: Project, after: Project, base: str, commit: str) -> Diff:
-    contracts = contracts_of(after)
-    verdicts = tuple(_verdict_changes(before, after, contracts))
+    runs = [(each, contracts_of(each)) for each in after.per_contract()]
+    contracts = [contract for _, found in runs for contract in found]
+    verdicts = tuple(change for each, found in runs for change in _verdict_changes(before, each, found))
     old_folders, new_folders = start_folders(before), start_folders(after)
-    old, new = _problems(before, old_folders), _problems(after, new_folders)
+    old, new = _problems(before), _problems(after)
     return Diff(
         project_root=after.site.root,
         cwd=after.site.show(after.directory),
@@ -76,7 +76,7 @@ def _compare(before: Project, after: Project, base: str, commit: str) -> Diff:
 def _context_changes(before: Site, project: Project, folders: Sequence[str]) -> tuple[ContextChange, ...]:
     alike: dict[tuple[str, tuple[Change, ...], int], list[Size]] = {}
     for agent in project.targets:
-        situations = {folder: project.situation(folder, project.contract) for folder in folders}
+        situations = {folder: project.shared_situation(folder) for folder in folders}
         compare = partial(changes_between, before, project.site, agent)
         own = {folder: compare(situation, nested=False) for folder, situation in situations.items()}
         told = {change.item for changes in own.values() for change in changes}
@@ -93,8 +93,8 @@ def _context_changes(before: Site, project: Project, folders: Sequence[str]) -> 
     return tuple(sorted(contexts, key=lambda context: not any(change.is_loss for change in context.changes)))
 
 
-def _problems(project: Project, folders: Sequence[str]) -> list[Occurrence]:
-    reported = sort_out(project, (), sweep_problems(project, folders)).reported
+def _problems(project: Project) -> list[Occurrence]:
+    reported = sort_out_sweeps([(each, ()) for each in project.per_contract()]).reported
     # Both sides have the work tree's contract, so what its patterns match says nothing about the change.
     return [each for each in reported if each.problem.code is not Code.UNMATCHED_PATTERN]
 
@@ -105,10 +105,10 @@ def _only_in(site: Site, these: list[Occurrence], others: list[Occurrence]) -> t
 
 
 def _verdict_changes(before: Project, after: Project, contracts: Sequence[Contract]) -> Iterator[VerdictChange]:
-    jobs = plan_jobs(after, contracts)
+    jobs = plan_jobs(after, contracts, base=before.site)
     for job, trace in zip(jobs, run_jobs(after.site, jobs), strict=True):
         old = None
         if before.site.tree.is_folder(job.situation.cwd):
-            old = judge(before.site, job.assertion, job.agents, job.situation, Explainer(searches=0)).status
+            old = judge_job(before.site, job._replace(is_folder_gone=False), Explainer(searches=0)).status
         if trace.status is not (old or Status.PASS):
             yield VerdictChange(old, trace)

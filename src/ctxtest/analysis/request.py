@@ -5,6 +5,7 @@ from typing import NamedTuple
 from ctxtest.agents import AGENTS, DEFAULT_TARGETS
 from ctxtest.contract.locating import nearest_contract, read_contract
 from ctxtest.contract.model import Contract
+from ctxtest.contract.patterns import PathPattern
 from ctxtest.discovery.worlds import Situation
 from ctxtest.errors import ContextTestError
 from ctxtest.files import paths
@@ -22,6 +23,8 @@ class Request(NamedTuple):
     home: str | None = None
     isolated: bool = False
     strict: bool = False
+    more_contracts: tuple[str, ...] = ()
+    """Those that were named after `contract`."""
 
 
 class Project(NamedTuple):
@@ -31,14 +34,25 @@ class Project(NamedTuple):
     """The one that governs the inspection."""
     request: Request
     """With agent ids in lower case, and `touching` absolute."""
+    more_contracts: tuple[Contract, ...] = ()
+    """Those that were named after `contract`. Each governs as if it were the only one."""
+
+    def per_contract(self) -> list["Project"]:
+        """Return the project as each governing contract alone would have it. There is one even with no contract."""
+        return [self._replace(contract=each, more_contracts=()) for each in (self.contract, *self.more_contracts)]
 
     @property
     def targets(self) -> tuple[str, ...]:
-        return self.targets_under(self.contract)
+        agents = (agent for each in self.per_contract() for agent in self.targets_under(each.contract))
+        return tuple(dict.fromkeys(agents))
 
     @property
     def is_strict(self) -> bool:
-        return self.request.strict or (self.contract is not None and self.contract.strict)
+        return self.request.strict or any(each.strict for each in (self.contract, *self.more_contracts) if each)
+
+    def ignore_under(self, contract: Contract | None) -> tuple[PathPattern, ...]:
+        """Return the `ignore` patterns of `contract` and of the one that governs."""
+        return tuple(dict.fromkeys(pattern for each in (self.contract, contract) if each for pattern in each.ignore))
 
     def targets_under(self, contract: Contract | None) -> tuple[str, ...]:
         return self.request.targets or (contract and contract.targets) or DEFAULT_TARGETS
@@ -62,7 +76,16 @@ class Project(NamedTuple):
 
     @property
     def own_situation(self) -> Situation:
-        return self.situation(self.directory, self.contract)
+        return self.shared_situation(self.directory)
+
+    def shared_situation(self, cwd: str) -> Situation:
+        """Return all that the governing contracts state together. An answer on which they disagree is left open."""
+        situations = [self.situation(cwd, each.contract) for each in self.per_contract()]
+        stated = {pair for situation in situations for pair in situation.assume}
+        assume = sorted((assumption, answer) for assumption, answer in stated if (assumption, not answer) not in stated)
+        lists = [situation.touching for situation in situations if situation.touching is not None]
+        touching = tuple(dict.fromkeys(path for files in lists for path in files)) if lists else None
+        return Situation(cwd, tuple(assume), touching)
 
 
 def open_project(request: Request, host: Host, *, with_contract: bool = True) -> Project:
@@ -71,7 +94,9 @@ def open_project(request: Request, host: Host, *, with_contract: bool = True) ->
     machine = host.machine
     if request.home is not None:
         machine = machine._replace(home=_folder(disk_tree, host, request.home, "--home ", errors))
-    contract_path = _contract_path(disk_tree, host, directory, request.contract, errors)
+    named = [
+        _contract_path(disk_tree, host, directory, text, errors) for text in (request.contract, *request.more_contracts)
+    ]
     if errors:
         raise ContextTestError(*errors)
     on_disk = site = open_site(directory, machine, host.disk)
@@ -87,18 +112,25 @@ def open_project(request: Request, host: Host, *, with_contract: bool = True) ->
         targets=tuple(dict.fromkeys(target.lower() for target in request.targets)),
         touching=request.touching and tuple(typed_path(site, host, directory, path) for path in request.touching),
     )
-    contract = None
-    if contract_path:
-        folder = paths.parent(contract_path)
-        contract = read_contract(
-            site,
-            disk_tree,
-            contract_path,
-            folder if paths.is_inside(directory, folder) and paths.is_inside(folder, site.root) else directory,
-        )
-    elif with_contract:
-        contract = nearest_contract(site, directory)
-    return Project(site, directory, contract, request)
+    if contracts := _read_named(site, disk_tree, directory, [path for path in named if path]):
+        return Project(site, directory, contracts[0], request, tuple(contracts[1:]))
+    return Project(site, directory, nearest_contract(site, directory) if with_contract else None, request)
+
+
+def _read_named(site: Site, tree: Tree, directory: str, contract_paths: list[str]) -> list[Contract]:
+    """Return each named contract once. The errors of all of them are raised together."""
+    contracts: list[Contract] = []
+    errors: list[str] = []
+    for path in dict.fromkeys(contract_paths):
+        folder = paths.parent(path)
+        is_above = paths.is_inside(directory, folder) and paths.is_inside(folder, site.root)
+        try:
+            contracts.append(read_contract(site, tree, path, folder if is_above else directory))
+        except ContextTestError as error:
+            errors += error.messages
+    if errors:
+        raise ContextTestError(*errors)
+    return contracts
 
 
 def typed_path(site: Site, host: Host, directory: str, text: str) -> str:

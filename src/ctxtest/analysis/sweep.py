@@ -4,21 +4,28 @@ from ctxtest.agents import adapter_for
 from ctxtest.analysis.request import Project
 from ctxtest.contract.locating import is_left_out
 from ctxtest.contract.model import Contract
-from ctxtest.discovery.folders import DEPENDENCY_FOLDERS, at_or_below, folders_that_may_hold
+from ctxtest.contract.patterns import PathPattern, search_ignored
+from ctxtest.discovery.folders import DEPENDENCY_FOLDERS, at_or_below, folders_that_may_hold, with_any_name
 from ctxtest.discovery.worlds import Situation, under_each_answer
 from ctxtest.files import paths
 from ctxtest.files.site import Site, cached
 
 
 def start_folders(project: Project) -> list[str]:
-    return at_or_below(swept_folders(project, project.contract, project.targets), project.directory)
+    """Return the folders that the sweep of any governing contract looks from, sorted."""
+    swept = {folder for each in project.per_contract() for folder in swept_folders(each, each.contract, each.targets)}
+    return at_or_below(sorted(swept), project.directory)
 
 
 def swept_folders(
-    project: Project, contract: Contract | None, agents: tuple[str, ...], *, with_ignored_files: bool = False
+    project: Project, contract: Contract | None, agents: tuple[str, ...], *, with_ignored: bool = False
 ) -> list[str]:
-    """The folders of the whole project in which one of `agents` has context of its own, sorted."""
-    site, folders = project.site, _folders_with_context(project.site, agents, with_ignored_files)
+    """Return the folders of the whole project in which one of `agents` has context of its own, sorted.
+
+    `with_ignored` also counts the files and folders that Git ignores.
+    """
+    site = project.site
+    folders = _folders_with_context(site, agents, with_ignored, project.ignore_under(contract) if with_ignored else ())
     for ignoring in (project.contract, contract):
         if ignoring and ignoring.ignore:
             folders = [folder for folder in folders if not is_left_out(site, ignoring, folder, is_folder=True)]
@@ -26,16 +33,18 @@ def swept_folders(
 
 
 @cached
-def _folders_with_context(site: Site, agents: tuple[str, ...], with_ignored_files: bool) -> list[str]:
+def _folders_with_context(
+    site: Site, agents: tuple[str, ...], with_ignored: bool, ignore: tuple[PathPattern, ...]
+) -> list[str]:
     names = {name for agent in agents for name in adapter_for(agent).CONTEXT_NAMES}
-    folders = _holding(site, names, with_ignored_files)
+    folders = _holding(site, names, with_ignored, ignore)
     # Config can name more instruction files, and only a graph knows which.
     configured = {
         name for agent in agents for folder in {site.root, *folders} for name in _configured_names(site, agent, folder)
     }
     # An inner `.git` changes what its folder gets, as context of its own would.
     boundaries = (top for top in folders_that_may_hold(site, (".git",)) if _is_inner_root(site, top))
-    return sorted({*folders, *_holding(site, configured - names, with_ignored_files), *boundaries})
+    return sorted({*folders, *_holding(site, configured - names, with_ignored, ignore), *boundaries})
 
 
 def _is_inner_root(site: Site, folder: str) -> bool:
@@ -55,17 +64,22 @@ def _configured_names(site: Site, agent: str, folder: str) -> set[str]:
     return {name for names in by_answers.values() for name in names}
 
 
-def _holding(site: Site, names: set[str], with_ignored_files: bool) -> list[str]:
+def _holding(site: Site, names: set[str], with_ignored: bool, ignore: tuple[PathPattern, ...]) -> list[str]:
     def counts(path: str) -> bool:
         return (site.tree.exists(path) or site.tree.is_link(path)) and (
-            with_ignored_files or not site.inventory.is_ignored(path)
+            with_ignored or not site.inventory.is_ignored(path)
         )
 
-    candidates = folders_that_may_hold(site, tuple(sorted(names))) if names else []
+    if not names:
+        return []
+    wanted = tuple(sorted(names))
+    candidates = folders_that_may_hold(site, wanted)
+    if with_ignored:
+        candidates = [*candidates, *with_any_name(site, search_ignored(site, ignore).searched, wanted)]
     return [
         folder
         for folder in candidates
-        if is_swept(site, folder) and any(counts(paths.join(folder, name)) for name in sorted(names))
+        if is_swept(site, folder) and any(counts(paths.join(folder, name)) for name in wanted)
     ]
 
 

@@ -41,7 +41,9 @@ def scope_option(default: str) -> Callable[[F], F]:
 
 def request_options(function: F) -> F:
     return combined(
-        click.option("--contract", metavar="PATH", help="Use this contract only."),
+        click.option(
+            "--contract", "contracts", multiple=True, metavar="PATH", help="Use only this contract. Repeatable."
+        ),
         target_option,
         click.option("--touching", multiple=True, metavar="PATH", help="A file that the agent reads. Repeatable."),
         isolated_option,
@@ -53,9 +55,11 @@ def request_from(options: Options) -> Request:
     if options.get("isolated") and options.get("home") is not None:
         click.echo("warning: --isolated reads no home folder, so --home has no effect.", err=True)
         options = options | {"home": None}
+    contracts = options.get("contracts", ())
     return Request(
         directory=options["directory"],
-        contract=options.get("contract"),
+        contract=contracts[0] if contracts else None,
+        more_contracts=contracts[1:],
         targets=options["targets"],
         touching=options.get("touching") or None,
         home=options.get("home"),

@@ -99,11 +99,11 @@ def _elsewhere(site: Site, subject: Subject) -> list[Place]:
     if isinstance(subject, Source):
         return [Place(path) for path in some_matching_files(site, subject.pattern)]
     assert isinstance(subject, SkillName)
-    return [Place(path) for path in _skill_files(site).get(subject.name, ())]
+    return [Place(path) for path in skill_files(site).get(subject.name, ())]
 
 
 @cached
-def _skill_files(site: Site) -> dict[str, list[str]]:
+def skill_files(site: Site) -> dict[str, list[str]]:
     """What looks like a skill anywhere in the project, by each name that its author may have meant."""
     found: dict[str, list[str]] = {}
     for path in prose_files(site):
@@ -122,7 +122,7 @@ def _skill_names(site: Site, path: str) -> set[str]:
 
 
 def similar_skill(world: World, name: str, nodes: Sequence[Node]) -> str | None:
-    return closest(name, [*_skill_files(world.site), *(node.name for node in nodes if node.kind is Kind.SKILL)])
+    return closest(name, [*skill_files(world.site), *(node.name for node in nodes if node.kind is Kind.SKILL)])
 
 
 def searched_files(site: Site, nodes: Sequence[Node]) -> tuple[str, ...]:

@@ -5,7 +5,9 @@ from ctxtest.contract.patterns import matches_name
 from ctxtest.discovery.folders import at_or_below, folders_that_may_hold
 from ctxtest.errors import ContextTestError
 from ctxtest.files import paths
-from ctxtest.files.site import Site
+from ctxtest.files.git import GitError
+from ctxtest.files.mounted import FencedStore
+from ctxtest.files.site import Site, cached
 from ctxtest.files.tree import Tree
 
 CONTRACT_NAMES = (".context-tests.yml", ".context-tests.yaml")
@@ -24,7 +26,39 @@ def nearest_contract(site: Site, directory: str) -> Contract | None:
     for folder in paths.upwards(directory, site.root):
         if path := contract_file_in(site, folder):
             return read_contract(site, site.tree, path, folder)
-    return None
+    above = [path for path in _untracked_paths(site) if paths.is_inside(directory, paths.parent(path))]
+    return _read_untracked(site, max(above, key=len)) if above else None
+
+
+def untracked_contracts(site: Site, directory: str, governing: Contract | None) -> list[Contract]:
+    """Return the other contracts that a plain run would judge, and that an isolated site lacks."""
+    top = governing.folder if governing else directory
+    contracts = []
+    for path in _untracked_paths(site):
+        folder = paths.parent(path)
+        is_above = paths.is_inside(directory, folder) and paths.is_inside(folder, top)
+        is_below = paths.is_inside(folder, directory) and not is_left_out(site, governing, path)
+        if (is_above or is_below) and not (governing and governing.path == path):
+            contracts.append(_read_untracked(site, path))
+    return contracts
+
+
+@cached
+def _untracked_paths(site: Site) -> list[str]:
+    """Return the contracts that wait for `git add`. To leave them out of an isolated run would pass it unjudged."""
+    git = site.origin.git
+    if not site.is_isolated or git is None:
+        return []
+    try:
+        found = [paths.join(site.root, name) for name in git.untracked_files_named(CONTRACT_NAMES)]
+    except GitError:  # The site then has every file.
+        return []
+    return [path for path in found if site.tree.is_folder(paths.parent(path))]
+
+
+def _read_untracked(site: Site, path: str) -> Contract:
+    inside_root = Tree(FencedStore(site.root, site.origin.tree.store))
+    return read_contract(site, inside_root, path, paths.parent(path))
 
 
 def lower_contracts(site: Site, directory: str, governing: Contract | None) -> list[Contract]:

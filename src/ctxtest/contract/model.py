@@ -22,6 +22,8 @@ class Assertion(NamedTuple):
     cwd: tuple[FolderPattern, ...] | None
     touching: tuple[str, ...] | None
     source: PathPattern | None
+    ignore: tuple[PathPattern, ...] = ()
+    """The `ignore` patterns that it runs under."""
 
 
 class Allowance(NamedTuple):

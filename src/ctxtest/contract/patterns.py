@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from typing import NamedTuple
 from unicodedata import normalize
 
-from ctxtest.discovery.folders import at_or_below, walk_ignored, walk_whole
+from ctxtest.discovery.folders import IgnoredWalk, at_or_below, walk_ignored, walk_ignored_except, walk_whole
 from ctxtest.files import paths
 from ctxtest.files.braces import PatternTooLarge, expand_braces
 from ctxtest.files.gitignore import gitignore_matcher, is_valid_pattern
@@ -115,7 +115,7 @@ def _test(site: Site, anchored: _Anchored, path: str, is_folder: bool = False) -
 @cached
 def matches_source(site: Site, pattern: PathPattern, path: str) -> bool:
     """By the name as found, or by any name that links give the file."""
-    names = _names_of(site, path)
+    names = names_of(site, path)
     for spelling in pattern.spellings:
         anchored = _anchor(site, spelling)
         if any(_test(site, anchored, name) for name in names):
@@ -153,7 +153,7 @@ def _stems(site: Site, anchored: _Anchored) -> list[str]:
 
 
 @cached
-def _names_of(site: Site, path: str) -> list[str]:
+def names_of(site: Site, path: str) -> list[str]:
     """The name after each link on the way is followed, outermost first. The last is the real path."""
     tree, names = site.tree, [path]
     while len(names) < _MOST_LINK_HOPS and (link := next(filter(tree.is_link, reversed(paths.upwards(path))), None)):
@@ -164,10 +164,23 @@ def _names_of(site: Site, path: str) -> list[str]:
 
 
 @cached
+def search_ignored(site: Site, ignore: tuple[PathPattern, ...]) -> IgnoredWalk:
+    """Return the search of the folders that Git ignores. A contract's `ignore` narrows it only if it is too large."""
+    whole = walk_ignored(site)
+    if not whole.unreached or not ignore:
+        return whole
+    narrowed = walk_ignored_except(
+        site, lambda folder: any(matches_name(site, pattern, folder, is_folder=True) for pattern in ignore)
+    )
+    return narrowed._replace(searched=list(dict.fromkeys([*whole.searched, *narrowed.searched])))
+
+
+@cached
 def ignored_folders_pointed_at(site: Site, pattern: PathPattern) -> tuple[str, ...]:
     """The ignored folders that the pattern points into, and that the bounded search of them left out."""
     folders: list[str] = []
-    for top in walk_ignored(site).unsearched:
+    walk = walk_ignored(site)
+    for top in (*walk.left_out, *walk.unreached):
         stems = [stem for spelling in pattern.spellings if (stem := _anchor(site, spelling).stem) and stem != site.root]
         is_named = any(
             paths.name_of(top) in spelling.split("/") for spelling in pattern.spellings if spelling[:3] == "**/"
@@ -193,6 +206,11 @@ def some_matching_files(site: Site, pattern: PathPattern) -> list[str]:
     return list(islice(found, 5))
 
 
+@cached
+def _sorted_ignored_folders(site: Site) -> list[str]:
+    return sorted(walk_ignored(site).searched)
+
+
 def _files_of(site: Site, pattern: PathPattern, anchored: _Anchored) -> Iterator[str]:
     stem = anchored.stem
     if stem and site.tree.is_file(stem):
@@ -201,9 +219,12 @@ def _files_of(site: Site, pattern: PathPattern, anchored: _Anchored) -> Iterator
     if stem and not paths.is_inside(stem, site.root):
         folders = [stem, *site.inventory.subfolders(stem)]
     else:
-        ignored = (*walk_ignored(site).searched, *ignored_folders_pointed_at(site, pattern))
         top = stem or site.root
-        folders = [*at_or_below(site.inventory.folders, top), *(path for path in ignored if paths.is_inside(path, top))]
+        folders = [
+            *at_or_below(site.inventory.folders, top),
+            *at_or_below(_sorted_ignored_folders(site), top)[1:],
+            *(path for path in ignored_folders_pointed_at(site, pattern) if paths.is_inside(path, top)),
+        ]
     # Most patterns hold some plain text, and looking for it is far cheaper than matching.
     hint = "" if "[" in anchored.glob else max(re.split(r"[*?\\/]", anchored.glob), key=len)
     for folder in folders:

@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 
 from ctxtest.contract.absence import Explainer, spell_sighting
+from ctxtest.contract.ignored import further_context_folders, left_out_folders
 from ctxtest.contract.model import Assertion
 from ctxtest.contract.outcome import Outcome, Sighting, first_doubt, incomplete
-from ctxtest.contract.subjects import Subject, Text, subject_of
-from ctxtest.discovery.folders import walk_ignored
+from ctxtest.contract.subjects import Text, subject_of
 from ctxtest.discovery.worlds import World
 from ctxtest.files import paths
 from ctxtest.graph import Cause, Kind, Node, Place, State
@@ -15,20 +15,21 @@ from ctxtest.report import Status
 
 
 def judge_presence(assertion: Assertion, explainer: Explainer, world: World, *others: World) -> Outcome:
-    subject = subject_of(world.site, assertion)
-    return Presence(world, subject, assertion.expect == "unavailable", assertion.written.get("manual")).judge(explainer)
+    return Presence(world, assertion).judge(explainer)
 
 
 class Presence:
-    def __init__(self, world: World, subject: Subject, is_guard: bool, manual: bool | None) -> None:
-        self._world, self._site, self._subject = world, world.site, subject
-        self._is_guard, self._manual = is_guard, manual
+    def __init__(self, world: World, assertion: Assertion) -> None:
+        self._world, self._site, self._assertion = world, world.site, assertion
+        self._subject = subject_of(world.site, assertion)
+        self._is_guard = assertion.expect == "unavailable"
+        self._manual: bool | None = assertion.written.get("manual")
 
     def judge(self, explainer: Explainer) -> Outcome:
         graph, subject = self._world.graph, self._subject
         if sent := self._find(graph.nodes, State.SENT, *[State.MANUAL] * bool(self._manual)):
             return self._unless_removed(sent) or (self._leak(sent) if self._is_guard else self._arrival(sent))
-        later = self._world.later_with_ignored(subject.ignored_folders())
+        later = self._world.later_with_ignored(further_context_folders(self._world, self._assertion))
         nodes = (*graph.nodes, *later.nodes)
         if outcome := self._conditional(nodes):
             return outcome
@@ -115,10 +116,6 @@ class Presence:
         sentences = [f"{self._subject.label} is not sent."]
         if by_hand := self._in_bodies(nodes, State.MANUAL):
             sentences.append(f"A person can still send it, by invoking {by_hand[0].node.name}.")
-        if not self._world.is_settled:
-            searched = set(self._subject.ignored_folders())
-            cwd = self._world.launch.cwd
-            left = [path for path in walk_ignored(self._site).unsearched if paths.is_inside(path, cwd)]
-            if left := [self._site.show(path) for path in left if path not in searched]:
-                sentences.append(f"Folders that Git ignores were not searched: {series(left)}.")
+        if left_out := left_out_folders(self._world, self._assertion):
+            sentences.append(f"Folders that Git ignores were not searched: {series(left_out)}.")
         return Outcome(Status.PASS, tuple(sentences))

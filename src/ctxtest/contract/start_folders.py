@@ -32,6 +32,16 @@ def expand_cwd(site: Site, contract: Contract, pattern: FolderPattern, swept: Ca
     return [folder for folder in found if paths.is_inside(folder, site.root)]
 
 
+def searched_top(site: Site, contract: Contract, pattern: FolderPattern) -> str | None:
+    """Return the folder below which a glob looks for start folders, or None if the pattern only names folders."""
+    if pattern.text == "**":
+        return contract.folder
+    if not _GLOB.search(pattern.text) or site.tree.is_folder(paths.join(site.root, pattern.text)):
+        return None
+    stem = re.split(r"[*?\[({]", pattern.text)[0].rpartition("/")[0]
+    return paths.normalize(paths.join(site.root, stem if paths.is_inside(stem, site.root) else stem.lstrip("/")))
+
+
 def _glob(site: Site, glob: str, swept: Callable[[], Sequence[str]]) -> list[str]:
     from ctxtest.files.shell_globs import shell_matcher
 
@@ -39,7 +49,9 @@ def _glob(site: Site, glob: str, swept: Callable[[], Sequence[str]]) -> list[str
     # `services/*` takes folders with no context too: they are the ones that an assertion is there to catch.
     # `services/**` would take every source folder, so it keeps to those where the context changes.
     is_open_ended = glob.endswith("/**")
-    candidates = at_or_below(swept() if is_open_ended else site.inventory.folders, stem)
+    candidates = at_or_below(swept(), stem)  # For a guard, these include folders that Git ignores.
+    if not is_open_ended:
+        candidates = sorted({*candidates, *at_or_below(site.inventory.folders, stem)})
     tests = [shell_matcher(glob), *([shell_matcher(glob.removesuffix("/**"))] if is_open_ended else [])]
     wants_hidden = glob.startswith(".") or "/." in glob
     return [

@@ -5,7 +5,7 @@ from unicodedata import normalize
 
 from ctxtest.contract.model import Assertion
 from ctxtest.contract.outcome import Sighting
-from ctxtest.contract.patterns import PathPattern, ignored_folders_pointed_at, matches_source
+from ctxtest.contract.patterns import PathPattern, matches_source
 from ctxtest.discovery.text import authored_text, find_text, normalized
 from ctxtest.files.site import Site
 from ctxtest.graph import Gap, Kind, Node
@@ -23,9 +23,6 @@ class Subject(Protocol):
     def may_be_in(self, unreadable: Node) -> bool: ...
 
     def may_be_behind(self, gap: Gap) -> bool: ...
-
-    def ignored_folders(self) -> tuple[str, ...]:
-        """Ignored folders that must be searched, whatever their size."""
 
 
 class Text:
@@ -50,9 +47,6 @@ class Text:
     def may_be_behind(self, gap: Gap) -> bool:
         return gap.instructions or gap.skills
 
-    def ignored_folders(self) -> tuple[str, ...]:
-        return ()
-
 
 class Source:
     def __init__(self, site: Site, pattern: PathPattern) -> None:
@@ -73,9 +67,6 @@ class Source:
     def may_be_behind(self, gap: Gap) -> bool:
         return gap.instructions or gap.skills
 
-    def ignored_folders(self) -> tuple[str, ...]:
-        return ignored_folders_pointed_at(self._site, self.pattern)
-
 
 class SkillName:
     def __init__(self, name: str) -> None:
@@ -94,9 +85,6 @@ class SkillName:
 
     def may_be_behind(self, gap: Gap) -> bool:
         return gap.skills
-
-    def ignored_folders(self) -> tuple[str, ...]:
-        return ()
 
 
 def subject_of(site: Site, assertion: Assertion) -> Subject:

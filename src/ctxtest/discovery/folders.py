@@ -2,7 +2,7 @@
 
 from bisect import bisect_left
 from collections import deque
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from ctxtest.agents import adapter_for
@@ -10,7 +10,7 @@ from ctxtest.files import paths
 from ctxtest.files.site import Site, cached
 
 DEPENDENCY_FOLDERS = frozenset({"node_modules", ".venv", "venv", "site-packages", ".tox", "__pycache__"})
-_MOST_IGNORED_FOLDERS = 2000
+MAX_IGNORED_FOLDERS = 200_000
 
 
 def at_or_below(folders: Sequence[str], top: str) -> list[str]:
@@ -38,14 +38,20 @@ def _folders_by_name(site: Site) -> dict[str, list[str]]:
 
 
 def context_folders(site: Site, agent: str, top: str, ignored: Sequence[str] = ()) -> list[str]:
-    """The folders below `top` in which a read may load something, with those among the `ignored` folders."""
-    names = adapter_for(agent).CONTEXT_NAMES
-    visible = at_or_below(folders_that_may_hold(site, names), top)[1:]
-    hidden = [folder for folder in ignored if folder != top and paths.is_inside(folder, top)]
-    return sorted({*visible, *_with_any(site, hidden, names)}) if hidden else visible
+    """Return the folders below `top` in which a read may load something, with the sorted `ignored` ones there."""
+    visible = at_or_below(folders_that_may_hold(site, adapter_for(agent).CONTEXT_NAMES), top)[1:]
+    hidden = at_or_below(ignored, top)[1:]
+    return sorted({*visible, *hidden}) if hidden else visible
 
 
-def _with_any(site: Site, folders: Sequence[str], names: tuple[str, ...]) -> list[str]:
+@cached
+def ignored_context_folders(site: Site, agent: str) -> list[str]:
+    """Return the searched ignored folders that may hold context for `agent`, sorted."""
+    return sorted(with_any_name(site, walk_ignored(site).searched, adapter_for(agent).CONTEXT_NAMES))
+
+
+def with_any_name(site: Site, folders: Sequence[str], names: tuple[str, ...]) -> list[str]:
+    """Return those of `folders` in which one of `names` may be."""
     # Some agents, and some file systems, take a name in any case.
     wanted = {name.partition("/")[0].lower() for name in names}
     listing, unreadable = site.inventory.listing, site.inventory.unreadable_folders
@@ -53,22 +59,37 @@ def _with_any(site: Site, folders: Sequence[str], names: tuple[str, ...]) -> lis
 
 
 class IgnoredWalk(NamedTuple):
+    """The folders that Git ignores, by what a search did with them."""
+
     searched: list[str]
-    unsearched: list[str]
+    """Shallow ones first."""
+    left_out: list[str]
+    """The tops of those that were skipped on purpose, such as installed dependencies. Sorted."""
+    unreached: list[str]
+    """The tops of those that were still waiting at MAX_IGNORED_FOLDERS. Sorted."""
 
 
 @cached
 def walk_ignored(site: Site) -> IgnoredWalk:
-    """Private files are usually ignored, so ignored folders are searched too: shallow ones first, within a bound."""
-    walk, pending = IgnoredWalk([], []), deque(site.inventory.ignored_folders)
-    while pending and len(walk.searched) < _MOST_IGNORED_FOLDERS:
+    """Return the search of all ignored folders, which is where private files usually are."""
+    return walk_ignored_except(site, lambda folder: False)
+
+
+def walk_ignored_except(site: Site, is_skipped: Callable[[str], bool]) -> IgnoredWalk:
+    """Return a search of the ignored folders that enters neither installed dependencies nor the skipped ones."""
+    walk = IgnoredWalk([], [], [])
+    pending = deque(site.inventory.ignored_folders)
+    while pending:
         folder = pending.popleft()
-        if paths.name_of(folder) in DEPENDENCY_FOLDERS:
-            walk.unsearched.append(folder)
+        if paths.name_of(folder) in DEPENDENCY_FOLDERS or is_skipped(folder):
+            walk.left_out.append(folder)
+        elif len(walk.searched) >= MAX_IGNORED_FOLDERS:
+            walk.unreached.append(folder)
         else:
             walk.searched.append(folder)
             pending += site.inventory.subfolders(folder)
-    walk.unsearched.extend(pending)
+    walk.left_out.sort()
+    walk.unreached.sort()
     return walk
 
 

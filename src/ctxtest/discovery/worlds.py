@@ -5,7 +5,7 @@ from typing import NamedTuple, TypeVar
 
 from ctxtest.agents import adapter_for
 from ctxtest.agents.base import Launch
-from ctxtest.discovery.folders import context_folders, walk_ignored
+from ctxtest.discovery.folders import context_folders, ignored_context_folders
 from ctxtest.files.site import Site, cached
 from ctxtest.graph import Assumption, Cause, Graph, Reason
 
@@ -35,12 +35,14 @@ class World:
         """All that touching could add, from the folders that Git does not ignore."""
         return self._reach(())
 
-    def later_with_ignored(self, pointed_at: tuple[str, ...] = ()) -> Graph:
+    def later_with_ignored(self, further: tuple[str, ...] = ()) -> Graph:
+        """Return all that touching could add, also from ignored folders and from the `further` ones with context."""
         if self.is_settled:
             return Graph()
-        if pointed_at not in self._reached_with_ignored:
-            self._reached_with_ignored[pointed_at] = self._reach([*walk_ignored(self.site).searched, *pointed_at])
-        return self._reached_with_ignored[pointed_at]
+        if further not in self._reached_with_ignored:
+            ignored = ignored_context_folders(self.site, self.agent)
+            self._reached_with_ignored[further] = self._reach(sorted({*ignored, *further}) if further else ignored)
+        return self._reached_with_ignored[further]
 
     def _reach(self, ignored: Sequence[str]) -> Graph:
         if self.is_settled:

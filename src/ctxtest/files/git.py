@@ -58,6 +58,11 @@ class Git:
         """Tracked files, and untracked ones that are not ignored. A nested repository is one entry."""
         return _split(self._run("ls-files", "-z", "--cached", "--others", "--exclude-standard"))
 
+    def untracked_files_named(self, names: Iterable[str]) -> list[str]:
+        """Return the files with one of `names`, at any depth, that Git neither tracks nor ignores."""
+        patterns = (f":(glob)**/{name}" for name in names)
+        return _split(self._run("ls-files", "-z", "--others", "--exclude-standard", "--", *patterns))
+
     def tracked_files(self) -> dict[str, str]:
         """The mode of each file in the index."""
         rows = (row.partition("\t") for row in _split(self._run("ls-files", "-z", "--stage")))

@@ -6,8 +6,22 @@ from collections.abc import Iterator
 from ctxtest.graph import PROJECT_SCOPES, SCOPES, Cause, Scope
 from ctxtest.prose import count, series
 from ctxtest.report import Inspection, Report, Severity, Skill, Status, Surface
+from ctxtest.reports.allowances import allow_entries
 from ctxtest.reports.entries import finding_entry, group_traces, trace_entry
-from ctxtest.reports.page import Block, Closing, Entry, Folding, Heading, Line, Page, Table, Title, Tone, dotted
+from ctxtest.reports.page import (
+    Block,
+    Closing,
+    Entry,
+    Folding,
+    Heading,
+    Line,
+    Page,
+    Table,
+    Title,
+    Tone,
+    Verbatim,
+    dotted,
+)
 
 _MOST_DETAILED_RESULTS = 50
 _MOST_WARNINGS = 50
@@ -17,11 +31,14 @@ def check_page(report: Report, scope: str, folding: Folding) -> Page:
     where = report.project_root if report.cwd == "." else f"{report.project_root.rstrip('/')}/{report.cwd}"
     page: Page = [Title("context-test", dotted(where, "isolated" if report.isolated else None)), _overview(report)]
     contract = dotted("Contract", report.contract_path, report.task)
+    if report.contract_paths:
+        contract = dotted("Contracts", *report.contract_paths)
     for heading, blocks in (
         (contract, list(_results(report, folding))),
         ("Sources", list(_sources(report, scope, folding))),
         ("Differences", _differences(report, SCOPES[scope], folding)),
         ("Findings", _findings(report, folding)),
+        ("To accept these warnings, add to the contract", list(_acceptance(report, folding))),
         ("Notes", list(_notes(report, folding))),
     ):
         page += [Heading(heading), *blocks] if blocks else []
@@ -161,6 +178,15 @@ def _findings(report: Report, folding: Folding) -> list[Block]:
             places = series(dict.fromkeys(finding.path for finding in same), 1)
             blocks.append(Entry("info", Tone.INFO, f"{dotted(f'{code} ({number:,})', places)} (--all lists them)"))
     return blocks
+
+
+def _acceptance(report: Report, folding: Folding) -> Iterator[Block]:
+    entries = allow_entries(report.findings) if report.strict else []
+    most = folding.most(20)
+    if entries:
+        yield Verbatim("allow:\n" + "".join(f"  - {entry}\n" for entry in entries[:most]))
+    if len(entries) > most:
+        yield Line(folding.rest(len(entries) - most), Tone.QUIET)
 
 
 def _notes(report: Report, folding: Folding) -> Iterator[Block]:

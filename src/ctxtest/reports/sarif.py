@@ -73,8 +73,8 @@ def _result(remark: Remark, rule_index: int, repeat: int) -> dict[str, Any]:
         "message": _message(f"{remark.title}:", *remark.lines),
         "locations": [_location(remark.location)],
         "relatedLocations": [{"id": n, **_location(place), "message": _message(text)} for n, (place, text) in related],
-        # GitHub reads this key alone.
-        "partialFingerprints": {"primaryLocationLineHash": f"{digest}:{repeat}"},
+        # GitHub's upload action computes primaryLocationLineHash itself, and warns of any other value under that key.
+        "partialFingerprints": {"contextTest/v1": f"{digest}:{repeat}"},
     }
 
 

@@ -1,0 +1,143 @@
+"""Finds a guard that passes only because of a typo: what it names is nowhere, and almost that name is sent."""
+
+import json
+import re
+from collections.abc import Iterator, Sequence
+from functools import lru_cache
+
+from ctxtest.contract.absence import skill_files
+from ctxtest.contract.model import Assertion
+from ctxtest.contract.outcome import Outcome, Sighting
+from ctxtest.contract.patterns import PathPattern, matches_source, names_of, some_matching_files
+from ctxtest.contract.subjects import SkillName, subject_of
+from ctxtest.discovery.worlds import Situation, World, under_each_answer
+from ctxtest.files import paths
+from ctxtest.files.site import Site, cached
+from ctxtest.graph import Kind, Node, Place, State
+from ctxtest.report import Status
+
+MAX_TYPOS = 2
+_MIN_LETTERS_BESIDE_WILDCARD = 5  # `*.mdc` is no typo for `*.md`.
+_WILDCARDS = re.compile(r"[*?]+")
+
+
+def near_match(
+    site: Site, guard: Assertion, agent: str, situation: Situation, meant: PathPattern | None
+) -> Outcome | None:
+    """Return UNKNOWN for a guard that would fail if its name were corrected.
+
+    `meant` is the pattern of a lower contract as read from that contract's folder, where only that matches files.
+    """
+
+    def nodes_of(world: World) -> Sequence[Node]:
+        return world.graph.nodes
+
+    nodes = [node for found in under_each_answer(site, [agent], situation, nodes_of).values() for node in found]
+    states = (State.SENT, State.MANUAL) if guard.written.get("manual") else (State.SENT,)
+    sent = [node for node in nodes if node.state in states and not node.is_mention]
+    subject = subject_of(site, guard)
+    if guard.source:
+        written = guard.source.text
+        found = _near_source(site, guard.source, meant, sent)
+    else:
+        assert isinstance(subject, SkillName)
+        written = subject.name
+        found = None if any(map(subject.find, nodes)) else _near_skill(site, subject.name, sent)
+    if found is None:
+        return None
+    node, name = found
+    sentence = f"Nothing here matches {written}, but the near match {name} is sent."
+    entry = f"{{finding: unmatched-pattern, path: {json.dumps(written, ensure_ascii=False)}}}"
+    fix = f"Correct the guard. If it is right as it is, add {entry} under allow."
+    return Outcome(Status.UNKNOWN, (sentence,), fix, (Sighting(node),), Place(node.path), ("allow",))
+
+
+def _near_skill(site: Site, name: str, sent: Sequence[Node]) -> tuple[Node, str] | None:
+    """Return a sent skill with almost that name, and the name that it has."""
+    for node in (node for node in sent if node.kind is Kind.SKILL):
+        for listed in (node.name, *node.aliases):
+            if not _is_typo(name, listed) or name in skill_files(site):
+                continue
+            folder = paths.parent(node.path)
+            if paths.name_of(node.path).lower() == "skill.md":
+                beside = f"{paths.parent(folder)}/{name}/SKILL.md"
+            else:
+                beside = f"{folder}/{name}.md"
+            if not site.origin.inventory.is_ignored(beside):
+                return node, listed
+    return None
+
+
+def _near_source(
+    site: Site, pattern: PathPattern, meant: PathPattern | None, sent: Sequence[Node]
+) -> tuple[Node, str] | None:
+    """Return a sent file that the corrected pattern matches, and the name by which it does."""
+    for node in sent:
+        if meant and matches_source(site, meant, node.path):
+            return node, site.show(node.path)
+        for name in names_of(site, node.path):
+            if any(_is_mistyped(site, pattern._replace(spellings=(each,)), name) for each in pattern.spellings):
+                return node, site.show(name)
+    return None
+
+
+@cached
+def _is_mistyped(site: Site, pattern: PathPattern, path: str) -> bool:
+    """Return whether `pattern`, which has no braces, names nothing here, and matches `path` with one part corrected."""
+    parts, names = pattern.spellings[0].split("/"), path.split("/")
+    for index, part in enumerate(parts):
+        for depth, name in enumerate(names):
+            for correction in _corrections(part, name):
+                corrected = "/".join([*parts[:index], correction, *parts[index + 1 :]])
+                if not matches_source(site, pattern._replace(spellings=(corrected,)), path):
+                    continue
+                folder = "/".join(names[:depth])
+                is_real = site.tree.exists(f"{folder}/{part}") or bool(some_matching_files(site, pattern))
+                if not is_real and not _is_ignored(site, "/".join([folder, *parts[index:]])):
+                    return True
+    return False
+
+
+def _corrections(part: str, name: str) -> Iterator[str]:
+    """Yield what one part of a pattern would be, if it was meant for the file or folder `name`."""
+    pieces = _WILDCARDS.split(part)
+    if len(pieces) == 1:
+        if _is_typo(part, name):
+            yield name
+        return
+    for piece in (piece for piece in pieces if len(piece) >= _MIN_LETTERS_BESIDE_WILDCARD and piece not in name):
+        sizes = range(len(piece) - MAX_TYPOS, len(piece) + MAX_TYPOS + 1)
+        stretches = {name[start : start + size] for size in sizes for start in range(len(name) - size + 1)}
+        yield from (part.replace(piece, stretch, 1) for stretch in stretches if _is_typo(piece, stretch))
+
+
+def _is_ignored(site: Site, glob: str) -> bool:
+    """Return whether Git would ignore a file that `glob` names. Such files exist only on some machines."""
+    example = paths.normalize(_WILDCARDS.sub("x", glob))
+    examples = [example, f"{example}/x.md"]
+    if glob.endswith("*"):
+        examples.append(f"{example}.md")
+    return any(map(site.origin.inventory.is_ignored, examples))
+
+
+@lru_cache(maxsize=4096)
+def _is_typo(written: str, name: str) -> bool:
+    """Return whether the names differ, in case or by MAX_TYPOS letters. Most letters must stay: `db` is not `ui`."""
+    edits = min(MAX_TYPOS, (max(len(written), len(name)) - 1) // 2)
+    return written != name and _is_within(written.casefold(), name.casefold(), edits)
+
+
+def _is_within(first: str, second: str, edits: int) -> bool:
+    """Return whether that many added, dropped, changed or swapped letters turn `first` into `second`."""
+    if first == second:
+        return True
+    if edits <= 0 or abs(len(first) - len(second)) > edits:
+        return False
+    same = 0
+    while first[same : same + 1] == second[same : same + 1]:
+        same += 1
+    first, second = first[same:], second[same:]
+    rests = [(first[1:], second), (first, second[1:]), (first[1:], second[1:])]
+    if first[:2] == second[:2][::-1]:
+        rests.append((first[2:], second[2:]))
+    return any(_is_within(*rest, edits - 1) for rest in rests)
