@@ -97,3 +97,9 @@ def test_isolated_runs_a_contract_that_is_not_yet_tracked(workspace, folder):
     result = workspace.run("--isolated")
     assert result.code == 1
     assert "not tracked" in result.stdout
+
+
+def test_a_strict_contract_that_does_not_govern_is_named(workspace):
+    workspace.contract(folder="api", strict=True)
+    assert "api/.context-tests.yml is strict" in workspace.run().stdout
+    assert "does not govern" not in workspace.run("api").stdout

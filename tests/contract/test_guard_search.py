@@ -102,3 +102,12 @@ def test_a_pattern_written_from_a_lower_folder_does_not_pass_a_leak(workspace):
     workspace.write({"pkg/personal/n.md": "Mine.", "pkg/CLAUDE.md": "@personal/n.md"})
     workspace.contract({"expect": "unavailable", "source": "personal/**"}, folder="pkg", targets=["claude"])
     assert statuses(workspace) == {"pkg": "UNKNOWN"}
+
+
+@pytest.mark.parametrize("assertion", [SECRET, {"expect": "budget", "max_bytes": 3}], ids=["guard", "budget"])
+def test_a_typo_in_touching_passes_nothing(workspace, assertion):
+    workspace.write({"billing/CLAUDE.md": "Secret.", "billing/pay.py": "", "website/a.py": ""})
+    trace = workspace.trace("claude", touching=["biling/pay.py"], **assertion)
+    assert (trace["status"], trace["settledBy"]) == ("UNKNOWN", ["touching"])
+    assert "billing/pay.py" in trace["explanation"]
+    assert workspace.status("claude", touching=["webste/a.py", "new/a.py"], **assertion) == "PASS"

@@ -22,7 +22,7 @@ class Sorted(NamedTuple):
 def sort_out_sweeps(runs: Sequence[tuple[Project, Sequence[Contract]]]) -> Sorted:
     """Return the problems of the sweeps of all governing contracts. Each is given with the contracts that it runs.
 
-    What a strict contract objects to is reported, whatever another allows. A lax one cannot undo what the strict accept.
+    What a strict contract objects to is reported, whatever another allows. What all strict ones accept is not.
     """
     strict = [project.contract for project, _ in runs if project.is_strict and project.contract]
     reported: list[Occurrence] = []
@@ -31,14 +31,15 @@ def sort_out_sweeps(runs: Sequence[tuple[Project, Sequence[Contract]]]) -> Sorte
         own = _sort_out(project, contracts, sweep_problems(project, start_folders(project)))
         allowed += own.allowed
         for occurrence in own.reported:
-            if (
-                project.is_strict
-                or not strict
-                or not all(_accepts(project.site, contract, occurrence.problem) for contract in strict)
-            ):
+            is_outvoted = not project.is_strict and _all_accept(project.site, strict, occurrence.problem)
+            if not is_outvoted:
                 reported.append(occurrence)
     problems = {occurrence.problem for occurrence in reported}
     return Sorted(reported, [occurrence for occurrence in allowed if occurrence.problem not in problems])
+
+
+def _all_accept(site: Site, contracts: Sequence[Contract], problem: Problem) -> bool:
+    return bool(contracts) and all(_accepts(site, contract, problem) for contract in contracts)
 
 
 def _accepts(site: Site, contract: Contract, problem: Problem) -> bool:

@@ -11,7 +11,7 @@ from ctxtest.analysis.sweep import swept_folders
 from ctxtest.contract.absence import Explainer
 from ctxtest.contract.ignored import cut_short
 from ctxtest.contract.model import Assertion, Contract, FolderPattern
-from ctxtest.contract.near_matches import near_match
+from ctxtest.contract.near_matches import meant_file, near_match
 from ctxtest.contract.outcome import Outcome
 from ctxtest.contract.patterns import parse_pattern
 from ctxtest.contract.start_folders import expand_cwd, no_match_message, searched_top
@@ -102,21 +102,43 @@ def run_jobs(site: Site, jobs: Sequence[Job]) -> tuple[Trace, ...]:
 
 
 def judge_job(site: Site, job: Job, explainer: Explainer) -> Outcome:
-    """Return the verdict. A guard passes only if its search was whole, and its name is no likely typo."""
+    """Return the verdict. It is no PASS if that rests on a likely typo, or on a search that was cut short."""
     assertion, situation = job.assertion, job.situation
     if job.is_folder_gone:
         sentence = f"Its cwd matched {site.show(situation.cwd)} before this change, and now matches no folder."
         fix = "Restore the folder, or correct the assertion's cwd."
         return Outcome(Status.FAIL, (sentence,), fix, place=Place(job.contract.path, assertion.line))
     outcome = judge(site, assertion, job.agents, situation, explainer)
-    if outcome.status is not Status.PASS or assertion.expect != "unavailable":
+    if outcome.status is not Status.PASS:
         return outcome
+    return _mistyped_touch(site, job) or _doubt_of_guard(site, job) or outcome
+
+
+def _mistyped_touch(site: Site, job: Job) -> Outcome | None:
+    """Return UNKNOWN if `touching` names a missing file, and reading its near match would not pass."""
+    written = job.situation.touching or ()
+    meant = tuple(meant_file(site, path) for path in written)
+    if meant == written:
+        return None
+    corrected = judge(site, job.assertion, job.agents, job.situation._replace(touching=meant), Explainer(searches=0))
+    if corrected.status is Status.PASS:
+        return None
+    near = series([site.show(path) for path in meant if path not in written] or [site.show(path) for path in meant])
+    sentence = f"This passes as written, but is {corrected.status} if touching means the near match {near}."
+    return Outcome(Status.UNKNOWN, (sentence,), "Correct touching, or add the file.", settled_by=("touching",))
+
+
+def _doubt_of_guard(site: Site, job: Job) -> Outcome | None:
+    """Return UNKNOWN for a guard whose search was cut short, or whose own name is a likely typo."""
+    assertion, situation = job.assertion, job.situation
+    if assertion.expect != "unavailable":
+        return None
     tops = job.searched_tops if situation.touching is not None else (*job.searched_tops, situation.cwd)
     doubt = cut_short(site, assertion.ignore, tops) if tops else None
     if doubt is None and job.may_be_mistyped:
         meant = assertion.source and meant_from_own_folder(site, job.contract, assertion.source)
         doubt = near_match(site, assertion, job.agents[0], situation, parse_pattern(meant, 0) if meant else None)
-    return doubt or outcome
+    return doubt
 
 
 def _trace(site: Site, job: Job, outcome: Outcome) -> Trace:

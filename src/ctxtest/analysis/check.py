@@ -48,7 +48,12 @@ def check_project(project: Project) -> Report:
         differences=differences(site, project.targets, situation),
         findings=findings,
         contract_warnings=tuple(warning for each in contracts for warning in each.warnings),
-        notes=(*site.notes, *_untracked_contract_notes(project, contracts), *_other_agents(project)),
+        notes=(
+            *site.notes,
+            *_untracked_contract_notes(project, contracts),
+            *_lower_strict_notes(project, contracts),
+            *_other_agents(project),
+        ),
         summary=Summary(
             passed=statuses[Status.PASS],
             failed=statuses[Status.FAIL],
@@ -90,6 +95,13 @@ def _other_agents(project: Project) -> Iterator[str]:
 
 def _is_out_of_sight(project: Project, path: str) -> bool:
     return project.site.inventory.is_ignored(path) or is_left_out(project.site, project.contract, path)
+
+
+def _lower_strict_notes(project: Project, contracts: Sequence[Contract]) -> Iterator[str]:
+    for contract in contracts:
+        if contract.strict and not project.is_strict:
+            path, folder = project.site.show(contract.path), project.site.show(contract.folder)
+            yield f"{path} is strict, but does not govern this run. To hold to it, check the folder {folder}."
 
 
 def _untracked_contract_notes(project: Project, contracts: Sequence[Contract]) -> Iterator[str]:

@@ -1,4 +1,4 @@
-"""Finds a guard that passes only because of a typo: what it names is nowhere, and almost that name is sent."""
+"""Finds an assertion that passes only because of a typo: what it names is nowhere, and almost that name matters."""
 
 import json
 import re
@@ -50,6 +50,19 @@ def near_match(
     entry = f"{{finding: unmatched-pattern, path: {json.dumps(written, ensure_ascii=False)}}}"
     fix = f"Correct the guard. If it is right as it is, add {entry} under allow."
     return Outcome(Status.UNKNOWN, (sentence,), fix, (Sighting(node),), Place(node.path), ("allow",))
+
+
+@cached
+def meant_file(site: Site, path: str) -> str:
+    """Return the file that a missing `path` is a likely typo for, or else `path` itself."""
+    if site.tree.exists(path) or not paths.is_inside(path, site.root) or site.origin.inventory.is_ignored(path):
+        return path
+    meant = site.root
+    for written in paths.relative(path, site.root).split("/"):
+        names = site.inventory.listing(meant)
+        near = [] if written in names else [name for name in names if _is_typo(written, name)]
+        meant = paths.join(meant, near[0] if near else written)
+    return meant if site.tree.is_file(meant) else path
 
 
 def _near_skill(site: Site, name: str, sent: Sequence[Node]) -> tuple[Node, str] | None:

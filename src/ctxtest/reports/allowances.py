@@ -10,7 +10,7 @@ from ctxtest.reports.remarks import is_inside_root
 
 def allow_entries(findings: Iterable[Finding]) -> list[str]:
     """Return an entry, as YAML, for each file that a warning inside the root is about."""
-    entries = []
+    entries: list[str] = []
     for finding in findings:
         if finding.severity is Severity.WARNING and finding.inside_root:
             files = [detail.path for detail in finding.details] or [finding.path]
