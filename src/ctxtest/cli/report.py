@@ -50,7 +50,7 @@ def _render(summary: "Summary", run: "RunData", name: str) -> str:
         return render_html(summary, run)
     from ctxtest.runs.summary.exports import rows_csv, summary_json
 
-    return rows_csv(run.rows) if name == "csv" else summary_json(summary)
+    return rows_csv(run) if name == "csv" else summary_json(summary)
 
 
 def _native(host: Host, typed: str) -> str:

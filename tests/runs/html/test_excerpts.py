@@ -1,12 +1,17 @@
 import tracemalloc
 
+from ctxtest.runs.evaluation.secret_values import Secret
+
+from ctxtest.runs.evaluation.masking import Masker
 from ctxtest.runs.html import excerpts
 from ctxtest.runs.html.excerpts import Piece, read_excerpts
+
+NO_SECRETS = Masker(())
 
 
 def excerpt_of(path, content):
     path.write_bytes(content)
-    return read_excerpts([str(path)]).by_path[str(path)]
+    return read_excerpts([str(path)], NO_SECRETS).by_path[str(path)]
 
 
 def test_a_long_log_keeps_whole_lines_of_both_ends(tmp_path):
@@ -25,7 +30,7 @@ def test_a_flood_with_no_line_end_is_not_loaded(tmp_path):
         file.seek(200_000_000)
         file.write(b"y" * 100_000)
     tracemalloc.start()
-    found = read_excerpts([str(path)]).by_path[str(path)]
+    found = read_excerpts([str(path)], NO_SECRETS).by_path[str(path)]
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert (found.head[0].text, found.tail[0].text) == ("x" * 32_000, "y" * 32_000)
@@ -36,7 +41,7 @@ def test_small_files_stay_whole_beside_large_ones(tmp_path, monkeypatch):
     monkeypatch.setattr(excerpts, "MOST_OF_ALL_FILES", 2_100)
     for name, size in (("a", 100), ("b", 5_000), ("c", 9_000)):
         (tmp_path / name).write_text("x" * size)
-    found = read_excerpts([str(tmp_path / name) for name in "abc"])
+    found = read_excerpts([str(tmp_path / name) for name in "abc"], NO_SECRETS)
     assert [each.left_out for each in found.by_path.values()] == [0, 4_000, 8_000]
 
 
@@ -58,4 +63,11 @@ def test_a_removed_sql_comment_is_no_file_header(tmp_path):
 
 def test_a_file_that_cannot_be_read_says_why(tmp_path):
     path = str(tmp_path / "gone.log")
-    assert read_excerpts([path]).by_path[path].problem == "No such file or directory"
+    assert read_excerpts([path], NO_SECRETS).by_path[path].problem == "No such file or directory"
+
+
+def test_a_secret_that_lies_across_a_cut_is_masked(tmp_path):
+    secret, path = "QRSTUVWXYZ", tmp_path / "stdout.log"
+    path.write_text("x" * 31_995 + secret + "x" * 50_000 + secret + "x" * 31_995)
+    found = read_excerpts([str(path)], Masker([Secret(secret)])).by_path[str(path)]
+    assert set(found.head[0].text + found.tail[0].text) <= {"x", "*"}

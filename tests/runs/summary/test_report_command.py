@@ -7,6 +7,7 @@ import pytest
 
 from ctxtest.reports.page import Folding
 from ctxtest.reports.terminal import paint_terminal
+from ctxtest.runs.evaluation.records import AgentRecord
 from ctxtest.runs.summary.building import summarize
 from ctxtest.runs.summary.page import summary_page
 from tests.support.cases import FIXTURES
@@ -137,3 +138,18 @@ def test_min_pass_is_judged_for_a_whole_plan_after_the_report_is_written(workspa
     printed = workspace.run("report", "all", "--format", name)
     assert printed.code == code and printed.stdout and (workspace.repo / "out").read_text()
     assert ("under its min_pass" in (printed.stdout if name == "terminal" else printed.stderr)) == bool(code)
+
+
+@pytest.mark.parametrize("name", FORMATS)
+def test_a_secret_that_the_folder_holds_stays_out_of_the_report(workspace, name):
+    first, second = "hunter-two-first", "hunter-two-second"
+    checks = {f"used command {first}": "PASS", f"used command {second}": "FAIL"}
+    made = [row(checks=checks), row(trial=2, status="error", error=f"bad key {first}")]
+    agent = AgentRecord("claude", ("bot", "--api-key", first, f"--password={second}"), ())
+    files = {"stdout.log": f"key: {first}\n", "patch.diff": f"+{second}\n"}
+    write_run(workspace.repo / "run", made, plan(made, agents=(agent,)), lambda _: files, warnings=(f"See {first}.",))
+    result = workspace.run("report", "run", "--format", name)
+    assert result.code == 0 and "bad key" in result.stdout
+    assert "hunter" not in result.stdout + result.stderr
+    assert ("A secret was masked in the patch" in result.stdout) == (name == "html")
+    assert [check["passed"]["k"] for check in report_of(workspace, "run")["groups"][0]["checks"]] == [1, 0]

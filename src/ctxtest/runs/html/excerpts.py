@@ -1,5 +1,6 @@
 """The parts of the runs' files that the page shows. No file is read whole unless it is small."""
 
+import io
 import os
 from bisect import bisect_right
 from collections.abc import Iterable, Sequence
@@ -7,6 +8,7 @@ from itertools import groupby
 from typing import NamedTuple
 
 from ctxtest.reports.escaping import visible_lines
+from ctxtest.runs.evaluation.masking import Masker
 from ctxtest.runs.evaluation.records import PATCH
 from ctxtest.runs.html.escaping import page_text
 
@@ -14,6 +16,8 @@ MOST_OF_A_FILE = 64_000
 MOST_OF_ALL_FILES = 8_000_000
 """In bytes of the page, where escaping makes text up to six times longer."""
 _MARKUP_OF_A_PIECE = len('<span class="removed"></span>')
+# This much is read beyond a cut, so that a secret that lies across it is seen whole.
+_MARGIN = 4_096
 _DIFF_MARKS = {"+": "added", "-": "removed", "@": "hunk"}
 
 
@@ -30,6 +34,8 @@ class Excerpt(NamedTuple):
     """Bytes between the head and the tail."""
     tail: tuple[Piece, ...] = ()
     problem: str | None = None
+    is_masked: bool = False
+    """The file holds a secret that the excerpt hides."""
 
 
 class Excerpts(NamedTuple):
@@ -38,12 +44,12 @@ class Excerpts(NamedTuple):
     """The most bytes that are shown of one file."""
 
 
-def read_excerpts(paths: Sequence[str]) -> Excerpts:
+def read_excerpts(paths: Sequence[str], masker: Masker) -> Excerpts:
     """Small files stay whole, and the large ones share what room is left equally."""
     sizes = [_size(path) for path in paths]
     limit = _equal_share(sizes, MOST_OF_ALL_FILES)
     while True:
-        excerpts = [_excerpt(path, limit) for path in paths]
+        excerpts = [_excerpt(path, limit, masker) for path in paths]
         weight = _weight(excerpts)
         if weight <= MOST_OF_ALL_FILES:
             return Excerpts(dict(zip(paths, excerpts, strict=True)), limit)
@@ -71,26 +77,51 @@ def _weight(excerpts: Iterable[Excerpt]) -> int:
     return sum(len(page_text(piece.text).encode()) + _MARKUP_OF_A_PIECE * bool(piece.kind) for piece in pieces)
 
 
-def _excerpt(path: str, limit: int) -> Excerpt:
+def _excerpt(path: str, limit: int, masker: Masker) -> Excerpt:
     try:
-        size, head, tail = _ends(path, limit)
+        size, start, end = _ends(path, limit)
     except OSError as error:
         return Excerpt(0, problem=error.strerror or "unknown reason")
+    head, tail = _masked(start, masker), _masked(end, masker)
+    is_masked = (head, tail) != (start, end)
+    left_out = 0
+    if size > limit:
+        head = _to_last_line_end(_without_margin(head, len(start) - limit // 2))
+        tail = _from_first_line_start(tail[len(end) - limit // 2 :])
+        left_out = max(size - len(head) - len(tail), 1)
     pieces = _patch_pieces if os.path.basename(path) == PATCH else _log_pieces
-    return Excerpt(size, pieces(_text(head)), size - len(head) - len(tail), pieces(_text(tail)))
+    return Excerpt(size, pieces(_text(head)), left_out, pieces(_text(tail)), is_masked=is_masked)
 
 
 def _ends(path: str, limit: int) -> tuple[int, bytes, bytes]:
+    """Return the file's size and all of it, or past the limit, half the limit and a margin from each end."""
     with open(path, "rb") as file:
         size = os.fstat(file.fileno()).st_size
         if size <= limit:
             return size, file.read(size), b""
-        half = limit // 2
-        head = file.read(half)
-        file.seek(size - half)
-        tail = file.read(half)
-    # Cut at a line's end where one is near. A transcript's lines can be longer than the whole excerpt.
-    return size, head[: head.rfind(b"\n", half // 2) + 1 or half], tail[tail.find(b"\n", 0, half // 2) + 1 :]
+        length = min(limit // 2 + _MARGIN, size)
+        start = file.read(length)
+        file.seek(size - length)
+        return size, start, file.read(length)
+
+
+def _masked(content: bytes, masker: Masker) -> bytes:
+    masked = io.BytesIO()
+    masker.copy(io.BytesIO(content), masked)
+    return masked.getvalue()
+
+
+def _without_margin(head: bytes, margin: int) -> bytes:
+    return head[: max(len(head) - margin, 0)]
+
+
+def _to_last_line_end(head: bytes) -> bytes:
+    """Only a near one counts, as a transcript's lines can be longer than the whole excerpt."""
+    return head[: head.rfind(b"\n", len(head) // 2) + 1 or len(head)]
+
+
+def _from_first_line_start(tail: bytes) -> bytes:
+    return tail[tail.find(b"\n", 0, len(tail) // 2) + 1 :]
 
 
 def _text(content: bytes) -> str:

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from ctxtest.runs.evaluation import records
 from ctxtest.runs.evaluation.folder import RunData
+from ctxtest.runs.evaluation.masking import Masker
 from ctxtest.runs.evaluation.records import Row, RowStatus
 from ctxtest.runs.html.excerpts import Excerpt, read_excerpts
 from ctxtest.runs.summary.model import Group, Summary
@@ -49,12 +50,12 @@ class Cell(NamedTuple):
     first_run: int | None
 
 
-def list_runs(run: RunData) -> Listing:
+def list_runs(run: RunData, masker: Masker) -> Listing:
     # Where there are too many, people look for the runs that did not pass.
     chosen = sorted(run.rows, key=lambda row: row.status is RowStatus.PASSED)[:MOST_RUNS]
     rows = _in_matrix_order(run, chosen)
     paths = [{name: path for name in _FILES if (path := run.artifact(row, name))} for row in rows]
-    excerpts, limit = read_excerpts([path for files in paths for path in files.values()])
+    excerpts, limit = read_excerpts([path for files in paths for path in files.values()], masker)
     listed = tuple(
         ListedRun(number, row, tuple(ShownFile(_FILES[name], name, excerpts[path]) for name, path in files.items()))
         for number, (row, files) in enumerate(zip(rows, paths, strict=True), 1)

@@ -19,13 +19,16 @@ from ctxtest.runs.html.escaping import page_text
 from ctxtest.runs.html.listing import list_runs, matrix_cells
 from ctxtest.runs.html.plots import agent_plots
 from ctxtest.runs.summary import wording
+from ctxtest.runs.summary.masking import masked_run, masker_for
 from ctxtest.runs.summary.model import Summary
 
 _PACKAGE = "ctxtest.runs.html"
 
 
 def render_html(summary: Summary, run: RunData) -> str:
-    manifest, listing = run.manifest, list_runs(run)
+    masker = masker_for(run.manifest)
+    run = masked_run(run)
+    manifest, listing = run.manifest, list_runs(run, masker)
     style, script = _asset("report.css"), _asset("report.js")
     template = _environment().get_template("report.html")
     return template.render(

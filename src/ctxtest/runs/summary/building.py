@@ -9,10 +9,12 @@ from ctxtest.runs.evaluation.records import Discovery, Row
 from ctxtest.runs.summary.cautions import CAVEATS, warnings
 from ctxtest.runs.summary.comparing import compare, paired
 from ctxtest.runs.summary.groups import counts, group
+from ctxtest.runs.summary.masking import masked_run
 from ctxtest.runs.summary.model import Comparison, Group, Summary
 
 
 def summarize(run: RunData) -> Summary:
+    run = masked_run(run)
     manifest, total = run.manifest, counts(len(run.manifest.slots), run.rows)
     case_ids = tuple(case.id for case in manifest.cases)
     groups, comparisons = _figures(run, [None])

@@ -2,12 +2,13 @@
 
 import csv
 import io
-from collections.abc import Sequence
 from typing import Any
 
 from ctxtest.reports.escaping import json_text, visible, without_commands
 from ctxtest.reports.json_report import SCHEMA_VERSION
+from ctxtest.runs.evaluation.folder import RunData
 from ctxtest.runs.evaluation.records import Row
+from ctxtest.runs.summary.masking import masked_run
 from ctxtest.runs.summary.model import Summary
 
 _VERDICTS = ("PASS", "FAIL", "UNKNOWN", "SKIP")
@@ -30,7 +31,9 @@ def _data(value: Any) -> Any:
     return [_data(item) for item in value] if isinstance(value, tuple) else value
 
 
-def rows_csv(rows: Sequence[Row]) -> str:
+def rows_csv(run: RunData) -> str:
+    """Return a header, and one line for each run."""
+    rows = masked_run(run).rows
     output = io.StringIO()
     # All text is quoted, since some spreadsheets also split at a semicolon.
     writer = csv.writer(output, lineterminator="\n", quoting=csv.QUOTE_NONNUMERIC)

@@ -1,0 +1,63 @@
+"""Keeps out of a report the secrets that a run folder still holds, as those of earlier releases can."""
+
+from collections.abc import Sequence
+
+from ctxtest.runs.evaluation.folder import RunData
+from ctxtest.runs.evaluation.masking import MASK, Masker
+from ctxtest.runs.evaluation.records import Manifest, Row
+from ctxtest.runs.evaluation.secret_values import find_secrets
+from ctxtest.runs.spec.model import AgentCommand, Case, Eval, Settings, Spec
+from ctxtest.runs.summary.outcomes import check_ids
+
+
+def masker_for(manifest: Manifest) -> Masker:
+    """Return a masker of the secrets in the parts of the eval file that the manifest repeats."""
+    agents = tuple(AgentCommand(agent.name, agent.command) for agent in manifest.agents)
+    cases = tuple(Case(case.id, case.prompts, settings=Settings(validate=case.validate)) for case in manifest.cases)
+    secrets = find_secrets({}, Spec(path="", name="", cases=cases, eval=Eval(agents)))
+    return Masker(secret for secret in secrets if secret.value != MASK)
+
+
+def masked_run(run: RunData) -> RunData:
+    """Return the run with the secrets masked in all of its text, except the names that identify a run."""
+    masker = masker_for(run.manifest)
+
+    def texts(originals: Sequence[str]) -> tuple[str, ...]:
+        return tuple(map(masker.text, originals))
+
+    manifest = run.manifest._replace(
+        agents=tuple(agent._replace(command=texts(agent.command)) for agent in run.manifest.agents),
+        cases=tuple(
+            case._replace(prompts=texts(case.prompts), validate=texts(case.validate)) for case in run.manifest.cases
+        ),
+    )
+    metadata = tuple(each._replace(warnings=tuple(map(masker.message, each.warnings))) for each in run.metadata)
+    ids = _masked_ids(run, masker)
+    rows = tuple(_masked_row(row, ids, masker) for row in run.rows)
+    return run._replace(manifest=manifest, metadata=metadata, rows=rows)
+
+
+def _masked_ids(run: RunData, masker: Masker) -> dict[str, str]:
+    """Return the check ids that change. They are numbered where needed, since checks with one id are pooled."""
+    originals = check_ids({case.id: case for case in run.manifest.cases}, run.rows)
+    taken = set(originals)
+    changed = {}
+    for original in originals:
+        masked = masker.message(original)
+        if masked == original:
+            continue
+        candidate, number = masked, 1
+        while candidate in taken:
+            number += 1
+            candidate = f"{masked} ({number})"
+        changed[original] = candidate
+        taken.add(candidate)
+    return changed
+
+
+def _masked_row(row: Row, ids: dict[str, str], masker: Masker) -> Row:
+    checks = tuple(
+        check._replace(id=ids.get(check.id, check.id), explanation=masker.message(check.explanation))
+        for check in row.checks
+    )
+    return row._replace(checks=checks, error=row.error and masker.message(row.error))
