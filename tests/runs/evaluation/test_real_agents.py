@@ -87,3 +87,25 @@ def test_a_conversation_from_end_to_end(tmp_path, agent):
     assert (row["status"], row["validation"], row["diff"]["files"]) == ("passed", "passed", 2)
     assert (row["tokens"], row["tool_calls"]) == (5 * TOKENS_A_REPLY, 3)
     assert (box.repo / "app.py").read_text() == "a - b"
+
+
+def test_an_opencode_subagent_counts_towards_the_budget(tmp_path):
+    ready = YAML(typ="safe").load(code_block("docs/eval.md", "opencode:"))
+    agents = {"opencode": ready.get("eval", ready)["agents"]["opencode"]}
+    spec = {
+        "version": 1,
+        "cases": [{"id": "fix", "prompt": FIRST}],
+        "eval": {"agents": agents, "trials": 1, "variants": {"current": {}}},
+    }
+    box = Sandbox(tmp_path, agents=["opencode"])
+    box.write({"app.py": "a - b"}).commit()
+    box.write({".context-evals.yml": json.dumps(spec)})
+    task = ["task", {"subagent_type": "general", "description": "Review", "prompt": "Review app.py."}]
+    script = {FIRST: [{"calls": [task]}, {"text": "Done."}], "Review app.py.": [{"text": "It subtracts."}]}
+
+    model = [sys.executable, scripted_model.__file__, json.dumps(script), PORT]
+    result = box.execute(*model, sys.executable, "-P", "-m", "ctxtest", "eval", "--budget", "9", env=ENV)
+
+    assert result.code == 0, result.stderr
+    (results,) = box.repo.glob(".context-evals/*/results.jsonl")
+    assert json.loads(results.read_text())["tokens"] == 3 * TOKENS_A_REPLY

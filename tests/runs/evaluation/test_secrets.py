@@ -150,3 +150,16 @@ def test_a_kept_workspace_loses_a_history_that_holds_a_secret_and_links_are_not_
     project.spec("x", command=["sh", "-c", script]).eval("--keep", "always")
     assert not project.file("workspace/.git").exists()
     assert (project.file("workspace/hard").read_text(), outside.read_text()) == ("***", "hidden")
+
+
+def test_a_patch_keeps_its_binary_files_except_one_that_holds_a_secret(project):
+    project.workspace.with_env(MYSQL_PWD="hidden")
+    script = r'printf "\0a" > a.bin; { printf "\0"; seq 999; echo "$MYSQL_PWD"; } > b.bin; printf "\0c" > c.bin'
+    project.spec("x", command=["sh", "-c", script]).eval()
+    sections = project.file("patch.diff").read_text().split("diff --git ")[1:]
+    assert ["GIT binary patch" in section for section in sections] == [True, False, True]
+    assert project.row().is_patch_masked
+    subprocess.run(
+        ["git", "apply", "--exclude=b.bin", project.file("patch.diff")], cwd=project.workspace.repo, check=True
+    )
+    assert (project.workspace.repo / "c.bin").read_bytes() == b"\0c"

@@ -1,5 +1,6 @@
 """Writes one run's files, and masks whatever goes into the run folder."""
 
+import contextlib
 import json
 import os
 import shutil
@@ -8,20 +9,17 @@ import tempfile
 import zlib
 from collections import Counter
 from collections.abc import Callable, Iterator
-from glob import glob
 from typing import Any
 
 from ctxtest.runs.evaluation.conversation import TRANSCRIPT
-from ctxtest.runs.evaluation.masking import MASK, Masker
-from ctxtest.runs.evaluation.records import PATCH, PROMPT, SETUP_LOG, STDERR, STDOUT, VALIDATION_LOG
+from ctxtest.runs.evaluation.masking import Masker
+from ctxtest.runs.evaluation.records import PROMPT, SETUP_LOG, STDERR, STDOUT, VALIDATION_LOG
 from ctxtest.runs.events import CallStatus, EventKind, Transcript
 from ctxtest.runs.transcripts.native import closing_record, event_record, header_record
 from ctxtest.runs.workspaces.folders import remove_folder
 
 _LOGS = (PROMPT, STDOUT, STDERR, TRANSCRIPT, SETUP_LOG, VALIDATION_LOG)
 _VOCABULARY = ("format", "kind", "status", "classes", "what")
-# Git skips text that comes before the first `diff` line.
-_MASKED_PATCH_NOTE = f"Secrets in this patch are masked as {MASK}, so it may not apply.\n\n".encode()
 
 
 def write_events(transcript: Transcript, plain_path: str, masked_path: str, masker: Masker) -> Counter[CallStatus]:
@@ -62,19 +60,6 @@ def copy_logs(logs: str, folder: str, masker: Masker) -> None:
                 masker.copy(source, destination)
 
 
-def copy_patch(logs: str, folder: str, masker: Masker) -> bool:
-    """Return whether the copy had to be masked. Its first line then says so."""
-    path = os.path.join(logs, PATCH)
-    if not os.path.isfile(path):
-        return False
-    has_secret = masker.is_in_file(path)
-    with open(path, "rb") as source, open(os.path.join(folder, PATCH), "wb") as destination:
-        if has_secret:
-            destination.write(_MASKED_PATCH_NOTE)
-        masker.copy(source, destination)
-    return has_secret
-
-
 def mask_workspace(top: str, masker: Masker) -> None:
     """Mask the files of a workspace that is to be kept. Its `.git` goes if the agent put a secret there."""
     if os.path.islink(top):
@@ -93,21 +78,19 @@ def mask_workspace(top: str, masker: Masker) -> None:
 
 def _has_secret_in_git(git_folder: str, masker: Masker) -> bool:
     """Return whether a secret is in Git's own files, or in a loose object, which is what `git add` writes."""
-    for name in glob("**", root_dir=git_folder, recursive=True):
-        path = os.path.join(git_folder, name)
-        if not _is_readable_file(path):
-            continue
-        if masker.is_in_file(path):
-            return True
-        if name.startswith("objects") and len(os.path.basename(os.path.dirname(name))) == 2:
-            with open(path, "rb") as file:
-                try:
-                    content = zlib.decompress(file.read())
-                except zlib.error:
-                    continue
-            if masker.is_in(content):
+    for folder, _, names in os.walk(git_folder):
+        holds_objects = os.path.dirname(folder) == os.path.join(git_folder, "objects")
+        for path in filter(_is_readable_file, (os.path.join(folder, name) for name in names)):
+            if masker.is_in_file(path) or (holds_objects and masker.is_in(_inflated(path))):
                 return True
     return False
+
+
+def _inflated(path: str) -> bytes:
+    """Return the content of a loose object, or nothing for another file, such as a pack."""
+    with open(path, "rb") as file, contextlib.suppress(zlib.error):
+        return zlib.decompress(file.read())
+    return b""
 
 
 def _is_readable_file(path: str) -> bool:

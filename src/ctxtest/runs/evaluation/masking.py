@@ -47,6 +47,23 @@ class Masker:
         *cut, last = self.text(text).split("...")
         return "...".join([*map(self._mask_end, cut), last])
 
+    def ids(self, originals: Iterable[str]) -> dict[str, str]:
+        """Return each id that holds a secret with its masked form, numbered where two would be the same."""
+        originals = list(dict.fromkeys(originals))
+        taken = set(originals)
+        changed = {}
+        for original in originals:
+            masked = self.message(original)
+            if masked == original:
+                continue
+            candidate, number = masked, 1
+            while candidate in taken:
+                number += 1
+                candidate = f"{masked} ({number})"
+            changed[original] = candidate
+            taken.add(candidate)
+        return changed
+
     def _mask_end(self, text: str) -> str:
         data = _encoded(text)
         for start in range(max(len(data) - self._longest, 0), len(data) - _MIN_CUT_LENGTH + 1):
@@ -56,7 +73,12 @@ class Masker:
 
     def is_in_file(self, path: str) -> bool:
         """Return whether the file holds a secret."""
-        with open(path, "rb") as source, open(os.devnull, "wb") as nowhere:
+        with open(path, "rb") as source:
+            return self.is_in_stream(source)
+
+    def is_in_stream(self, source: IO[bytes]) -> bool:
+        """Return whether the rest of the stream holds a secret."""
+        with open(os.devnull, "wb") as nowhere:
             return self.copy(source, nowhere) > 0
 
     def is_in(self, data: bytes) -> bool:

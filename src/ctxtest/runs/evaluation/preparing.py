@@ -79,23 +79,12 @@ def _open_workshop(inputs: Inputs) -> Iterator[Workshop]:
 
 
 def _masked_ids(spec: Spec, masker: Masker) -> dict[str, str]:
-    """Return each check's id with its secrets masked, and numbered where two would then be the same."""
+    """Return what each check's id is stored as."""
     checks = [*spec.checks, *(check for case in spec.cases for check in case.checks)]
     # The summary finds a trigger's check by its id, which quotes only the name of a skill.
     trigger_ids = {check.id for case in spec.cases if case.trigger for check in case.checks}
     ids = {check.id: check.id for check in checks}
-    taken = set(ids)
-    for original in ids:
-        masked = masker.message(original)
-        if masked == original or original in trigger_ids:
-            continue
-        candidate, number = masked, 1
-        while candidate in taken:
-            number += 1
-            candidate = f"{masked} ({number})"
-        ids[original] = candidate
-        taken.add(candidate)
-    return ids
+    return ids | masker.ids(each for each in ids if each not in trigger_ids)
 
 
 def _missing_programs(matrix: Matrix, env: Mapping[str, str], workshop: Workshop) -> Iterator[str]:

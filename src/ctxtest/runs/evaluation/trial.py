@@ -11,12 +11,13 @@ from ctxtest.host import with_slashes
 from ctxtest.prose import shorten
 from ctxtest.runs.checking.model import Check, Verdict
 from ctxtest.runs.checking.running import run_checks
-from ctxtest.runs.evaluation.artifacts import copy_logs, copy_patch, last_line, write_events
+from ctxtest.runs.evaluation.artifacts import copy_logs, last_line, write_events
 from ctxtest.runs.evaluation.conversation import Conversation, read_through
 from ctxtest.runs.evaluation.forecast import Forecast, forecasts
 from ctxtest.runs.evaluation.launching import Launcher, RunError
 from ctxtest.runs.evaluation.masking import Masker
 from ctxtest.runs.evaluation.observed import Observed
+from ctxtest.runs.evaluation.patch_masking import copy_patch
 from ctxtest.runs.evaluation.records import (
     EVENTS,
     PATCH,
@@ -29,7 +30,7 @@ from ctxtest.runs.evaluation.records import (
     RowStatus,
     Slot,
 )
-from ctxtest.runs.events import CallStatus
+from ctxtest.runs.events import Blind, CallStatus
 from ctxtest.runs.spec.model import AgentCommand, Case
 from ctxtest.runs.workspaces import Workspace
 
@@ -70,7 +71,9 @@ class Trial:
             fault = self._masker.message(str(error))
         os.makedirs(folder, exist_ok=True)
         copy_logs(self._logs, folder, self._masker)
-        self._row = self._row._replace(is_patch_masked=copy_patch(self._logs, folder, self._masker))
+        if os.path.isfile(self._log(PATCH)):
+            is_masked = copy_patch(self._log(PATCH), os.path.join(folder, PATCH), self._masker)
+            self._row = self._row._replace(is_patch_masked=is_masked)
         if os.path.isfile(self._log(_MASKED_EVENTS)):
             shutil.move(self._log(_MASKED_EVENTS), os.path.join(folder, EVENTS))
         if fault is None:
@@ -105,6 +108,9 @@ class Trial:
         self._row = self._row._replace(seconds=round(conversation.seconds, 3))
         if (own := read_through(conversation.transcript_path)) is None:
             return None
+        if own.format == "opencode" and any(each.what is Blind.SUBAGENT_STEPS for each in own.blindness):
+            conversation.add_opencode_subagent_usage()
+            own = read_through(conversation.transcript_path) or own
         transcript = Observed(own, conversation, self._cwd, predicted.get(own.format))
         calls = write_events(transcript, self._log(EVENTS), self._log(_MASKED_EVENTS), self._masker)
         self._row = self._row._replace(
