@@ -71,7 +71,46 @@ _SERVERS = _Type(
     "a list of server names", lambda value: (_STRING.accepts(value) and value != "*") or _STRINGS.accepts(value)
 )
 _CREDITS = _object_with(commit=_STRING, pr=_STRING)
+# These have no bearing on context, but a wrong value under one voids the whole file, and its exclusions with it.
+_OTHER_STRINGS = (
+    "advisorModel",
+    "apiKeyHelper",
+    "awsAuthRefresh",
+    "awsCredentialExport",
+    "gcpAuthRefresh",
+    "minimumVersion",
+    "otelHeadersHelper",
+    "proxyAuthHelper",
+)
+_OTHER_BOOLEANS = (
+    "autoCompactEnabled",
+    "autoDreamEnabled",
+    "channelsEnabled",
+    "disableSkillShellExecution",
+    "fastMode",
+    "fastModePerSessionOptIn",
+    "prefersReducedMotion",
+    "promptSuggestionEnabled",
+    "showClearContextOnPlanAccept",
+    "showThinkingSummaries",
+    "showTurnDuration",
+    "skipDangerousModePermissionPrompt",
+    "skipWebFetchPreflight",
+    "syntaxHighlightingDisabled",
+    "terminalProgressBarEnabled",
+    "terminalTitleFromRename",
+    "verbose",
+    "voiceEnabled",
+)
+_OTHER_LISTS = ("allowedHttpHookUrls", "availableModels", "httpHookAllowedEnvVars")
+_OTHER_OBJECTS = ("autoMode", "fileSuggestion", "modelOverrides", "remote", "spinnerVerbs", "voice", "worktree")
 _TYPES = {
+    **dict.fromkeys(_OTHER_STRINGS, _STRING),
+    **dict.fromkeys(_OTHER_BOOLEANS, _BOOLEAN),
+    **dict.fromkeys(_OTHER_LISTS, _LIST),
+    **dict.fromkeys(_OTHER_OBJECTS, _OBJECT),
+    "defaultShell": _one_of("bash", "powershell"),
+    "feedbackSurveyRate": _Type("a number", lambda value: type(value) in (int, float)),
     **dict.fromkeys(("$schema", "language", "plansDirectory"), _STRING),
     **dict.fromkeys(("alwaysThinkingEnabled", "includeCoAuthoredBy", "includeGitInstructions"), _BOOLEAN),
     **dict.fromkeys(("respectGitignore", "spinnerTipsEnabled"), _BOOLEAN),

@@ -24,6 +24,7 @@ class Extension(NamedTuple):
     context_files: tuple[str, ...]
     barred: Reason | None
     graph: Graph
+    is_from_git: bool
 
 
 def load_extensions(site: Site, settings: Settings) -> tuple[list[Extension], Graph]:
@@ -34,7 +35,9 @@ def load_extensions(site: Site, settings: Settings) -> tuple[list[Extension], Gr
         return [], unreadable_config(site, root, error)
     rules = read_json(site, paths.join(root, ENABLEMENT))
     extensions = [
-        each._replace(barred=each.barred or _disabled(site, rules, each.name, settings.workspace[0]))
+        each._replace(
+            barred=each.barred or _blocked(each, settings) or _disabled(site, rules, each.name, settings.workspace[0])
+        )
         for each in found
         if each
     ]
@@ -62,7 +65,24 @@ def _extension(site: Site, folder: str) -> Extension | None:
     files = (locate(folder, each) for each in as_strings(manifest.get("contextFileName") or DEFAULT_NAME) or ())
     context = tuple(path for path in files if paths.is_inside(path, folder) and site.tree.is_present(path))
     runtimes = runtimes_in(manifest) + runtimes_in(read_json(site, f"{folder}/hooks/hooks.json"))
-    return Extension(name, folder, context, barred, manifest.graph._replace(refusal=None, runtimes=runtimes))
+    graph = manifest.graph._replace(refusal=None, runtimes=runtimes)
+    return Extension(name, folder, context, barred, graph, installation.get("type") in ("git", "github-release"))
+
+
+def git_block(settings: Settings) -> Place | None:
+    """Return the setting that blocks extensions from Git, if one does. A list of allowed ones overrides it."""
+    if settings.layers.strings("security", "allowedExtensions"):
+        return None
+    return settings.layers.switched_on("security", "blockGitExtensions")
+
+
+def _blocked(extension: Extension, settings: Settings) -> Reason | None:
+    """Return why an extension that was installed from Git does not load, if a setting blocks those."""
+    place = git_block(settings)
+    if place is None or not extension.is_from_git:
+        return None
+    why = f"security.blockGitExtensions keeps out the extension {extension.name}, which was installed from Git."
+    return Reason(Cause.EXCLUDED, why, "Turn that setting off, or install the extension from a folder.", place)
 
 
 def _disabled(site: Site, file: JsonFile, name: str, cwd: str) -> Reason | None:

@@ -8,7 +8,7 @@ from ctxtest.agents.gemini.json_file import JsonFile, read_json
 from ctxtest.agents.gemini.settings import DEFAULT_NAME, PROJECT_FILE, Settings, as_strings, system_files
 from ctxtest.files import paths
 from ctxtest.files.site import Site, cached
-from ctxtest.graph import Cause, Code, Graph, Problem, Reason, Runtime
+from ctxtest.graph import Cause, Code, Gap, Graph, Place, Problem, Reason, Runtime
 
 _NAMES = ("context", "fileName")
 _GATHERED = (("context", "includeDirectories"), ("skills", "disabled"))
@@ -18,11 +18,28 @@ def settings_report(site: Site, settings: Settings, cwd: str) -> Graph:
     system = [path for path in system_files(site, cwd) if site.tree.is_file(path)]
     own = Graph(
         problems=tuple(_root_names_missed(site, settings, cwd)),
+        gaps=tuple(_doubtful_owners(site, system, cwd)),
         notes=tuple(f"Gemini CLI applies {site.show(path)} only if root owns it. That is assumed." for path in system),
         refusal=_wrong_type(site, settings),
         configured_names=tuple(name for name in settings.names if name != DEFAULT_NAME),
     )
     return combine([*(_file_report(site, file.path) for file in settings.layers.files), own])
+
+
+def _doubtful_owners(site: Site, system: list[str], cwd: str) -> Iterator[Gap]:
+    """Return a gap for each system file that decides context from a place that a variable chose.
+
+    Gemini CLI skips one that root does not own. Only root can make the usual folder, but any user can make another.
+    """
+    if not system:
+        return
+    usual = system_files(Site(site.tree, site.machine._replace(env={}), site.root), cwd)
+    for path in system:
+        keys = read_json(site, path).values
+        if path not in usual and ("context" in keys or "skills" in keys):
+            why = f"Gemini CLI applies {site.show(path)} only if root owns it, which is not checked."
+            reason = Reason(Cause.UNREADABLE, why, f"Move its settings to {site.show(usual[1])}.", Place(path))
+            yield Gap(reason, instructions="context" in keys, skills="skills" in keys, removes=True)
 
 
 def runtimes_in(file: JsonFile) -> tuple[Runtime, ...]:

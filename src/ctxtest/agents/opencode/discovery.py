@@ -12,6 +12,7 @@ from ctxtest.agents.opencode.instructions import project_instructions, user_inst
 from ctxtest.agents.opencode.parts import withheld
 from ctxtest.agents.opencode.personas import personas
 from ctxtest.agents.opencode.reading import after_reads, within_reach
+from ctxtest.agents.opencode.references import references
 from ctxtest.agents.opencode.runtimes import runtimes
 from ctxtest.agents.opencode.skills import skills
 from ctxtest.agents.unexpanded import unexpanded_imports
@@ -32,6 +33,7 @@ def discover(launch: Launch) -> Graph:
             runtimes(site, config, places.config_folders(site, cwd)),
             agents.prompt,
             instructions,
+            references(config),
             skills(site, config, cwd),
             agents.subagents,
             after_reads(launch, agents.rules, _loaded(instructions)),

@@ -15,6 +15,7 @@ from ctxtest.graph import (
     Cause,
     Code,
     Excerpt,
+    Gap,
     Graph,
     Node,
     Omission,
@@ -54,7 +55,20 @@ def fit(site: Site, entries: Sequence[Listed], policy: Policy, bundled_lines: Ma
         nodes.append(node)
         problems += [problem] if problem else []
     budgets = (Budget("skill listing", wanted, policy.budget, "characters"),) if entries else ()
-    return Graph(tuple(nodes), tuple(problems), budgets=budgets)
+    return Graph(tuple(nodes), tuple(problems), _unknown_ranking(lines, squeezed, policy), budgets=budgets)
+
+
+def _unknown_ranking(lines: Sequence[_Line], squeezed: set[str], policy: Policy) -> tuple[Gap, ...]:
+    """Return a gap if used skills compete for room: Claude Code ranks them by the age of their use too."""
+    used = {name for name, count in policy.usage if count > 0} & {line.name for line in lines if line.text}
+    if len(used) < 2 or used.isdisjoint(squeezed):
+        return ()
+    why = (
+        "The skill listing has no room for all the skills that you have used, and which keep their descriptions "
+        "depends on how long ago that was."
+    )
+    fix = f"Use --isolated, shorten descriptions, or {policy.budget_fix}."
+    return (Gap(Reason(Cause.UNREADABLE, why, fix), skills=True, removes=True),)
 
 
 def _line(entry: Listed, node: Node) -> _Line:

@@ -48,6 +48,8 @@ def read_plugin(site: Site, name: str, root: str, boundary: str, entry: Mapping[
         default = paths.join(root, "skills")
         skills.insert(0, default if site.tree.exists(default) or skills else root)
     prefix = manifest.data.get("name")
+    report = _report(site, manifest, off)
+    gaps = report.gaps if off else (*report.gaps, *_version_gaps(site, manifest))
     return Plugin(
         prefix=prefix if isinstance(prefix, str) and prefix else name,
         root=root,
@@ -58,7 +60,7 @@ def read_plugin(site: Site, name: str, root: str, boundary: str, entry: Mapping[
         agents=part("agents", "agents"),
         styles=part("outputStyles", "output-styles"),
         off=off,
-        rest=_report(site, manifest, off)._replace(configs=(path,) if found else ()),
+        rest=report._replace(gaps=gaps, configs=(path,) if found else ()),
         dependencies=tuple(map(_dependency, _written(manifest.data.get("dependencies")))),
     )
 
@@ -68,6 +70,17 @@ def failed(site: Site, plugin: Plugin, fault: Fault, place: Place) -> Plugin:
     reason = _failure(site, plugin.root, fault, place)
     problems = [Problem(Code.SKIPPED_SKILL, place, reason.why, fault.fix)] * paths.is_inside(place.path, site.root)
     return plugin._replace(off=reason, rest=Graph(problems=tuple(problems), configs=plugin.rest.configs))
+
+
+def _version_gaps(site: Site, manifest: JsonFile) -> tuple[Gap, ...]:
+    """Return a gap if a dependency has a `version`. Claude Code ignores a range that is written as `NAME@^1.0.0`."""
+    if not any(isinstance(item, dict) and "version" in item for item in _written(manifest.data.get("dependencies"))):
+        return ()
+    why = (
+        f"{site.show(manifest.path)} asks for a version of a dependency, and the plugin fails if another is installed."
+    )
+    reason = Reason(Cause.UNREADABLE, why, "Check with `context-test verify`.", manifest.place("dependencies"))
+    return (Gap(reason, skills=True, removes=True),)
 
 
 def _dependency(item: object) -> str:

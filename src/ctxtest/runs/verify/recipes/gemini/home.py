@@ -8,7 +8,7 @@ from typing import Any
 from ctxtest.agents.gemini.boundary import files_in, marked_folder
 from ctxtest.agents.gemini.documents import read_document
 from ctxtest.agents.gemini.environment import expand
-from ctxtest.agents.gemini.extensions import ENABLEMENT, MANIFEST, load_extensions
+from ctxtest.agents.gemini.extensions import ENABLEMENT, INSTALLATION, MANIFEST, git_block, load_extensions
 from ctxtest.agents.gemini.json_file import read_json
 from ctxtest.agents.gemini.memory import memory_files, memory_folder
 from ctxtest.agents.gemini.settings import PROJECT_FILE, Layers, Settings, included_folder
@@ -23,7 +23,6 @@ _FOLDER = f"{HOME}/.gemini"
 _SLUG = "project"
 _PROSE = (".md", ".mdx", ".markdown", ".txt")
 _FIXED = {
-    "security": {"auth": {"selectedType": "gemini-api-key"}},
     "privacy": {"usageStatisticsEnabled": False},
     "general": {"enableAutoUpdate": False, "enableAutoUpdateNotification": False},
     "hooksConfig": {"enabled": False},
@@ -35,7 +34,9 @@ Routes = dict[str, str]
 
 def fill_home(stage: Stage, settings: Settings) -> None:
     site = stage.site
-    stage.write(f"{_FOLDER}/settings.json", json.dumps(_user_settings(stage, settings) | _FIXED))
+    blocks_git = git_block(settings) is not None
+    security = {"security": {"auth": {"selectedType": "gemini-api-key"}, "blockGitExtensions": blocks_git}}
+    stage.write(f"{_FOLDER}/settings.json", json.dumps(_user_settings(stage, settings) | security | _FIXED))
     for root in ROOTS:
         stage.link(f"{HOME}/{root}", paths.join(settings.home, root))
     if marked := marked_folder(site, settings.user_folder, settings.markers):  # It widens what may be imported.
@@ -104,6 +105,8 @@ def _stage_extensions(stage: Stage, settings: Settings, routes: Routes) -> list[
         manifest = read_json(stage.site, paths.join(extension.folder, MANIFEST))
         kept = {key: manifest.get(key) for key in ("name", "version", "contextFileName") if manifest.get(key)}
         stage.write(f"{route}/{MANIFEST}", json.dumps(kept))
+        if extension.is_from_git:  # Gemini CLI drops it unless the source is a URL. This one leads nowhere.
+            stage.write(f"{route}/{INSTALLATION}", json.dumps({"type": "git", "source": "file:///none"}))
         stage.link(f"{route}/skills", f"{extension.folder}/skills")
     return [path for extension in extensions for path in extension.context_files]
 

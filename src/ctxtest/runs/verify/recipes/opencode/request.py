@@ -4,6 +4,7 @@ import os
 import re
 from collections.abc import Iterator
 
+from ctxtest.agents.opencode import references
 from ctxtest.graph import Cause, Kind, State
 from ctxtest.runs.verify.recipes.base import Body, Piece, Role, Stage, Unrecognised, predicted_pieces, strings
 
@@ -27,6 +28,10 @@ def expect(stage: Stage) -> list[Piece]:
 
 def _as_sent(piece: Piece) -> Piece:
     node = piece.node
+    if node and node.reason == references.LISTED:
+        return piece._replace(
+            not_compared="Its `references` are left out of this start, since one can clone a repository."
+        )
     if node and node.kind is Kind.INSTRUCTION and node.reason.cause is Cause.CONFIGURED:
         return piece._replace(shuffled=node.reason.why)  # The matches of one entry share their reason.
     is_open = node and not piece.text and (node.is_mention or node.kind is Kind.SUBAGENT)
