@@ -8,6 +8,8 @@ import sys
 from collections.abc import Iterator
 from typing import NamedTuple
 
+import psutil
+
 MARK_VARIABLE = "PROCESS_FAMILY"
 """Descendants inherit it, so it finds one that has lost both its group and its parent, as `server &` does."""
 
@@ -22,8 +24,9 @@ class _Entry(NamedTuple):
 def end_family(leader: int | None, mark: str | None) -> None:
     """Kill the leader's process group, its descendants, and every process that has this mark."""
     if sys.platform == "win32":
-        if leader:
-            subprocess.run(["taskkill", "/T", "/F", "/PID", str(leader)], capture_output=True, check=False)
+        marked = [process.pid for process in _processes() if _has_mark(process, mark, _own_start())]
+        for pid in filter(None, (leader, *marked)):
+            subprocess.run(["taskkill", "/T", "/F", "/PID", str(pid)], capture_output=True, check=False)
     else:
         for group in _stop_family(leader, mark):
             _signal_group(group, signal.SIGKILL)
@@ -51,29 +54,33 @@ def _signal_group(group: int, number: int) -> None:
 
 
 def _process_table(mark: str | None) -> Iterator[_Entry]:
-    if sys.platform == "linux":  # Small containers have no `ps`.
-        since = _start_time(os.getpid())
-        for name in filter(str.isdigit, os.listdir("/proc") if os.path.isdir("/proc") else ()):
-            with contextlib.suppress(OSError, ValueError), open(f"/proc/{name}/stat", "rb") as file:
-                _, parent, group, *_ = file.read().rpartition(b")")[2].split()
-                yield _Entry(int(name), int(parent), int(group), _has_mark(int(name), mark, since))
-    else:
-        with contextlib.suppress(OSError):
-            listing = subprocess.run(["/bin/ps", "-Ao", "pid=,ppid=,pgid="], capture_output=True, check=False)
-            for line in listing.stdout.splitlines():
-                pid, parent_id, group_id = map(int, line.split())
-                yield _Entry(pid, parent_id, group_id, is_marked=False)
+    since = _own_start()
+    for process in _processes():
+        with contextlib.suppress(psutil.Error, OSError), process.oneshot():
+            yield _Entry(process.pid, process.ppid(), os.getpgid(process.pid), _has_mark(process, mark, since))
 
 
-def _has_mark(pid: int, mark: str | None, since: int | None) -> bool:
-    if mark is None or since is None or (_start_time(pid) or 0) < since:
+def _processes() -> Iterator[psutil.Process]:
+    """Yield every process. `psutil.process_iter` shares its objects between threads."""
+    try:
+        pids = psutil.pids()
+    except OSError:  # A sandbox may have no /proc.
+        return
+    for pid in pids:
+        with contextlib.suppress(psutil.Error):
+            yield psutil.Process(pid)
+
+
+def _own_start() -> float:
+    try:
+        return psutil.Process().create_time()
+    except (psutil.Error, OSError):
+        return 0
+
+
+def _has_mark(process: psutil.Process, mark: str | None, since: float) -> bool:
+    """Return whether it has the mark. A process older than we are cannot, so its variables are not read."""
+    try:
+        return mark is not None and process.create_time() >= since and process.environ().get(MARK_VARIABLE) == mark
+    except (psutil.Error, OSError):
         return False
-    with contextlib.suppress(OSError), open(f"/proc/{pid}/environ", "rb") as file:
-        return f"{MARK_VARIABLE}={mark}".encode() in file.read().split(b"\0")
-    return False
-
-
-def _start_time(pid: int) -> int | None:
-    with contextlib.suppress(OSError, ValueError, IndexError), open(f"/proc/{pid}/stat", "rb") as file:
-        return int(file.read().rpartition(b")")[2].split()[19])
-    return None
