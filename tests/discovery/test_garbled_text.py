@@ -37,3 +37,10 @@ def test_garbled_text_is_in_doubt(workspace, agent):
 )
 def test_text_that_cannot_be_there_is_not(workspace, content, needle):
     assert doubt(workspace, "codex", content, needle) is None
+
+
+@pytest.mark.parametrize(("text", "encoding"), GARBLED)
+def test_a_guard_does_not_pass_on_garbled_text(workspace, text, encoding):
+    workspace.write({"AGENTS.md": f"Keep {text} safe.\n".encode(encoding)})
+    assert workspace.status("codex", expect="unavailable", contains=text) == "UNKNOWN"
+    assert workspace.status("codex", expect="unavailable", contains="something else") == "PASS"

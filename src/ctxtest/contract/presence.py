@@ -7,6 +7,7 @@ from ctxtest.contract.ignored import further_context_folders, left_out_folders
 from ctxtest.contract.model import Assertion
 from ctxtest.contract.outcome import Outcome, Sighting, first_doubt, incomplete
 from ctxtest.contract.subjects import Text, subject_of
+from ctxtest.discovery.text import garbled_doubt
 from ctxtest.discovery.worlds import World
 from ctxtest.files import paths
 from ctxtest.graph import Cause, Kind, Node, Place, State
@@ -113,6 +114,13 @@ class Presence:
                 f"touching names the folder {self._site.show(folder)}, and agents load context as they read files."
             )
             return Outcome(Status.UNKNOWN, (sentence,), "Name a file in it instead.", settled_by=("touching",))
+        if isinstance(self._subject, Text):
+            states = [State.SENT, State.CONDITIONAL]
+            if self._manual is not False:
+                states.append(State.MANUAL)
+            delivered = (node for node in nodes if node.state in states)
+            if doubt := garbled_doubt(self._site, self._subject.needle, delivered):
+                return incomplete("The text was not found", doubt)
         sentences = [f"{self._subject.label} is not sent."]
         if by_hand := self._in_bodies(nodes, State.MANUAL):
             sentences.append(f"A person can still send it, by invoking {by_hand[0].node.name}.")
