@@ -64,3 +64,9 @@ def test_a_result_that_rests_on_a_personal_file_says_so(workspace):
 
 def test_an_untracked_contract_is_not_passed_over_in_silence(workspace):
     assert "not tracked" in workspace.contract({"expect": "skill", "name": "x"}).run("--isolated").stdout
+
+
+def test_nothing_passes_where_git_does_not_say_what_is_tracked(workspace):
+    workspace.write({"AGENTS.md": "Untracked text."}).with_env(PATH="/nonexistent")
+    assert workspace.status("codex", expect="available", contains="Untracked text") == "PASS"
+    assert workspace.status("codex", "--isolated", expect="available", contains="Untracked text") == "UNKNOWN"

@@ -102,7 +102,7 @@ def run_jobs(site: Site, jobs: Sequence[Job]) -> tuple[Trace, ...]:
 
 
 def judge_job(site: Site, job: Job, explainer: Explainer) -> Outcome:
-    """Return the verdict. It is no PASS if that rests on a likely typo, or on a search that was cut short."""
+    """Return the verdict. It is no PASS if that rests on a likely typo, a search cut short or a failure of Git."""
     assertion, situation = job.assertion, job.situation
     if job.is_folder_gone:
         sentence = f"Its cwd matched {site.show(situation.cwd)} before this change, and now matches no folder."
@@ -111,6 +111,9 @@ def judge_job(site: Site, job: Job, explainer: Explainer) -> Outcome:
     outcome = judge(site, assertion, job.agents, situation, explainer)
     if outcome.status is not Status.PASS:
         return outcome
+    if site.git_failure:
+        sentences = (site.git_failure, "This passes with them, and may not in a fresh clone.")
+        return Outcome(Status.UNKNOWN, sentences, "Make git ls-files work here, or leave out --isolated.")
     return _mistyped_touch(site, job) or _doubt_of_guard(site, job) or outcome
 
 

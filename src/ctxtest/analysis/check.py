@@ -49,7 +49,7 @@ def check_project(project: Project) -> Report:
         findings=findings,
         contract_warnings=tuple(warning for each in contracts for warning in each.warnings),
         notes=(
-            *site.notes,
+            *filter(None, [site.git_failure]),
             *_untracked_contract_notes(project, contracts),
             *_lower_strict_notes(project, contracts),
             *_other_agents(project),

@@ -17,15 +17,15 @@ from ctxtest.files.tree import Tree
 def isolated(site: Site) -> Site:
     """The tracked files alone, on a clean machine. Where Git does not answer, all files under the root."""
     store: Store = FencedStore(site.root, site.tree.store)
-    notes: tuple[str, ...] = ()
+    git_failure = None
     if site.git:
         try:
             routes = site.git.tracked_files()
             store = MountedStore(site.root, _as_on_disk(site, routes), store, store)
         except GitError as error:
-            notes = (f"Git did not list the tracked files ({error}), so all files under the root count.",)
+            git_failure = f"Git did not list the tracked files ({error}), so all files under the root count."
     machine = CLEAN_MACHINE._replace(platform=site.machine.platform)
-    return Site(Tree(store), machine, site.root, origin=site, is_isolated=True, notes=notes)
+    return Site(Tree(store), machine, site.root, origin=site, is_isolated=True, git_failure=git_failure)
 
 
 def without_ignored(site: Site) -> Site:

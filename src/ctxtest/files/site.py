@@ -25,14 +25,14 @@ class Site:
         *,
         origin: "Site | None" = None,
         is_isolated: bool = False,
-        notes: tuple[str, ...] = (),
+        git_failure: str | None = None,
     ) -> None:
         self.tree, self.machine, self.root, self.git = tree, machine, root, git
         self.origin = origin or self
         """The project on the disk that this is a form of. It alone knows what Git ignores."""
         self.is_isolated = is_isolated
-        self.notes = notes
-        """Where this form of the project falls short of what was asked for."""
+        self.git_failure = git_failure
+        """Why an isolated project holds untracked files too, as a sentence."""
         self.inventory = Inventory(tree, root, git)
         self.cache: dict[Hashable, Any] = {}
 

@@ -272,3 +272,7 @@ def test_a_read_that_failed_in_a_line_that_succeeded(output, status):
 def test_a_doubtful_read_beside_a_skill_file_leaves_the_skill_sure():
     run = Run(read("/r/s/cut/SKILL.md", PathUse("/r/a", is_certain=False), skills=("cut",)))
     assert result(run, "used", match=m(skill="cut")).status == "PASS"
+
+
+def test_an_accent_matches_however_it_is_stored():
+    assert used_and_unused(Run(says("Un cafe\u0301.")), m(says="caf\u00e9")) == SEEN

@@ -1,5 +1,6 @@
 """Whether an event matches: yes, no, or maybe."""
 
+import unicodedata
 from collections.abc import Iterable, Iterator
 from fnmatch import fnmatchcase
 from typing import NamedTuple
@@ -99,6 +100,8 @@ def _parts(matcher: Matcher, seen: Seen, successes: bool) -> Iterator[Match | bo
 
 
 def searches(expressions: Expressions, text: str) -> bool:
+    """Return whether any expression is found in `text`. Both are in NFC, so an accent matches however it is stored."""
+    text = unicodedata.normalize("NFC", text)
     return any(expression.search(text) for expression in expressions)
 
 

@@ -138,7 +138,7 @@ def _agent_record(agent: AgentCommand, masker: Masker) -> AgentRecord:
 
 def _description(variant: Variant) -> str:
     if variant.removes_all_context:
-        return "no instructions, rules or skills"
+        return "none of the project's context"
     parts = [f"the context of {variant.from_ref or 'the work tree'}"]
     parts += [f"without {series([pattern.text for pattern in variant.remove])}"] if variant.remove else []
     parts += [f"with {series([f'{copy.source} as {copy.target}' for copy in variant.copy])}"] if variant.copy else []

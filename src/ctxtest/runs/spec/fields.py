@@ -1,6 +1,7 @@
 """Reads values that may be invalid. The schema has already rejected those of the wrong type, which are passed over."""
 
 import re
+import unicodedata
 import warnings
 from collections.abc import Iterator
 from typing import Any, NamedTuple
@@ -91,7 +92,7 @@ def _compile(text: str) -> re.Pattern[str]:
         raise BadPattern("Python has no classes such as [:space:]. Use \\s, \\w or \\d.")
     try:
         with warnings.catch_warnings(action="ignore"):
-            return re.compile(text, re.MULTILINE)
+            return re.compile(unicodedata.normalize("NFC", text), re.MULTILINE)
     except (re.error, OverflowError, RecursionError, ValueError) as error:
         raise BadPattern(
             f"It is no regular expression: {error}. Put \\ before a character that stands for itself."

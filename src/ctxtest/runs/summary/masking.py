@@ -32,27 +32,9 @@ def masked_run(run: RunData) -> RunData:
         ),
     )
     metadata = tuple(each._replace(warnings=tuple(map(masker.message, each.warnings))) for each in run.metadata)
-    ids = _masked_ids(run, masker)
+    ids = masker.ids(check_ids({case.id: case for case in run.manifest.cases}, run.rows))
     rows = tuple(_masked_row(row, ids, masker) for row in run.rows)
     return run._replace(manifest=manifest, metadata=metadata, rows=rows)
-
-
-def _masked_ids(run: RunData, masker: Masker) -> dict[str, str]:
-    """Return the check ids that change. They are numbered where needed, since checks with one id are pooled."""
-    originals = check_ids({case.id: case for case in run.manifest.cases}, run.rows)
-    taken = set(originals)
-    changed = {}
-    for original in originals:
-        masked = masker.message(original)
-        if masked == original:
-            continue
-        candidate, number = masked, 1
-        while candidate in taken:
-            number += 1
-            candidate = f"{masked} ({number})"
-        changed[original] = candidate
-        taken.add(candidate)
-    return changed
 
 
 def _masked_row(row: Row, ids: dict[str, str], masker: Masker) -> Row:
