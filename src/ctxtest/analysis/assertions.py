@@ -22,8 +22,8 @@ from ctxtest.errors import ContextTestError
 from ctxtest.files.forms import isolated
 from ctxtest.files.site import Site, cached
 from ctxtest.graph import Place
-from ctxtest.prose import series
 from ctxtest.report import Evidence, Location, Status, Trace
+from ctxtest.wording import series
 
 _MOST_EVIDENCE = 50
 

@@ -12,7 +12,7 @@ from ctxtest.files import paths
 from ctxtest.files.site import Site, open_site
 from ctxtest.files.tree import Tree
 from ctxtest.host import Host, with_slashes
-from ctxtest.prose import choices, closest
+from ctxtest.wording import choices, closest
 
 
 class Request(NamedTuple):

@@ -12,9 +12,9 @@ from ctxtest.cli.output import no_color_option, show_page, warn
 from ctxtest.errors import ContextTestError
 from ctxtest.files import paths
 from ctxtest.host import Host, with_slashes
-from ctxtest.prose import count, series
 from ctxtest.reports.escaping import visible, without_commands
 from ctxtest.reports.page import Closing, Folding, Page, Tone
+from ctxtest.wording import count, series
 
 if TYPE_CHECKING:
     from ctxtest.runs.evaluation.folder import RunData

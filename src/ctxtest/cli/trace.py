@@ -12,9 +12,9 @@ from ctxtest.cli.output import deliver, output_file, output_options, save_report
 from ctxtest.errors import ContextTestError
 from ctxtest.files import paths
 from ctxtest.host import Host
-from ctxtest.prose import series
 from ctxtest.reports.json_report import render_json
 from ctxtest.reports.page import Folding
+from ctxtest.wording import series
 
 if TYPE_CHECKING:
     from ctxtest.runs.events import Transcript

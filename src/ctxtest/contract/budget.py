@@ -6,8 +6,8 @@ from ctxtest.contract.outcome import Outcome, Sighting, first_doubt, incomplete
 from ctxtest.discovery.view import is_projects, project_bytes
 from ctxtest.discovery.worlds import World
 from ctxtest.graph import Place, State
-from ctxtest.prose import series
 from ctxtest.report import Status
+from ctxtest.wording import series
 
 BYTES_A_TOKEN = 4
 

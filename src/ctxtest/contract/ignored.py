@@ -10,8 +10,8 @@ from ctxtest.discovery.folders import MAX_IGNORED_FOLDERS, at_or_below, walk_ign
 from ctxtest.discovery.worlds import World
 from ctxtest.files import paths
 from ctxtest.files.site import Site, cached
-from ctxtest.prose import series
 from ctxtest.report import Status
+from ctxtest.wording import series
 
 
 def further_context_folders(world: World, assertion: Assertion) -> tuple[str, ...]:

@@ -15,7 +15,7 @@ from ctxtest.files.braces import PatternTooLarge, expand_braces
 from ctxtest.files.site import Site
 from ctxtest.files.tree import Tree, Unreadable
 from ctxtest.graph import Assumption, Code
-from ctxtest.prose import shorten
+from ctxtest.wording import shorten
 
 
 def load_contract(site: Site, tree: Tree, path: str, folder: str) -> Contract:

@@ -10,8 +10,8 @@ from ctxtest.discovery.comparing import Delivery
 from ctxtest.discovery.view import is_projects
 from ctxtest.discovery.worlds import World
 from ctxtest.graph import Cause, Kind, Node, Place, Reason, State
-from ctxtest.prose import series
 from ctxtest.report import Status
+from ctxtest.wording import series
 
 
 def judge_parity(assertion: Assertion, explainer: Explainer, *worlds: World) -> Outcome:

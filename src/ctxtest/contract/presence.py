@@ -11,8 +11,8 @@ from ctxtest.discovery.text import garbled_doubt
 from ctxtest.discovery.worlds import World
 from ctxtest.files import paths
 from ctxtest.graph import Cause, Kind, Node, Place, State
-from ctxtest.prose import series
 from ctxtest.report import Status
+from ctxtest.wording import series
 
 
 def judge_presence(assertion: Assertion, explainer: Explainer, world: World, *others: World) -> Outcome:

@@ -9,7 +9,7 @@ from ctxtest.discovery.folders import at_or_below
 from ctxtest.files import paths
 from ctxtest.files.braces import expand_braces
 from ctxtest.files.site import Site
-from ctxtest.prose import closest, shorten
+from ctxtest.wording import closest, shorten
 
 _GLOB = re.compile(r"[*?\[(]")
 

@@ -3,7 +3,7 @@
 from typing import Any, NamedTuple
 
 from ctxtest.errors import ContextTestError
-from ctxtest.prose import located
+from ctxtest.wording import located
 
 Route = tuple[str | int, ...]
 """The keys and indexes that lead to a value."""

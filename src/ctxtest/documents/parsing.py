@@ -10,7 +10,7 @@ from ruamel.yaml.reader import Reader, ReaderError
 
 from ctxtest.documents.document import Document, Route, Scalar
 from ctxtest.files.yaml_events import yaml_events
-from ctxtest.prose import shorten
+from ctxtest.wording import shorten
 
 MAX_BYTES = 2 * 1024 * 1024
 _MAX_DEPTH = 50

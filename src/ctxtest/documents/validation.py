@@ -9,8 +9,8 @@ import jsonschema_rs
 from ctxtest.documents.document import Document, Route
 from ctxtest.documents.parsing import parse_yaml
 from ctxtest.documents.values import Schema, assign_types
-from ctxtest.prose import choices, closest, series, shorten
 from ctxtest.resources import schema_text
+from ctxtest.wording import choices, closest, series, shorten
 
 _TYPE_WORDS = {
     "object": "a set of key: value lines",

@@ -4,7 +4,7 @@ import re
 from typing import Any
 
 from ctxtest.documents.document import Document, Route, Scalar
-from ctxtest.prose import shorten
+from ctxtest.wording import shorten
 
 Schema = dict[str, Any]
 

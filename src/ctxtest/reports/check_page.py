@@ -4,7 +4,6 @@ from collections import Counter
 from collections.abc import Iterator
 
 from ctxtest.graph import PROJECT_SCOPES, SCOPES, Cause, Scope
-from ctxtest.prose import count, series
 from ctxtest.report import Inspection, Report, Severity, Skill, Status, Surface
 from ctxtest.reports.allowances import allow_entries
 from ctxtest.reports.entries import finding_entry, group_traces, trace_entry
@@ -22,6 +21,7 @@ from ctxtest.reports.page import (
     Verbatim,
     dotted,
 )
+from ctxtest.wording import count, series
 
 _MOST_DETAILED_RESULTS = 50
 _MOST_WARNINGS = 50

@@ -1,10 +1,10 @@
 """GitHub Actions annotations. Info findings stay in the step summary: they would sit on every pull request."""
 
-from ctxtest.prose import shorten
 from ctxtest.report import Location, Report
 from ctxtest.reports.check_page import closing
 from ctxtest.reports.escaping import visible, without_commands
 from ctxtest.reports.remarks import is_inside_root, remarks
+from ctxtest.wording import shorten
 
 _MOST_ANNOTATIONS = 50  # GitHub shows no more for a job.
 

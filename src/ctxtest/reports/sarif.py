@@ -7,11 +7,11 @@ from importlib.metadata import version
 from typing import Any
 from urllib.parse import quote
 
-from ctxtest.prose import shorten
 from ctxtest.report import Location, Report
 from ctxtest.reports.escaping import json_text, visible
 from ctxtest.reports.remarks import FAILED_ASSERTION, UNKNOWN_ASSERTION, Remark, is_inside_root, remarks
 from ctxtest.resources import resource_text
+from ctxtest.wording import shorten
 
 _MOST_RESULTS = 5000
 _MOST_RELATED = 99

@@ -12,7 +12,7 @@ from ctxtest.files.site import Site
 from ctxtest.files.store import Entry
 from ctxtest.files.tree import Unreadable
 from ctxtest.graph import Cause, Code, Excerpt, Graph, Kind, Node, Place, Problem, Reason, Scope, SharedCause, State
-from ctxtest.prose import shorten
+from ctxtest.wording import shorten
 
 MAX_DEPTH = 8
 _MOVE_IN = "Move the text into the importing file."

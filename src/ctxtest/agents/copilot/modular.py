@@ -14,7 +14,7 @@ from ctxtest.files import paths
 from ctxtest.files.site import Site, cached
 from ctxtest.files.tree import Unreadable
 from ctxtest.graph import Cause, Code, Graph, Kind, Node, Omission, Place, Problem, Reason, Scope, State
-from ctxtest.prose import series, shorten
+from ctxtest.wording import series, shorten
 
 SUFFIX = ".instructions.md"
 _MOST_PATTERNS_CHECKED = 200

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from ctxtest.agents.copilot.parts import units
 from ctxtest.graph import NO_TEXT, Budget, Cause, Code, Graph, Node, Omission, Place, Problem, Reason
-from ctxtest.prose import count, series
+from ctxtest.wording import count, series
 
 LIMIT = 15_000
 _MARKUP = 87

@@ -11,7 +11,7 @@ from ctxtest.files import paths
 from ctxtest.files.site import Site, cached
 from ctxtest.files.store import Entry
 from ctxtest.graph import Cause, Code, Omission, Place, Problem, Reason
-from ctxtest.prose import shorten
+from ctxtest.wording import shorten
 
 MOST_MENTIONS = 25_000
 _MOST_REPORTED = 50

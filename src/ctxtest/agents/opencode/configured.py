@@ -11,7 +11,7 @@ from ctxtest.files import paths
 from ctxtest.files.braces import PatternTooLarge
 from ctxtest.files.site import Site, cached
 from ctxtest.graph import Cause, Code, Gap, Graph, Kind, Place, Problem, Reason, Scope
-from ctxtest.prose import shorten
+from ctxtest.wording import shorten
 
 
 def configured_instructions(site: Site, config: Config, cwd: str, loaded: set[str]) -> Graph:

@@ -3,7 +3,7 @@
 from ctxtest.agents.opencode.parts import withheld
 from ctxtest.files.site import Site
 from ctxtest.graph import NO_TEXT, Cause, Code, Graph, Node, Place, Problem, Reason, State
-from ctxtest.prose import series
+from ctxtest.wording import series
 
 _FIX = "Keep one of them and make the others links to it, or give each its own name."
 

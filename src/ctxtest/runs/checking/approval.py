@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterator
 
-from ctxtest.prose import count
 from ctxtest.runs.checking.blind_spots import BlindSpots
 from ctxtest.runs.checking.judges import Decision
 from ctxtest.runs.checking.matching import Seen, match_any, searches
@@ -11,6 +10,7 @@ from ctxtest.runs.checking.model import Check, Citation, Matcher, Verdict
 from ctxtest.runs.checking.path_matching import Match
 from ctxtest.runs.checking.tally import MOST_CITED
 from ctxtest.runs.events import Blind, Event, EventKind, Transcript
+from ctxtest.wording import count
 
 _ASK = (
     re.compile(

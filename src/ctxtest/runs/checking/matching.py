@@ -6,11 +6,11 @@ from fnmatch import fnmatchcase
 from typing import NamedTuple
 
 from ctxtest.contract.patterns import PathPattern
-from ctxtest.prose import series, shorten
 from ctxtest.runs.checking.complaints import was_opened
 from ctxtest.runs.checking.model import AnyOf, Citation, Expressions, Matcher
 from ctxtest.runs.checking.path_matching import Match, match_path, shown_path
 from ctxtest.runs.events import MAIN, CallStatus, Event, EventKind, PathUse
+from ctxtest.wording import series, shorten
 
 EVENT_KINDS = {
     **dict.fromkeys(("tool", "subagent", "write", "command", "input", "output", "failed"), frozenset({EventKind.TOOL})),

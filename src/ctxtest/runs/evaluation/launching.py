@@ -11,8 +11,8 @@ import time
 from collections.abc import Mapping, Sequence
 from typing import IO, NamedTuple
 
-from ctxtest.prose import shorten
 from ctxtest.runs.processes import Output, running
+from ctxtest.wording import shorten
 
 _POLL_SECONDS = 0.1
 

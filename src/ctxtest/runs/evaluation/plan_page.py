@@ -4,11 +4,11 @@ import shlex
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
-from ctxtest.prose import count, series
 from ctxtest.reports.page import Block, Closing, Heading, Line, Page, Table, Title, Tone, dotted
 from ctxtest.runs.evaluation.executing import pending
 from ctxtest.runs.evaluation.preparing import Prepared
 from ctxtest.runs.evaluation.records import Row
+from ctxtest.wording import count, series
 
 
 def plan_page(prepared: Prepared, rows: Sequence[Row]) -> Page:

@@ -7,10 +7,10 @@ from itertools import groupby, product
 from typing import NamedTuple
 
 from ctxtest.errors import ContextTestError
-from ctxtest.prose import choices, closest, count, series
 from ctxtest.runs.evaluation.launching import mentions
 from ctxtest.runs.evaluation.records import Slot
 from ctxtest.runs.spec.model import AgentCommand, Case, Spec, Variant
+from ctxtest.wording import choices, closest, count, series
 
 MAX_RUNS = 100_000
 

@@ -11,7 +11,6 @@ from typing import NamedTuple
 from ctxtest.errors import ContextTestError
 from ctxtest.files.machine import Machine
 from ctxtest.host import Host
-from ctxtest.prose import series, shorten
 from ctxtest.runs.evaluation.environment import neutral
 from ctxtest.runs.evaluation.launching import filled, find_program
 from ctxtest.runs.evaluation.masking import Masker
@@ -22,6 +21,7 @@ from ctxtest.runs.spec.model import AgentCommand, Case, Spec, Variant
 from ctxtest.runs.watchdog import Leftover, watching
 from ctxtest.runs.workspaces import Inputs, Workshop, pin_inputs
 from ctxtest.runs.workspaces.folders import remove_folder, temporary_base
+from ctxtest.wording import series, shorten
 
 
 class Prepared(NamedTuple):

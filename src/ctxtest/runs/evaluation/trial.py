@@ -8,7 +8,6 @@ from typing import NamedTuple
 from ctxtest.errors import ContextTestError
 from ctxtest.files.machine import Machine
 from ctxtest.host import with_slashes
-from ctxtest.prose import shorten
 from ctxtest.runs.checking.model import Check, Verdict
 from ctxtest.runs.checking.running import run_checks
 from ctxtest.runs.evaluation.artifacts import copy_logs, last_line, write_events
@@ -33,6 +32,7 @@ from ctxtest.runs.evaluation.records import (
 from ctxtest.runs.events import Blind, CallStatus
 from ctxtest.runs.spec.model import AgentCommand, Case
 from ctxtest.runs.workspaces import Workspace
+from ctxtest.wording import shorten
 
 _NO_TRANSCRIPT = "The agent's output is in no transcript format that is known."
 _MASKED_EVENTS = "masked-events.jsonl"

@@ -10,7 +10,7 @@ from shlex import join
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
-from ctxtest import prose
+from ctxtest import wording as prose
 from ctxtest.reports.page import dotted
 from ctxtest.runs.evaluation.folder import RunData
 from ctxtest.runs.evaluation.records import RowStatus

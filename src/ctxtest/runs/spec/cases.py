@@ -3,12 +3,12 @@
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
-from ctxtest.prose import located, shorten
 from ctxtest.runs.checking.model import Check, Matcher
 from ctxtest.runs.spec.checks import read_checks
 from ctxtest.runs.spec.eval_section import read_settings
 from ctxtest.runs.spec.fields import Fields
 from ctxtest.runs.spec.model import Case, Settings, Trigger
+from ctxtest.wording import located, shorten
 
 
 class Placed(NamedTuple):

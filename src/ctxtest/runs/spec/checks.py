@@ -4,10 +4,10 @@ from collections.abc import Iterator, Mapping
 from itertools import combinations, count
 from typing import Any
 
-from ctxtest.prose import choices, shorten
 from ctxtest.runs.checking.matching import EVENT_KINDS
 from ctxtest.runs.checking.model import AnyOf, Check, Matcher
 from ctxtest.runs.spec.fields import Fields
+from ctxtest.wording import choices, shorten
 
 _EXPRESSIONS = ("command", "input", "output", "says", "reply", "user", "loaded")
 _LIMITS = ("seconds", "tokens", "cost", "reply_chars")

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from ctxtest.contract.patterns import BadPattern, PathPattern, parse_pattern
 from ctxtest.documents.document import Document, Route
-from ctxtest.prose import shorten
+from ctxtest.wording import shorten
 
 
 class Fields(NamedTuple):

@@ -6,10 +6,10 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from ctxtest.prose import series
 from ctxtest.runs.checking.model import Check, Matcher
 from ctxtest.runs.spec.fields import Fields
 from ctxtest.runs.spec.model import Case, Settings
+from ctxtest.wording import series
 
 TEST_KEYS = frozenset({"id", "prompt", "prompts", "behavior", "expectedViolations", "timeout"})
 """A file with none of these is no test."""

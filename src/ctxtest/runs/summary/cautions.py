@@ -3,12 +3,12 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 
-from ctxtest.prose import count, series, shorten
 from ctxtest.runs.evaluation.folder import RunData
 from ctxtest.runs.evaluation.records import Row, RowStatus
 from ctxtest.runs.summary.comparing import paired
 from ctxtest.runs.summary.model import Counts
 from ctxtest.runs.summary.outcomes import USAGES, is_finished
+from ctxtest.wording import count, series, shorten
 
 CAVEATS = (
     "A verdict holds for these cases, on this machine, only.",

@@ -3,7 +3,6 @@
 from collections.abc import Callable, Iterator, Sequence
 from typing import TypeVar
 
-from ctxtest.prose import count
 from ctxtest.runs.evaluation.records import Row
 from ctxtest.runs.summary import outcomes
 from ctxtest.runs.summary.bootstrap import ratio
@@ -18,6 +17,7 @@ from ctxtest.runs.summary.model import (
 )
 from ctxtest.runs.summary.outcomes import Cases, Measure, Usage
 from ctxtest.runs.summary.proportions import difference, rate_of
+from ctxtest.wording import count
 
 T = TypeVar("T")
 Pairs = Sequence[tuple[Row, Row]]

@@ -4,9 +4,9 @@ import os
 from collections.abc import Mapping, Sequence
 
 from ctxtest.errors import ContextTestError
-from ctxtest.prose import series
 from ctxtest.runs.evaluation.folder import read_runs
 from ctxtest.runs.evaluation.records import MANIFEST, METADATA, RESULTS
+from ctxtest.wording import series
 
 # Each downloaded CI artifact is a folder of its own, with the run folder inside it.
 _DEEPEST = 3

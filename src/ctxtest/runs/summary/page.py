@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator, Sequence
 
-from ctxtest.prose import count, series
 from ctxtest.reports.page import Block, Closing, Entry, Folding, Heading, Line, Page, Table, Title, Tone, dotted
 from ctxtest.runs.summary import wording
 from ctxtest.runs.summary.model import Comparison, Difference, Group, Rate, Summary, Verdict
 from ctxtest.runs.summary.wording import k_of_n, or_nothing, rate_text
+from ctxtest.wording import count, series
 
 _TONES = {Verdict.BETTER: Tone.GOOD, Verdict.WORSE: Tone.BAD, Verdict.INCONCLUSIVE: Tone.WARY}
 _MOST = 8

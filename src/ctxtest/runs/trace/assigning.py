@@ -3,10 +3,10 @@
 from typing import NamedTuple
 
 from ctxtest.errors import ContextTestError
-from ctxtest.prose import closest, series, shorten
 from ctxtest.runs.events import MAIN, EventKind, Transcript
 from ctxtest.runs.spec.cases import collapsed
 from ctxtest.runs.spec.model import Case, Spec
+from ctxtest.wording import closest, series, shorten
 
 
 class Assignment(NamedTuple):

@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator
 
-from ctxtest.prose import count, located, series, shorten
 from ctxtest.reports.page import Block, Closing, Entry, Folding, Heading, Line, Page, Table, Title, Tone, dotted
 from ctxtest.runs.checking.model import Verdict
 from ctxtest.runs.spec.cases import collapsed
 from ctxtest.runs.trace.results import CaseRate, Checked, Counts, Result, TraceReport, TriggerRate, share
+from ctxtest.wording import count, located, series, shorten
 
 _TONES = {Verdict.PASS: Tone.GOOD, Verdict.FAIL: Tone.BAD, Verdict.UNKNOWN: Tone.WARY, Verdict.SKIP: Tone.QUIET}
 _TROUBLE = (Verdict.FAIL, Verdict.UNKNOWN)

@@ -4,7 +4,6 @@ import os
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple
 
-from ctxtest.prose import located, series, shorten
 from ctxtest.reports.escaping import json_text
 from ctxtest.reports.json_report import SCHEMA_VERSION
 from ctxtest.reports.page import Block, Entry, Folding, Heading, Line, Page, Tone, dotted
@@ -13,6 +12,7 @@ from ctxtest.runs.checking.matching import summarize
 from ctxtest.runs.checking.path_matching import shown_path
 from ctxtest.runs.events import CLASSES, Event, Transcript
 from ctxtest.runs.trace.tracing import View
+from ctxtest.wording import located, series, shorten
 
 _MOST_QUOTED = 200
 

@@ -3,10 +3,10 @@
 import os
 from collections.abc import Iterator, Sequence
 
-from ctxtest.prose import count
 from ctxtest.runs.verify.matching import Match, match, shared_opening
 from ctxtest.runs.verify.recipes.base import Piece, Role, Stage
 from ctxtest.runs.verify.results import Difference, Mismatch, NotCompared
+from ctxtest.wording import count
 
 
 def compare(stage: Stage, predicted: Sequence[Piece], sent: Sequence[Piece]) -> tuple[Difference, ...]:

@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 
 from ctxtest.agents import adapter_for
-from ctxtest.prose import count, series
 from ctxtest.reports.page import Block, Closing, Entry, Folding, Heading, Line, Page, Title, Tone, dotted
 from ctxtest.runs.verify.recipes.base import Role
 from ctxtest.runs.verify.results import Difference, Outcome, Status, Verification
+from ctxtest.wording import count, series
 
 _MOST_DIFFERENCES = 20
 _TONES = {Status.AGREES: Tone.GOOD, Status.DISAGREES: Tone.BAD}

@@ -14,13 +14,13 @@ from ctxtest.files.machine import Machine
 from ctxtest.files.site import Site, open_site
 from ctxtest.files.store import DiskStore
 from ctxtest.host import Host, with_slashes
-from ctxtest.prose import located, series
 from ctxtest.runs.spec.model import Spec, Variant
 from ctxtest.runs.workspaces.editions import commit_edition, work_tree_edition
 from ctxtest.runs.workspaces.layout import SUBMODULE, Layout, Snapshot, overlaid, without
 from ctxtest.runs.workspaces.secrecy import Secrets
 from ctxtest.runs.workspaces.snapshots import BadSource, read_file, real_path
 from ctxtest.runs.workspaces.variants import matched_by, read_overlay, source_path, with_context, without_any_context
+from ctxtest.wording import located, series
 
 
 class Inputs(NamedTuple):

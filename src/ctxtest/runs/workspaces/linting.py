@@ -15,10 +15,10 @@ from ctxtest.files.store import DiskStore
 from ctxtest.files.tree import Unreadable
 from ctxtest.graph import Graph, Kind, Node, Reason, State
 from ctxtest.host import with_slashes
-from ctxtest.prose import series
 from ctxtest.runs.evaluation.records import Discovery
 from ctxtest.runs.spec.model import AgentCommand
 from ctxtest.runs.workspaces.context import graphs_in
+from ctxtest.wording import series
 
 _MAY_LOAD = (State.SENT, State.CONDITIONAL, State.MANUAL, State.UNREADABLE)
 _LISTED = (Kind.SKILL, Kind.SUBAGENT)

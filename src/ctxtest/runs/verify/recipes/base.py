@@ -9,7 +9,7 @@ from typing import Any, NamedTuple, Protocol
 from ctxtest.files import paths
 from ctxtest.files.site import Site
 from ctxtest.graph import Graph, Kind, Node, Place, State
-from ctxtest.prose import located
+from ctxtest.wording import located
 
 Body = Mapping[str, Any]
 """A request's JSON."""
