@@ -2,7 +2,7 @@ import pytest
 
 import ctxtest
 from ctxtest import host
-from ctxtest.reports.json_report import as_data
+from ctxtest.render.json_report import as_data
 from tests.support.docs import code_block
 
 

@@ -10,7 +10,7 @@ import click
 from ctxtest.cli.commands import context_test
 from ctxtest.errors import ContextTestError
 from ctxtest.host import Host, current_host
-from ctxtest.reports.escaping import visible, without_commands
+from ctxtest.render.escaping import visible, without_commands
 
 _NO_REPORT = 2
 _INTERRUPTED = 130

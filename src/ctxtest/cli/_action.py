@@ -11,10 +11,10 @@ from ctxtest.cli.output import save_report, show_page, warn, write_stdout
 from ctxtest.cli.runner import add_to_summary, annotations, append_to
 from ctxtest.errors import ContextTestError
 from ctxtest.host import Host
-from ctxtest.reports.check_page import check_page
-from ctxtest.reports.diff_page import diff_page
-from ctxtest.reports.formats import render
-from ctxtest.reports.page import Folding, Heading, Line
+from ctxtest.render.check_page import check_page
+from ctxtest.render.diff_page import diff_page
+from ctxtest.render.formats import render
+from ctxtest.render.page import Folding, Heading, Line
 
 
 @click.command("_action", hidden=True)

@@ -12,9 +12,9 @@ from ctxtest.cli.commands import COMMANDS, version_option
 from ctxtest.cli.options import request_from, request_options, scope_option
 from ctxtest.cli.output import PAGE_FORMATS, deliver, output_file, output_options, warn
 from ctxtest.host import Host
-from ctxtest.reports.check_page import check_page
-from ctxtest.reports.formats import MACHINE_FORMATS, render
-from ctxtest.reports.page import Folding
+from ctxtest.render.check_page import check_page
+from ctxtest.render.formats import MACHINE_FORMATS, render
+from ctxtest.render.page import Folding
 from ctxtest.wording import closest
 
 

@@ -9,9 +9,9 @@ from ctxtest.analysis.request import open_project
 from ctxtest.cli.options import directory_option, request_from, request_options
 from ctxtest.cli.output import deliver, output_options
 from ctxtest.host import Host
-from ctxtest.reports.diff_page import diff_page
-from ctxtest.reports.json_report import render_json
-from ctxtest.reports.page import Folding
+from ctxtest.render.diff_page import diff_page
+from ctxtest.render.json_report import render_json
+from ctxtest.render.page import Folding
 
 _MOST_COMMENT_CHARACTERS = 65_000
 

@@ -12,8 +12,8 @@ from ctxtest.cli.output import no_color_option, show_page, warn
 from ctxtest.errors import ContextTestError
 from ctxtest.files import paths
 from ctxtest.host import Host, with_slashes
-from ctxtest.reports.escaping import visible, without_commands
-from ctxtest.reports.page import Closing, Folding, Page, Tone
+from ctxtest.render.escaping import visible, without_commands
+from ctxtest.render.page import Closing, Folding, Page, Tone
 from ctxtest.wording import count, series
 
 if TYPE_CHECKING:
@@ -197,7 +197,7 @@ def _conclude(host: Host, options: Options, prepared: "Prepared", folder: str, b
 
 def _write_report(run: "RunData", folder: str) -> Page:
     from ctxtest.files.writing import write_atomically
-    from ctxtest.reports.markdown import paint_markdown
+    from ctxtest.render.markdown import paint_markdown
     from ctxtest.runs.evaluation.records import REPORT
     from ctxtest.runs.summary.building import summarize
     from ctxtest.runs.summary.page import summary_page

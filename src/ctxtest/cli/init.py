@@ -12,7 +12,7 @@ from ctxtest.contract.locating import CONTRACT_NAMES
 from ctxtest.errors import ContextTestError
 from ctxtest.files import paths
 from ctxtest.host import Host
-from ctxtest.reports.page import Line, Title
+from ctxtest.render.page import Line, Title
 from ctxtest.resources import schema_text
 
 

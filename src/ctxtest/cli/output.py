@@ -10,9 +10,9 @@ import click
 from ctxtest.errors import ContextTestError
 from ctxtest.files.writing import write_atomically
 from ctxtest.host import Host
-from ctxtest.reports.escaping import visible, without_commands
-from ctxtest.reports.page import Page
-from ctxtest.reports.plain import paint_plain
+from ctxtest.render.escaping import visible, without_commands
+from ctxtest.render.page import Page
+from ctxtest.render.plain import paint_plain
 
 if TYPE_CHECKING:
     from ctxtest.analysis.request import Project
@@ -55,7 +55,7 @@ def deliver(
     """
     name, destination = options["format"], output_file(options)
     if name == "markdown":
-        from ctxtest.reports.markdown import paint_markdown
+        from ctxtest.render.markdown import paint_markdown
 
         text = paint_markdown(page(), most_markdown)
     elif name != "terminal":
@@ -100,7 +100,7 @@ def show_page(host: Host, page: Page, *, no_color: bool = False) -> None:
         return
     import shutil
 
-    from ctxtest.reports.terminal import paint_terminal
+    from ctxtest.render.terminal import paint_terminal
 
     env = host.machine.env
     color = not (no_color or env.get("NO_COLOR") or env.get("TERM") == "dumb")

@@ -8,7 +8,7 @@ import click
 from ctxtest.cli.output import deliver, output_file, output_options, warn
 from ctxtest.files import paths
 from ctxtest.host import Host
-from ctxtest.reports.page import Folding
+from ctxtest.render.page import Folding
 
 if TYPE_CHECKING:
     from ctxtest.runs.evaluation.folder import RunData

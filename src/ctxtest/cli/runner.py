@@ -3,10 +3,10 @@
 from ctxtest.errors import ContextTestError
 from ctxtest.files import paths
 from ctxtest.host import Host, with_slashes
+from ctxtest.render.github import render_github
+from ctxtest.render.markdown import paint_markdown
+from ctxtest.render.page import Page
 from ctxtest.report import Report
-from ctxtest.reports.github import render_github
-from ctxtest.reports.markdown import paint_markdown
-from ctxtest.reports.page import Page
 
 # A step's summary may have 1 MiB. This leaves room for two pages in any script.
 _MOST_SUMMARY_CHARACTERS = 120_000

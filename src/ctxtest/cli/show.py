@@ -11,9 +11,9 @@ from ctxtest.cli.options import directory_option, request_from, request_options,
 from ctxtest.cli.output import deliver, output_options
 from ctxtest.graph import SCOPES
 from ctxtest.host import Host
-from ctxtest.reports.json_report import render_json
-from ctxtest.reports.page import Folding
-from ctxtest.reports.show_page import show_page
+from ctxtest.render.json_report import render_json
+from ctxtest.render.page import Folding
+from ctxtest.render.show_page import show_page
 
 
 @click.command("show")

@@ -12,8 +12,8 @@ from ctxtest.cli.output import deliver, output_file, output_options, save_report
 from ctxtest.errors import ContextTestError
 from ctxtest.files import paths
 from ctxtest.host import Host
-from ctxtest.reports.json_report import render_json
-from ctxtest.reports.page import Folding
+from ctxtest.render.json_report import render_json
+from ctxtest.render.page import Folding
 from ctxtest.wording import series
 
 if TYPE_CHECKING:

@@ -9,8 +9,8 @@ from ctxtest.analysis.request import open_project
 from ctxtest.cli.options import directory_option, home_option, request_from, target_option
 from ctxtest.cli.output import deliver, output_options
 from ctxtest.host import Host
-from ctxtest.reports.json_report import render_json
-from ctxtest.reports.page import Folding
+from ctxtest.render.json_report import render_json
+from ctxtest.render.page import Folding
 
 
 def _seconds(context: click.Context, option: click.Parameter, value: float) -> float:

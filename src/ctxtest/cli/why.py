@@ -9,8 +9,8 @@ from ctxtest.analysis.why import explain
 from ctxtest.cli.options import directory_option, request_from, request_options
 from ctxtest.cli.output import deliver, output_options
 from ctxtest.host import Host
-from ctxtest.reports.json_report import render_json
-from ctxtest.reports.why_page import why_page
+from ctxtest.render.json_report import render_json
+from ctxtest.render.why_page import why_page
 
 
 @click.command("why")

@@ -5,8 +5,8 @@ import shutil
 
 import pytest
 
-from ctxtest.reports.page import Folding
-from ctxtest.reports.terminal import paint_terminal
+from ctxtest.render.page import Folding
+from ctxtest.render.terminal import paint_terminal
 from ctxtest.runs.evaluation.records import AgentRecord
 from ctxtest.runs.summary.building import summarize
 from ctxtest.runs.summary.page import summary_page

@@ -4,7 +4,7 @@ import shlex
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
-from ctxtest.reports.page import Block, Closing, Heading, Line, Page, Table, Title, Tone, dotted
+from ctxtest.render.page import Block, Closing, Heading, Line, Page, Table, Title, Tone, dotted
 from ctxtest.runs.evaluation.executing import pending
 from ctxtest.runs.evaluation.preparing import Prepared
 from ctxtest.runs.evaluation.records import Row

@@ -4,8 +4,8 @@ import contextlib
 from collections.abc import Callable, Iterator, Sequence
 from typing import TextIO
 
-from ctxtest.reports.escaping import visible, without_commands
-from ctxtest.reports.page import dotted
+from ctxtest.render.escaping import visible, without_commands
+from ctxtest.render.page import dotted
 from ctxtest.runs.evaluation.records import Row, RowStatus, Slot
 
 

@@ -4,7 +4,7 @@ import re
 
 from markupsafe import Markup, escape
 
-from ctxtest.reports.escaping import visible_lines
+from ctxtest.render.escaping import visible_lines
 
 
 def page_text(text: str) -> Markup:

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Sequence
 from itertools import groupby
 from typing import NamedTuple
 
-from ctxtest.reports.escaping import visible_lines
+from ctxtest.render.escaping import visible_lines
 from ctxtest.runs.evaluation.masking import Masker
 from ctxtest.runs.evaluation.records import PATCH
 from ctxtest.runs.html.escaping import page_text

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
-from ctxtest.reports.page import dotted
+from ctxtest.render.page import dotted
 from ctxtest.runs.html.axes import Axis, axis_over, short_number
 from ctxtest.runs.summary import wording
 from ctxtest.runs.summary.model import Comparison, Difference, Group, Mean, Rate, Ratio, Summary

@@ -11,7 +11,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from ctxtest import wording as prose
-from ctxtest.reports.page import dotted
+from ctxtest.render.page import dotted
 from ctxtest.runs.evaluation.folder import RunData
 from ctxtest.runs.evaluation.records import RowStatus
 from ctxtest.runs.html import excerpts

@@ -4,8 +4,8 @@ import csv
 import io
 from typing import Any
 
-from ctxtest.reports.escaping import json_text, visible, without_commands
-from ctxtest.reports.json_report import SCHEMA_VERSION
+from ctxtest.render.escaping import json_text, visible, without_commands
+from ctxtest.render.json_report import SCHEMA_VERSION
 from ctxtest.runs.evaluation.folder import RunData
 from ctxtest.runs.evaluation.records import Row
 from ctxtest.runs.summary.masking import masked_run

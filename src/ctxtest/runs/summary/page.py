@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from ctxtest.reports.page import Block, Closing, Entry, Folding, Heading, Line, Page, Table, Title, Tone, dotted
+from ctxtest.render.page import Block, Closing, Entry, Folding, Heading, Line, Page, Table, Title, Tone, dotted
 from ctxtest.runs.summary import wording
 from ctxtest.runs.summary.model import Comparison, Difference, Group, Rate, Summary, Verdict
 from ctxtest.runs.summary.wording import k_of_n, or_nothing, rate_text

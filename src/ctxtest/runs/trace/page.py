@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from ctxtest.reports.page import Block, Closing, Entry, Folding, Heading, Line, Page, Table, Title, Tone, dotted
+from ctxtest.render.page import Block, Closing, Entry, Folding, Heading, Line, Page, Table, Title, Tone, dotted
 from ctxtest.runs.checking.model import Verdict
 from ctxtest.runs.spec.cases import collapsed
 from ctxtest.runs.trace.results import CaseRate, Checked, Counts, Result, TraceReport, TriggerRate, share

@@ -4,10 +4,10 @@ import os
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple
 
-from ctxtest.reports.escaping import json_text
-from ctxtest.reports.json_report import SCHEMA_VERSION
-from ctxtest.reports.page import Block, Entry, Folding, Heading, Line, Page, Tone, dotted
-from ctxtest.reports.plain import paint_plain
+from ctxtest.render.escaping import json_text
+from ctxtest.render.json_report import SCHEMA_VERSION
+from ctxtest.render.page import Block, Entry, Folding, Heading, Line, Page, Tone, dotted
+from ctxtest.render.plain import paint_plain
 from ctxtest.runs.checking.matching import summarize
 from ctxtest.runs.checking.path_matching import shown_path
 from ctxtest.runs.events import CLASSES, Event, Transcript
@@ -27,7 +27,7 @@ class Timeline(NamedTuple):
         if format_name == "json":
             return self._json()
         if format_name == "markdown":
-            from ctxtest.reports.markdown import paint_markdown
+            from ctxtest.render.markdown import paint_markdown
 
             return self._painted(paint_markdown)
         return self._painted(paint_plain)

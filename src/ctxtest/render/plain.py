@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
-from ctxtest.reports.escaping import visible, visible_lines, without_commands
-from ctxtest.reports.page import Block, Closing, Entry, Heading, Line, Page, Table, Title, Verbatim, dotted
+from ctxtest.render.escaping import visible, visible_lines, without_commands
+from ctxtest.render.page import Block, Closing, Entry, Heading, Line, Page, Table, Title, Verbatim, dotted
 
 
 def paint_plain(page: Page) -> str:

@@ -14,4 +14,4 @@ MACHINE_FORMATS = {
 
 def render(format_name: str, report: Report) -> str:
     module, function = MACHINE_FORMATS[format_name]
-    return str(getattr(import_module(f"ctxtest.reports.{module}"), function)(report))
+    return str(getattr(import_module(f"ctxtest.render.{module}"), function)(report))

@@ -4,8 +4,8 @@ import json
 import re
 from collections.abc import Iterable
 
+from ctxtest.render.remarks import is_inside_root
 from ctxtest.report import Finding, Severity
-from ctxtest.reports.remarks import is_inside_root
 
 
 def allow_entries(findings: Iterable[Finding]) -> list[str]:

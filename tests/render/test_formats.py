@@ -5,7 +5,7 @@ from junitparser import Failure, JUnitXml, Skipped
 from sarif_pydantic import Sarif
 
 from ctxtest.graph import Code
-from ctxtest.reports import sarif
+from ctxtest.render import sarif
 
 
 @pytest.fixture

@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from ctxtest.render.entries import finding_lines, group_traces, trace_entry
+from ctxtest.render.page import Folding
 from ctxtest.report import Finding, Location, Report, Severity, Status, Trace
-from ctxtest.reports.entries import finding_lines, group_traces, trace_entry
-from ctxtest.reports.page import Folding
 
 FAILED_ASSERTION = "assertion-failed"
 UNKNOWN_ASSERTION = "assertion-unknown"

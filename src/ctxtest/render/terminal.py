@@ -7,8 +7,8 @@ from rich.console import Console
 from rich.table import Table as RichTable
 from rich.text import Text
 
-from ctxtest.reports.escaping import visible, visible_lines, without_commands
-from ctxtest.reports.page import Block, Closing, Entry, Heading, Line, Page, Table, Title, Verbatim
+from ctxtest.render.escaping import visible, visible_lines, without_commands
+from ctxtest.render.page import Block, Closing, Entry, Heading, Line, Page, Table, Title, Verbatim
 
 
 def paint_terminal(page: Page, width: int, *, color: bool) -> str:

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from ctxtest.answers import Context, Part, Shown
 from ctxtest.graph import Budget, Kind
-from ctxtest.reports.page import Block, Entry, Folding, Heading, Line, Page, Title, Tone, Verbatim, dotted
+from ctxtest.render.page import Block, Entry, Folding, Heading, Line, Page, Title, Tone, Verbatim, dotted
 from ctxtest.wording import count
 
 _BAR_WIDTH = 20

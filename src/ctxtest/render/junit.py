@@ -4,10 +4,10 @@ from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 from xml.etree import ElementTree
 
+from ctxtest.render.entries import finding_entry
+from ctxtest.render.escaping import visible
+from ctxtest.render.page import Folding, dotted
 from ctxtest.report import Report, Severity, Status
-from ctxtest.reports.entries import finding_entry
-from ctxtest.reports.escaping import visible
-from ctxtest.reports.page import Folding, dotted
 
 _TAGS = {Status.FAIL: "failure", Status.UNKNOWN: "skipped"}
 

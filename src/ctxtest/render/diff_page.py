@@ -3,9 +3,9 @@
 from collections.abc import Iterator, Sequence
 
 from ctxtest.changes import Change, ContextChange, Diff, VerdictChange
+from ctxtest.render.entries import finding_entry, group_traces, spell_folders, trace_entry
+from ctxtest.render.page import Block, Closing, Entry, Folding, Heading, Line, Page, Title, Tone, dotted
 from ctxtest.report import Status
-from ctxtest.reports.entries import finding_entry, group_traces, spell_folders, trace_entry
-from ctxtest.reports.page import Block, Closing, Entry, Folding, Heading, Line, Page, Title, Tone, dotted
 from ctxtest.wording import count, series
 
 _TONES = {"lost": Tone.BAD, "cut": Tone.BAD, "gained": Tone.GOOD, "restored": Tone.GOOD}

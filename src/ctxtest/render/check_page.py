@@ -4,10 +4,9 @@ from collections import Counter
 from collections.abc import Iterator
 
 from ctxtest.graph import PROJECT_SCOPES, SCOPES, Cause, Scope
-from ctxtest.report import Inspection, Report, Severity, Skill, Status, Surface
-from ctxtest.reports.allowances import allow_entries
-from ctxtest.reports.entries import finding_entry, group_traces, trace_entry
-from ctxtest.reports.page import (
+from ctxtest.render.allowances import allow_entries
+from ctxtest.render.entries import finding_entry, group_traces, trace_entry
+from ctxtest.render.page import (
     Block,
     Closing,
     Entry,
@@ -21,6 +20,7 @@ from ctxtest.reports.page import (
     Verbatim,
     dotted,
 )
+from ctxtest.report import Inspection, Report, Severity, Skill, Status, Surface
 from ctxtest.wording import count, series
 
 _MOST_DETAILED_RESULTS = 50

@@ -7,9 +7,9 @@ from importlib.metadata import version
 from typing import Any
 from urllib.parse import quote
 
+from ctxtest.render.escaping import json_text, visible
+from ctxtest.render.remarks import FAILED_ASSERTION, UNKNOWN_ASSERTION, Remark, is_inside_root, remarks
 from ctxtest.report import Location, Report
-from ctxtest.reports.escaping import json_text, visible
-from ctxtest.reports.remarks import FAILED_ASSERTION, UNKNOWN_ASSERTION, Remark, is_inside_root, remarks
 from ctxtest.resources import resource_text
 from ctxtest.wording import shorten
 

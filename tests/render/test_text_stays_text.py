@@ -5,9 +5,9 @@ from xml.etree import ElementTree
 import pytest
 from markdown_it import MarkdownIt
 
-from ctxtest.reports.markdown import escape
-from ctxtest.reports.page import Entry, Line, Table, Tone
-from ctxtest.reports.terminal import paint_terminal
+from ctxtest.render.markdown import escape
+from ctxtest.render.page import Entry, Line, Table, Tone
+from ctxtest.render.terminal import paint_terminal
 from tests.support.workspace import skill
 
 HOSTILE = [

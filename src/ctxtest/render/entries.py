@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 
+from ctxtest.render.page import Entry, Folding, Tone, dotted
 from ctxtest.report import Detail, Finding, Severity, Status, Trace
-from ctxtest.reports.page import Entry, Folding, Tone, dotted
 from ctxtest.wording import count, located, series, shorten
 
 STATUS_TONES = {Status.PASS: Tone.GOOD, Status.FAIL: Tone.BAD, Status.UNKNOWN: Tone.WARY}

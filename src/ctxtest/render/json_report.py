@@ -5,8 +5,8 @@ from functools import cache
 from typing import Any
 
 from ctxtest.changes import Diff
+from ctxtest.render.escaping import json_text
 from ctxtest.report import Finding, Report, Summary, Trace
-from ctxtest.reports.escaping import json_text
 
 SCHEMA_VERSION = 1
 _DERIVED: dict[type, tuple[str, ...]] = {

@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterator
 from itertools import groupby
 
-from ctxtest.reports.escaping import visible, visible_lines, without_commands
-from ctxtest.reports.page import Block, Closing, Entry, Heading, Line, Page, Table, Title, Verbatim, dotted
+from ctxtest.render.escaping import visible, visible_lines, without_commands
+from ctxtest.render.page import Block, Closing, Entry, Heading, Line, Page, Table, Title, Verbatim, dotted
 
 # An @name goes in a code span, since in a comment it would notify that account.
 _MENTION = r"`@[\w/.@-]+`|(?<![^\W_])@[\w/.@-]*\w"

@@ -1,9 +1,9 @@
 """GitHub Actions annotations. Info findings stay in the step summary: they would sit on every pull request."""
 
+from ctxtest.render.check_page import closing
+from ctxtest.render.escaping import visible, without_commands
+from ctxtest.render.remarks import is_inside_root, remarks
 from ctxtest.report import Location, Report
-from ctxtest.reports.check_page import closing
-from ctxtest.reports.escaping import visible, without_commands
-from ctxtest.reports.remarks import is_inside_root, remarks
 from ctxtest.wording import shorten
 
 _MOST_ANNOTATIONS = 50  # GitHub shows no more for a job.
