@@ -3,7 +3,7 @@
 from ctxtest.api import check, discover
 from ctxtest.errors import ContextTestError
 from ctxtest.graph import Graph, Kind, Node, Scope, State
-from ctxtest.report import Finding, Inspection, Report, Severity, Status, Trace
+from ctxtest.results.check import Finding, Inspection, Report, Severity, Status, Trace
 
 __all__ = [
     "ContextTestError",

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
 from ctxtest.graph import Assumption, Graph
-from ctxtest.report import Report
+from ctxtest.results.check import Report
 
 if TYPE_CHECKING:
     from ctxtest.analysis.request import Project

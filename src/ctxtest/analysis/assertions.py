@@ -22,7 +22,7 @@ from ctxtest.errors import ContextTestError
 from ctxtest.files.forms import isolated
 from ctxtest.files.site import Site, cached
 from ctxtest.graph import Place
-from ctxtest.report import Evidence, Location, Status, Trace
+from ctxtest.results.check import Evidence, Location, Status, Trace
 from ctxtest.wording import series
 
 _MOST_EVIDENCE = 50

@@ -14,7 +14,7 @@ from ctxtest.contract.locating import contract_file_in, is_left_out, lower_contr
 from ctxtest.contract.model import Contract
 from ctxtest.discovery.folders import at_or_below, folders_that_may_hold
 from ctxtest.files import paths
-from ctxtest.report import Finding, Report, Severity, Status, Summary, Trace
+from ctxtest.results.check import Finding, Report, Severity, Status, Summary, Trace
 
 
 def contracts_of(project: Project) -> list[Contract]:

@@ -1,12 +1,12 @@
 """What one agent gains and loses in one start folder, between two forms of a project."""
 
 from ctxtest.analysis.inspection import cut_line
-from ctxtest.changes import Change
 from ctxtest.discovery.comparing import INSTRUCTION_KINDS, Delivery, content_lines
 from ctxtest.discovery.view import viewed_nodes
 from ctxtest.discovery.worlds import Situation, World, open_world
 from ctxtest.files.site import Site
 from ctxtest.graph import Cause, Kind, Node, Reason, Scope, State
+from ctxtest.results.diff import Change
 
 _ORDER = ("lost", "cut", "gained", "restored", "moved", "changed")
 _REACH = {State.SENT: 2, State.CONDITIONAL: 1, State.MANUAL: 1}

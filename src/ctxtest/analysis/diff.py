@@ -10,7 +10,6 @@ from ctxtest.analysis.context_changes import changes_between
 from ctxtest.analysis.findings import Occurrence, identity, merge
 from ctxtest.analysis.request import Project
 from ctxtest.analysis.sweep import start_folders
-from ctxtest.changes import Change, ContextChange, Diff, Size, VerdictChange
 from ctxtest.contract.absence import Explainer
 from ctxtest.contract.model import Contract
 from ctxtest.discovery.view import project_bytes
@@ -20,7 +19,8 @@ from ctxtest.files.forms import at_commit, without_ignored
 from ctxtest.files.git import Git, GitError
 from ctxtest.files.site import Site
 from ctxtest.graph import Code
-from ctxtest.report import Finding, Status
+from ctxtest.results.check import Finding, Status
+from ctxtest.results.diff import Change, ContextChange, Diff, Size, VerdictChange
 
 
 def diff_project(project: Project, base: str) -> Diff:

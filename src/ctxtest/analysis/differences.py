@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from ctxtest.discovery.comparing import Delivery
 from ctxtest.discovery.worlds import Situation, open_world
 from ctxtest.files.site import Site
-from ctxtest.report import Difference
+from ctxtest.results.check import Difference
 
 
 def differences(site: Site, agents: Sequence[str], situation: Situation) -> tuple[Difference, ...]:

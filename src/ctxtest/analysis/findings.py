@@ -20,7 +20,7 @@ from ctxtest.discovery.worlds import (
 from ctxtest.files import paths
 from ctxtest.files.site import Site
 from ctxtest.graph import Code, Place, Problem
-from ctxtest.report import Detail, Finding, Severity
+from ctxtest.results.check import Detail, Finding, Severity
 
 INFO_CODES = frozenset(
     {Code.IMPORT_CYCLE, Code.CONDITIONAL_RULE, Code.NEEDS_TRUST, Code.OUTSIDE_CONTEXT, Code.UNMATCHED_PATTERN}

@@ -6,7 +6,7 @@ from ctxtest.discovery.view import project_bytes, viewed_nodes
 from ctxtest.discovery.worlds import Situation, open_world, under_each_answer
 from ctxtest.files.site import Site
 from ctxtest.graph import Kind, Node, State
-from ctxtest.report import Finding, Inspection, Runtime, Skill, Surface
+from ctxtest.results.check import Finding, Inspection, Runtime, Skill, Surface
 
 _SURFACE_WORDS = {State.SENT: "applied", State.CONDITIONAL: "available", State.MANUAL: "available"}
 

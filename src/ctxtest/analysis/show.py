@@ -4,11 +4,11 @@ from collections.abc import Collection, Iterator
 
 from ctxtest.analysis.inspection import cut_line, disposition
 from ctxtest.analysis.request import Project
-from ctxtest.answers import Context, Part, Shown
 from ctxtest.discovery.view import viewed_nodes
 from ctxtest.discovery.worlds import open_world
 from ctxtest.files.site import Site
 from ctxtest.graph import Node, Scope, State
+from ctxtest.results.why import Context, Part, Shown
 
 
 def show(project: Project, scopes: Collection[Scope], *, with_text: bool) -> Shown:

@@ -16,7 +16,7 @@ from ctxtest.discovery.worlds import Situation, open_world
 from ctxtest.files.forms import isolated
 from ctxtest.files.site import Site
 from ctxtest.graph import Assumption, Kind, Node, State
-from ctxtest.report import Status
+from ctxtest.results.check import Status
 
 SCHEMA_FILE = ".context-tests.schema.json"
 _MOST_OF_A_KIND = 3

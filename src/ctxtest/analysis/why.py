@@ -5,7 +5,6 @@ from collections.abc import Iterator, Sequence
 from itertools import islice
 
 from ctxtest.analysis.request import Project
-from ctxtest.answers import Explanation, Step, Why
 from ctxtest.contract.absence import Explainer, obstacles, searched_files
 from ctxtest.contract.model import Assertion
 from ctxtest.contract.outcome import Outcome
@@ -18,7 +17,8 @@ from ctxtest.discovery.worlds import World, open_world
 from ctxtest.files import paths
 from ctxtest.files.site import Site
 from ctxtest.graph import Cause, Node, State
-from ctxtest.report import Status
+from ctxtest.results.check import Status
+from ctxtest.results.why import Explanation, Step, Why
 
 _MOST_LOSSES = 10
 _KEYS = {"text": "contains", "skill": "name"}

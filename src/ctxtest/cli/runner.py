@@ -6,7 +6,7 @@ from ctxtest.host import Host, with_slashes
 from ctxtest.render.github import render_github
 from ctxtest.render.markdown import paint_markdown
 from ctxtest.render.page import Page
-from ctxtest.report import Report
+from ctxtest.results.check import Report
 
 # A step's summary may have 1 MiB. This leaves room for two pages in any script.
 _MOST_SUMMARY_CHARACTERS = 120_000

@@ -11,7 +11,7 @@ from ctxtest.discovery.worlds import World
 from ctxtest.files import paths
 from ctxtest.files.site import Site, cached
 from ctxtest.graph import Cause, Kind, Node, Place, Reason, State
-from ctxtest.report import Status
+from ctxtest.results.check import Status
 from ctxtest.wording import closest, located
 
 NEAREST_MATCH_SEARCHES = 50

@@ -6,7 +6,7 @@ from ctxtest.contract.outcome import Outcome, Sighting, first_doubt, incomplete
 from ctxtest.discovery.view import is_projects, project_bytes
 from ctxtest.discovery.worlds import World
 from ctxtest.graph import Place, State
-from ctxtest.report import Status
+from ctxtest.results.check import Status
 from ctxtest.wording import series
 
 BYTES_A_TOKEN = 4

@@ -10,7 +10,7 @@ from ctxtest.discovery.folders import MAX_IGNORED_FOLDERS, at_or_below, walk_ign
 from ctxtest.discovery.worlds import World
 from ctxtest.files import paths
 from ctxtest.files.site import Site, cached
-from ctxtest.report import Status
+from ctxtest.results.check import Status
 from ctxtest.wording import series
 
 

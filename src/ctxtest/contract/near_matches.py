@@ -14,7 +14,7 @@ from ctxtest.discovery.worlds import Situation, World, under_each_answer
 from ctxtest.files import paths
 from ctxtest.files.site import Site, cached
 from ctxtest.graph import Kind, Node, Place, State
-from ctxtest.report import Status
+from ctxtest.results.check import Status
 
 MAX_TYPOS = 2
 _MIN_LETTERS_BESIDE_WILDCARD = 5  # `*.mdc` is no typo for `*.md`.

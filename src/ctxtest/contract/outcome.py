@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from ctxtest.graph import Gap, Node, Place, Reason, State
-from ctxtest.report import Status
+from ctxtest.results.check import Status
 
 
 class Sighting(NamedTuple):

@@ -10,7 +10,7 @@ from ctxtest.discovery.comparing import Delivery
 from ctxtest.discovery.view import is_projects
 from ctxtest.discovery.worlds import World
 from ctxtest.graph import Cause, Kind, Node, Place, Reason, State
-from ctxtest.report import Status
+from ctxtest.results.check import Status
 from ctxtest.wording import series
 
 

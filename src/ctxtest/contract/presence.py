@@ -11,7 +11,7 @@ from ctxtest.discovery.text import garbled_doubt
 from ctxtest.discovery.worlds import World
 from ctxtest.files import paths
 from ctxtest.graph import Cause, Kind, Node, Place, State
-from ctxtest.report import Status
+from ctxtest.results.check import Status
 from ctxtest.wording import series
 
 

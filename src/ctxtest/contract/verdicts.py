@@ -10,7 +10,7 @@ from ctxtest.contract.parity import judge_parity
 from ctxtest.contract.presence import judge_presence
 from ctxtest.discovery.worlds import HEADLESS, Answers, Situation, World, deciding, spell_answers, under_each_answer
 from ctxtest.files.site import Site
-from ctxtest.report import Status
+from ctxtest.results.check import Status
 
 EVALUATORS: dict[str, Callable[..., Outcome]] = {
     "available": judge_presence,

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable
 
 from ctxtest.render.remarks import is_inside_root
-from ctxtest.report import Finding, Severity
+from ctxtest.results.check import Finding, Severity
 
 
 def allow_entries(findings: Iterable[Finding]) -> list[str]:

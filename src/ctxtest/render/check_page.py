@@ -20,7 +20,7 @@ from ctxtest.render.page import (
     Verbatim,
     dotted,
 )
-from ctxtest.report import Inspection, Report, Severity, Skill, Status, Surface
+from ctxtest.results.check import Inspection, Report, Severity, Skill, Status, Surface
 from ctxtest.wording import count, series
 
 _MOST_DETAILED_RESULTS = 50

@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator, Sequence
 
-from ctxtest.changes import Change, ContextChange, Diff, VerdictChange
 from ctxtest.render.entries import finding_entry, group_traces, spell_folders, trace_entry
 from ctxtest.render.page import Block, Closing, Entry, Folding, Heading, Line, Page, Title, Tone, dotted
-from ctxtest.report import Status
+from ctxtest.results.check import Status
+from ctxtest.results.diff import Change, ContextChange, Diff, VerdictChange
 from ctxtest.wording import count, series
 
 _TONES = {"lost": Tone.BAD, "cut": Tone.BAD, "gained": Tone.GOOD, "restored": Tone.GOOD}

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from ctxtest.render.page import Entry, Folding, Tone, dotted
-from ctxtest.report import Detail, Finding, Severity, Status, Trace
+from ctxtest.results.check import Detail, Finding, Severity, Status, Trace
 from ctxtest.wording import count, located, series, shorten
 
 STATUS_TONES = {Status.PASS: Tone.GOOD, Status.FAIL: Tone.BAD, Status.UNKNOWN: Tone.WARY}

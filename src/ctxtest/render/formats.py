@@ -2,7 +2,7 @@
 
 from importlib import import_module
 
-from ctxtest.report import Report
+from ctxtest.results.check import Report
 
 MACHINE_FORMATS = {
     "json": ("json_report", "render_json"),

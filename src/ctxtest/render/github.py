@@ -3,7 +3,7 @@
 from ctxtest.render.check_page import closing
 from ctxtest.render.escaping import visible, without_commands
 from ctxtest.render.remarks import is_inside_root, remarks
-from ctxtest.report import Location, Report
+from ctxtest.results.check import Location, Report
 from ctxtest.wording import shorten
 
 _MOST_ANNOTATIONS = 50  # GitHub shows no more for a job.

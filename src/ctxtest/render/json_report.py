@@ -4,9 +4,9 @@ from collections.abc import Mapping
 from functools import cache
 from typing import Any
 
-from ctxtest.changes import Diff
 from ctxtest.render.escaping import json_text
-from ctxtest.report import Finding, Report, Summary, Trace
+from ctxtest.results.check import Finding, Report, Summary, Trace
+from ctxtest.results.diff import Diff
 
 SCHEMA_VERSION = 1
 _DERIVED: dict[type, tuple[str, ...]] = {

@@ -7,7 +7,7 @@ from xml.etree import ElementTree
 from ctxtest.render.entries import finding_entry
 from ctxtest.render.escaping import visible
 from ctxtest.render.page import Folding, dotted
-from ctxtest.report import Report, Severity, Status
+from ctxtest.results.check import Report, Severity, Status
 
 _TAGS = {Status.FAIL: "failure", Status.UNKNOWN: "skipped"}
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from ctxtest.render.entries import finding_lines, group_traces, trace_entry
 from ctxtest.render.page import Folding
-from ctxtest.report import Finding, Location, Report, Severity, Status, Trace
+from ctxtest.results.check import Finding, Location, Report, Severity, Status, Trace
 
 FAILED_ASSERTION = "assertion-failed"
 UNKNOWN_ASSERTION = "assertion-unknown"

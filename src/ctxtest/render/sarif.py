@@ -9,8 +9,8 @@ from urllib.parse import quote
 
 from ctxtest.render.escaping import json_text, visible
 from ctxtest.render.remarks import FAILED_ASSERTION, UNKNOWN_ASSERTION, Remark, is_inside_root, remarks
-from ctxtest.report import Location, Report
 from ctxtest.resources import resource_text
+from ctxtest.results.check import Location, Report
 from ctxtest.wording import shorten
 
 _MOST_RESULTS = 5000

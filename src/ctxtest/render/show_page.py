@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator, Sequence
 
-from ctxtest.answers import Context, Part, Shown
 from ctxtest.graph import Budget, Kind
 from ctxtest.render.page import Block, Entry, Folding, Heading, Line, Page, Title, Tone, Verbatim, dotted
+from ctxtest.results.why import Context, Part, Shown
 from ctxtest.wording import count
 
 _BAR_WIDTH = 20

@@ -1,9 +1,9 @@
 """The page of `why`."""
 
-from ctxtest.answers import Explanation, Why
 from ctxtest.render.entries import STATUS_TONES
 from ctxtest.render.page import Block, Entry, Heading, Line, Page, Title, Tone, dotted
-from ctxtest.report import Status
+from ctxtest.results.check import Status
+from ctxtest.results.why import Explanation, Why
 from ctxtest.wording import located, shorten
 
 _VERDICTS = {Status.PASS: "arrives", Status.FAIL: "does not arrive", Status.UNKNOWN: "depends"}

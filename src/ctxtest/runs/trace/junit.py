@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from ctxtest.render.junit import Case, junit_text
-from ctxtest.report import Status
+from ctxtest.results.check import Status
 from ctxtest.runs.checking.model import Verdict
 from ctxtest.runs.trace.page import result_lines
 from ctxtest.runs.trace.results import TraceReport

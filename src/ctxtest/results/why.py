@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from ctxtest.graph import Budget, Kind, Scope
-from ctxtest.report import Status
+from ctxtest.results.check import Status
 
 
 class Step(NamedTuple):

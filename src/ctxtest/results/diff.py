@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from ctxtest.report import Finding, Severity, Status, Trace
+from ctxtest.results.check import Finding, Severity, Status, Trace
 
 
 class Change(NamedTuple):
