@@ -6,14 +6,14 @@ from typing import Any
 from ctxtest.contract.model import Allowance, Assertion, Contract, FolderPattern
 from ctxtest.contract.patterns import BadPattern, PathPattern, parse_pattern, with_forward_slashes
 from ctxtest.contract.start_folders import expand_cwd, no_match_message
-from ctxtest.documents.document import Document, Route
-from ctxtest.documents.parsing import MAX_BYTES
-from ctxtest.documents.validation import read_document
 from ctxtest.errors import ContextTestError
 from ctxtest.files import paths
-from ctxtest.files.braces import PatternTooLarge, expand_braces
 from ctxtest.files.site import Site
 from ctxtest.files.tree import Tree, Unreadable
+from ctxtest.formats.braces import PatternTooLarge, expand_braces
+from ctxtest.formats.validated_yaml.document import Document, Route
+from ctxtest.formats.validated_yaml.parsing import MAX_BYTES
+from ctxtest.formats.validated_yaml.validation import read_document
 from ctxtest.graph import Assumption, Code
 from ctxtest.wording import shorten
 

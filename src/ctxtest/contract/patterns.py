@@ -7,9 +7,9 @@ from unicodedata import normalize
 
 from ctxtest.discovery.folders import IgnoredWalk, at_or_below, walk_ignored, walk_ignored_except, walk_whole
 from ctxtest.files import paths
-from ctxtest.files.braces import PatternTooLarge, expand_braces
-from ctxtest.files.gitignore import gitignore_matcher, is_valid_pattern
 from ctxtest.files.site import Site, cached
+from ctxtest.formats.braces import PatternTooLarge, expand_braces
+from ctxtest.formats.gitignore import gitignore_matcher, is_valid_pattern
 
 _WILDCARD = re.compile(r"[*?\[\\]")
 _MOST_LINK_HOPS = 40

@@ -7,8 +7,8 @@ from ctxtest.contract.locating import is_left_out
 from ctxtest.contract.model import Contract, FolderPattern
 from ctxtest.discovery.folders import at_or_below
 from ctxtest.files import paths
-from ctxtest.files.braces import expand_braces
 from ctxtest.files.site import Site
+from ctxtest.formats.braces import expand_braces
 from ctxtest.wording import closest, shorten
 
 _GLOB = re.compile(r"[*?\[(]")
@@ -43,7 +43,7 @@ def searched_top(site: Site, contract: Contract, pattern: FolderPattern) -> str 
 
 
 def _glob(site: Site, glob: str, swept: Callable[[], Sequence[str]]) -> list[str]:
-    from ctxtest.files.shell_globs import shell_matcher
+    from ctxtest.formats.shell_globs import shell_matcher
 
     stem = paths.normalize(paths.join(site.root, _GLOB.split(glob)[0].rpartition("/")[0]))
     # `services/*` takes folders with no context too: they are the ones that an assertion is there to catch.

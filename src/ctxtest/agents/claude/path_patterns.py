@@ -8,9 +8,9 @@ from typing import NamedTuple
 
 from ctxtest.agents.claude.frontmatter import WHITESPACE, strings_in
 from ctxtest.files import paths
-from ctxtest.files.braces import MAX_EXPANSIONS, MAX_PATTERN_LENGTH, TOO_LONG, TOO_MANY, PatternTooLarge
-from ctxtest.files.gitignore import gitignore_matcher, is_valid_pattern
 from ctxtest.files.site import Site, cached
+from ctxtest.formats.braces import MAX_EXPANSIONS, MAX_PATTERN_LENGTH, TOO_LONG, TOO_MANY, PatternTooLarge
+from ctxtest.formats.gitignore import gitignore_matcher, is_valid_pattern
 from ctxtest.graph import Code, Place, Problem
 
 _MAX_JUDGED = 200

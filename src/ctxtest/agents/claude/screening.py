@@ -7,10 +7,10 @@ from ctxtest.agents.base import Launch
 from ctxtest.agents.claude import reasons
 from ctxtest.agents.claude.settings import Setting, Settings
 from ctxtest.files import paths
-from ctxtest.files.braces import PatternTooLarge
-from ctxtest.files.gitignore import gitignore_matcher
-from ctxtest.files.shell_globs import shell_matcher
 from ctxtest.files.site import Site, cached
+from ctxtest.formats.braces import PatternTooLarge
+from ctxtest.formats.gitignore import gitignore_matcher
+from ctxtest.formats.shell_globs import shell_matcher
 from ctxtest.graph import Reason, Scope
 
 

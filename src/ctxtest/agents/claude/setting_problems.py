@@ -9,8 +9,8 @@ from ctxtest.agents.claude.memory import is_usable_folder
 from ctxtest.agents.claude.screening import exclude_matcher
 from ctxtest.agents.claude.settings import NOT_FOR_PROJECTS, Layer, Setting, Settings
 from ctxtest.files import paths
-from ctxtest.files.braces import PatternTooLarge
 from ctxtest.files.site import Site
+from ctxtest.formats.braces import PatternTooLarge
 from ctxtest.graph import Cause, Code, Gap, Graph, Problem, Reason, Scope
 
 _OPTIONS_KEY = f'`pluginConfigs["{PLUGIN_IDS[0]}"].options`'

@@ -56,7 +56,7 @@ def parse_fully(text: str) -> object:
     """Raises InvalidYaml."""
     from ruamel.yaml.error import YAMLError
 
-    from ctxtest.files.yaml_events import yaml_events
+    from ctxtest.formats.yaml_events import yaml_events
 
     tabbed = {number for number, line in enumerate(text.split("\n")) if line.lstrip(" ").startswith("\t")}
     try:

@@ -73,7 +73,7 @@ def parse_fully(text: str) -> Value:
         raise Unreadable("more than 128 KiB of YAML")
     from ruamel.yaml.error import YAMLError
 
-    from ctxtest.files.yaml_events import TooDeep, yaml_events
+    from ctxtest.formats.yaml_events import TooDeep, yaml_events
 
     # libyaml takes a tab for a space anywhere after the indentation, and ruamel does not.
     spaced = re.sub(r"(?m)^( (?=[ \t]*+$)|[ \t]*+)(.*)", lambda line: line[1] + line[2].replace("\t", " "), text)

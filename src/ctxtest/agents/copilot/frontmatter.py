@@ -65,7 +65,7 @@ def _plain(text: str) -> object:
 def _parse_fully(header: str) -> Fields:
     from ruamel.yaml.error import YAMLError
 
-    from ctxtest.files.yaml_events import TooDeep, yaml_events
+    from ctxtest.formats.yaml_events import TooDeep, yaml_events
 
     try:
         return _build(yaml_events(header.rstrip("\r"), _MAX_DEPTH))

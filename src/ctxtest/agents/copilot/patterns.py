@@ -4,9 +4,9 @@ import re
 from collections.abc import Callable
 
 from ctxtest.files import paths
-from ctxtest.files.braces import PatternTooLarge
-from ctxtest.files.shell_globs import shell_matcher
 from ctxtest.files.site import Site, cached
+from ctxtest.formats.braces import PatternTooLarge
+from ctxtest.formats.shell_globs import shell_matcher
 
 EVERYTHING = ("**", "**/*", "*")
 

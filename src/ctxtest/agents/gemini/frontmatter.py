@@ -31,7 +31,7 @@ def read_fields(text: str) -> dict[str, str]:
 def _from_yaml(text: str) -> dict[str, str]:
     from ruamel.yaml.error import YAMLError
 
-    from ctxtest.files.yaml_events import yaml_events
+    from ctxtest.formats.yaml_events import yaml_events
 
     try:
         return _top_level_strings(islice(yaml_events(text + "\n", _MOST_LEVELS), _MOST_EVENTS))

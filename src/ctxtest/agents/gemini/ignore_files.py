@@ -6,9 +6,9 @@ from ctxtest.agents.gemini.boundary import marked_folder
 from ctxtest.agents.gemini.parts import locate
 from ctxtest.agents.gemini.settings import Settings
 from ctxtest.files import paths
-from ctxtest.files.gitignore import gitignore_matcher
 from ctxtest.files.site import Site, cached
 from ctxtest.files.tree import Unreadable
+from ctxtest.formats.gitignore import gitignore_matcher
 
 _FILTERING = ("context", "fileFiltering")
 _LONGEST_PATTERN = 1000

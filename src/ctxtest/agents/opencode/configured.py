@@ -8,8 +8,8 @@ from ctxtest.agents.opencode.globs import Matches, find, is_glob
 from ctxtest.agents.opencode.instruction_file import load_instructions
 from ctxtest.agents.opencode.parts import cannot_read, dangling_node
 from ctxtest.files import paths
-from ctxtest.files.braces import PatternTooLarge
 from ctxtest.files.site import Site, cached
+from ctxtest.formats.braces import PatternTooLarge
 from ctxtest.graph import Cause, Code, Gap, Graph, Kind, Place, Problem, Reason, Scope
 from ctxtest.wording import shorten
 

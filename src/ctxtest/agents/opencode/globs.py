@@ -5,10 +5,10 @@ from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 from ctxtest.files import paths
-from ctxtest.files.braces import expand_braces
 from ctxtest.files.site import Site, cached
 from ctxtest.files.store import Entry
 from ctxtest.files.tree import Unreadable
+from ctxtest.formats.braces import expand_braces
 
 _MAGIC = r"[*?\[\\]|[+@!]\("
 _MOST_STEPS = 200_000  # Folders that link to themselves have no end of paths.
@@ -86,6 +86,6 @@ def _matcher(site: Site, part: str) -> Callable[[str], bool]:
         from fnmatch import fnmatchcase
 
         return lambda name: fnmatchcase(name, part)
-    from ctxtest.files.shell_globs import shell_matcher
+    from ctxtest.formats.shell_globs import shell_matcher
 
     return shell_matcher(re.sub(r"(?<![?*+@!\\])\(", r"\\(", part))

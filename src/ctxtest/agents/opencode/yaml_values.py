@@ -46,7 +46,7 @@ def parse_simple(text: str) -> dict[str, object] | None:
 def parse_fully(text: str) -> object:
     from ruamel.yaml.error import YAMLError
 
-    from ctxtest.files.yaml_events import TooDeep, yaml_events
+    from ctxtest.formats.yaml_events import TooDeep, yaml_events
 
     if len(text) > 50 * _MAX_EVENTS:
         raise Unreadable("its frontmatter is too large")

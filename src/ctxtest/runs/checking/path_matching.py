@@ -8,7 +8,7 @@ from unicodedata import normalize
 
 from ctxtest.contract.patterns import PathPattern
 from ctxtest.files import paths
-from ctxtest.files.gitignore import gitignore_matcher
+from ctxtest.formats.gitignore import gitignore_matcher
 from ctxtest.runs.events import PathUse
 
 _WILDCARD = re.compile(r"[*?]+|\[[^\]]*\]")

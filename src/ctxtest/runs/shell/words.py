@@ -7,7 +7,7 @@ from typing import NamedTuple
 from tree_sitter import Node
 
 from ctxtest.files import paths
-from ctxtest.files.braces import PatternTooLarge, expand_braces
+from ctxtest.formats.braces import PatternTooLarge, expand_braces
 from ctxtest.runs.events import PathUse
 from ctxtest.runs.shell import ansi_c
 

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from ctxtest.contract.patterns import BadPattern, PathPattern, parse_pattern
-from ctxtest.documents.document import Document, Route
+from ctxtest.formats.validated_yaml.document import Document, Route
 from ctxtest.wording import shorten
 
 

@@ -4,11 +4,11 @@ import glob
 import os
 from collections.abc import Iterator
 
-from ctxtest.documents.document import Document
-from ctxtest.documents.parsing import MAX_BYTES, parse_yaml
-from ctxtest.documents.validation import validated
 from ctxtest.errors import ContextTestError
-from ctxtest.files.braces import PatternTooLarge, expand_braces
+from ctxtest.formats.braces import PatternTooLarge, expand_braces
+from ctxtest.formats.validated_yaml.document import Document
+from ctxtest.formats.validated_yaml.parsing import MAX_BYTES, parse_yaml
+from ctxtest.formats.validated_yaml.validation import validated
 from ctxtest.runs.spec.cases import Placed, reject_repeated_ids, trigger_cases, written_cases
 from ctxtest.runs.spec.checks import read_checks
 from ctxtest.runs.spec.eval_section import read_eval

@@ -6,13 +6,13 @@ import os
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
-from ctxtest.documents.parsing import parse_yaml
 from ctxtest.errors import ContextTestError
 from ctxtest.files import paths
 from ctxtest.files.git import Git, GitError
 from ctxtest.files.machine import Machine
 from ctxtest.files.site import Site, open_site
 from ctxtest.files.store import DiskStore
+from ctxtest.formats.validated_yaml.parsing import parse_yaml
 from ctxtest.host import Host, with_slashes
 from ctxtest.runs.spec.model import Spec, Variant
 from ctxtest.runs.workspaces.editions import commit_edition, work_tree_edition

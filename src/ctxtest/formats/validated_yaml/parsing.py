@@ -8,8 +8,8 @@ from ruamel.yaml import events
 from ruamel.yaml.error import MarkedYAMLError, YAMLError
 from ruamel.yaml.reader import Reader, ReaderError
 
-from ctxtest.documents.document import Document, Route, Scalar
-from ctxtest.files.yaml_events import yaml_events
+from ctxtest.formats.validated_yaml.document import Document, Route, Scalar
+from ctxtest.formats.yaml_events import yaml_events
 from ctxtest.wording import shorten
 
 MAX_BYTES = 2 * 1024 * 1024

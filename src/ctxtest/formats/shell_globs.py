@@ -8,7 +8,7 @@ import re
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
-from ctxtest.files.braces import PatternTooLarge, expand_braces
+from ctxtest.formats.braces import PatternTooLarge, expand_braces
 
 _MAX_NESTING = 20
 _TOKEN = r"(?s)\\.|(?:^|/)\*\*(?:/\*\*)*(?=/|$)|[?*+@!]?\(|\[[!^]?\]?(?:\[:[a-z]+:\]|[^\]/])*+\]|."

@@ -3,7 +3,7 @@
 import re
 from typing import Any
 
-from ctxtest.documents.document import Document, Route, Scalar
+from ctxtest.formats.validated_yaml.document import Document, Route, Scalar
 from ctxtest.wording import shorten
 
 Schema = dict[str, Any]

@@ -1,6 +1,6 @@
 import pytest
 
-from ctxtest.files.braces import PatternTooLarge, expand_braces
+from ctxtest.formats.braces import PatternTooLarge, expand_braces
 
 
 def test_expands_nested_braces_and_keeps_escapes():

@@ -4,8 +4,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from ctxtest.files.braces import PatternTooLarge
-from ctxtest.files.shell_globs import shell_matcher
+from ctxtest.formats.braces import PatternTooLarge
+from ctxtest.formats.shell_globs import shell_matcher
 
 
 @pytest.mark.parametrize(

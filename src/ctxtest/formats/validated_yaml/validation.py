@@ -6,9 +6,9 @@ from typing import Any
 
 import jsonschema_rs
 
-from ctxtest.documents.document import Document, Route
-from ctxtest.documents.parsing import parse_yaml
-from ctxtest.documents.values import Schema, assign_types
+from ctxtest.formats.validated_yaml.document import Document, Route
+from ctxtest.formats.validated_yaml.parsing import parse_yaml
+from ctxtest.formats.validated_yaml.values import Schema, assign_types
 from ctxtest.resources import schema_text
 from ctxtest.wording import choices, closest, series, shorten
 

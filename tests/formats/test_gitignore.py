@@ -5,7 +5,7 @@ import random
 import pytest
 
 from ctxtest.files.git import Git
-from ctxtest.files.gitignore import gitignore_matcher
+from ctxtest.formats.gitignore import gitignore_matcher
 from tests.support.cases import git_init
 
 
