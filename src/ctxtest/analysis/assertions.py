@@ -4,9 +4,9 @@ from collections.abc import Iterator, Sequence
 from functools import cache, partial
 from typing import NamedTuple
 
-from ctxtest.analysis.accepting import confirms_guard, guarded_name, meant_from_own_folder
 from ctxtest.analysis.inspection import disposition, fingerprint
 from ctxtest.analysis.request import Project
+from ctxtest.analysis.suppressions import confirms_guard, guarded_name, meant_from_own_folder
 from ctxtest.analysis.sweep import swept_folders
 from ctxtest.contract.absence import Explainer
 from ctxtest.contract.ignored import cut_short

@@ -4,11 +4,11 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from ctxtest.agents import AGENTS, adapter_for
-from ctxtest.analysis.accepting import sort_out_sweeps
 from ctxtest.analysis.differences import differences
 from ctxtest.analysis.findings import Occurrence, merge
 from ctxtest.analysis.inspection import inspect
 from ctxtest.analysis.request import Project
+from ctxtest.analysis.suppressions import sort_out_sweeps
 from ctxtest.analysis.sweep import is_swept, start_folders
 from ctxtest.contract.locating import contract_file_in, is_left_out, lower_contracts, untracked_contracts
 from ctxtest.contract.model import Contract

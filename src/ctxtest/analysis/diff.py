@@ -3,12 +3,12 @@
 from collections.abc import Iterator, Sequence
 from functools import partial
 
-from ctxtest.analysis.accepting import sort_out_sweeps
 from ctxtest.analysis.assertions import judge_job, plan_jobs, run_jobs
 from ctxtest.analysis.check import contracts_of
 from ctxtest.analysis.context_changes import changes_between
 from ctxtest.analysis.findings import Occurrence, identity, merge
 from ctxtest.analysis.request import Project
+from ctxtest.analysis.suppressions import sort_out_sweeps
 from ctxtest.analysis.sweep import start_folders
 from ctxtest.contract.absence import Explainer
 from ctxtest.contract.model import Contract

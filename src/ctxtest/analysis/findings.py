@@ -5,9 +5,9 @@ from collections.abc import Hashable, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from ctxtest.analysis.inspection import short_hash
+from ctxtest.analysis.misplaced import broken_folder_links, stray_problems
 from ctxtest.analysis.problems import problems_of
 from ctxtest.analysis.request import Project
-from ctxtest.analysis.strays import broken_folder_links, stray_problems
 from ctxtest.discovery.worlds import (
     HEADLESS,
     Answers,

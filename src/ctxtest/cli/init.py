@@ -4,8 +4,8 @@ from typing import Any
 
 import click
 
+from ctxtest.analysis.init import SCHEMA_FILE, starter_contract
 from ctxtest.analysis.request import open_project
-from ctxtest.analysis.starter import SCHEMA_FILE, starter_contract
 from ctxtest.cli.options import directory_option, home_option, isolated_option, request_from, target_option
 from ctxtest.cli.output import no_color_option, save, show_page
 from ctxtest.contract.locating import CONTRACT_NAMES
