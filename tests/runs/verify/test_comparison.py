@@ -1,8 +1,8 @@
 import pytest
 
 from ctxtest.graph import Cause, Graph, Kind, Node, Reason, Scope, State
+from ctxtest.runs.agents.recipe import Piece, Role, Stage
 from ctxtest.runs.verify.comparison import compare
-from ctxtest.runs.verify.recipes.base import Piece, Role, Stage
 from ctxtest.runs.verify.results import Outcome, Status, exit_code
 from tests.support.cases import open_case
 

@@ -5,9 +5,10 @@ import os
 
 import pytest
 
+from ctxtest.runs.agents.claude import verify as claude
+from ctxtest.runs.agents.gemini import verify as gemini
+from ctxtest.runs.agents.recipe import Stage
 from ctxtest.runs.verify.comparison import compare, not_compared
-from ctxtest.runs.verify.recipes import claude, gemini
-from ctxtest.runs.verify.recipes.base import Stage
 from ctxtest.runs.verify.verification import predict
 from tests.support.cases import open_case
 from tests.support.sandbox import Sandbox, real_program

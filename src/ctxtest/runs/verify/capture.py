@@ -7,8 +7,8 @@ import tempfile
 import time
 from collections.abc import Mapping, Sequence
 
+from ctxtest.runs.agents.recipe import Body, Stage
 from ctxtest.runs.processes import running
-from ctxtest.runs.verify.recipes.base import Body, Stage
 from ctxtest.runs.verify.recorder import Recorder
 
 _POLL_SECONDS = 0.05

@@ -3,8 +3,8 @@
 import os
 from collections.abc import Iterator, Sequence
 
+from ctxtest.runs.agents.recipe import Piece, Role, Stage
 from ctxtest.runs.verify.matching import Match, match, shared_opening
-from ctxtest.runs.verify.recipes.base import Piece, Role, Stage
 from ctxtest.runs.verify.results import Difference, Mismatch, NotCompared
 from ctxtest.wording import count
 

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
-from ctxtest.runs.verify.recipes.base import Piece
+from ctxtest.runs.agents.recipe import Piece
 
 Position = tuple[int, int]
 """Which sent piece, and where in its text."""

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from ctxtest.agents import adapter_for
 from ctxtest.render.page import Block, Closing, Entry, Folding, Heading, Line, Page, Title, Tone, dotted
-from ctxtest.runs.verify.recipes.base import Role
+from ctxtest.runs.agents.recipe import Role
 from ctxtest.runs.verify.results import Difference, Outcome, Status, Verification
 from ctxtest.wording import count, series
 

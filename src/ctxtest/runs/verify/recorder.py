@@ -11,7 +11,7 @@ from socketserver import ThreadingTCPServer
 from typing import Any
 from urllib.parse import urlsplit
 
-from ctxtest.runs.verify.recipes.base import Body
+from ctxtest.runs.agents.recipe import Body
 from ctxtest.runs.verify.replies import reply_for
 
 

@@ -3,7 +3,7 @@
 from enum import StrEnum
 from typing import NamedTuple
 
-from ctxtest.runs.verify.recipes.base import Role
+from ctxtest.runs.agents.recipe import Role
 
 
 class Status(StrEnum):

@@ -11,12 +11,12 @@ from ctxtest.discovery.worlds import Situation, open_world
 from ctxtest.errors import ContextTestError
 from ctxtest.files.site import Site
 from ctxtest.graph import Assumption, Graph
+from ctxtest.runs.agents.recipe import Body, Piece, Recipe, Refused, Role, Stage, Unrecognised, strings
 from ctxtest.runs.processes import unwinding_on_termination
 from ctxtest.runs.verify.capture import NotRecorded, capture, version_of
 from ctxtest.runs.verify.comparison import compare, not_compared
 from ctxtest.runs.verify.environment import guarded_environment, search_path, with_overrides
 from ctxtest.runs.verify.recipes import recipe_for
-from ctxtest.runs.verify.recipes.base import Body, Piece, Recipe, Refused, Role, Stage, Unrecognised, strings
 from ctxtest.runs.verify.recorder import Recorder, recording
 from ctxtest.runs.verify.results import Outcome, Status, Verification, exit_code
 

@@ -3,8 +3,8 @@
 from importlib import import_module
 from typing import cast
 
-from ctxtest.runs.verify.recipes.base import Recipe
+from ctxtest.runs.agents.recipe import Recipe
 
 
 def recipe_for(agent: str) -> Recipe:
-    return cast(Recipe, import_module(f"{__name__}.{agent}"))
+    return cast(Recipe, import_module(f"ctxtest.runs.agents.{agent}.verify"))
