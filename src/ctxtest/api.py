@@ -44,11 +44,11 @@ def discover(
 
     `trust` and `imports` are the answers where the machine has none recorded. Paths in the graph are absolute.
     """
-    from ctxtest.discovery.worlds import open_world
+    from ctxtest.discovery.scenarios import open_scenario
 
     project = _open(directory, None, [agent], touching, home, isolated, False, with_contract=False)
-    situation = project.own_situation._replace(assume=((Assumption.IMPORTS, imports), (Assumption.TRUST, trust)))
-    return open_world(project.site, project.targets[0], situation).graph
+    conditions = project.own_conditions._replace(assume=((Assumption.IMPORTS, imports), (Assumption.TRUST, trust)))
+    return open_scenario(project.site, project.targets[0], conditions).graph
 
 
 def _as_texts(given: Path | Iterable[Path]) -> tuple[str, ...]:

@@ -4,8 +4,8 @@ import pytest
 
 from ctxtest.agents import AGENTS, adapter_for
 from ctxtest.analysis.request import Request, open_project
+from ctxtest.discovery.scenarios import open_scenario
 from ctxtest.discovery.text import garbled_doubt
-from ctxtest.discovery.worlds import open_world
 
 GARBLED = [
     ("the secret", "utf-16"),
@@ -21,7 +21,7 @@ GARBLED = [
 def doubt(workspace, agent, content, needle):
     workspace.write({adapter_for(agent).INSTRUCTION_FILE: content})
     project = open_project(Request(), workspace.host)
-    return garbled_doubt(project.site, needle, open_world(project.site, agent, project.own_situation).graph.nodes)
+    return garbled_doubt(project.site, needle, open_scenario(project.site, agent, project.own_conditions).graph.nodes)
 
 
 @pytest.mark.parametrize("agent", AGENTS)

@@ -16,8 +16,8 @@ from ctxtest.contract.outcome import Outcome
 from ctxtest.contract.patterns import parse_pattern
 from ctxtest.contract.start_folders import expand_cwd, no_match_message, searched_top
 from ctxtest.contract.verdicts import agents_involved, judge
+from ctxtest.discovery.scenarios import Scenario, StartConditions, under_each_answer
 from ctxtest.discovery.view import is_personal
-from ctxtest.discovery.worlds import Situation, World, under_each_answer
 from ctxtest.errors import ContextTestError
 from ctxtest.files.forms import isolated
 from ctxtest.files.site import Site, cached
@@ -33,7 +33,7 @@ class Job(NamedTuple):
     assertion: Assertion
     agents: tuple[str, ...]
     """The one to judge, then those that it is compared with."""
-    situation: Situation
+    conditions: StartConditions
     searched_tops: tuple[str, ...] = ()
     """The folders below which the globs of a guard's `cwd` looked for start folders."""
     may_be_mistyped: bool = False
@@ -86,10 +86,10 @@ def _jobs_of(project: Project, contract: Contract, base: Site | None, errors: di
         is_confirmed = any(confirms_guard(site, entry, contract, assertion) for entry in allowances)
         may_be_mistyped = guarded_name(assertion) is not None and not is_confirmed
         for folder, is_gone in sorted(folders.items()):
-            situation = project.situation(folder, contract, assertion.touching)
+            conditions = project.conditions(folder, contract, assertion.touching)
             for agent in (agent for agent in targets if not forced or agent in forced):
                 agents = tuple(agents_involved(assertion, agent, targets))
-                yield Job(contract, assertion, agents, situation, tops, may_be_mistyped, is_gone)
+                yield Job(contract, assertion, agents, conditions, tops, may_be_mistyped, is_gone)
 
 
 def run_jobs(site: Site, jobs: Sequence[Job]) -> tuple[Trace, ...]:
@@ -103,12 +103,12 @@ def run_jobs(site: Site, jobs: Sequence[Job]) -> tuple[Trace, ...]:
 
 def judge_job(site: Site, job: Job, explainer: Explainer) -> Outcome:
     """Return the verdict. It is no PASS if that rests on a likely typo, a search cut short or a failure of Git."""
-    assertion, situation = job.assertion, job.situation
+    assertion, conditions = job.assertion, job.conditions
     if job.is_folder_gone:
-        sentence = f"Its cwd matched {site.show(situation.cwd)} before this change, and now matches no folder."
+        sentence = f"Its cwd matched {site.show(conditions.cwd)} before this change, and now matches no folder."
         fix = "Restore the folder, or correct the assertion's cwd."
         return Outcome(Status.FAIL, (sentence,), fix, place=Place(job.contract.path, assertion.line))
-    outcome = judge(site, assertion, job.agents, situation, explainer)
+    outcome = judge(site, assertion, job.agents, conditions, explainer)
     if outcome.status is not Status.PASS:
         return outcome
     if site.git_failure:
@@ -119,11 +119,11 @@ def judge_job(site: Site, job: Job, explainer: Explainer) -> Outcome:
 
 def _mistyped_touch(site: Site, job: Job) -> Outcome | None:
     """Return UNKNOWN if `touching` names a missing file, and reading its near match would not pass."""
-    written = job.situation.touching or ()
+    written = job.conditions.touching or ()
     meant = tuple(meant_file(site, path) for path in written)
     if meant == written:
         return None
-    corrected = judge(site, job.assertion, job.agents, job.situation._replace(touching=meant), Explainer(searches=0))
+    corrected = judge(site, job.assertion, job.agents, job.conditions._replace(touching=meant), Explainer(searches=0))
     if corrected.status is Status.PASS:
         return None
     near = series([site.show(path) for path in meant if path not in written] or [site.show(path) for path in meant])
@@ -133,20 +133,20 @@ def _mistyped_touch(site: Site, job: Job) -> Outcome | None:
 
 def _doubt_of_guard(site: Site, job: Job) -> Outcome | None:
     """Return UNKNOWN for a guard whose search was cut short, or whose own name is a likely typo."""
-    assertion, situation = job.assertion, job.situation
+    assertion, conditions = job.assertion, job.conditions
     if assertion.expect != "unavailable":
         return None
-    tops = job.searched_tops if situation.touching is not None else (*job.searched_tops, situation.cwd)
+    tops = job.searched_tops if conditions.touching is not None else (*job.searched_tops, conditions.cwd)
     doubt = cut_short(site, assertion.ignore, tops) if tops else None
     if doubt is None and job.may_be_mistyped:
         meant = assertion.source and meant_from_own_folder(site, job.contract, assertion.source)
-        doubt = near_match(site, assertion, job.agents[0], situation, parse_pattern(meant, 0) if meant else None)
+        doubt = near_match(site, assertion, job.agents[0], conditions, parse_pattern(meant, 0) if meant else None)
     return doubt
 
 
 def _trace(site: Site, job: Job, outcome: Outcome) -> Trace:
     sentences = list(outcome.sentences)
-    if missing := [site.show(path) for path in job.situation.touching or () if not site.tree.is_file(path)]:
+    if missing := [site.show(path) for path in job.conditions.touching or () if not site.tree.is_file(path)]:
         sentences.append(f"Reading {series(missing)} counts as a failed read: no file has that name.")
     if meant := job.assertion.source and meant_from_own_folder(site, job.contract, job.assertion.source):
         sentences.append(f"The pattern is relative to the root, and matches no file. Did you mean {meant}?")
@@ -160,7 +160,7 @@ def _trace(site: Site, job: Job, outcome: Outcome) -> Trace:
     return Trace(
         assertion_id=job.assertion.id,
         target=job.agents[0],
-        cwd=site.show(job.situation.cwd),
+        cwd=site.show(job.conditions.cwd),
         status=outcome.status,
         expected=job.assertion.written,
         sentences=tuple(sentences),
@@ -182,7 +182,7 @@ def _rests_on_personal_files(site: Site, job: Job, outcome: Outcome) -> tuple[tu
     for node, _ in outcome.sightings:
         cited += (place.path for place in (node, node.imported_by, node.reason.place) if place)
     personal = [path for path in cited if site.tree.is_file(path) and is_personal(site, path)]
-    personal = personal or [path for agent in job.agents for path in _personal_inputs(site, agent, job.situation)]
+    personal = personal or [path for agent in job.agents for path in _personal_inputs(site, agent, job.conditions)]
     if not personal:
         return (), outcome.status
     in_clone = judge_job(isolated(site), job, Explainer(searches=0)).status
@@ -190,9 +190,9 @@ def _rests_on_personal_files(site: Site, job: Job, outcome: Outcome) -> tuple[tu
 
 
 @cached
-def _personal_inputs(site: Site, agent: str, situation: Situation) -> list[str]:
-    def inputs(world: World) -> list[str]:
-        return [*world.graph.configs, *(node.path for node in world.graph.nodes)]
+def _personal_inputs(site: Site, agent: str, conditions: StartConditions) -> list[str]:
+    def inputs(scenario: Scenario) -> list[str]:
+        return [*scenario.graph.configs, *(node.path for node in scenario.graph.nodes)]
 
-    by_answers = under_each_answer(site, [agent], situation, inputs)
+    by_answers = under_each_answer(site, [agent], conditions, inputs)
     return [path for found in by_answers.values() for path in found if is_personal(site, path)]

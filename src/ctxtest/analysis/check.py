@@ -27,7 +27,7 @@ def contracts_of(project: Project) -> list[Contract]:
 
 
 def check_project(project: Project) -> Report:
-    site, contract, situation = project.site, project.contract, project.own_situation
+    site, contract, conditions = project.site, project.contract, project.own_conditions
     runs = [(each, contracts_of(each)) for each in project.per_contract()]
     contracts = [each for _, found in runs for each in found]
     folders = start_folders(project)
@@ -43,9 +43,11 @@ def check_project(project: Project) -> Report:
         isolated=site.is_isolated,
         strict=project.is_strict,
         start_folders=tuple(map(site.show, folders)),
-        targets=tuple(inspect(site, agent, situation, _seen_by(project, agent, reported)) for agent in project.targets),
+        targets=tuple(
+            inspect(site, agent, conditions, _seen_by(project, agent, reported)) for agent in project.targets
+        ),
         traces=traces,
-        differences=differences(site, project.targets, situation),
+        differences=differences(site, project.targets, conditions),
         findings=findings,
         contract_warnings=tuple(warning for each in contracts for warning in each.warnings),
         notes=(

@@ -2,8 +2,8 @@
 
 from ctxtest.analysis.inspection import cut_line
 from ctxtest.discovery.comparing import INSTRUCTION_KINDS, Delivery, content_lines
+from ctxtest.discovery.scenarios import Scenario, StartConditions, open_scenario
 from ctxtest.discovery.view import viewed_nodes
-from ctxtest.discovery.worlds import Situation, World, open_world
 from ctxtest.files.site import Site
 from ctxtest.graph import Cause, Kind, Node, Reason, Scope, State
 from ctxtest.results.diff import Change
@@ -13,18 +13,20 @@ _REACH = {State.SENT: 2, State.CONDITIONAL: 1, State.MANUAL: 1}
 Key = tuple[str, str]
 
 
-def changes_between(before: Site, after: Site, agent: str, situation: Situation, *, nested: bool) -> tuple[Change, ...]:
+def changes_between(
+    before: Site, after: Site, agent: str, conditions: StartConditions, *, nested: bool
+) -> tuple[Change, ...]:
     """With `nested`, only in what waits below the start folder; without, in all the rest."""
-    old, new = (_by_item(site, agent, situation, nested) for site in (before, after))
-    world = open_world(after, agent, situation)
-    changes = (_change(world, key, old.get(key), new.get(key)) for key in {**old, **new})
+    old, new = (_by_item(site, agent, conditions, nested) for site in (before, after))
+    scenario = open_scenario(after, agent, conditions)
+    changes = (_change(scenario, key, old.get(key), new.get(key)) for key in {**old, **new})
     return tuple(sorted(filter(None, changes), key=lambda change: _ORDER.index(change.change)))
 
 
-def _by_item(site: Site, agent: str, situation: Situation, nested: bool) -> dict[Key, Node]:
+def _by_item(site: Site, agent: str, conditions: StartConditions, nested: bool) -> dict[Key, Node]:
     items: dict[Key, Node] = {}
-    for node in viewed_nodes(site, agent, situation):
-        if (node.scope is Scope.NESTED and situation.touching is None) == nested and not node.is_mention:
+    for node in viewed_nodes(site, agent, conditions):
+        if (node.scope is Scope.NESTED and conditions.touching is None) == nested and not node.is_mention:
             item = site.show(node.path) + (f" ({node.name})" if node.name else "")
             key = ("skill", node.name or item) if node.kind is Kind.SKILL else ("source", item)
             if key not in items or _reach(node) > _reach(items[key]):
@@ -44,8 +46,8 @@ def _sent_bytes(node: Node | None) -> int:
     return node.sent_bytes if node and node.state is State.SENT else 0
 
 
-def _change(world: World, key: Key, old: Node | None, new: Node | None) -> Change | None:
-    word, reason = _classify(world, old, new)
+def _change(scenario: Scenario, key: Key, old: Node | None, new: Node | None) -> Change | None:
+    word, reason = _classify(scenario, old, new)
     if word is None:
         return None
     return Change(
@@ -61,10 +63,12 @@ def _change(world: World, key: Key, old: Node | None, new: Node | None) -> Chang
     )
 
 
-def _classify(world: World, old: Node | None, new: Node | None) -> tuple[str | None, Reason | None]:
+def _classify(scenario: Scenario, old: Node | None, new: Node | None) -> tuple[str | None, Reason | None]:
     if old and _reach(new) < _reach(old):
         return (
-            ("moved", None) if _arrives_anyway(world, old) else ("lost", new.reason if new else _why_gone(world, old))
+            ("moved", None)
+            if _arrives_anyway(scenario, old)
+            else ("lost", new.reason if new else _why_gone(scenario, old))
         )
     if new is None or not _reach(new):
         return None, None
@@ -85,15 +89,15 @@ def _cut(node: Node) -> Reason | None:
     )
 
 
-def _arrives_anyway(world: World, old: Node) -> bool:
-    if old.kind not in INSTRUCTION_KINDS or not content_lines(world.site, old.text.text):
+def _arrives_anyway(scenario: Scenario, old: Node) -> bool:
+    if old.kind not in INSTRUCTION_KINDS or not content_lines(scenario.site, old.text.text):
         return False
-    return Delivery(world.site, world.graph.nodes).has_lines_of(old.text.text)
+    return Delivery(scenario.site, scenario.graph.nodes).has_lines_of(old.text.text)
 
 
-def _why_gone(world: World, old: Node) -> Reason:
-    if not world.site.tree.exists(old.path):
+def _why_gone(scenario: Scenario, old: Node) -> Reason:
+    if not scenario.site.tree.exists(old.path):
         return Reason(Cause.NOT_SEARCHED, "The file is gone.")
-    if any(node.path == old.path for node in world.graph.nodes):
+    if any(node.path == old.path for node in scenario.graph.nodes):
         return Reason(Cause.NOT_LISTED, "It has another name now.")
-    return world.graph.refusal or world.adapter.why_unread(world.launch, old.path)
+    return scenario.graph.refusal or scenario.adapter.why_unread(scenario.launch, old.path)

@@ -12,8 +12,8 @@ from ctxtest.analysis.suppressions import sort_out_sweeps
 from ctxtest.analysis.sweep import start_folders
 from ctxtest.contract.absence import Explainer
 from ctxtest.contract.model import Contract
+from ctxtest.discovery.scenarios import open_scenario
 from ctxtest.discovery.view import project_bytes
-from ctxtest.discovery.worlds import open_world
 from ctxtest.errors import ContextTestError
 from ctxtest.files.forms import at_commit, without_ignored
 from ctxtest.files.git import Git, GitError
@@ -76,15 +76,15 @@ def _compare(before: Project, after: Project, base: str, commit: str) -> Diff:
 def _context_changes(before: Site, project: Project, folders: Sequence[str]) -> tuple[ContextChange, ...]:
     alike: dict[tuple[str, tuple[Change, ...], int], list[Size]] = {}
     for agent in project.targets:
-        situations = {folder: project.shared_situation(folder) for folder in folders}
+        situations = {folder: project.shared_conditions(folder) for folder in folders}
         compare = partial(changes_between, before, project.site, agent)
-        own = {folder: compare(situation, nested=False) for folder, situation in situations.items()}
+        own = {folder: compare(conditions, nested=False) for folder, conditions in situations.items()}
         told = {change.item for changes in own.values() for change in changes}
-        for folder, situation in situations.items():
+        for folder, conditions in situations.items():
             # A change further down is told from there, unless it shows only from up here.
-            below = (change for change in compare(situation, nested=True) if change.item not in told)
+            below = (change for change in compare(conditions, nested=True) if change.item not in told)
             if changes := (*own[folder], *below):
-                old, new = (project_bytes(open_world(site, agent, situation)) for site in (before, project.site))
+                old, new = (project_bytes(open_scenario(site, agent, conditions)) for site in (before, project.site))
                 alike.setdefault((agent, changes, new - old), []).append(Size(before.show(folder), old, new))
     contexts = (
         ContextChange(agent, tuple(size.cwd for size in sizes), changes, delta, tuple(sizes))
@@ -108,7 +108,7 @@ def _verdict_changes(before: Project, after: Project, contracts: Sequence[Contra
     jobs = plan_jobs(after, contracts, base=before.site)
     for job, trace in zip(jobs, run_jobs(after.site, jobs), strict=True):
         old = None
-        if before.site.tree.is_folder(job.situation.cwd):
+        if before.site.tree.is_folder(job.conditions.cwd):
             old = judge_job(before.site, job._replace(is_folder_gone=False), Explainer(searches=0)).status
         if trace.status is not (old or Status.PASS):
             yield VerdictChange(old, trace)

@@ -3,13 +3,13 @@
 from collections.abc import Sequence
 
 from ctxtest.discovery.comparing import Delivery
-from ctxtest.discovery.worlds import Situation, open_world
+from ctxtest.discovery.scenarios import StartConditions, open_scenario
 from ctxtest.files.site import Site
 from ctxtest.results.check import Difference
 
 
-def differences(site: Site, agents: Sequence[str], situation: Situation) -> tuple[Difference, ...]:
-    deliveries = {agent: Delivery(site, open_world(site, agent, situation).graph.nodes) for agent in agents}
+def differences(site: Site, agents: Sequence[str], conditions: StartConditions) -> tuple[Difference, ...]:
+    deliveries = {agent: Delivery(site, open_scenario(site, agent, conditions).graph.nodes) for agent in agents}
     surfaces: dict[str, Difference] = {}
     skills: dict[str, Difference] = {}
     for delivery in deliveries.values():

@@ -8,10 +8,10 @@ from ctxtest.analysis.inspection import short_hash
 from ctxtest.analysis.misplaced import broken_folder_links, stray_problems
 from ctxtest.analysis.problems import problems_of
 from ctxtest.analysis.request import Project
-from ctxtest.discovery.worlds import (
+from ctxtest.discovery.scenarios import (
     HEADLESS,
-    Answers,
-    World,
+    Granted,
+    Scenario,
     deciding,
     spell_answers,
     under_each_answer,
@@ -39,23 +39,23 @@ def sweep_problems(project: Project, folders: Sequence[str]) -> list[Occurrence]
     occurrences: list[Occurrence] = []
     read: set[str] = set()
 
-    def problems_in(world: World) -> dict[Problem, None]:
-        read.update(node.path for node in world.graph.nodes)
-        read.update(world.graph.configs)
-        problems = problems_of(world)
+    def problems_in(scenario: Scenario) -> dict[Problem, None]:
+        read.update(node.path for node in scenario.graph.nodes)
+        read.update(scenario.graph.configs)
+        problems = problems_of(scenario)
         # What goes wrong inside a submodule is its own repository's business.
-        if world.launch.cwd != project.directory and site.inventory.submodule_around(world.launch.cwd):
+        if scenario.launch.cwd != project.directory and site.inventory.submodule_around(scenario.launch.cwd):
             problems = (problem for problem in problems if problem.code is Code.ROOT_BOUNDARY)
         return dict.fromkeys(problems)
 
     for folder in folders:
-        situation = project.situation(folder, project.contract)
+        conditions = project.conditions(folder, project.contract)
         for agent in project.targets:
-            by_answers = under_each_answer(site, [agent], situation, problems_in)
+            by_answers = under_each_answer(site, [agent], conditions, problems_in)
             found = {problem: None for problems in by_answers.values() for problem in problems}
             occurrences += (Occurrence(problem, agent, folder, _rests_on(problem, by_answers)) for problem in found)
             occurrences += (Occurrence(problem, agent, folder) for problem in broken_folder_links(site, folder, agent))
-            if refusal := waived_refusal(site, agent, situation):
+            if refusal := waived_refusal(site, agent, conditions):
                 message = f"{refusal.why} It is judged here as trusted."
                 problem = Problem(Code.NEEDS_TRUST, Place(site.root), message, refusal.fix or "Trust the folder.")
                 occurrences.append(Occurrence(problem, agent, folder))
@@ -64,7 +64,7 @@ def sweep_problems(project: Project, folders: Sequence[str]) -> list[Occurrence]
     return occurrences + [Occurrence(problem, agent, None) for agent, problem in strays]
 
 
-def _rests_on(problem: Problem, by_answers: dict[Answers, dict[Problem, None]]) -> str | None:
+def _rests_on(problem: Problem, by_answers: dict[Granted, dict[Problem, None]]) -> str | None:
     assumptions = deciding({answers: problem in problems for answers, problems in by_answers.items()})
     return spell_answers(assumptions, problem not in by_answers[HEADLESS]) or None
 

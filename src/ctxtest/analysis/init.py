@@ -11,8 +11,8 @@ from ctxtest.contract.model import Assertion
 from ctxtest.contract.patterns import parse_pattern
 from ctxtest.contract.verdicts import agents_involved, judge
 from ctxtest.discovery.comparing import INSTRUCTION_KINDS
+from ctxtest.discovery.scenarios import StartConditions, open_scenario
 from ctxtest.discovery.view import is_projects, project_bytes
-from ctxtest.discovery.worlds import Situation, open_world
 from ctxtest.files.forms import isolated
 from ctxtest.files.site import Site
 from ctxtest.graph import Assumption, Kind, Node, State
@@ -38,8 +38,8 @@ _TAIL = """
 
 def starter_contract(project: Project) -> str:
     site = project.site
-    situation = Situation(project.directory, ((Assumption.TRUST, True),))
-    starter = _Starter(site, project.targets, situation)
+    conditions = StartConditions(project.directory, ((Assumption.TRUST, True),))
+    starter = _Starter(site, project.targets, conditions)
     text = _HEAD.format(
         schema=SCHEMA_FILE, targets=", ".join(project.targets), cwd=_quoted(site.show(project.directory))
     )
@@ -68,11 +68,11 @@ def _quoted(value: Any) -> str:
 
 
 class _Starter:
-    def __init__(self, site: Site, agents: tuple[str, ...], situation: Situation) -> None:
-        self._site, self._agents, self._situation = site, agents, situation
-        self._worlds = [open_world(site, agent, situation) for agent in agents]
+    def __init__(self, site: Site, agents: tuple[str, ...], conditions: StartConditions) -> None:
+        self._site, self._agents, self._conditions = site, agents, conditions
+        self._scenarios = [open_scenario(site, agent, conditions) for agent in agents]
         self._ids: set[str] = set()
-        sent = (node for world in self._worlds for node in world.graph.nodes if node.state is State.SENT)
+        sent = (node for scenario in self._scenarios for node in scenario.graph.nodes if node.state is State.SENT)
         self._nodes = [n for n in sent if is_projects(site, n) and not site.origin.inventory.is_ignored(n.path)]
         self._files = {node.path: node for node in self._nodes if node.kind in INSTRUCTION_KINDS}
         # Teammates and CI see only what is tracked, unless nothing is yet.
@@ -100,7 +100,7 @@ class _Starter:
             yield from self._where_it_passes(f"same-{what}", expect="parity", of=what)
 
     def budget(self) -> Iterator[str]:
-        used = max(map(project_bytes, self._worlds))
+        used = max(map(project_bytes, self._scenarios))
         yield from self._where_it_passes("lean", expect="budget", max_bytes=max(2000, -(-used * 5 // 4000) * 1000))
 
     def _where_it_passes(self, label: str, **written: Any) -> Iterator[str]:
@@ -118,7 +118,7 @@ class _Starter:
 
     def _passes(self, assertion: Assertion, agent: str) -> bool:
         agents = agents_involved(assertion, agent, self._agents)
-        outcomes = (judge(site, assertion, agents, self._situation, Explainer(searches=0)) for site in self._sites)
+        outcomes = (judge(site, assertion, agents, self._conditions, Explainer(searches=0)) for site in self._sites)
         return all(outcome.status is Status.PASS for outcome in outcomes)
 
 

@@ -2,8 +2,8 @@
 
 from hashlib import sha256
 
+from ctxtest.discovery.scenarios import StartConditions, open_scenario, under_each_answer
 from ctxtest.discovery.view import project_bytes, viewed_nodes
-from ctxtest.discovery.worlds import Situation, open_world, under_each_answer
 from ctxtest.files.site import Site
 from ctxtest.graph import Kind, Node, State
 from ctxtest.results.check import Finding, Inspection, Runtime, Skill, Surface
@@ -31,27 +31,27 @@ def cut_line(node: Node) -> int | None:
     return next((omission.first_line for omission in node.omissions if omission.last_line is None), None)
 
 
-def inspect(site: Site, agent: str, situation: Situation, findings: tuple[Finding, ...] = ()) -> Inspection:
-    world, nodes = open_world(site, agent, situation), viewed_nodes(site, agent, situation)
-    graphs = under_each_answer(site, [agent], situation, lambda world: world.graph).values()
-    is_partial = any(graph.gaps for graph in (*graphs, world.later())) or any(
+def inspect(site: Site, agent: str, conditions: StartConditions, findings: tuple[Finding, ...] = ()) -> Inspection:
+    scenario, nodes = open_scenario(site, agent, conditions), viewed_nodes(site, agent, conditions)
+    graphs = under_each_answer(site, [agent], conditions, lambda scenario: scenario.graph).values()
+    is_partial = any(graph.gaps for graph in (*graphs, scenario.later())) or any(
         n.state is State.UNREADABLE for n in nodes
     )
     runtimes = dict.fromkeys(runtime for graph in graphs for runtime in graph.runtimes)
     sources = [node for node in nodes if node.kind is not Kind.SKILL]
     return Inspection(
         target=agent,
-        checked_version=world.adapter.CHECKED_VERSION,
+        checked_version=scenario.adapter.CHECKED_VERSION,
         completeness="partial" if is_partial else "complete",
         surfaces=tuple(_surface(site, node, order) for order, node in enumerate(sources)),
         skills=tuple(_skill(site, node) for node in nodes if node.kind is Kind.SKILL),
         findings=findings,
-        project_bytes=project_bytes(world),
-        budgets=world.graph.budgets,
+        project_bytes=project_bytes(scenario),
+        budgets=scenario.graph.budgets,
         configs=tuple(dict.fromkeys(site.show(path) for graph in graphs for path in graph.configs)),
         runtimes=tuple(Runtime(label, site.show(place.path), place.line) for label, place in runtimes),
-        notes=world.graph.notes,
-        refusal=world.graph.refusal.why if world.graph.refusal else None,
+        notes=scenario.graph.notes,
+        refusal=scenario.graph.refusal.why if scenario.graph.refusal else None,
     )
 
 

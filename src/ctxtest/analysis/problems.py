@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 
 from ctxtest.discovery.comparing import INSTRUCTION_KINDS, Delivery, content_lines
+from ctxtest.discovery.scenarios import Scenario
 from ctxtest.discovery.text import authored_text
-from ctxtest.discovery.worlds import World
 from ctxtest.files import paths
 from ctxtest.files.site import Site, cached
 from ctxtest.files.tree import Unreadable
@@ -14,12 +14,12 @@ _MAKE_READABLE = "Make it a readable, regular file of at most 16 MiB, or remove 
 _LONGEST_LINK = 255
 
 
-def problems_of(world: World) -> Iterator[Problem]:
-    site, graph = world.site, world.graph
+def problems_of(scenario: Scenario) -> Iterator[Problem]:
+    site, graph = scenario.site, scenario.graph
     if refusal := graph.refusal:
-        message = f"{world.adapter.TITLE} will not start. {refusal.why}"
+        message = f"{scenario.adapter.TITLE} will not start. {refusal.why}"
         yield Problem(
-            Code.AGENT_WILL_NOT_START, refusal.place or Place(world.launch.cwd), message, refusal.fix or "Mend it."
+            Code.AGENT_WILL_NOT_START, refusal.place or Place(scenario.launch.cwd), message, refusal.fix or "Mend it."
         )
     yield from graph.problems
     unreadable = set()
@@ -31,13 +31,13 @@ def problems_of(world: World) -> Iterator[Problem]:
         elif node.reason.cause is Cause.DANGLING_LINK:
             yield dangling_link_problem(site, node.path)
         elif node.reason.cause in (Cause.SHADOWED, Cause.OVERRIDDEN) and node.kind in INSTRUCTION_KINDS:
-            yield from _shadowed(world, node)
+            yield from _shadowed(scenario, node)
         elif target := linked_as_text(site, node.path):
             yield link_as_text_problem(site, node.path, target)
         elif node.state is State.SENT and node.kind in INSTRUCTION_KINDS:
-            yield from _outside_context(world, node)
+            yield from _outside_context(scenario, node)
     for gap in graph.gaps:
-        place = gap.reason.place or Place(world.launch.cwd)
+        place = gap.reason.place or Place(scenario.launch.cwd)
         if place.path not in unreadable:
             code = Code.UNREADABLE_SURFACE if gap.instructions else Code.UNREADABLE_SKILL
             yield Problem(code, Place(place.path), gap.reason.why, gap.reason.fix or _MAKE_READABLE)
@@ -70,12 +70,12 @@ def dangling_link_problem(site: Site, path: str) -> Problem:
     return Problem(Code.DANGLING_LINK, Place(link), message, "Point it at a real file, or remove it.")
 
 
-def _shadowed(world: World, node: Node) -> Iterator[Problem]:
-    site, hider = world.site, node.reason.place
+def _shadowed(scenario: Scenario, node: Node) -> Iterator[Problem]:
+    site, hider = scenario.site, node.reason.place
     text = authored_text(site, node.path).text
     if hider and linked_as_text(site, hider.path):  # That is the cause, and has a finding of its own.
         return
-    delivery = Delivery(site, world.graph.nodes)
+    delivery = Delivery(site, scenario.graph.nodes)
     if (
         hider is None
         or delivery.has_file_of(node)
@@ -88,7 +88,7 @@ def _shadowed(world: World, node: Node) -> Iterator[Problem]:
         and site.inventory.is_tracked(hider.path)
         and bool(authored_text(site, hider.path).text.strip())
     )
-    title, fix = world.adapter.TITLE, node.reason.fix or f"Merge it into {site.show(hider.path)}."
+    title, fix = scenario.adapter.TITLE, node.reason.fix or f"Merge it into {site.show(hider.path)}."
     headline = f"{site.show(hider.path)} hides other files from {title}, and their text never arrives."
     shared = SharedCause(hider, headline, f"{fix} Do the same for each of the other files.")
     message = f"{site.show(node.path)} never arrives. {node.reason.why}"
@@ -122,9 +122,9 @@ def link_as_text_problem(site: Site, path: str, target: str) -> Problem:
     return Problem(Code.LINK_AS_TEXT, Place(path), message, fix)
 
 
-def _outside_context(world: World, node: Node) -> Iterator[Problem]:
-    if node.scope is Scope.PROJECT and not node.imported_by and not paths.is_inside(node.path, world.site.root):
-        message = f"{world.adapter.TITLE} also loads this file from above the root. Teammates do not have it."
+def _outside_context(scenario: Scenario, node: Node) -> Iterator[Problem]:
+    if node.scope is Scope.PROJECT and not node.imported_by and not paths.is_inside(node.path, scenario.site.root):
+        message = f"{scenario.adapter.TITLE} also loads this file from above the root. Teammates do not have it."
         yield Problem(
             Code.OUTSIDE_CONTEXT, Place(node.path), message, "Move it into the repository if the team needs it."
         )

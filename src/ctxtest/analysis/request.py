@@ -6,7 +6,7 @@ from ctxtest.agents import AGENTS, DEFAULT_TARGETS
 from ctxtest.contract.locating import nearest_contract, read_contract
 from ctxtest.contract.model import Contract
 from ctxtest.contract.patterns import PathPattern
-from ctxtest.discovery.worlds import Situation
+from ctxtest.discovery.scenarios import StartConditions
 from ctxtest.errors import ContextTestError
 from ctxtest.files import paths
 from ctxtest.files.site import Site, open_site
@@ -57,12 +57,14 @@ class Project(NamedTuple):
     def targets_under(self, contract: Contract | None) -> tuple[str, ...]:
         return self.request.targets or (contract and contract.targets) or DEFAULT_TARGETS
 
-    def situation(self, cwd: str, contract: Contract | None, touching: tuple[str, ...] | None = None) -> Situation:
+    def conditions(
+        self, cwd: str, contract: Contract | None, touching: tuple[str, ...] | None = None
+    ) -> StartConditions:
         for stated in (touching, self.request.touching, contract.touching if contract else None):
             if stated is not None:
                 touching = tuple(map(self._touched_file, stated))
                 break
-        return Situation(cwd, contract.assume if contract else (), touching)
+        return StartConditions(cwd, contract.assume if contract else (), touching)
 
     def _touched_file(self, written: str) -> str:
         """A leading `/` is the top of the file system, or the root as in a pattern: whichever has the folder."""
@@ -75,17 +77,17 @@ class Project(NamedTuple):
         return anchored if is_anchored and site.tree.is_folder(paths.parent(anchored)) else path
 
     @property
-    def own_situation(self) -> Situation:
-        return self.shared_situation(self.directory)
+    def own_conditions(self) -> StartConditions:
+        return self.shared_conditions(self.directory)
 
-    def shared_situation(self, cwd: str) -> Situation:
+    def shared_conditions(self, cwd: str) -> StartConditions:
         """Return all that the governing contracts state together. An answer on which they disagree is left open."""
-        situations = [self.situation(cwd, each.contract) for each in self.per_contract()]
-        stated = {pair for situation in situations for pair in situation.assume}
+        situations = [self.conditions(cwd, each.contract) for each in self.per_contract()]
+        stated = {pair for conditions in situations for pair in conditions.assume}
         assume = sorted((assumption, answer) for assumption, answer in stated if (assumption, not answer) not in stated)
-        lists = [situation.touching for situation in situations if situation.touching is not None]
+        lists = [conditions.touching for conditions in situations if conditions.touching is not None]
         touching = tuple(dict.fromkeys(path for files in lists for path in files)) if lists else None
-        return Situation(cwd, tuple(assume), touching)
+        return StartConditions(cwd, tuple(assume), touching)
 
 
 def open_project(request: Request, host: Host, *, with_contract: bool = True) -> Project:

@@ -4,19 +4,19 @@ from collections.abc import Collection, Iterator
 
 from ctxtest.analysis.inspection import cut_line, disposition
 from ctxtest.analysis.request import Project
+from ctxtest.discovery.scenarios import open_scenario
 from ctxtest.discovery.view import viewed_nodes
-from ctxtest.discovery.worlds import open_world
 from ctxtest.files.site import Site
 from ctxtest.graph import Node, Scope, State
 from ctxtest.results.why import Context, Part, Shown
 
 
 def show(project: Project, scopes: Collection[Scope], *, with_text: bool) -> Shown:
-    site, situation = project.site, project.own_situation
+    site, conditions = project.site, project.own_conditions
     contexts = []
     for agent in project.targets:
-        graph = open_world(site, agent, situation).graph
-        nodes = [node for node in viewed_nodes(site, agent, situation) if node.scope in scopes]
+        graph = open_scenario(site, agent, conditions).graph
+        nodes = [node for node in viewed_nodes(site, agent, conditions) if node.scope in scopes]
         refusal = graph.refusal.why if graph.refusal else None
         contexts.append(Context(agent, refusal, graph.budgets, tuple(_parts(site, nodes, with_text))))
     return Shown(site.root, site.show(project.directory), tuple(contexts))

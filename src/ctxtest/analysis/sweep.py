@@ -6,7 +6,7 @@ from ctxtest.contract.locating import is_left_out
 from ctxtest.contract.model import Contract
 from ctxtest.contract.patterns import PathPattern, search_ignored
 from ctxtest.discovery.folders import DEPENDENCY_FOLDERS, at_or_below, folders_that_may_hold, with_any_name
-from ctxtest.discovery.worlds import Situation, under_each_answer
+from ctxtest.discovery.scenarios import StartConditions, under_each_answer
 from ctxtest.files import paths
 from ctxtest.files.site import Site, cached
 
@@ -60,7 +60,9 @@ def _configured_names(site: Site, agent: str, folder: str) -> set[str]:
     )
     if not has_config:
         return set()
-    by_answers = under_each_answer(site, [agent], Situation(folder), lambda world: world.graph.configured_names)
+    by_answers = under_each_answer(
+        site, [agent], StartConditions(folder), lambda scenario: scenario.graph.configured_names
+    )
     return {name for names in by_answers.values() for name in names}
 
 

@@ -11,9 +11,9 @@ from ctxtest.contract.outcome import Outcome
 from ctxtest.contract.patterns import PathPattern
 from ctxtest.contract.subjects import Source, Subject, Text, subject_of
 from ctxtest.contract.verdicts import judge
+from ctxtest.discovery.scenarios import Scenario, open_scenario
 from ctxtest.discovery.text import nearest_text
 from ctxtest.discovery.view import viewed_nodes
-from ctxtest.discovery.worlds import World, open_world
 from ctxtest.files import paths
 from ctxtest.files.site import Site
 from ctxtest.graph import Cause, Node, State
@@ -26,16 +26,16 @@ _KEYS = {"text": "contains", "skill": "name"}
 
 def explain(project: Project, kind: str, subject: str) -> Why:
     """`kind` is text, skill, or file, for which `subject` is an absolute path."""
-    site, situation = project.site, project.own_situation
+    site, conditions = project.site, project.own_conditions
     written = {_KEYS[kind]: subject} if kind in _KEYS else {}
     source = None if written else _exactly(site, subject)
     question = Assertion("why", "available", 0, written, None, None, None, source)
     looked_for = subject_of(site, question)
     answers, nearest = [], None
     for agent in project.targets:
-        world, nodes = open_world(site, agent, situation), viewed_nodes(site, agent, situation)
-        outcome = judge(site, question, [agent], situation, Explainer())
-        answers.append(_explanation(world, nodes, looked_for, outcome))
+        scenario, nodes = open_scenario(site, agent, conditions), viewed_nodes(site, agent, conditions)
+        outcome = judge(site, question, [agent], conditions, Explainer())
+        answers.append(_explanation(scenario, nodes, looked_for, outcome))
         if isinstance(looked_for, Text) and outcome.status is Status.FAIL and outcome.place is None:
             nearest = nearest or nearest_text(site, looked_for.needle, searched_files(site, nodes))
     near = Step(site.show(nearest.place.path), nearest.place.line, nearest.text) if nearest else None
@@ -48,15 +48,15 @@ def _exactly(site: Site, path: str) -> PathPattern:
     return PathPattern(site.show(path), 0, (spelling,), is_literal=True)
 
 
-def _explanation(world: World, nodes: Sequence[Node], subject: Subject, outcome: Outcome) -> Explanation:
-    site = world.site
+def _explanation(scenario: Scenario, nodes: Sequence[Node], subject: Subject, outcome: Outcome) -> Explanation:
+    site = scenario.site
     found = outcome.sightings[0] if outcome.sightings else None
     chain = tuple(_chain(site, nodes, found.node, found.line))[::-1] if found else ()
     cited = {site.tree.resolve(each.node.path) for each in outcome.sightings[:1]}
     cited |= {site.tree.resolve(outcome.place.path)} if outcome.place else set()
     losses = [
         Step(site.show(place.path), place.line, reason.why)
-        for place, reason, node in islice(obstacles(world, subject, nodes), 100)
+        for place, reason, node in islice(obstacles(scenario, subject, nodes), 100)
         if site.tree.resolve(place.path) not in cited and not (node and subject.find(node) and node.state is State.SENT)
     ]
     if found and isinstance(subject, Source) and found.node.state is State.SENT:
@@ -65,7 +65,7 @@ def _explanation(world: World, nodes: Sequence[Node], subject: Subject, outcome:
     explanation = " ".join(outcome.sentences)
     # The fix for something that is nowhere speaks of the assertion, and here there is none.
     fix = outcome.fix if outcome.place or outcome.sightings or outcome.status is Status.UNKNOWN else None
-    return Explanation(world.agent, outcome.status, explanation, fix, chain, tuple(losses[:_MOST_LOSSES]))
+    return Explanation(scenario.agent, outcome.status, explanation, fix, chain, tuple(losses[:_MOST_LOSSES]))
 
 
 def _chain(site: Site, nodes: Sequence[Node], node: Node | None, line: int | None) -> Iterator[Step]:

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from ctxtest.agents import AGENTS, adapter_for
 from ctxtest.analysis.request import Project
 from ctxtest.contract.locating import CONTRACT_NAMES
-from ctxtest.discovery.worlds import Situation, open_world
+from ctxtest.discovery.scenarios import StartConditions, open_scenario
 from ctxtest.errors import ContextTestError
 from ctxtest.files import paths
 from ctxtest.files.site import Site, open_site
@@ -108,9 +108,9 @@ def _graphs_around(site: Site, start: str, path: str, *, exists: bool) -> Iterat
         folders.append(paths.parent(path))
     for agent in AGENTS:
         for folder in folders:
-            yield open_world(site, agent, Situation(folder, _ALL_GRANTED)).graph
+            yield open_scenario(site, agent, StartConditions(folder, _ALL_GRANTED)).graph
         if exists:  # Searching the whole project is worth its cost only if there is text to lose.
-            yield open_world(site, agent, Situation(site.root, _ALL_GRANTED)).later()
+            yield open_scenario(site, agent, StartConditions(site.root, _ALL_GRANTED)).later()
 
 
 def _has_name(site: Site, path: str, names: Iterable[str]) -> bool:

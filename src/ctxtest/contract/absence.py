@@ -6,8 +6,8 @@ from typing import NamedTuple
 from ctxtest.contract.outcome import Outcome, Sighting
 from ctxtest.contract.patterns import some_matching_files
 from ctxtest.contract.subjects import SkillName, Source, Subject, Text
+from ctxtest.discovery.scenarios import Scenario
 from ctxtest.discovery.text import Span, authored_text, find_text, nearest_text, places_in_prose, prose_files
-from ctxtest.discovery.worlds import World
 from ctxtest.files import paths
 from ctxtest.files.site import Site, cached
 from ctxtest.graph import Cause, Kind, Node, Place, Reason, State
@@ -36,31 +36,31 @@ class Explainer:
     def __init__(self, searches: int = NEAREST_MATCH_SEARCHES) -> None:
         self.searches_left = searches
 
-    def explain(self, world: World, subject: Subject, nodes: Sequence[Node]) -> Outcome:
-        site = world.site
-        if obstacle := next(obstacles(world, subject, nodes), None):
+    def explain(self, scenario: Scenario, subject: Subject, nodes: Sequence[Node]) -> Outcome:
+        site = scenario.site
+        if obstacle := next(obstacles(scenario, subject, nodes), None):
             place, reason, node = obstacle
             sentences = (f"{subject.label} is at {located(site.show(place.path), place.line)}.", reason.why)
-            fix = reason.fix or f"Move it to a file that {world.adapter.TITLE} loads."
+            fix = reason.fix or f"Move it to a file that {scenario.adapter.TITLE} loads."
             sightings = (Sighting(node, place.line),) if node else ()
             return Outcome(Status.FAIL, sentences, fix, sightings, place)
         sentence = (
-            f"{subject.label} was found neither in what {world.adapter.TITLE} reads nor elsewhere in the project."
+            f"{subject.label} was found neither in what {scenario.adapter.TITLE} reads nor elsewhere in the project."
         )
-        if self.searches_left > 0 and (hint := _nearest(world, subject, nodes)):
+        if self.searches_left > 0 and (hint := _nearest(scenario, subject, nodes)):
             return Outcome(Status.FAIL, (sentence, hint), "Correct the assertion, or the file that changed.")
-        return Outcome(Status.FAIL, (sentence,), _creation_fix(world, subject))
+        return Outcome(Status.FAIL, (sentence,), _creation_fix(scenario, subject))
 
 
-def obstacles(world: World, subject: Subject, nodes: Sequence[Node]) -> Iterator[Obstacle]:
+def obstacles(scenario: Scenario, subject: Subject, nodes: Sequence[Node]) -> Iterator[Obstacle]:
     """Files that the agent considered come first, then the rest of the project, nearest to the start folder first."""
-    site = world.site
+    site = scenario.site
     considered = list(_considered(site, subject, nodes))
     yield from sorted(considered, key=lambda obstacle: obstacle.reason.cause in (Cause.DUPLICATE, Cause.NOT_LISTED))
     known = {site.tree.resolve(node.path) for node in nodes}
     places = [place for place in _elsewhere(site, subject) if site.tree.resolve(place.path) not in known]
-    for place in sorted(places, key=lambda place: paths.relative(place.path, world.launch.cwd).count("/")):
-        yield Obstacle(place, world.adapter.why_unread(world.launch, place.path), None)
+    for place in sorted(places, key=lambda place: paths.relative(place.path, scenario.launch.cwd).count("/")):
+        yield Obstacle(place, scenario.adapter.why_unread(scenario.launch, place.path), None)
 
 
 def _considered(site: Site, subject: Subject, nodes: Sequence[Node]) -> Iterator[Obstacle]:
@@ -121,16 +121,16 @@ def _skill_names(site: Site, path: str) -> set[str]:
     return {paths.name_of(paths.parent(path)) if stem.lower() == "skill" else stem, *declared}
 
 
-def similar_skill(world: World, name: str, nodes: Sequence[Node]) -> str | None:
-    return closest(name, [*skill_files(world.site), *(node.name for node in nodes if node.kind is Kind.SKILL)])
+def similar_skill(scenario: Scenario, name: str, nodes: Sequence[Node]) -> str | None:
+    return closest(name, [*skill_files(scenario.site), *(node.name for node in nodes if node.kind is Kind.SKILL)])
 
 
 def searched_files(site: Site, nodes: Sequence[Node]) -> tuple[str, ...]:
     return tuple(dict.fromkeys([*(node.path for node in nodes if node.state is State.SENT), *prose_files(site)]))
 
 
-def _nearest(world: World, subject: Subject, nodes: Sequence[Node]) -> str | None:
-    site = world.site
+def _nearest(scenario: Scenario, subject: Subject, nodes: Sequence[Node]) -> str | None:
+    site = scenario.site
     if isinstance(subject, Text):
         near = nearest_text(site, subject.needle, searched_files(site, nodes))
         if near is None:
@@ -138,19 +138,19 @@ def _nearest(world: World, subject: Subject, nodes: Sequence[Node]) -> str | Non
         how = ", which differs only in case" if subject.needle.casefold() in near.text.casefold() else ""
         return f"The nearest match is at {located(site.show(near.place.path), near.place.line)}{how}."
     if isinstance(subject, SkillName):
-        similar = similar_skill(world, subject.name, nodes)
+        similar = similar_skill(scenario, subject.name, nodes)
     else:
         assert isinstance(subject, Source)
         similar = closest(subject.pattern.text, map(site.show, searched_files(site, nodes)[:2000]))
     return f"The nearest match is {similar}." if similar else None
 
 
-def _creation_fix(world: World, subject: Subject) -> str:
+def _creation_fix(scenario: Scenario, subject: Subject) -> str:
     if isinstance(subject, SkillName):
-        return f"Add {world.adapter.SKILLS_FOLDER}/{subject.name}/SKILL.md, or correct the assertion."
+        return f"Add {scenario.adapter.SKILLS_FOLDER}/{subject.name}/SKILL.md, or correct the assertion."
     if isinstance(subject, Source):
         return "Add the file, or correct the pattern. It is relative to the root."
-    own = [node.path for node in world.graph.nodes if node.state is State.SENT and node.kind is Kind.INSTRUCTION]
-    inside = [path for path in own if paths.is_inside(path, world.site.root)]
-    destination = world.site.show(inside[0]) if inside else world.adapter.INSTRUCTION_FILE
+    own = [node.path for node in scenario.graph.nodes if node.state is State.SENT and node.kind is Kind.INSTRUCTION]
+    inside = [path for path in own if paths.is_inside(path, scenario.site.root)]
+    destination = scenario.site.show(inside[0]) if inside else scenario.adapter.INSTRUCTION_FILE
     return f"Add the text to {destination}, or correct the assertion."

@@ -7,18 +7,18 @@ from ctxtest.contract.model import Assertion
 from ctxtest.contract.outcome import Outcome
 from ctxtest.contract.patterns import PathPattern, ignored_folders_pointed_at, search_ignored
 from ctxtest.discovery.folders import MAX_IGNORED_FOLDERS, at_or_below, walk_ignored, with_any_name
-from ctxtest.discovery.worlds import World
+from ctxtest.discovery.scenarios import Scenario
 from ctxtest.files import paths
 from ctxtest.files.site import Site, cached
 from ctxtest.results.check import Status
 from ctxtest.wording import series
 
 
-def further_context_folders(world: World, assertion: Assertion) -> tuple[str, ...]:
+def further_context_folders(scenario: Scenario, assertion: Assertion) -> tuple[str, ...]:
     """Return the ignored folders with context that only this assertion's `source` or `ignore` brings within reach."""
-    if world.is_settled:
+    if scenario.is_settled:
         return ()
-    return _further_context_folders(world.site, world.agent, assertion.source, assertion.ignore)
+    return _further_context_folders(scenario.site, scenario.agent, assertion.source, assertion.ignore)
 
 
 @cached
@@ -31,12 +31,12 @@ def _further_context_folders(
     return tuple(with_any_name(site, further, adapter_for(agent).CONTEXT_NAMES))
 
 
-def left_out_folders(world: World, assertion: Assertion) -> list[str]:
+def left_out_folders(scenario: Scenario, assertion: Assertion) -> list[str]:
     """Return the ignored folders below the start folder that were skipped on purpose, as a report shows them."""
-    if world.is_settled:
+    if scenario.is_settled:
         return []
-    left_out = _left_out_folders(world.site, assertion.source, assertion.ignore)
-    return [world.site.show(folder) for folder in at_or_below(left_out, world.launch.cwd)[1:]]
+    left_out = _left_out_folders(scenario.site, assertion.source, assertion.ignore)
+    return [scenario.site.show(folder) for folder in at_or_below(left_out, scenario.launch.cwd)[1:]]
 
 
 @cached

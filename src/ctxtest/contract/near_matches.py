@@ -10,7 +10,7 @@ from ctxtest.contract.model import Assertion
 from ctxtest.contract.outcome import Outcome, Sighting
 from ctxtest.contract.patterns import PathPattern, matches_source, names_of, some_matching_files
 from ctxtest.contract.subjects import SkillName, subject_of
-from ctxtest.discovery.worlds import Situation, World, under_each_answer
+from ctxtest.discovery.scenarios import Scenario, StartConditions, under_each_answer
 from ctxtest.files import paths
 from ctxtest.files.site import Site, cached
 from ctxtest.graph import Kind, Node, Place, State
@@ -22,17 +22,17 @@ _WILDCARDS = re.compile(r"[*?]+")
 
 
 def near_match(
-    site: Site, guard: Assertion, agent: str, situation: Situation, meant: PathPattern | None
+    site: Site, guard: Assertion, agent: str, conditions: StartConditions, meant: PathPattern | None
 ) -> Outcome | None:
     """Return UNKNOWN for a guard that would fail if its name were corrected.
 
     `meant` is the pattern of a lower contract as read from that contract's folder, where only that matches files.
     """
 
-    def nodes_of(world: World) -> Sequence[Node]:
-        return world.graph.nodes
+    def nodes_of(scenario: Scenario) -> Sequence[Node]:
+        return scenario.graph.nodes
 
-    nodes = [node for found in under_each_answer(site, [agent], situation, nodes_of).values() for node in found]
+    nodes = [node for found in under_each_answer(site, [agent], conditions, nodes_of).values() for node in found]
     states = (State.SENT, State.MANUAL) if guard.written.get("manual") else (State.SENT,)
     sent = [node for node in nodes if node.state in states and not node.is_mention]
     subject = subject_of(site, guard)

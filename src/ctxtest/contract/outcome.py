@@ -1,4 +1,4 @@
-"""What an evaluator says about one assertion in one world."""
+"""What an evaluator says about one assertion in one scenario."""
 
 from collections.abc import Iterable
 from typing import NamedTuple

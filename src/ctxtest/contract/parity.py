@@ -7,36 +7,40 @@ from ctxtest.contract.absence import Explainer
 from ctxtest.contract.model import Assertion
 from ctxtest.contract.outcome import Outcome, Sighting, first_doubt, incomplete, refused
 from ctxtest.discovery.comparing import Delivery
+from ctxtest.discovery.scenarios import Scenario
 from ctxtest.discovery.view import is_projects
-from ctxtest.discovery.worlds import World
 from ctxtest.graph import Cause, Kind, Node, Place, Reason, State
 from ctxtest.results.check import Status
 from ctxtest.wording import series
 
 
-def judge_parity(assertion: Assertion, explainer: Explainer, *worlds: World) -> Outcome:
-    site, of_skills = worlds[0].site, assertion.written["of"] == "skills"
+def judge_parity(assertion: Assertion, explainer: Explainer, *scenarios: Scenario) -> Outcome:
+    site, of_skills = scenarios[0].site, assertion.written["of"] == "skills"
     noun = "skills" if of_skills else "instruction text"
-    if len(worlds) < 2:
+    if len(scenarios) < 2:
         fix = "Name two or more agents under targets, or with --target."
         return Outcome(
-            Status.UNKNOWN, (f"There is no agent to compare {worlds[0].agent} with.",), fix, settled_by=("targets",)
+            Status.UNKNOWN, (f"There is no agent to compare {scenarios[0].agent} with.",), fix, settled_by=("targets",)
         )
-    for world in worlds:
-        if world.graph.refusal:
-            return refused(world.adapter.TITLE, world.graph.refusal)
-    lacks = list(_lacks(worlds, of_skills))
-    nodes = (n for w in worlds for n in w.graph.nodes if is_projects(site, n) and (n.kind is Kind.SKILL) == of_skills)
-    gaps = (gap for world in worlds for gap in world.graph.gaps if (gap.skills if of_skills else gap.instructions))
+    for scenario in scenarios:
+        if scenario.graph.refusal:
+            return refused(scenario.adapter.TITLE, scenario.graph.refusal)
+    lacks = list(_lacks(scenarios, of_skills))
+    nodes = (
+        n for w in scenarios for n in w.graph.nodes if is_projects(site, n) and (n.kind is Kind.SKILL) == of_skills
+    )
+    gaps = (
+        gap for scenario in scenarios for gap in scenario.graph.gaps if (gap.skills if of_skills else gap.instructions)
+    )
     if doubt := first_doubt(nodes, gaps):
         return incomplete(f"The project {noun} seem{'s' * (not of_skills)} to {'differ' if lacks else 'agree'}", doubt)
     if not lacks:
-        agents = series([world.agent for world in worlds], most=len(worlds))
+        agents = series([scenario.agent for scenario in scenarios], most=len(scenarios))
         return Outcome(Status.PASS, (f"{agents} get the same project {noun}.",))
-    lacks.sort(key=lambda lack: lack[0] is not worlds[0])
+    lacks.sort(key=lambda lack: lack[0] is not scenarios[0])
     by_agent: dict[str, dict[str, None]] = {}
-    for world, node in lacks:
-        by_agent.setdefault(world.agent, {})[node.name if of_skills else site.show(node.path)] = None
+    for scenario, node in lacks:
+        by_agent.setdefault(scenario.agent, {})[node.name if of_skills else site.show(node.path)] = None
     sentences = [
         f"{agent} lacks {'' if of_skills else 'text of '}{series(items)}." for agent, items in by_agent.items()
     ]
@@ -46,21 +50,21 @@ def judge_parity(assertion: Assertion, explainer: Explainer, *worlds: World) -> 
     return Outcome(Status.FAIL, (*sentences, reason.why), fix, sightings, Place(lacks[0][1].path))
 
 
-def _lacks(worlds: tuple[World, ...], of_skills: bool) -> Iterator[tuple[World, Node]]:
-    """Each world, with each node of another that it does not get."""
-    site = worlds[0].site
-    deliveries = {w: Delivery(site, (node for node in w.graph.nodes if is_projects(site, node))) for w in worlds}
-    for world, other in permutations(worlds, 2):
-        own, theirs = deliveries[world], deliveries[other]
+def _lacks(scenarios: tuple[Scenario, ...], of_skills: bool) -> Iterator[tuple[Scenario, Node]]:
+    """Each scenario, with each node of another that it does not get."""
+    site = scenarios[0].site
+    deliveries = {w: Delivery(site, (node for node in w.graph.nodes if is_projects(site, node))) for w in scenarios}
+    for scenario, other in permutations(scenarios, 2):
+        own, theirs = deliveries[scenario], deliveries[other]
         if of_skills:
-            yield from ((world, node) for name, node in theirs.skills.items() if name not in own.skills)
+            yield from ((scenario, node) for name, node in theirs.skills.items() if name not in own.skills)
         else:
-            yield from ((world, node) for node in theirs.instructions if not own.has_text_of(node))
+            yield from ((scenario, node) for node in theirs.instructions if not own.has_text_of(node))
 
 
-def _why_lacking(world: World, wanted: Node) -> Reason:
-    resolve = world.site.tree.resolve
-    for node in world.graph.nodes:
+def _why_lacking(scenario: Scenario, wanted: Node) -> Reason:
+    resolve = scenario.site.tree.resolve
+    for node in scenario.graph.nodes:
         if resolve(node.path) == resolve(wanted.path):
             if node.state is not State.SENT:
                 return node.reason
@@ -69,4 +73,4 @@ def _why_lacking(world: World, wanted: Node) -> Reason:
                 Cause.NOT_LISTED, f"It knows that file as {node.name}.", "Give the skill its folder's name."
             )
             return next(cuts, renamed if node.kind is Kind.SKILL else node.reason)
-    return world.adapter.why_unread(world.launch, wanted.path)
+    return scenario.adapter.why_unread(scenario.launch, wanted.path)

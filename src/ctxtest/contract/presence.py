@@ -7,37 +7,37 @@ from ctxtest.contract.ignored import further_context_folders, left_out_folders
 from ctxtest.contract.model import Assertion
 from ctxtest.contract.outcome import Outcome, Sighting, first_doubt, incomplete
 from ctxtest.contract.subjects import Text, subject_of
+from ctxtest.discovery.scenarios import Scenario
 from ctxtest.discovery.text import garbled_doubt
-from ctxtest.discovery.worlds import World
 from ctxtest.files import paths
 from ctxtest.graph import Cause, Kind, Node, Place, State
 from ctxtest.results.check import Status
 from ctxtest.wording import series
 
 
-def judge_presence(assertion: Assertion, explainer: Explainer, world: World, *others: World) -> Outcome:
-    return Presence(world, assertion).judge(explainer)
+def judge_presence(assertion: Assertion, explainer: Explainer, scenario: Scenario, *others: Scenario) -> Outcome:
+    return Presence(scenario, assertion).judge(explainer)
 
 
 class Presence:
-    def __init__(self, world: World, assertion: Assertion) -> None:
-        self._world, self._site, self._assertion = world, world.site, assertion
-        self._subject = subject_of(world.site, assertion)
+    def __init__(self, scenario: Scenario, assertion: Assertion) -> None:
+        self._scenario, self._site, self._assertion = scenario, scenario.site, assertion
+        self._subject = subject_of(scenario.site, assertion)
         self._is_guard = assertion.expect == "unavailable"
         self._manual: bool | None = assertion.written.get("manual")
 
     def judge(self, explainer: Explainer) -> Outcome:
-        graph, subject = self._world.graph, self._subject
+        graph, subject = self._scenario.graph, self._subject
         if sent := self._find(graph.nodes, State.SENT, *[State.MANUAL] * bool(self._manual)):
             return self._unless_removed(sent) or (self._leak(sent) if self._is_guard else self._arrival(sent))
-        later = self._world.later_with_ignored(further_context_folders(self._world, self._assertion))
+        later = self._scenario.later_with_ignored(further_context_folders(self._scenario, self._assertion))
         nodes = (*graph.nodes, *later.nodes)
         if outcome := self._conditional(nodes):
             return outcome
         unreadable = (node for node in nodes if node.state is State.UNREADABLE and subject.may_be_in(node))
         if doubt := first_doubt(unreadable, filter(subject.may_be_behind, (*graph.gaps, *later.gaps))):
             return incomplete(f"{subject.label} was not found", doubt)
-        return self._kept_out(nodes) if self._is_guard else explainer.explain(self._world, subject, nodes)
+        return self._kept_out(nodes) if self._is_guard else explainer.explain(self._scenario, subject, nodes)
 
     def _find(self, nodes: Sequence[Node], *states: State) -> tuple[Sighting, ...]:
         return tuple(filter(None, (self._subject.find(node) for node in nodes if node.state in states)))
@@ -46,7 +46,7 @@ class Presence:
         return spell_sighting(self._site, sighting)
 
     def _unless_removed(self, sent: tuple[Sighting, ...]) -> Outcome | None:
-        for gap in self._world.graph.gaps:
+        for gap in self._scenario.graph.gaps:
             if gap.removes and all(gap.skills if s.node.kind is Kind.SKILL else gap.instructions for s in sent):
                 return incomplete(
                     f"{self._subject.label} seems to be sent from {self._spell(sent[0])}", gap.reason, sent
@@ -73,7 +73,7 @@ class Presence:
         elif isinstance(self._subject, Text):
             fix = f"Take the text out of {shown}."
         else:
-            fix = f"Move {shown} to where {self._world.adapter.TITLE} does not look, or rename it."
+            fix = f"Move {shown} to where {self._scenario.adapter.TITLE} does not look, or rename it."
         return Outcome(
             Status.FAIL, (f"{self._subject.label} is sent from {places}.", node.reason.why), fix, sent, place
         )
@@ -84,7 +84,7 @@ class Presence:
         if waiting := self._find(nodes, State.CONDITIONAL, *[State.MANUAL] * bool(self._manual)):
             reason = waiting[0].node.reason
             sentence = f"{label} is at {self._spell(waiting[0])}, which is conditional."
-            if reason.cause is not Cause.NEEDS_TOUCH and waiting[0].node in self._world.graph.nodes:
+            if reason.cause is not Cause.NEEDS_TOUCH and waiting[0].node in self._scenario.graph.nodes:
                 return self._unknown(sentence, waiting, reason.fix or "Remove the condition.")  # No key settles chance.
             fix = "List the files that the task reads under touching, or write touching: [] for none."
             return self._unknown(sentence, waiting, fix, "touching")
@@ -109,7 +109,7 @@ class Presence:
         return list(filter(None, map(self._subject.find_on_invoking, invocable)))
 
     def _kept_out(self, nodes: Sequence[Node]) -> Outcome:
-        if folder := next(filter(self._site.tree.is_folder, self._world.launch.touching), None):
+        if folder := next(filter(self._site.tree.is_folder, self._scenario.launch.touching), None):
             sentence = (
                 f"touching names the folder {self._site.show(folder)}, and agents load context as they read files."
             )
@@ -124,6 +124,6 @@ class Presence:
         sentences = [f"{self._subject.label} is not sent."]
         if by_hand := self._in_bodies(nodes, State.MANUAL):
             sentences.append(f"A person can still send it, by invoking {by_hand[0].node.name}.")
-        if left_out := left_out_folders(self._world, self._assertion):
+        if left_out := left_out_folders(self._scenario, self._assertion):
             sentences.append(f"Folders that Git ignores were not searched: {series(left_out)}.")
         return Outcome(Status.PASS, tuple(sentences))

@@ -1,4 +1,4 @@
-"""One verdict from the outcomes of all worlds: it stands where they agree, and is UNKNOWN where they do not."""
+"""One verdict from the outcomes of all scenarios: it stands where they agree, and is UNKNOWN where they do not."""
 
 from collections.abc import Callable, Sequence
 
@@ -8,7 +8,15 @@ from ctxtest.contract.model import Assertion
 from ctxtest.contract.outcome import Outcome, refused
 from ctxtest.contract.parity import judge_parity
 from ctxtest.contract.presence import judge_presence
-from ctxtest.discovery.worlds import HEADLESS, Answers, Situation, World, deciding, spell_answers, under_each_answer
+from ctxtest.discovery.scenarios import (
+    HEADLESS,
+    Granted,
+    Scenario,
+    StartConditions,
+    deciding,
+    spell_answers,
+    under_each_answer,
+)
 from ctxtest.files.site import Site
 from ctxtest.results.check import Status
 
@@ -26,19 +34,19 @@ def agents_involved(assertion: Assertion, agent: str, targets: Sequence[str]) ->
 
 
 def judge(
-    site: Site, assertion: Assertion, agents: Sequence[str], situation: Situation, explainer: Explainer
+    site: Site, assertion: Assertion, agents: Sequence[str], conditions: StartConditions, explainer: Explainer
 ) -> Outcome:
     """The verdict for the first of `agents`."""
 
-    def evaluate(*worlds: World) -> Outcome:
-        if refusal := worlds[0].graph.refusal:
-            return refused(worlds[0].adapter.TITLE, refusal)
-        return EVALUATORS[assertion.expect](assertion, explainer, *worlds)
+    def evaluate(*scenarios: Scenario) -> Outcome:
+        if refusal := scenarios[0].graph.refusal:
+            return refused(scenarios[0].adapter.TITLE, refusal)
+        return EVALUATORS[assertion.expect](assertion, explainer, *scenarios)
 
-    return combine(under_each_answer(site, agents, situation, evaluate))
+    return combine(under_each_answer(site, agents, conditions, evaluate))
 
 
-def combine(outcomes: dict[Answers, Outcome]) -> Outcome:
+def combine(outcomes: dict[Granted, Outcome]) -> Outcome:
     headless = outcomes[HEADLESS]
     assumptions = deciding({answers: outcome.status for answers, outcome in outcomes.items()})
     if not assumptions:

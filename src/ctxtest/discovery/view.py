@@ -1,6 +1,6 @@
-"""One list of nodes for people to look at: the headless world, with all that other answers or a touch would add."""
+"""One list of nodes for people to look at: the headless scenario, with all that other answers or a touch would add."""
 
-from ctxtest.discovery.worlds import HEADLESS, Situation, World, spell_answers, under_each_answer
+from ctxtest.discovery.scenarios import HEADLESS, Scenario, StartConditions, spell_answers, under_each_answer
 from ctxtest.files import paths
 from ctxtest.files.site import Site, cached
 from ctxtest.graph import PROJECT_SCOPES, Assumption, Cause, Kind, Node, Reason, State
@@ -9,11 +9,11 @@ _WAITING = (Cause.NEEDS_TRUST, Cause.NEEDS_APPROVAL)
 _ARRIVING = (State.SENT, State.CONDITIONAL, State.MANUAL)
 
 
-def viewed_nodes(site: Site, agent: str, situation: Situation) -> list[Node]:
-    def nodes_of(world: World) -> list[Node]:
-        return [*world.graph.nodes, *world.later().nodes]
+def viewed_nodes(site: Site, agent: str, conditions: StartConditions) -> list[Node]:
+    def nodes_of(scenario: Scenario) -> list[Node]:
+        return [*scenario.graph.nodes, *scenario.later().nodes]
 
-    by_answers = under_each_answer(site, [agent], situation, nodes_of)
+    by_answers = under_each_answer(site, [agent], conditions, nodes_of)
     headless = by_answers.pop(HEADLESS)
     # An agent may send one file twice, so what is sent is kept as it is.
     sent = [node for node in headless if node.state is State.SENT]
@@ -47,9 +47,9 @@ def is_projects(site: Site, node: Node) -> bool:
     return node.scope in PROJECT_SCOPES and paths.is_inside(node.path, site.root)
 
 
-def project_bytes(world: World) -> int:
-    sent = (node for node in world.graph.nodes if node.state is State.SENT)
-    return sum(node.sent_bytes for node in sent if is_projects(world.site, node))
+def project_bytes(scenario: Scenario) -> int:
+    sent = (node for node in scenario.graph.nodes if node.state is State.SENT)
+    return sum(node.sent_bytes for node in sent if is_projects(scenario.site, node))
 
 
 @cached

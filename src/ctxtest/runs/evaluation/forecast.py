@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from ctxtest.discovery.worlds import Situation, World, open_world
+from ctxtest.discovery.scenarios import Scenario, StartConditions, open_scenario
 from ctxtest.files.machine import Machine
 from ctxtest.files.site import open_site
 from ctxtest.files.store import DiskStore
@@ -43,7 +43,7 @@ def forecasts(cwd: str, machine: Machine, agent: AgentCommand, checks: Sequence[
     site = open_site(
         cwd, machine._replace(env={**machine.env, **added}, home=added.get("HOME", machine.home)), DiskStore()
     )
-    found = {name: _forecast(open_world(site, name, Situation(cwd))) for name in set(_ADAPTERS.values())}
+    found = {name: _forecast(open_scenario(site, name, StartConditions(cwd))) for name in set(_ADAPTERS.values())}
     return {format: found[name] for format, name in _ADAPTERS.items()}
 
 
@@ -52,9 +52,9 @@ def _asks_about_reads(check: Check) -> bool:
     return any(matcher.read for group in groups for matcher in group)
 
 
-def _forecast(world: World) -> Forecast:
-    nodes = [node for node in (*world.graph.nodes, *world.later_with_ignored().nodes) if _may_load(node)]
-    sent = dict.fromkeys(node.path for node in world.graph.nodes if _may_load(node) and _is_sent_whole(node))
+def _forecast(scenario: Scenario) -> Forecast:
+    nodes = [node for node in (*scenario.graph.nodes, *scenario.later_with_ignored().nodes) if _may_load(node)]
+    sent = dict.fromkeys(node.path for node in scenario.graph.nodes if _may_load(node) and _is_sent_whole(node))
     possible = _with_targets(node.path for node in nodes if node.kind not in _INVOKED)
     invoked = (path for node in nodes if node.kind in _INVOKED for path in (node.path, *node.attachments))
     return Forecast(tuple(sent), possible, _with_targets(invoked))

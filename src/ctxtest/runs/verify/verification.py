@@ -7,7 +7,7 @@ import tempfile
 
 from ctxtest.agents import adapter_for
 from ctxtest.analysis.request import Project
-from ctxtest.discovery.worlds import Situation, open_world
+from ctxtest.discovery.scenarios import StartConditions, open_scenario
 from ctxtest.errors import ContextTestError
 from ctxtest.files.site import Site
 from ctxtest.graph import Assumption, Graph
@@ -33,7 +33,7 @@ def verify(project: Project, timeout: float) -> Verification:
 def predict(site: Site, cwd: str, agent: str) -> Graph:
     """A headless run asks nobody, so the contract's assumptions do not apply. Recorded answers do."""
     answers = ((Assumption.TRUST, recipe_for(agent).MUST_BE_TRUSTED), (Assumption.IMPORTS, False))
-    return open_world(site, agent, Situation(cwd, answers, touching=())).graph
+    return open_scenario(site, agent, StartConditions(cwd, answers, touching=())).graph
 
 
 def _verify_target(site: Site, cwd: str, agent: str, timeout: float) -> Outcome:

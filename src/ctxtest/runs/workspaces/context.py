@@ -7,7 +7,7 @@ from urllib.parse import unquote
 
 from ctxtest.agents import AGENTS, adapter_for
 from ctxtest.analysis.sweep import is_swept
-from ctxtest.discovery.worlds import Situation, World, under_each_answer
+from ctxtest.discovery.scenarios import Scenario, StartConditions, under_each_answer
 from ctxtest.files import paths
 from ctxtest.files.site import Site
 from ctxtest.files.tree import Unreadable
@@ -139,10 +139,10 @@ def _named(site: Site, names: Collection[str]) -> Iterator[tuple[str, str]]:
 def graphs_in(site: Site, agent: str, folder: str) -> Iterator[Graph]:
     """Return all that an agent could get when started in `folder`: at once or later, trusted or not."""
 
-    def graphs_of(world: World) -> list[Graph]:
-        return [world.graph, world.later()]
+    def graphs_of(scenario: Scenario) -> list[Graph]:
+        return [scenario.graph, scenario.later()]
 
-    for graphs in under_each_answer(site, [agent], Situation(folder), graphs_of).values():
+    for graphs in under_each_answer(site, [agent], StartConditions(folder), graphs_of).values():
         yield from graphs
 
 

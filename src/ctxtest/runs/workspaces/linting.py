@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 from ctxtest.agents import AGENTS, DEFAULT_TARGETS
 from ctxtest.discovery.folders import walk_whole
+from ctxtest.discovery.scenarios import Scenario, StartConditions, open_scenario
 from ctxtest.discovery.view import is_projects
-from ctxtest.discovery.worlds import Situation, World, open_world
 from ctxtest.files import paths
 from ctxtest.files.machine import Machine
 from ctxtest.files.site import Site, open_site
@@ -59,13 +59,13 @@ def adapters_of(agent: AgentCommand) -> tuple[str, ...]:
 def lint_workspace(cwd: str, machine: Machine, agents: Sequence[AgentCommand]) -> Lint:
     cwd, sights = with_slashes(cwd), {}
     plain = open_site(cwd, machine, DiskStore())
-    everyones = [open_world(plain, name, Situation(cwd)) for name in AGENTS]
+    everyones = [open_scenario(plain, name, StartConditions(cwd)) for name in AGENTS]
     for agent in agents:
         site = _site_of(agent, cwd, machine) if agent.env else plain
-        worlds = [open_world(site, name, Situation(cwd)) for name in adapters_of(agent)]
-        sights[agent.name] = _sight(agent.name, site, worlds)
-        everyones += worlds
-    skills = (node for world in everyones for node in _reachable(world) if node.kind is Kind.SKILL)
+        scenarios = [open_scenario(site, name, StartConditions(cwd)) for name in adapters_of(agent)]
+        sights[agent.name] = _sight(agent.name, site, scenarios)
+        everyones += scenarios
+    skills = (node for scenario in everyones for node in _reachable(scenario) if node.kind is Kind.SKILL)
     return Lint(sights, frozenset(name for node in skills for name in (node.name, *node.aliases) if name))
 
 
@@ -110,34 +110,34 @@ def _leftover_files(site: Site, graph: Graph) -> Iterator[str]:
             yield site.show(node.path)
 
 
-def _reachable(world: World) -> list[Node]:
-    return [node for node in (*world.graph.nodes, *world.later().nodes) if node.state in _MAY_LOAD]
+def _reachable(scenario: Scenario) -> list[Node]:
+    return [node for node in (*scenario.graph.nodes, *scenario.later().nodes) if node.state in _MAY_LOAD]
 
 
-def _sight(agent: str, site: Site, worlds: Sequence[World]) -> _Sight:
-    nodes = [node for world in worlds for node in _reachable(world)]
+def _sight(agent: str, site: Site, scenarios: Sequence[Scenario]) -> _Sight:
+    nodes = [node for scenario in scenarios for node in _reachable(scenario)]
     sent = [node for node in nodes if node.state is State.SENT]
     own = [node for node in sent if is_projects(site, node)]
     sources = (site.show(node.path) for node in own if node.kind not in _LISTED and not node.is_mention)
     skills = sorted({node.name for node in own if node.kind is Kind.SKILL})
-    size = max(sum(node.sent_bytes for node in world.graph.nodes if node in own) for world in worlds)
+    size = max(sum(node.sent_bytes for node in scenario.graph.nodes if node in own) for scenario in scenarios)
     return _Sight(
         Discovery(agent, "", tuple(dict.fromkeys(sources)), tuple(skills), size),
         {site.show(node.path) for node in sent if not is_projects(site, node) and site.tree.is_file(node.path)},
         {site.show(node.path) for node in nodes if node.kind not in _LISTED},
-        worlds[0].graph.refusal if len(worlds) == 1 else None,
-        tuple(_looks(world) for world in worlds),
+        scenarios[0].graph.refusal if len(scenarios) == 1 else None,
+        tuple(_looks(scenario) for scenario in scenarios),
     )
 
 
-def _looks(world: World) -> Hashable:
+def _looks(scenario: Scenario) -> Hashable:
     """All that reaches the agent by itself, with its config and the helper files of its skills."""
-    site, nodes = world.site, _reachable(world)
+    site, nodes = scenario.site, _reachable(scenario)
     skills = {paths.parent(node.path) for node in nodes if paths.name_of(node.path) == "SKILL.md"}
     folders = (folder for top in skills if paths.is_inside(top, site.root) for folder in walk_whole(site, top))
     files = {paths.join(folder, name) for folder in folders for name in site.inventory.listing(folder)}
-    files |= {*world.graph.configs, *(path for node in nodes for path in node.attachments)}
-    files |= {runtime.place.path for runtime in world.graph.runtimes}
+    files |= {*scenario.graph.configs, *(path for node in nodes for path in node.attachments)}
+    files |= {runtime.place.path for runtime in scenario.graph.runtimes}
     return (
         tuple((site.show(node.path), node.state, node.name, node.text.text, node.body.text) for node in nodes),
         frozenset((site.show(path), _content(site, path)) for path in files if paths.is_inside(path, site.root)),

@@ -1,4 +1,4 @@
-"""A world is one agent's graph under one set of answers. An unstated answer that matters makes two worlds."""
+"""A scenario is one agent's graph under one set of answers. An unstated answer that matters makes two scenarios."""
 
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from typing import NamedTuple, TypeVar
@@ -10,20 +10,20 @@ from ctxtest.files.site import Site, cached
 from ctxtest.graph import Assumption, Cause, Graph, Reason
 
 T = TypeVar("T")
-Answers = frozenset[Assumption]
-"""The unstated assumptions that a world takes to be true."""
-HEADLESS: Answers = frozenset()
+Granted = frozenset[Assumption]
+"""The unstated assumptions that a scenario takes to be true."""
+HEADLESS: Granted = frozenset()
 
 
-class Situation(NamedTuple):
+class StartConditions(NamedTuple):
     cwd: str
     assume: tuple[tuple[Assumption, bool], ...] = ()
     touching: tuple[str, ...] | None = None
     """None leaves open what the agent reads."""
 
 
-class World:
-    def __init__(self, site: Site, agent: str, cwd: str, granted: Answers, touching: tuple[str, ...] | None) -> None:
+class Scenario:
+    def __init__(self, site: Site, agent: str, cwd: str, granted: Granted, touching: tuple[str, ...] | None) -> None:
         self.site, self.agent, self.adapter = site, agent, adapter_for(agent)
         self.launch = Launch(site, cwd, granted, touching or ())
         self.graph = self.adapter.discover(self.launch)
@@ -53,46 +53,48 @@ class World:
         return self._reached[folders]
 
 
-_world = cached(World)
+_scenario = cached(Scenario)
 
 
-def open_world(site: Site, agent: str, situation: Situation, answers: Answers = HEADLESS) -> World:
-    if waived_refusal(site, agent, situation):
+def open_scenario(site: Site, agent: str, conditions: StartConditions, answers: Granted = HEADLESS) -> Scenario:
+    if waived_refusal(site, agent, conditions):
         answers |= {Assumption.TRUST}
-    return _literal_world(site, agent, situation, answers)
+    return _literal_scenario(site, agent, conditions, answers)
 
 
-def waived_refusal(site: Site, agent: str, situation: Situation) -> Reason | None:
+def waived_refusal(site: Site, agent: str, conditions: StartConditions) -> Reason | None:
     """An agent that cannot run without trust is judged as trusted, since nobody uses it otherwise."""
-    if Assumption.TRUST in dict(situation.assume):
+    if Assumption.TRUST in dict(conditions.assume):
         return None
-    refusal = _literal_world(site, agent, situation, HEADLESS).graph.refusal
+    refusal = _literal_scenario(site, agent, conditions, HEADLESS).graph.refusal
     return refusal if refusal and refusal.cause is Cause.NEEDS_TRUST else None
 
 
-def _literal_world(site: Site, agent: str, situation: Situation, answers: Answers) -> World:
-    granted = answers | {assumption for assumption, answer in situation.assume if answer}
-    return _world(site, agent, situation.cwd, granted, situation.touching)
+def _literal_scenario(site: Site, agent: str, conditions: StartConditions, answers: Granted) -> Scenario:
+    granted = answers | {assumption for assumption, answer in conditions.assume if answer}
+    return _scenario(site, agent, conditions.cwd, granted, conditions.touching)
 
 
 def under_each_answer(
-    site: Site, agents: Sequence[str], situation: Situation, judge: Callable[..., T]
-) -> dict[Answers, T]:
-    """`judge(*worlds)`, a world for each agent, under every mix of the unstated answers that were asked for.
+    site: Site, agents: Sequence[str], conditions: StartConditions, judge: Callable[..., T]
+) -> dict[Granted, T]:
+    """`judge(*scenarios)`, a scenario for each agent, under every mix of the unstated answers that were asked for.
 
     The first entry is HEADLESS.
     """
-    results: dict[Answers, T] = {}
+    results: dict[Granted, T] = {}
     pending = [HEADLESS]
     for answers in pending:
-        worlds = [open_world(site, agent, situation, answers) for agent in agents]
-        results[answers] = judge(*worlds)
-        asked = {assumption for world in worlds for assumption in world.launch.asked} - dict(situation.assume).keys()
+        scenarios = [open_scenario(site, agent, conditions, answers) for agent in agents]
+        results[answers] = judge(*scenarios)
+        asked = {assumption for scenario in scenarios for assumption in scenario.launch.asked} - dict(
+            conditions.assume
+        ).keys()
         pending += [more for assumption in sorted(asked) if (more := answers | {assumption}) not in pending]
     return results
 
 
-def deciding(outcomes: Mapping[Answers, Hashable]) -> list[Assumption]:
+def deciding(outcomes: Mapping[Granted, Hashable]) -> list[Assumption]:
     """The assumptions that make the outcome differ from the headless one."""
     differing = [answers for answers, outcome in outcomes.items() if outcome != outcomes[HEADLESS]]
     smallest = [answers for answers in differing if not any(other < answers for other in differing)]
