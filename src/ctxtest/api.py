@@ -9,7 +9,7 @@ from ctxtest.graph import Assumption, Graph
 from ctxtest.results.check import Report
 
 if TYPE_CHECKING:
-    from ctxtest.analysis.request import Project
+    from ctxtest.analysis.request import ResolvedRequest
 
 Path = str | os.PathLike[str]
 
@@ -46,9 +46,9 @@ def discover(
     """
     from ctxtest.discovery.scenarios import open_scenario
 
-    project = _open(directory, None, [agent], touching, home, isolated, False, with_contract=False)
-    conditions = project.own_conditions._replace(assume=((Assumption.IMPORTS, imports), (Assumption.TRUST, trust)))
-    return open_scenario(project.site, project.targets[0], conditions).graph
+    resolved = _open(directory, None, [agent], touching, home, isolated, False, with_contract=False)
+    conditions = resolved.own_conditions._replace(assume=((Assumption.IMPORTS, imports), (Assumption.TRUST, trust)))
+    return open_scenario(resolved.site, resolved.targets[0], conditions).graph
 
 
 def _as_texts(given: Path | Iterable[Path]) -> tuple[str, ...]:
@@ -67,8 +67,8 @@ def _open(
     strict: bool,
     *,
     with_contract: bool,
-) -> "Project":
-    from ctxtest.analysis.request import Request, open_project
+) -> "ResolvedRequest":
+    from ctxtest.analysis.request import Request, resolve_request
     from ctxtest.host import current_host
 
     if isolated and home is not None:
@@ -84,4 +84,4 @@ def _open(
         isolated=isolated,
         strict=strict,
     )
-    return open_project(request, current_host(), with_contract=with_contract)
+    return resolve_request(request, current_host(), with_contract=with_contract)

@@ -3,7 +3,7 @@
 import pytest
 
 from ctxtest.agents import AGENTS, adapter_for
-from ctxtest.analysis.request import Request, open_project
+from ctxtest.analysis.request import Request, resolve_request
 from ctxtest.discovery.scenarios import open_scenario
 from ctxtest.discovery.text import garbled_doubt
 
@@ -20,8 +20,10 @@ GARBLED = [
 
 def doubt(workspace, agent, content, needle):
     workspace.write({adapter_for(agent).INSTRUCTION_FILE: content})
-    project = open_project(Request(), workspace.host)
-    return garbled_doubt(project.site, needle, open_scenario(project.site, agent, project.own_conditions).graph.nodes)
+    resolved = resolve_request(Request(), workspace.host)
+    return garbled_doubt(
+        resolved.site, needle, open_scenario(resolved.site, agent, resolved.own_conditions).graph.nodes
+    )
 
 
 @pytest.mark.parametrize("agent", AGENTS)

@@ -5,7 +5,7 @@ from functools import cache, partial
 from typing import NamedTuple
 
 from ctxtest.analysis.inspection import disposition, fingerprint
-from ctxtest.analysis.request import Project
+from ctxtest.analysis.request import ResolvedRequest
 from ctxtest.analysis.suppressions import confirms_guard, guarded_name, meant_from_own_folder
 from ctxtest.analysis.sweep import swept_folders
 from ctxtest.contract.absence import Explainer
@@ -42,24 +42,26 @@ class Job(NamedTuple):
     """The base of a diff had the start folder, and now its `cwd` matches nothing."""
 
 
-def plan_jobs(project: Project, contracts: Sequence[Contract], base: Site | None = None) -> list[Job]:
+def plan_jobs(resolved: ResolvedRequest, contracts: Sequence[Contract], base: Site | None = None) -> list[Job]:
     """Return the jobs of `contracts`. A `cwd` that matches nothing is an error, unless it matched in `base`."""
     errors: dict[str, None] = {}
-    jobs = [job for contract in contracts for job in _jobs_of(project, contract, base, errors)]
+    jobs = [job for contract in contracts for job in _jobs_of(resolved, contract, base, errors)]
     if errors:
         raise ContextTestError(*errors)
     return jobs
 
 
-def _jobs_of(project: Project, contract: Contract, base: Site | None, errors: dict[str, None]) -> Iterator[Job]:
-    site, forced = project.site, project.request.targets
-    own_folder = project.directory if contract is project.contract else contract.folder
-    ignore = project.ignore_under(contract)
-    allowances = [entry for each in (contract, project.contract) if each for entry in each.allow]
+def _jobs_of(
+    resolved: ResolvedRequest, contract: Contract, base: Site | None, errors: dict[str, None]
+) -> Iterator[Job]:
+    site, forced = resolved.site, resolved.request.targets
+    own_folder = resolved.directory if contract is resolved.contract else contract.folder
+    ignore = resolved.ignore_under(contract)
+    allowances = [entry for each in (contract, resolved.contract) if each for entry in each.allow]
 
     def matches(form: Site, pattern: FolderPattern, agents: tuple[str, ...], is_guard: bool) -> list[str]:
         # A leak often starts in what Git ignores, so for a guard that makes a start folder too.
-        swept = partial(swept_folders, project._replace(site=form), contract, agents, with_ignored=is_guard)
+        swept = partial(swept_folders, resolved._replace(site=form), contract, agents, with_ignored=is_guard)
         return expand_cwd(form, contract, pattern, cache(swept))
 
     @cache
@@ -77,8 +79,8 @@ def _jobs_of(project: Project, contract: Contract, base: Site | None, errors: di
 
     for assertion in (each._replace(ignore=ignore) for each in contract.assertions):
         patterns, is_guard = assertion.cwd or contract.cwd or (), assertion.expect == "unavailable"
-        targets = assertion.targets or project.targets_under(contract)
-        swept_for = tuple(dict.fromkeys([*project.targets_under(contract), *targets]))
+        targets = assertion.targets or resolved.targets_under(contract)
+        swept_for = tuple(dict.fromkeys([*resolved.targets_under(contract), *targets]))
         folders = {} if patterns else {own_folder: False}
         for pattern in patterns:
             folders |= expand(pattern, swept_for, is_guard)
@@ -86,7 +88,7 @@ def _jobs_of(project: Project, contract: Contract, base: Site | None, errors: di
         is_confirmed = any(confirms_guard(site, entry, contract, assertion) for entry in allowances)
         may_be_mistyped = guarded_name(assertion) is not None and not is_confirmed
         for folder, is_gone in sorted(folders.items()):
-            conditions = project.conditions(folder, contract, assertion.touching)
+            conditions = resolved.conditions(folder, contract, assertion.touching)
             for agent in (agent for agent in targets if not forced or agent in forced):
                 agents = tuple(agents_involved(assertion, agent, targets))
                 yield Job(contract, assertion, agents, conditions, tops, may_be_mistyped, is_gone)

@@ -7,7 +7,7 @@ from ctxtest.agents import AGENTS, adapter_for
 from ctxtest.analysis.differences import differences
 from ctxtest.analysis.findings import Occurrence, merge
 from ctxtest.analysis.inspection import inspect
-from ctxtest.analysis.request import Project
+from ctxtest.analysis.request import ResolvedRequest
 from ctxtest.analysis.suppressions import sort_out_sweeps
 from ctxtest.analysis.sweep import is_swept, start_folders
 from ctxtest.contract.locating import contract_file_in, is_left_out, lower_contracts, untracked_contracts
@@ -17,44 +17,44 @@ from ctxtest.files import paths
 from ctxtest.results.check import Finding, Report, Severity, Status, Summary, Trace
 
 
-def contracts_of(project: Project) -> list[Contract]:
+def contracts_of(resolved: ResolvedRequest) -> list[Contract]:
     """Return the contracts to run under a project that has at most one governing contract."""
-    site, directory, contract = project.site, project.directory, project.contract
+    site, directory, contract = resolved.site, resolved.directory, resolved.contract
     governing = [contract] if contract else []
-    if project.request.contract is not None:
+    if resolved.request.contract is not None:
         return governing
     return governing + lower_contracts(site, directory, contract) + untracked_contracts(site, directory, contract)
 
 
-def check_project(project: Project) -> Report:
-    site, contract, conditions = project.site, project.contract, project.own_conditions
-    runs = [(each, contracts_of(each)) for each in project.per_contract()]
+def check_project(resolved: ResolvedRequest) -> Report:
+    site, contract, conditions = resolved.site, resolved.contract, resolved.own_conditions
+    runs = [(each, contracts_of(each)) for each in resolved.per_contract()]
     contracts = [each for _, found in runs for each in found]
-    folders = start_folders(project)
+    folders = start_folders(resolved)
     traces = tuple(trace for each, found in runs for trace in _traces(each, found))
     reported, allowed = sort_out_sweeps(runs)
     findings = merge(site, reported)
     statuses, severities = Counter(trace.status for trace in traces), Counter(each.severity for each in findings)
     return Report(
         project_root=site.root,
-        cwd=site.show(project.directory),
+        cwd=site.show(resolved.directory),
         task=contract.task if contract else None,
         contract_path=site.show(contract.path) if contract else None,
         isolated=site.is_isolated,
-        strict=project.is_strict,
+        strict=resolved.is_strict,
         start_folders=tuple(map(site.show, folders)),
         targets=tuple(
-            inspect(site, agent, conditions, _seen_by(project, agent, reported)) for agent in project.targets
+            inspect(site, agent, conditions, _seen_by(resolved, agent, reported)) for agent in resolved.targets
         ),
         traces=traces,
-        differences=differences(site, project.targets, conditions),
+        differences=differences(site, resolved.targets, conditions),
         findings=findings,
         contract_warnings=tuple(warning for each in contracts for warning in each.warnings),
         notes=(
             *filter(None, [site.git_failure]),
-            *_untracked_contract_notes(project, contracts),
-            *_lower_strict_notes(project, contracts),
-            *_other_agents(project),
+            *_untracked_contract_notes(resolved, contracts),
+            *_lower_strict_notes(resolved, contracts),
+            *_other_agents(resolved),
         ),
         summary=Summary(
             passed=statuses[Status.PASS],
@@ -64,56 +64,56 @@ def check_project(project: Project) -> Report:
             infos=severities[Severity.INFO],
             allowed=len(merge(site, allowed)),
         ),
-        contract_paths=tuple(site.show(each.path) for each in contracts) if project.more_contracts else None,
+        contract_paths=tuple(site.show(each.path) for each in contracts) if resolved.more_contracts else None,
     )
 
 
-def _traces(project: Project, contracts: Sequence[Contract]) -> tuple[Trace, ...]:
+def _traces(resolved: ResolvedRequest, contracts: Sequence[Contract]) -> tuple[Trace, ...]:
     if not contracts:
         return ()
     from ctxtest.analysis.assertions import plan_jobs, run_jobs
 
-    return run_jobs(project.site, plan_jobs(project, contracts))
+    return run_jobs(resolved.site, plan_jobs(resolved, contracts))
 
 
-def _seen_by(project: Project, agent: str, occurrences: list[Occurrence]) -> tuple[Finding, ...]:
-    own = (each for each in occurrences if each.agent == agent and each.folder in (project.directory, None))
-    return merge(project.site, own)
+def _seen_by(resolved: ResolvedRequest, agent: str, occurrences: list[Occurrence]) -> tuple[Finding, ...]:
+    own = (each for each in occurrences if each.agent == agent and each.folder in (resolved.directory, None))
+    return merge(resolved.site, own)
 
 
-def _other_agents(project: Project) -> Iterator[str]:
-    site = project.site
-    checked = {name for target in project.targets for name in adapter_for(target).CONTEXT_NAMES}
+def _other_agents(resolved: ResolvedRequest) -> Iterator[str]:
+    site = resolved.site
+    checked = {name for target in resolved.targets for name in adapter_for(target).CONTEXT_NAMES}
     all_names = tuple(name for names in AGENTS.values() for name in names)
-    folders = at_or_below(folders_that_may_hold(site, all_names), project.directory)
+    folders = at_or_below(folders_that_may_hold(site, all_names), resolved.directory)
     folders = [folder for folder in folders if is_swept(site, folder)]
-    for agent in (agent for agent in AGENTS if agent not in project.targets):
+    for agent in (agent for agent in AGENTS if agent not in resolved.targets):
         candidates = (paths.join(folder, name) for folder in folders for name in AGENTS[agent] if name not in checked)
         if path := next(
-            (path for path in candidates if site.tree.exists(path) and not _is_out_of_sight(project, path)), None
+            (path for path in candidates if site.tree.exists(path) and not _is_out_of_sight(resolved, path)), None
         ):
             yield f"{site.show(path)} is for {agent}, which was not checked. To check it, add --target {agent}."
 
 
-def _is_out_of_sight(project: Project, path: str) -> bool:
-    return project.site.inventory.is_ignored(path) or is_left_out(project.site, project.contract, path)
+def _is_out_of_sight(resolved: ResolvedRequest, path: str) -> bool:
+    return resolved.site.inventory.is_ignored(path) or is_left_out(resolved.site, resolved.contract, path)
 
 
-def _lower_strict_notes(project: Project, contracts: Sequence[Contract]) -> Iterator[str]:
+def _lower_strict_notes(resolved: ResolvedRequest, contracts: Sequence[Contract]) -> Iterator[str]:
     for contract in contracts:
-        if contract.strict and not project.is_strict:
-            path, folder = project.site.show(contract.path), project.site.show(contract.folder)
+        if contract.strict and not resolved.is_strict:
+            path, folder = resolved.site.show(contract.path), resolved.site.show(contract.folder)
             yield f"{path} is strict, but does not govern this run. To hold to it, check the folder {folder}."
 
 
-def _untracked_contract_notes(project: Project, contracts: Sequence[Contract]) -> Iterator[str]:
-    site = project.site
-    if not site.is_isolated or project.request.contract is not None:
+def _untracked_contract_notes(resolved: ResolvedRequest, contracts: Sequence[Contract]) -> Iterator[str]:
+    site = resolved.site
+    if not site.is_isolated or resolved.request.contract is not None:
         return
     for contract in contracts:
         if not site.tree.exists(contract.path):
             yield f"{site.show(contract.path)} is not tracked, so a fresh clone will not run it. Run git add on it."
-    if project.contract is None:
-        for folder in paths.upwards(project.directory, site.root):
+    if resolved.contract is None:
+        for folder in paths.upwards(resolved.directory, site.root):
             if path := contract_file_in(site.origin, folder):
                 yield f"Git ignores {site.show(path)}, so --isolated leaves it out. To run it, name it with --contract."

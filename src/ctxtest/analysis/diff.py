@@ -7,7 +7,7 @@ from ctxtest.analysis.assertions import judge_job, plan_jobs, run_jobs
 from ctxtest.analysis.check import contracts_of
 from ctxtest.analysis.context_changes import changes_between
 from ctxtest.analysis.findings import Occurrence, identity, merge
-from ctxtest.analysis.request import Project
+from ctxtest.analysis.request import ResolvedRequest
 from ctxtest.analysis.suppressions import sort_out_sweeps
 from ctxtest.analysis.sweep import start_folders
 from ctxtest.contract.absence import Explainer
@@ -23,15 +23,15 @@ from ctxtest.results.check import Finding, Status
 from ctxtest.results.diff import Change, ContextChange, Diff, Size, VerdictChange
 
 
-def diff_project(project: Project, base: str) -> Diff:
-    git = project.site.origin.git
+def diff_project(resolved: ResolvedRequest, base: str) -> Diff:
+    git = resolved.site.origin.git
     if git is None:
-        raise ContextTestError(f"{project.site.root} is not in a Git repository. Run git init, and commit.")
+        raise ContextTestError(f"{resolved.site.root} is not in a Git repository. Run git init, and commit.")
     try:
         commit = git.commit_of(base)
         if commit is None:
             raise ContextTestError(_unknown_base(git, base))
-        after = project if project.site.is_isolated else project._replace(site=without_ignored(project.site))
+        after = resolved if resolved.site.is_isolated else resolved._replace(site=without_ignored(resolved.site))
         with at_commit(after.site, git, commit) as site:
             return _compare(after._replace(site=site), after, base, commit)
     except GitError as error:
@@ -53,7 +53,7 @@ def _unknown_base(git: Git, base: str) -> str:
     return f"{base} is not a commit here. See git branch --all for the names, or run {fetch}."
 
 
-def _compare(before: Project, after: Project, base: str, commit: str) -> Diff:
+def _compare(before: ResolvedRequest, after: ResolvedRequest, base: str, commit: str) -> Diff:
     runs = [(each, contracts_of(each)) for each in after.per_contract()]
     contracts = [contract for _, found in runs for contract in found]
     verdicts = tuple(change for each, found in runs for change in _verdict_changes(before, each, found))
@@ -73,18 +73,18 @@ def _compare(before: Project, after: Project, base: str, commit: str) -> Diff:
     )
 
 
-def _context_changes(before: Site, project: Project, folders: Sequence[str]) -> tuple[ContextChange, ...]:
+def _context_changes(before: Site, resolved: ResolvedRequest, folders: Sequence[str]) -> tuple[ContextChange, ...]:
     alike: dict[tuple[str, tuple[Change, ...], int], list[Size]] = {}
-    for agent in project.targets:
-        situations = {folder: project.shared_conditions(folder) for folder in folders}
-        compare = partial(changes_between, before, project.site, agent)
+    for agent in resolved.targets:
+        situations = {folder: resolved.shared_conditions(folder) for folder in folders}
+        compare = partial(changes_between, before, resolved.site, agent)
         own = {folder: compare(conditions, nested=False) for folder, conditions in situations.items()}
         told = {change.item for changes in own.values() for change in changes}
         for folder, conditions in situations.items():
             # A change further down is told from there, unless it shows only from up here.
             below = (change for change in compare(conditions, nested=True) if change.item not in told)
             if changes := (*own[folder], *below):
-                old, new = (project_bytes(open_scenario(site, agent, conditions)) for site in (before, project.site))
+                old, new = (project_bytes(open_scenario(site, agent, conditions)) for site in (before, resolved.site))
                 alike.setdefault((agent, changes, new - old), []).append(Size(before.show(folder), old, new))
     contexts = (
         ContextChange(agent, tuple(size.cwd for size in sizes), changes, delta, tuple(sizes))
@@ -93,8 +93,8 @@ def _context_changes(before: Site, project: Project, folders: Sequence[str]) -> 
     return tuple(sorted(contexts, key=lambda context: not any(change.is_loss for change in context.changes)))
 
 
-def _problems(project: Project) -> list[Occurrence]:
-    reported = sort_out_sweeps([(each, ()) for each in project.per_contract()]).reported
+def _problems(resolved: ResolvedRequest) -> list[Occurrence]:
+    reported = sort_out_sweeps([(each, ()) for each in resolved.per_contract()]).reported
     # Both sides have the work tree's contract, so what its patterns match says nothing about the change.
     return [each for each in reported if each.problem.code is not Code.UNMATCHED_PATTERN]
 
@@ -104,7 +104,9 @@ def _only_in(site: Site, these: list[Occurrence], others: list[Occurrence]) -> t
     return merge(site, (each for each in these if (identity(site, each.problem), each.agent) not in known))
 
 
-def _verdict_changes(before: Project, after: Project, contracts: Sequence[Contract]) -> Iterator[VerdictChange]:
+def _verdict_changes(
+    before: ResolvedRequest, after: ResolvedRequest, contracts: Sequence[Contract]
+) -> Iterator[VerdictChange]:
     jobs = plan_jobs(after, contracts, base=before.site)
     for job, trace in zip(jobs, run_jobs(after.site, jobs), strict=True):
         old = None

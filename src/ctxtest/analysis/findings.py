@@ -7,7 +7,7 @@ from typing import NamedTuple
 from ctxtest.analysis.inspection import short_hash
 from ctxtest.analysis.misplaced import broken_folder_links, stray_problems
 from ctxtest.analysis.problems import problems_of
-from ctxtest.analysis.request import Project
+from ctxtest.analysis.request import ResolvedRequest
 from ctxtest.discovery.scenarios import (
     HEADLESS,
     Granted,
@@ -34,8 +34,8 @@ class Occurrence(NamedTuple):
     assumption: str | None = None
 
 
-def sweep_problems(project: Project, folders: Sequence[str]) -> list[Occurrence]:
-    site = project.site
+def sweep_problems(resolved: ResolvedRequest, folders: Sequence[str]) -> list[Occurrence]:
+    site = resolved.site
     occurrences: list[Occurrence] = []
     read: set[str] = set()
 
@@ -44,13 +44,13 @@ def sweep_problems(project: Project, folders: Sequence[str]) -> list[Occurrence]
         read.update(scenario.graph.configs)
         problems = problems_of(scenario)
         # What goes wrong inside a submodule is its own repository's business.
-        if scenario.launch.cwd != project.directory and site.inventory.submodule_around(scenario.launch.cwd):
+        if scenario.launch.cwd != resolved.directory and site.inventory.submodule_around(scenario.launch.cwd):
             problems = (problem for problem in problems if problem.code is Code.ROOT_BOUNDARY)
         return dict.fromkeys(problems)
 
     for folder in folders:
-        conditions = project.conditions(folder, project.contract)
-        for agent in project.targets:
+        conditions = resolved.conditions(folder, resolved.contract)
+        for agent in resolved.targets:
             by_answers = under_each_answer(site, [agent], conditions, problems_in)
             found = {problem: None for problems in by_answers.values() for problem in problems}
             occurrences += (Occurrence(problem, agent, folder, _rests_on(problem, by_answers)) for problem in found)
@@ -60,7 +60,7 @@ def sweep_problems(project: Project, folders: Sequence[str]) -> list[Occurrence]
                 problem = Problem(Code.NEEDS_TRUST, Place(site.root), message, refusal.fix or "Trust the folder.")
                 occurrences.append(Occurrence(problem, agent, folder))
     read |= {occurrence.problem.place.path for occurrence in occurrences}
-    strays = stray_problems(site, project.directory, project.targets, set(map(site.tree.resolve, read)))
+    strays = stray_problems(site, resolved.directory, resolved.targets, set(map(site.tree.resolve, read)))
     return occurrences + [Occurrence(problem, agent, None) for agent, problem in strays]
 
 

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from ctxtest.analysis.request import Project
+from ctxtest.analysis.request import ResolvedRequest
 from ctxtest.contract.absence import Explainer
 from ctxtest.contract.model import Assertion
 from ctxtest.contract.patterns import parse_pattern
@@ -36,12 +36,12 @@ _TAIL = """
 """
 
 
-def starter_contract(project: Project) -> str:
-    site = project.site
-    conditions = StartConditions(project.directory, ((Assumption.TRUST, True),))
-    starter = _Starter(site, project.targets, conditions)
+def starter_contract(resolved: ResolvedRequest) -> str:
+    site = resolved.site
+    conditions = StartConditions(resolved.directory, ((Assumption.TRUST, True),))
+    starter = _Starter(site, resolved.targets, conditions)
     text = _HEAD.format(
-        schema=SCHEMA_FILE, targets=", ".join(project.targets), cwd=_quoted(site.show(project.directory))
+        schema=SCHEMA_FILE, targets=", ".join(resolved.targets), cwd=_quoted(site.show(resolved.directory))
     )
     for comment, lines in (
         ("These files arrive.", starter.sources()),

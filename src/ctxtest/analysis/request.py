@@ -27,7 +27,7 @@ class Request(NamedTuple):
     """Those that were named after `contract`."""
 
 
-class Project(NamedTuple):
+class ResolvedRequest(NamedTuple):
     site: Site
     directory: str
     contract: Contract | None
@@ -37,7 +37,7 @@ class Project(NamedTuple):
     more_contracts: tuple[Contract, ...] = ()
     """Those that were named after `contract`. Each governs as if it were the only one."""
 
-    def per_contract(self) -> list["Project"]:
+    def per_contract(self) -> list["ResolvedRequest"]:
         """Return the project as each governing contract alone would have it. There is one even with no contract."""
         return [self._replace(contract=each, more_contracts=()) for each in (self.contract, *self.more_contracts)]
 
@@ -90,7 +90,7 @@ class Project(NamedTuple):
         return StartConditions(cwd, tuple(assume), touching)
 
 
-def open_project(request: Request, host: Host, *, with_contract: bool = True) -> Project:
+def resolve_request(request: Request, host: Host, *, with_contract: bool = True) -> ResolvedRequest:
     disk_tree, errors = Tree(host.disk), list(_unknown_targets(request.targets))
     directory = _folder(disk_tree, host, request.directory, "", errors)
     machine = host.machine
@@ -115,8 +115,8 @@ def open_project(request: Request, host: Host, *, with_contract: bool = True) ->
         touching=request.touching and tuple(typed_path(site, host, directory, path) for path in request.touching),
     )
     if contracts := _read_named(site, disk_tree, directory, [path for path in named if path]):
-        return Project(site, directory, contracts[0], request, tuple(contracts[1:]))
-    return Project(site, directory, nearest_contract(site, directory) if with_contract else None, request)
+        return ResolvedRequest(site, directory, contracts[0], request, tuple(contracts[1:]))
+    return ResolvedRequest(site, directory, nearest_contract(site, directory) if with_contract else None, request)
 
 
 def _read_named(site: Site, tree: Tree, directory: str, contract_paths: list[str]) -> list[Contract]:

@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterator
 
 from ctxtest.analysis.inspection import cut_line, disposition
-from ctxtest.analysis.request import Project
+from ctxtest.analysis.request import ResolvedRequest
 from ctxtest.discovery.scenarios import open_scenario
 from ctxtest.discovery.view import viewed_nodes
 from ctxtest.files.site import Site
@@ -11,15 +11,15 @@ from ctxtest.graph import Node, Scope, State
 from ctxtest.results.why import Context, Part, Shown
 
 
-def show(project: Project, scopes: Collection[Scope], *, with_text: bool) -> Shown:
-    site, conditions = project.site, project.own_conditions
+def show(resolved: ResolvedRequest, scopes: Collection[Scope], *, with_text: bool) -> Shown:
+    site, conditions = resolved.site, resolved.own_conditions
     contexts = []
-    for agent in project.targets:
+    for agent in resolved.targets:
         graph = open_scenario(site, agent, conditions).graph
         nodes = [node for node in viewed_nodes(site, agent, conditions) if node.scope in scopes]
         refusal = graph.refusal.why if graph.refusal else None
         contexts.append(Context(agent, refusal, graph.budgets, tuple(_parts(site, nodes, with_text))))
-    return Shown(site.root, site.show(project.directory), tuple(contexts))
+    return Shown(site.root, site.show(resolved.directory), tuple(contexts))
 
 
 def _parts(site: Site, nodes: list[Node], with_text: bool) -> Iterator[Part]:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from ctxtest.agents import DEFAULT_TARGETS
 from ctxtest.analysis.findings import Occurrence, sweep_problems
-from ctxtest.analysis.request import Project
+from ctxtest.analysis.request import ResolvedRequest
 from ctxtest.analysis.sweep import start_folders
 from ctxtest.contract.locating import is_left_out
 from ctxtest.contract.model import Allowance, Assertion, Contract
@@ -19,19 +19,19 @@ class Sorted(NamedTuple):
     allowed: list[Occurrence]
 
 
-def sort_out_sweeps(runs: Sequence[tuple[Project, Sequence[Contract]]]) -> Sorted:
+def sort_out_sweeps(runs: Sequence[tuple[ResolvedRequest, Sequence[Contract]]]) -> Sorted:
     """Return the problems of the sweeps of all governing contracts. Each is given with the contracts that it runs.
 
     What a strict contract objects to is reported, whatever another allows. What all strict ones accept is not.
     """
-    strict = [project.contract for project, _ in runs if project.is_strict and project.contract]
+    strict = [resolved.contract for resolved, _ in runs if resolved.is_strict and resolved.contract]
     reported: list[Occurrence] = []
     allowed: list[Occurrence] = []
-    for project, contracts in runs:
-        own = _sort_out(project, contracts, sweep_problems(project, start_folders(project)))
+    for resolved, contracts in runs:
+        own = _sort_out(resolved, contracts, sweep_problems(resolved, start_folders(resolved)))
         allowed += own.allowed
         for occurrence in own.reported:
-            is_outvoted = not project.is_strict and _all_accept(project.site, strict, occurrence.problem)
+            is_outvoted = not resolved.is_strict and _all_accept(resolved.site, strict, occurrence.problem)
             if not is_outvoted:
                 reported.append(occurrence)
     problems = {occurrence.problem for occurrence in reported}
@@ -47,8 +47,8 @@ def _accepts(site: Site, contract: Contract, problem: Problem) -> bool:
     return is_allowed or is_left_out(site, contract, problem.place.path)
 
 
-def _sort_out(project: Project, contracts: Sequence[Contract], occurrences: list[Occurrence]) -> Sorted:
-    site, contract = project.site, project.contract
+def _sort_out(resolved: ResolvedRequest, contracts: Sequence[Contract], occurrences: list[Occurrence]) -> Sorted:
+    site, contract = resolved.site, resolved.contract
     occurrences = occurrences + [
         Occurrence(p, None, None) for each in contracts for p in _unmatched_patterns(site, each)
     ]
@@ -62,7 +62,7 @@ def _sort_out(project: Project, contracts: Sequence[Contract], occurrences: list
             used.update(entries)
             (result.allowed if entries else result.reported).append(occurrence)
     # A run on a part of the project cannot tell that an entry is stale.
-    if project.directory == contract.folder and set(project.targets) >= set(contract.targets or DEFAULT_TARGETS):
+    if resolved.directory == contract.folder and set(resolved.targets) >= set(contract.targets or DEFAULT_TARGETS):
         stale = [_stale_entry(site, contract, entry, result.reported) for entry in contract.allow if entry not in used]
         result.reported.extend(stale)
     return result

@@ -1,7 +1,7 @@
 """The start folders that a run looks from."""
 
 from ctxtest.agents import adapter_for
-from ctxtest.analysis.request import Project
+from ctxtest.analysis.request import ResolvedRequest
 from ctxtest.contract.locating import is_left_out
 from ctxtest.contract.model import Contract
 from ctxtest.contract.patterns import PathPattern, search_ignored
@@ -11,22 +11,22 @@ from ctxtest.files import paths
 from ctxtest.files.site import Site, cached
 
 
-def start_folders(project: Project) -> list[str]:
+def start_folders(resolved: ResolvedRequest) -> list[str]:
     """Return the folders that the sweep of any governing contract looks from, sorted."""
-    swept = {folder for each in project.per_contract() for folder in swept_folders(each, each.contract, each.targets)}
-    return at_or_below(sorted(swept), project.directory)
+    swept = {folder for each in resolved.per_contract() for folder in swept_folders(each, each.contract, each.targets)}
+    return at_or_below(sorted(swept), resolved.directory)
 
 
 def swept_folders(
-    project: Project, contract: Contract | None, agents: tuple[str, ...], *, with_ignored: bool = False
+    resolved: ResolvedRequest, contract: Contract | None, agents: tuple[str, ...], *, with_ignored: bool = False
 ) -> list[str]:
     """Return the folders of the whole project in which one of `agents` has context of its own, sorted.
 
     `with_ignored` also counts the files and folders that Git ignores.
     """
-    site = project.site
-    folders = _folders_with_context(site, agents, with_ignored, project.ignore_under(contract) if with_ignored else ())
-    for ignoring in (project.contract, contract):
+    site = resolved.site
+    folders = _folders_with_context(site, agents, with_ignored, resolved.ignore_under(contract) if with_ignored else ())
+    for ignoring in (resolved.contract, contract):
         if ignoring and ignoring.ignore:
             folders = [folder for folder in folders if not is_left_out(site, ignoring, folder, is_folder=True)]
     return folders

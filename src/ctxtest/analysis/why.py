@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from itertools import islice
 
-from ctxtest.analysis.request import Project
+from ctxtest.analysis.request import ResolvedRequest
 from ctxtest.contract.absence import Explainer, obstacles, searched_files
 from ctxtest.contract.model import Assertion
 from ctxtest.contract.outcome import Outcome
@@ -24,22 +24,22 @@ _MOST_LOSSES = 10
 _KEYS = {"text": "contains", "skill": "name"}
 
 
-def explain(project: Project, kind: str, subject: str) -> Why:
+def explain(resolved: ResolvedRequest, kind: str, subject: str) -> Why:
     """`kind` is text, skill, or file, for which `subject` is an absolute path."""
-    site, conditions = project.site, project.own_conditions
+    site, conditions = resolved.site, resolved.own_conditions
     written = {_KEYS[kind]: subject} if kind in _KEYS else {}
     source = None if written else _exactly(site, subject)
     question = Assertion("why", "available", 0, written, None, None, None, source)
     looked_for = subject_of(site, question)
     answers, nearest = [], None
-    for agent in project.targets:
+    for agent in resolved.targets:
         scenario, nodes = open_scenario(site, agent, conditions), viewed_nodes(site, agent, conditions)
         outcome = judge(site, question, [agent], conditions, Explainer())
         answers.append(_explanation(scenario, nodes, looked_for, outcome))
         if isinstance(looked_for, Text) and outcome.status is Status.FAIL and outcome.place is None:
             nearest = nearest or nearest_text(site, looked_for.needle, searched_files(site, nodes))
     near = Step(site.show(nearest.place.path), nearest.place.line, nearest.text) if nearest else None
-    return Why(site.root, site.show(project.directory), kind, source.text if source else subject, tuple(answers), near)
+    return Why(site.root, site.show(resolved.directory), kind, source.text if source else subject, tuple(answers), near)
 
 
 def _exactly(site: Site, path: str) -> PathPattern:

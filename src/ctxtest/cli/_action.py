@@ -6,7 +6,7 @@ import click
 
 from ctxtest.analysis.check import check_project
 from ctxtest.analysis.diff import diff_project
-from ctxtest.analysis.request import Request, open_project
+from ctxtest.analysis.request import Request, resolve_request
 from ctxtest.cli.output import save_report, show_page, warn, write_stdout
 from ctxtest.cli.runner import add_to_summary, annotations, append_to
 from ctxtest.errors import ContextTestError
@@ -30,12 +30,12 @@ def command(host: Host, /, **inputs: Any) -> int:
     request = Request(
         inputs["directory"] or ".", inputs["contract"] or None, targets, isolated=True, strict=inputs["strict"]
     )
-    project = open_project(request, host)
-    report = check_project(project)
+    resolved = resolve_request(request, host)
+    report = check_project(resolved)
     pages = [check_page(report, "project", Folding())]
     if inputs["base"]:
         try:
-            pages.append(diff_page(diff_project(project, inputs["base"]), Folding()))
+            pages.append(diff_page(diff_project(resolved, inputs["base"]), Folding()))
         except ContextTestError as error:  # The check stands without it.
             warn(error.messages)
             pages.append([Heading("No diff against the base"), *map(Line, error.messages)])
@@ -44,7 +44,7 @@ def command(host: Host, /, **inputs: Any) -> int:
         add_to_summary(host, page)
     write_stdout(annotations(host, report), encoding="utf-8")
     if inputs["sarif_file"]:
-        save_report(host, inputs["sarif_file"], [render("sarif", report)], project)
+        save_report(host, inputs["sarif_file"], [render("sarif", report)], resolved)
     summary = report.summary
     counts = {"pass": summary.passed, "fail": summary.failed, "unknown": summary.unknown, "warnings": summary.warnings}
     append_to(host, "GITHUB_OUTPUT", "".join(f"{name}={value}\n" for name, value in counts.items()))

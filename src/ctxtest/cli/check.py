@@ -7,7 +7,7 @@ from typing import Any
 import click
 
 from ctxtest.analysis.check import check_project
-from ctxtest.analysis.request import open_project
+from ctxtest.analysis.request import resolve_request
 from ctxtest.cli.commands import COMMANDS, version_option
 from ctxtest.cli.options import request_from, request_options, scope_option
 from ctxtest.cli.output import PAGE_FORMATS, deliver, output_file, output_options, warn
@@ -30,16 +30,16 @@ def command(host: Host, /, **options: Any) -> int:
     """Inspect a folder, compare the agents and check the contract."""
     if not os.path.exists(host.disk.native(os.path.join(host.shell_folder, options["directory"]))):
         _suggest_command(options["directory"])
-    project = open_project(request_from(options), host)
-    report = check_project(project)
+    resolved = resolve_request(request_from(options), host)
+    report = check_project(resolved)
     page = partial(check_page, report, options["scope"], Folding(options["unfolded"]))
     if options["format"] == "github":
         from ctxtest.cli.runner import add_to_summary, annotations
 
         add_to_summary(host, page())
-        deliver(host, options, page, lambda _: annotations(host, report), project=project)
+        deliver(host, options, page, lambda _: annotations(host, report), resolved=resolved)
     else:
-        deliver(host, options, page, lambda name: render(name, report), project=project)
+        deliver(host, options, page, lambda name: render(name, report), resolved=resolved)
     if options["format"] not in PAGE_FORMATS and output_file(options) is None:
         warn(report.contract_warnings)
     return report.exit_code

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 
 from ctxtest.agents import AGENTS, adapter_for
-from ctxtest.analysis.request import Project
+from ctxtest.analysis.request import ResolvedRequest
 from ctxtest.contract.locating import CONTRACT_NAMES
 from ctxtest.discovery.scenarios import StartConditions, open_scenario
 from ctxtest.errors import ContextTestError
@@ -22,12 +22,14 @@ _REPORT_TITLE = re.compile(r"(## )?context-test( [a-z]+)? · ".encode())
 _ALL_GRANTED = tuple((assumption, True) for assumption in Assumption)
 
 
-def check_destination(host: Host, typed: str, project: Project | None = None, inputs: Iterable[str] = ()) -> None:
+def check_destination(
+    host: Host, typed: str, resolved: ResolvedRequest | None = None, inputs: Iterable[str] = ()
+) -> None:
     """Raise ContextTestError unless a report may be written to `typed`.
 
     Call it once the run has read its files. `inputs` are those that it did not read through `host.disk`.
     """
-    site = project.site if project else _site_of_shell(host)
+    site = resolved.site if resolved else _site_of_shell(host)
     refuse_links_out(host, typed, site.root)
 
     native = host.native(typed)
@@ -38,7 +40,7 @@ def check_destination(host: Host, typed: str, project: Project | None = None, in
     names = (paths.normalize(host.absolute(typed)), real)
     if any(_has_name(site, path, _SETTINGS_NAMES) for path in names):
         raise ContextTestError(f"cannot write {typed}: a file of that name is an input. Choose another file.")
-    start = project.directory if project else site.root
+    start = resolved.directory if resolved else site.root
     if _is_context(host, site, start, names):
         raise ContextTestError(f"cannot write {typed}: an agent reads that file as context. Choose another file.")
 

@@ -5,7 +5,7 @@ from typing import Any
 import click
 
 from ctxtest.analysis.diff import diff_project
-from ctxtest.analysis.request import open_project
+from ctxtest.analysis.request import resolve_request
 from ctxtest.cli.options import directory_option, request_from, request_options
 from ctxtest.cli.output import deliver, output_options
 from ctxtest.host import Host
@@ -25,9 +25,9 @@ _MOST_COMMENT_CHARACTERS = 65_000
 @click.pass_obj
 def command(host: Host, /, **options: Any) -> int:
     """Show how the work tree changes each agent's context against BASE."""
-    project = open_project(request_from(options), host)
-    diff = diff_project(project, options["base"])
+    resolved = resolve_request(request_from(options), host)
+    diff = diff_project(resolved, options["base"])
     folding = Folding(options["unfolded"])
     most = folding.most(_MOST_COMMENT_CHARACTERS)
-    deliver(host, options, lambda: diff_page(diff, folding), lambda _: render_json(diff), most, project=project)
+    deliver(host, options, lambda: diff_page(diff, folding), lambda _: render_json(diff), most, resolved=resolved)
     return diff.exit_code

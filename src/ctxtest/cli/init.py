@@ -5,7 +5,7 @@ from typing import Any
 import click
 
 from ctxtest.analysis.init import SCHEMA_FILE, starter_contract
-from ctxtest.analysis.request import open_project
+from ctxtest.analysis.request import resolve_request
 from ctxtest.cli.options import directory_option, home_option, isolated_option, request_from, target_option
 from ctxtest.cli.output import no_color_option, save, show_page
 from ctxtest.contract.locating import CONTRACT_NAMES
@@ -27,14 +27,14 @@ def command(host: Host, /, **options: Any) -> None:
     """Write a starter contract."""
     from ctxtest.cli.destination import refuse_links_out
 
-    project = open_project(request_from(options), host, with_contract=False)
-    site, tree = project.site, project.site.origin.tree
-    contract, other, schema = (paths.join(project.directory, name) for name in (*CONTRACT_NAMES, SCHEMA_FILE))
+    resolved = resolve_request(request_from(options), host, with_contract=False)
+    site, tree = resolved.site, resolved.site.origin.tree
+    contract, other, schema = (paths.join(resolved.directory, name) for name in (*CONTRACT_NAMES, SCHEMA_FILE))
     taken = [path for path in (contract, other, schema) if tree.exists(path) or tree.is_link(path)]
     if existing := [path for path in taken if path != schema]:
         raise ContextTestError(f"{site.show(existing[0])} already exists. Edit it, or remove it to start again.")
     refuse_links_out(host, paths.join(options["directory"], CONTRACT_NAMES[0]), site.root)
-    save(host, contract, [starter_contract(project)])
+    save(host, contract, [starter_contract(resolved)])
     if schema not in taken:
         save(host, schema, [schema_text("contract")])
     advice = f"Commit it with {SCHEMA_FILE}, which editors check it against. Then run context-test."

@@ -15,7 +15,7 @@ from ctxtest.render.page import Page
 from ctxtest.render.plain import paint_plain
 
 if TYPE_CHECKING:
-    from ctxtest.analysis.request import Project
+    from ctxtest.analysis.request import ResolvedRequest
 
 F = TypeVar("F", bound=Callable[..., Any])
 PAGE_FORMATS = ("terminal", "markdown")
@@ -46,7 +46,7 @@ def deliver(
     render: Callable[[str], str],
     most_markdown: int | None = None,
     *,
-    project: "Project | None" = None,
+    resolved: "ResolvedRequest | None" = None,
     inputs: Iterable[str] = (),
 ) -> None:
     """Print the result, and write it to `--output`. `render` is asked for a format that is not painted from the page.
@@ -63,7 +63,7 @@ def deliver(
     elif destination is not None:
         text = paint_plain(page())
     if destination is not None:
-        save_report(host, destination, [text], project, inputs)
+        save_report(host, destination, [text], resolved, inputs)
     if destination is not None or name == "terminal":
         show_page(host, page(), no_color=options["no_color"])
     else:
@@ -77,12 +77,16 @@ def output_file(options: Mapping[str, Any]) -> str | None:
 
 
 def save_report(
-    host: Host, destination: str, pieces: Iterable[str], project: "Project | None" = None, inputs: Iterable[str] = ()
+    host: Host,
+    destination: str,
+    pieces: Iterable[str],
+    resolved: "ResolvedRequest | None" = None,
+    inputs: Iterable[str] = (),
 ) -> None:
     """Write a report, unless that would harm a file. `inputs` are the files not read through `host.disk`."""
     from ctxtest.cli.destination import check_destination
 
-    check_destination(host, destination, project, inputs)
+    check_destination(host, destination, resolved, inputs)
     save(host, destination, pieces)
 
 

@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from ctxtest.analysis.request import open_project
+from ctxtest.analysis.request import resolve_request
 from ctxtest.analysis.show import show
 from ctxtest.cli.options import directory_option, request_from, request_options, scope_option
 from ctxtest.cli.output import deliver, output_options
@@ -25,8 +25,8 @@ from ctxtest.render.show_page import show_page
 @click.pass_obj
 def command(host: Host, /, **options: Any) -> None:
     """Show the load order as a tree, with sizes."""
-    project, with_text = open_project(request_from(options), host), options["text"]
-    shown = show(project, SCOPES[options["scope"]], with_text=with_text)
+    resolved, with_text = resolve_request(request_from(options), host), options["text"]
+    shown = show(resolved, SCOPES[options["scope"]], with_text=with_text)
     folding = Folding(options["unfolded"])
     page = partial(show_page, shown, folding, with_text=with_text)
-    deliver(host, options, page, lambda _: render_json(shown), project=project)
+    deliver(host, options, page, lambda _: render_json(shown), resolved=resolved)

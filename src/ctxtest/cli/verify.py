@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from ctxtest.analysis.request import open_project
+from ctxtest.analysis.request import resolve_request
 from ctxtest.cli.options import directory_option, home_option, request_from, target_option
 from ctxtest.cli.output import deliver, output_options
 from ctxtest.host import Host
@@ -38,9 +38,9 @@ def command(host: Host, /, **options: Any) -> int:
     from ctxtest.runs.verify.page import verification_page
     from ctxtest.runs.verify.verification import verify
 
-    project = open_project(request_from(options), host)
-    verification = verify(project, options["timeout"])
+    resolved = resolve_request(request_from(options), host)
+    verification = verify(resolved, options["timeout"])
     folding = Folding(options["unfolded"])
     page = partial(verification_page, verification, folding)
-    deliver(host, options, page, lambda _: render_json(verification), project=project)
+    deliver(host, options, page, lambda _: render_json(verification), resolved=resolved)
     return verification.exit_code

@@ -4,7 +4,7 @@ from typing import Any
 
 import click
 
-from ctxtest.analysis.request import open_project, typed_path
+from ctxtest.analysis.request import resolve_request, typed_path
 from ctxtest.analysis.why import explain
 from ctxtest.cli.options import directory_option, request_from, request_options
 from ctxtest.cli.output import deliver, output_options
@@ -26,8 +26,8 @@ def command(host: Host, /, **options: Any) -> None:
     asked = [(kind, options[kind]) for kind in ("text", "file", "skill") if options[kind] is not None]
     if len(asked) != 1 or not asked[0][1].strip():
         raise click.UsageError("why takes exactly one of TEXT, --file PATH and --skill NAME.")
-    (kind, subject), project = asked[0], open_project(request_from(options), host)
+    (kind, subject), resolved = asked[0], resolve_request(request_from(options), host)
     why = explain(
-        project, kind, typed_path(project.site, host, project.directory, subject) if kind == "file" else subject
+        resolved, kind, typed_path(resolved.site, host, resolved.directory, subject) if kind == "file" else subject
     )
-    deliver(host, options, lambda: why_page(why), lambda _: render_json(why), project=project)
+    deliver(host, options, lambda: why_page(why), lambda _: render_json(why), resolved=resolved)

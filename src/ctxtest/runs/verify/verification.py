@@ -6,7 +6,7 @@ import shutil
 import tempfile
 
 from ctxtest.agents import adapter_for
-from ctxtest.analysis.request import Project
+from ctxtest.analysis.request import ResolvedRequest
 from ctxtest.discovery.scenarios import StartConditions, open_scenario
 from ctxtest.errors import ContextTestError
 from ctxtest.files.site import Site
@@ -21,12 +21,12 @@ from ctxtest.runs.verify.recorder import Recorder, recording
 from ctxtest.runs.verify.results import Outcome, Status, Verification, exit_code
 
 
-def verify(project: Project, timeout: float) -> Verification:
-    site, cwd = project.site, project.directory
+def verify(resolved: ResolvedRequest, timeout: float) -> Verification:
+    site, cwd = resolved.site, resolved.directory
     if site.machine.platform == "win32":
         raise ContextTestError("verify cannot keep an agent from your settings on Windows. Run it in WSL.")
     with unwinding_on_termination():
-        outcomes = tuple(_verify_target(site, cwd, agent, timeout) for agent in project.targets)
+        outcomes = tuple(_verify_target(site, cwd, agent, timeout) for agent in resolved.targets)
     return Verification(site.root, site.show(cwd), outcomes, exit_code(outcomes))
 
 
