@@ -48,7 +48,7 @@ def discover(
 
     resolved = _open(directory, None, [agent], touching, home, isolated, False, with_contract=False)
     conditions = resolved.own_conditions._replace(assume=((Assumption.IMPORTS, imports), (Assumption.TRUST, trust)))
-    return open_scenario(resolved.site, resolved.targets[0], conditions).graph
+    return open_scenario(resolved.project, resolved.targets[0], conditions).graph
 
 
 def _as_texts(given: Path | Iterable[Path]) -> tuple[str, ...]:

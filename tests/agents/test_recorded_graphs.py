@@ -41,9 +41,9 @@ def assert_same_order(predicted, recorded):
 
 @pytest.mark.parametrize("case", load_cases(), ids=lambda case: f"{case['agent']}-{case['id']}")
 def test_graph_equals_the_recording(case, tmp_path):
-    site, cwd = open_case(case, tmp_path)
+    project, cwd = open_case(case, tmp_path)
     adapter, observed = adapter_for(case["agent"]), case["observed"]
-    start = adapter.discover(Launch(site, cwd))
+    start = adapter.discover(Launch(project, cwd))
 
     assert bool(start.refusal) == observed.get("refused", False)
     assert_same_order(sent_markers(start), observed.get("start", []))
@@ -54,7 +54,7 @@ def test_graph_equals_the_recording(case, tmp_path):
     if "after_touch" not in observed:
         return
 
-    after = adapter.discover(Launch(site, cwd, touching=touched(case)))
+    after = adapter.discover(Launch(project, cwd, touching=touched(case)))
     added = {marker for marker, _ in sent_markers(after)} - set(observed["start"])
     assert added == set(observed["after_touch"])
     assert skill_names(after, State.SENT) - listed == set(observed["skills_after_touch"])

@@ -22,7 +22,7 @@ def doubt(workspace, agent, content, needle):
     workspace.write({adapter_for(agent).INSTRUCTION_FILE: content})
     resolved = resolve_request(Request(), workspace.host)
     return garbled_doubt(
-        resolved.site, needle, open_scenario(resolved.site, agent, resolved.own_conditions).graph.nodes
+        resolved.project, needle, open_scenario(resolved.project, agent, resolved.own_conditions).graph.nodes
     )
 
 

@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 
 from ctxtest.agents import AGENTS
 from ctxtest.files.forms import at_commit, isolated
-from ctxtest.files.site import open_site
+from ctxtest.files.project import open_project
 from ctxtest.files.store import DiskStore
 from tests.support.workspace import Workspace, skill
 
@@ -192,13 +192,13 @@ def test_the_sweep_equals_single_runs(tree):
             assert losses(sweep["findings"], folder) == losses(workspace.findings(folder, *ALL_AGENTS), folder)
 
 
-def contents(site):
+def contents(project):
     def describe(path):
-        tree = site.tree
+        tree = project.tree
         return tree.link_target(path) if tree.is_link(path) else (tree.size(path), tree.read(path)), tree.entry(path)
 
-    return {site.show(path): describe(path) for path in site.inventory.files()}, [
-        *map(site.show, site.inventory.folders)
+    return {project.display_path(path): describe(path) for path in project.inventory.files()}, [
+        *map(project.display_path, project.inventory.folders)
     ]
 
 
@@ -210,8 +210,8 @@ def test_a_commits_tree_equals_a_clean_checkout(tree):
         workspace.git("clone", "-q", "--template=", ".", "../clone")
         workspace.git("rm", "-qrf", ".")
         machine, disk, _ = workspace.host
-        site, clone = (open_site(f"/case/{name}", machine, disk) for name in ("repo", "clone"))
-        with at_commit(site, site.git, commit) as committed:
+        project, clone = (open_project(f"/case/{name}", machine, disk) for name in ("repo", "clone"))
+        with at_commit(project, project.git, commit) as committed:
             assert contents(committed) == contents(clone) == contents(isolated(clone))
 
 

@@ -9,7 +9,7 @@ from pathlib import Path
 from ruamel.yaml import YAML
 
 from ctxtest.files.machine import Machine
-from ctxtest.files.site import open_site
+from ctxtest.files.project import open_project
 from ctxtest.files.store import DiskStore
 from ctxtest.files.tree import Tree
 
@@ -71,10 +71,10 @@ def lay_out(case, base):
 
 
 def open_case(case, base):
-    """The site of a case, and its start folder."""
+    """The project of a case, and its start folder."""
     machine, disk = lay_out(case, base)
     cwd = Tree(disk).resolve(f"{ROOT}/{case.get('cwd', 'repo')}")
-    return open_site(cwd, machine, disk), cwd
+    return open_project(cwd, machine, disk), cwd
 
 
 def touched(case):

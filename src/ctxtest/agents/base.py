@@ -3,7 +3,7 @@
 from collections.abc import Collection, Sequence
 from typing import Protocol
 
-from ctxtest.files.site import Site
+from ctxtest.files.project import Project
 from ctxtest.graph import Assumption, Graph, Reason
 
 
@@ -11,9 +11,9 @@ class Launch:
     """One start of an agent: where, under which answers, and which files it then reads."""
 
     def __init__(
-        self, site: Site, cwd: str, granted: Collection[Assumption] = (), touching: Sequence[str] = ()
+        self, project: Project, cwd: str, granted: Collection[Assumption] = (), touching: Sequence[str] = ()
     ) -> None:
-        self.site, self.tree, self.machine = site, site.tree, site.machine
+        self.project, self.tree, self.machine = project, project.tree, project.machine
         self.cwd = cwd
         """A real path."""
         self.touching = tuple(touching)
@@ -31,7 +31,7 @@ class Launch:
 
 
 class Adapter(Protocol):
-    """An agent's package. Its functions are pure: they reach files through the site alone."""
+    """An agent's package. Its functions are pure: they reach files through the project alone."""
 
     TITLE: str
     CHECKED_VERSION: str
@@ -58,7 +58,7 @@ class Adapter(Protocol):
     def why_unread(self, launch: Launch, path: str) -> Reason:
         """Why a file that has no node is not read, and how to get its text or skill to this agent."""
 
-    def near_miss(self, site: Site, path: str) -> Reason | None:
+    def near_miss(self, project: Project, path: str) -> Reason | None:
         """Whether a file looks meant for this agent, but has a name or a place that it never reads.
 
         Called for every file in the project, so it should reject most by name alone.

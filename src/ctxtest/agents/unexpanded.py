@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from ctxtest.files import paths
-from ctxtest.files.site import Site, cached
+from ctxtest.files.project import Project, cached
 from ctxtest.files.tree import Unreadable
 from ctxtest.graph import Cause, Code, Excerpt, Graph, Kind, Node, Place, Problem, Reason, SharedCause, State
 
@@ -13,55 +13,57 @@ _FENCE = r"[\s>]*+(?:(?:[-*+]|\d++[.)])\s++)?(`{3,}+(?!.*`)|~{3,}+)(.*)"
 _CLOSING_MARKS = ".,;:!?)]*_\"'"
 
 
-def unexpanded_imports(site: Site, nodes: tuple[Node, ...], title: str, fix: str) -> Graph:
+def unexpanded_imports(project: Project, nodes: tuple[Node, ...], title: str, fix: str) -> Graph:
     sent = [node for node in nodes if node.state is State.SENT]
     mentions = [
         (node, place, target)
         for node in sent
         if node.kind is Kind.INSTRUCTION and "@" in node.text.text
-        for place, target in _named_files(site, node.path, node.text)
+        for place, target in _named_files(project, node.path, node.text)
     ]
     if not mentions:
         return Graph()
-    arriving = {site.tree.resolve(node.path) for node in sent}
+    arriving = {project.tree.resolve(node.path) for node in sent}
     texts = {node.text.text.strip() for node in sent} | {""}
     known = {node.path for node in nodes}
     unread: dict[str, Node] = {}
     problems = []
     for node, place, target in mentions:
-        if site.tree.resolve(target) in arriving or _text_of(site, target) in texts:
+        if project.tree.resolve(target) in arriving or _text_of(project, target) in texts:
             continue
-        problems.append(problem := _problem(site, place, target, title, fix))
+        problems.append(problem := _problem(project, place, target, title, fix))
         if target not in known:
             reason = Reason(Cause.NOT_IMPORTED, problem.message, fix, place)
             unread.setdefault(target, Node(target, Kind.IMPORT, node.scope, State.IGNORED, reason, imported_by=place))
     return Graph(tuple(unread.values()), tuple(problems))
 
 
-def _problem(site: Site, place: Place, target: str, title: str, fix: str) -> Problem:
-    shown = site.show(place.path)
-    message = f"{shown} names {site.show(target)} with @, but {title} has no imports, so that file is not sent."
+def _problem(project: Project, place: Place, target: str, title: str, fix: str) -> Problem:
+    shown = project.display_path(place.path)
+    message = (
+        f"{shown} names {project.display_path(target)} with @, but {title} has no imports, so that file is not sent."
+    )
     shared = f"{shown} names files with @, but {title} has no imports, so they are not sent."
     return Problem(Code.UNEXPANDED_IMPORT, place, message, fix, shared=SharedCause(Place(place.path), shared, fix))
 
 
 @cached
-def _text_of(site: Site, path: str) -> str | None:
+def _text_of(project: Project, path: str) -> str | None:
     try:
-        return site.tree.read(path).decode(errors="replace").strip()
+        return project.tree.read(path).decode(errors="replace").strip()
     except Unreadable:
         return None
 
 
 @cached
-def _named_files(site: Site, path: str, excerpt: Excerpt) -> list[tuple[Place, str]]:
-    folders = dict.fromkeys((paths.parent(path), paths.parent(site.tree.resolve(path))))
+def _named_files(project: Project, path: str, excerpt: Excerpt) -> list[tuple[Place, str]]:
+    folders = dict.fromkeys((paths.parent(path), paths.parent(project.tree.resolve(path))))
     found: dict[str, Place] = {}
     for index, line in _prose(excerpt.text):
         for written in re.findall(_MENTION, line):
             names = dict.fromkeys((written, written.partition("#")[0].rstrip(_CLOSING_MARKS)))
-            spellings = (paths.join(folder, site.machine.expand_home(name)) for name in names for folder in folders)
-            if target := next(filter(site.tree.is_file, map(paths.normalize, spellings)), None):
+            spellings = (paths.join(folder, project.machine.expand_home(name)) for name in names for folder in folders)
+            if target := next(filter(project.tree.is_file, map(paths.normalize, spellings)), None):
                 found.setdefault(target, Place(path, excerpt.line_at(0) + index))
     return [(place, target) for target, place in found.items()]
 

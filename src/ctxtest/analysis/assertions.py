@@ -20,7 +20,7 @@ from ctxtest.discovery.scenarios import Scenario, StartConditions, under_each_an
 from ctxtest.discovery.view import is_personal
 from ctxtest.errors import ContextTestError
 from ctxtest.files.forms import isolated
-from ctxtest.files.site import Site, cached
+from ctxtest.files.project import Project, cached
 from ctxtest.graph import Place
 from ctxtest.results.check import Evidence, Location, Status, Trace
 from ctxtest.wording import series
@@ -42,7 +42,7 @@ class Job(NamedTuple):
     """The base of a diff had the start folder, and now its `cwd` matches nothing."""
 
 
-def plan_jobs(resolved: ResolvedRequest, contracts: Sequence[Contract], base: Site | None = None) -> list[Job]:
+def plan_jobs(resolved: ResolvedRequest, contracts: Sequence[Contract], base: Project | None = None) -> list[Job]:
     """Return the jobs of `contracts`. A `cwd` that matches nothing is an error, unless it matched in `base`."""
     errors: dict[str, None] = {}
     jobs = [job for contract in contracts for job in _jobs_of(resolved, contract, base, errors)]
@@ -52,29 +52,31 @@ def plan_jobs(resolved: ResolvedRequest, contracts: Sequence[Contract], base: Si
 
 
 def _jobs_of(
-    resolved: ResolvedRequest, contract: Contract, base: Site | None, errors: dict[str, None]
+    resolved: ResolvedRequest, contract: Contract, base: Project | None, errors: dict[str, None]
 ) -> Iterator[Job]:
-    site, forced = resolved.site, resolved.request.targets
+    project, forced = resolved.project, resolved.request.targets
     own_folder = resolved.directory if contract is resolved.contract else contract.folder
     ignore = resolved.ignore_under(contract)
     allowances = [entry for each in (contract, resolved.contract) if each for entry in each.allow]
 
-    def matches(form: Site, pattern: FolderPattern, agents: tuple[str, ...], is_guard: bool) -> list[str]:
+    def matches(form: Project, pattern: FolderPattern, agents: tuple[str, ...], is_guard: bool) -> list[str]:
         # A leak often starts in what Git ignores, so for a guard that makes a start folder too.
-        swept = partial(swept_folders, resolved._replace(site=form), contract, agents, with_ignored=is_guard)
+        swept = partial(swept_folders, resolved._replace(project=form), contract, agents, with_ignored=is_guard)
         return expand_cwd(form, contract, pattern, cache(swept))
 
     @cache
     def expand(pattern: FolderPattern, agents: tuple[str, ...], is_guard: bool) -> dict[str, bool]:
         """Return each start folder, and whether it is gone."""
-        if folders := matches(site, pattern, agents, is_guard):
+        if folders := matches(project, pattern, agents, is_guard):
             return dict.fromkeys(folders, False)
         if base and (folders := matches(base, pattern, agents, is_guard)):
             return dict.fromkeys(folders, True)
         # A folder that Git ignores is on neither side of a diff, so no verdict changes there.
-        is_ignored = base and not site.is_isolated and matches(site.origin, pattern, agents, is_guard)
+        is_ignored = base and not project.is_isolated and matches(project.origin, pattern, agents, is_guard)
         if not is_ignored:
-            errors[f"{site.show(contract.path)}:{pattern.line}: {no_match_message(site, contract, pattern)}"] = None
+            errors[
+                f"{project.display_path(contract.path)}:{pattern.line}: {no_match_message(project, contract, pattern)}"
+            ] = None
         return {}
 
     for assertion in (each._replace(ignore=ignore) for each in contract.assertions):
@@ -84,8 +86,8 @@ def _jobs_of(
         folders = {} if patterns else {own_folder: False}
         for pattern in patterns:
             folders |= expand(pattern, swept_for, is_guard)
-        tops = tuple(filter(None, (searched_top(site, contract, pattern) for pattern in patterns if is_guard)))
-        is_confirmed = any(confirms_guard(site, entry, contract, assertion) for entry in allowances)
+        tops = tuple(filter(None, (searched_top(project, contract, pattern) for pattern in patterns if is_guard)))
+        is_confirmed = any(confirms_guard(project, entry, contract, assertion) for entry in allowances)
         may_be_mistyped = guarded_name(assertion) is not None and not is_confirmed
         for folder, is_gone in sorted(folders.items()):
             conditions = resolved.conditions(folder, contract, assertion.touching)
@@ -94,107 +96,118 @@ def _jobs_of(
                 yield Job(contract, assertion, agents, conditions, tops, may_be_mistyped, is_gone)
 
 
-def run_jobs(site: Site, jobs: Sequence[Job]) -> tuple[Trace, ...]:
+def run_jobs(project: Project, jobs: Sequence[Job]) -> tuple[Trace, ...]:
     explainer, traces = Explainer(), []
     for job in jobs:
-        outcome = judge_job(site, job, explainer)
+        outcome = judge_job(project, job, explainer)
         explainer.searches_left -= outcome.status is not Status.PASS
-        traces.append(_trace(site, job, outcome))
+        traces.append(_trace(project, job, outcome))
     return tuple(traces)
 
 
-def judge_job(site: Site, job: Job, explainer: Explainer) -> Outcome:
+def judge_job(project: Project, job: Job, explainer: Explainer) -> Outcome:
     """Return the verdict. It is no PASS if that rests on a likely typo, a search cut short or a failure of Git."""
     assertion, conditions = job.assertion, job.conditions
     if job.is_folder_gone:
-        sentence = f"Its cwd matched {site.show(conditions.cwd)} before this change, and now matches no folder."
+        sentence = (
+            f"Its cwd matched {project.display_path(conditions.cwd)} before this change, and now matches no folder."
+        )
         fix = "Restore the folder, or correct the assertion's cwd."
         return Outcome(Status.FAIL, (sentence,), fix, place=Place(job.contract.path, assertion.line))
-    outcome = judge(site, assertion, job.agents, conditions, explainer)
+    outcome = judge(project, assertion, job.agents, conditions, explainer)
     if outcome.status is not Status.PASS:
         return outcome
-    if site.git_failure:
-        sentences = (site.git_failure, "This passes with them, and may not in a fresh clone.")
+    if project.git_failure:
+        sentences = (project.git_failure, "This passes with them, and may not in a fresh clone.")
         return Outcome(Status.UNKNOWN, sentences, "Make git ls-files work here, or leave out --isolated.")
-    return _mistyped_touch(site, job) or _doubt_of_guard(site, job) or outcome
+    return _mistyped_touch(project, job) or _doubt_of_guard(project, job) or outcome
 
 
-def _mistyped_touch(site: Site, job: Job) -> Outcome | None:
+def _mistyped_touch(project: Project, job: Job) -> Outcome | None:
     """Return UNKNOWN if `touching` names a missing file, and reading its near match would not pass."""
     written = job.conditions.touching or ()
-    meant = tuple(meant_file(site, path) for path in written)
+    meant = tuple(meant_file(project, path) for path in written)
     if meant == written:
         return None
-    corrected = judge(site, job.assertion, job.agents, job.conditions._replace(touching=meant), Explainer(searches=0))
+    corrected = judge(
+        project, job.assertion, job.agents, job.conditions._replace(touching=meant), Explainer(searches=0)
+    )
     if corrected.status is Status.PASS:
         return None
-    near = series([site.show(path) for path in meant if path not in written] or [site.show(path) for path in meant])
+    near = series(
+        [project.display_path(path) for path in meant if path not in written]
+        or [project.display_path(path) for path in meant]
+    )
     sentence = f"This passes as written, but is {corrected.status} if touching means the near match {near}."
     return Outcome(Status.UNKNOWN, (sentence,), "Correct touching, or add the file.", settled_by=("touching",))
 
 
-def _doubt_of_guard(site: Site, job: Job) -> Outcome | None:
+def _doubt_of_guard(project: Project, job: Job) -> Outcome | None:
     """Return UNKNOWN for a guard whose search was cut short, or whose own name is a likely typo."""
     assertion, conditions = job.assertion, job.conditions
     if assertion.expect != "unavailable":
         return None
     tops = job.searched_tops if conditions.touching is not None else (*job.searched_tops, conditions.cwd)
-    doubt = cut_short(site, assertion.ignore, tops) if tops else None
+    doubt = cut_short(project, assertion.ignore, tops) if tops else None
     if doubt is None and job.may_be_mistyped:
-        meant = assertion.source and meant_from_own_folder(site, job.contract, assertion.source)
-        doubt = near_match(site, assertion, job.agents[0], conditions, parse_pattern(meant, 0) if meant else None)
+        meant = assertion.source and meant_from_own_folder(project, job.contract, assertion.source)
+        doubt = near_match(project, assertion, job.agents[0], conditions, parse_pattern(meant, 0) if meant else None)
     return doubt
 
 
-def _trace(site: Site, job: Job, outcome: Outcome) -> Trace:
+def _trace(project: Project, job: Job, outcome: Outcome) -> Trace:
     sentences = list(outcome.sentences)
-    if missing := [site.show(path) for path in job.conditions.touching or () if not site.tree.is_file(path)]:
+    if missing := [
+        project.display_path(path) for path in job.conditions.touching or () if not project.tree.is_file(path)
+    ]:
         sentences.append(f"Reading {series(missing)} counts as a failed read: no file has that name.")
-    if meant := job.assertion.source and meant_from_own_folder(site, job.contract, job.assertion.source):
+    if meant := job.assertion.source and meant_from_own_folder(project, job.contract, job.assertion.source):
         sentences.append(f"The pattern is relative to the root, and matches no file. Did you mean {meant}?")
-    personal, in_clone = _rests_on_personal_files(site, job, outcome)
+    personal, in_clone = _rests_on_personal_files(project, job, outcome)
     if personal:
         sentences.append(f"This rests on {series(personal)}, personal or untracked: in a fresh clone it is {in_clone}.")
     evidence = (
-        Evidence(site.show(node.path), node.kind, disposition(node), line, fingerprint(node))
+        Evidence(project.display_path(node.path), node.kind, disposition(node), line, fingerprint(node))
         for node, line in outcome.sightings[:_MOST_EVIDENCE]
     )
     return Trace(
         assertion_id=job.assertion.id,
         target=job.agents[0],
-        cwd=site.show(job.conditions.cwd),
+        cwd=project.display_path(job.conditions.cwd),
         status=outcome.status,
         expected=job.assertion.written,
         sentences=tuple(sentences),
         suggested_fix=outcome.fix,
         evidence=tuple(evidence),
-        contract_path=site.show(job.contract.path),
+        contract_path=project.display_path(job.contract.path),
         line=job.assertion.line,
-        location=Location(site.show(outcome.place.path), outcome.place.line) if outcome.place else None,
+        location=Location(project.display_path(outcome.place.path), outcome.place.line) if outcome.place else None,
         settled_by=outcome.settled_by,
         personal_files=personal,
     )
 
 
-def _rests_on_personal_files(site: Site, job: Job, outcome: Outcome) -> tuple[tuple[str, ...], Status]:
+def _rests_on_personal_files(project: Project, job: Job, outcome: Outcome) -> tuple[tuple[str, ...], Status]:
     """A personal file can matter by many routes, a setting among them, so the clone is simply judged too."""
-    if site.is_isolated or site.origin is not site:
+    if project.is_isolated or project.origin is not project:
         return (), outcome.status
     cited = [outcome.place.path] if outcome.place else []
     for node, _ in outcome.sightings:
         cited += (place.path for place in (node, node.imported_by, node.reason.place) if place)
-    personal = [path for path in cited if site.tree.is_file(path) and is_personal(site, path)]
-    personal = personal or [path for agent in job.agents for path in _personal_inputs(site, agent, job.conditions)]
+    personal = [path for path in cited if project.tree.is_file(path) and is_personal(project, path)]
+    personal = personal or [path for agent in job.agents for path in _personal_inputs(project, agent, job.conditions)]
     if not personal:
         return (), outcome.status
-    in_clone = judge_job(isolated(site), job, Explainer(searches=0)).status
-    return (tuple(dict.fromkeys(map(site.show, personal))) if in_clone is not outcome.status else ()), in_clone
+    in_clone = judge_job(isolated(project), job, Explainer(searches=0)).status
+    return (
+        tuple(dict.fromkeys(map(project.display_path, personal))) if in_clone is not outcome.status else ()
+    ), in_clone
 
 
 @cached
-def _personal_inputs(site: Site, agent: str, conditions: StartConditions) -> list[str]:
+def _personal_inputs(project: Project, agent: str, conditions: StartConditions) -> list[str]:
     def inputs(scenario: Scenario) -> list[str]:
         return [*scenario.graph.configs, *(node.path for node in scenario.graph.nodes)]
 
-    by_answers = under_each_answer(site, [agent], conditions, inputs)
-    return [path for found in by_answers.values() for path in found if is_personal(site, path)]
+    by_answers = under_each_answer(project, [agent], conditions, inputs)
+    return [path for found in by_answers.values() for path in found if is_personal(project, path)]

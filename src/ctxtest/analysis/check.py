@@ -19,39 +19,39 @@ from ctxtest.results.check import Finding, Report, Severity, Status, Summary, Tr
 
 def contracts_of(resolved: ResolvedRequest) -> list[Contract]:
     """Return the contracts to run under a project that has at most one governing contract."""
-    site, directory, contract = resolved.site, resolved.directory, resolved.contract
+    project, directory, contract = resolved.project, resolved.directory, resolved.contract
     governing = [contract] if contract else []
     if resolved.request.contract is not None:
         return governing
-    return governing + lower_contracts(site, directory, contract) + untracked_contracts(site, directory, contract)
+    return governing + lower_contracts(project, directory, contract) + untracked_contracts(project, directory, contract)
 
 
 def check_project(resolved: ResolvedRequest) -> Report:
-    site, contract, conditions = resolved.site, resolved.contract, resolved.own_conditions
+    project, contract, conditions = resolved.project, resolved.contract, resolved.own_conditions
     runs = [(each, contracts_of(each)) for each in resolved.per_contract()]
     contracts = [each for _, found in runs for each in found]
     folders = start_folders(resolved)
     traces = tuple(trace for each, found in runs for trace in _traces(each, found))
     reported, allowed = sort_out_sweeps(runs)
-    findings = merge(site, reported)
+    findings = merge(project, reported)
     statuses, severities = Counter(trace.status for trace in traces), Counter(each.severity for each in findings)
     return Report(
-        project_root=site.root,
-        cwd=site.show(resolved.directory),
+        project_root=project.root,
+        cwd=project.display_path(resolved.directory),
         task=contract.task if contract else None,
-        contract_path=site.show(contract.path) if contract else None,
-        isolated=site.is_isolated,
+        contract_path=project.display_path(contract.path) if contract else None,
+        isolated=project.is_isolated,
         strict=resolved.is_strict,
-        start_folders=tuple(map(site.show, folders)),
+        start_folders=tuple(map(project.display_path, folders)),
         targets=tuple(
-            inspect(site, agent, conditions, _seen_by(resolved, agent, reported)) for agent in resolved.targets
+            inspect(project, agent, conditions, _seen_by(resolved, agent, reported)) for agent in resolved.targets
         ),
         traces=traces,
-        differences=differences(site, resolved.targets, conditions),
+        differences=differences(project, resolved.targets, conditions),
         findings=findings,
         contract_warnings=tuple(warning for each in contracts for warning in each.warnings),
         notes=(
-            *filter(None, [site.git_failure]),
+            *filter(None, [project.git_failure]),
             *_untracked_contract_notes(resolved, contracts),
             *_lower_strict_notes(resolved, contracts),
             *_other_agents(resolved),
@@ -62,9 +62,11 @@ def check_project(resolved: ResolvedRequest) -> Report:
             unknown=statuses[Status.UNKNOWN],
             warnings=severities[Severity.WARNING],
             infos=severities[Severity.INFO],
-            allowed=len(merge(site, allowed)),
+            allowed=len(merge(project, allowed)),
         ),
-        contract_paths=tuple(site.show(each.path) for each in contracts) if resolved.more_contracts else None,
+        contract_paths=tuple(project.display_path(each.path) for each in contracts)
+        if resolved.more_contracts
+        else None,
     )
 
 
@@ -73,47 +75,56 @@ def _traces(resolved: ResolvedRequest, contracts: Sequence[Contract]) -> tuple[T
         return ()
     from ctxtest.analysis.assertions import plan_jobs, run_jobs
 
-    return run_jobs(resolved.site, plan_jobs(resolved, contracts))
+    return run_jobs(resolved.project, plan_jobs(resolved, contracts))
 
 
 def _seen_by(resolved: ResolvedRequest, agent: str, occurrences: list[Occurrence]) -> tuple[Finding, ...]:
     own = (each for each in occurrences if each.agent == agent and each.folder in (resolved.directory, None))
-    return merge(resolved.site, own)
+    return merge(resolved.project, own)
 
 
 def _other_agents(resolved: ResolvedRequest) -> Iterator[str]:
-    site = resolved.site
+    project = resolved.project
     checked = {name for target in resolved.targets for name in adapter_for(target).CONTEXT_NAMES}
     all_names = tuple(name for names in AGENTS.values() for name in names)
-    folders = at_or_below(folders_that_may_hold(site, all_names), resolved.directory)
-    folders = [folder for folder in folders if is_swept(site, folder)]
+    folders = at_or_below(folders_that_may_hold(project, all_names), resolved.directory)
+    folders = [folder for folder in folders if is_swept(project, folder)]
     for agent in (agent for agent in AGENTS if agent not in resolved.targets):
         candidates = (paths.join(folder, name) for folder in folders for name in AGENTS[agent] if name not in checked)
         if path := next(
-            (path for path in candidates if site.tree.exists(path) and not _is_out_of_sight(resolved, path)), None
+            (path for path in candidates if project.tree.exists(path) and not _is_out_of_sight(resolved, path)), None
         ):
-            yield f"{site.show(path)} is for {agent}, which was not checked. To check it, add --target {agent}."
+            yield (
+                f"{project.display_path(path)} is for {agent}, which was not checked. "
+                f"To check it, add --target {agent}."
+            )
 
 
 def _is_out_of_sight(resolved: ResolvedRequest, path: str) -> bool:
-    return resolved.site.inventory.is_ignored(path) or is_left_out(resolved.site, resolved.contract, path)
+    return resolved.project.inventory.is_ignored(path) or is_left_out(resolved.project, resolved.contract, path)
 
 
 def _lower_strict_notes(resolved: ResolvedRequest, contracts: Sequence[Contract]) -> Iterator[str]:
     for contract in contracts:
         if contract.strict and not resolved.is_strict:
-            path, folder = resolved.site.show(contract.path), resolved.site.show(contract.folder)
+            path, folder = resolved.project.display_path(contract.path), resolved.project.display_path(contract.folder)
             yield f"{path} is strict, but does not govern this run. To hold to it, check the folder {folder}."
 
 
 def _untracked_contract_notes(resolved: ResolvedRequest, contracts: Sequence[Contract]) -> Iterator[str]:
-    site = resolved.site
-    if not site.is_isolated or resolved.request.contract is not None:
+    project = resolved.project
+    if not project.is_isolated or resolved.request.contract is not None:
         return
     for contract in contracts:
-        if not site.tree.exists(contract.path):
-            yield f"{site.show(contract.path)} is not tracked, so a fresh clone will not run it. Run git add on it."
+        if not project.tree.exists(contract.path):
+            yield (
+                f"{project.display_path(contract.path)} is not tracked, "
+                f"so a fresh clone will not run it. Run git add on it."
+            )
     if resolved.contract is None:
-        for folder in paths.upwards(resolved.directory, site.root):
-            if path := contract_file_in(site.origin, folder):
-                yield f"Git ignores {site.show(path)}, so --isolated leaves it out. To run it, name it with --contract."
+        for folder in paths.upwards(resolved.directory, project.root):
+            if path := contract_file_in(project.origin, folder):
+                yield (
+                    f"Git ignores {project.display_path(path)}, so --isolated leaves it out. "
+                    f"To run it, name it with --contract."
+                )

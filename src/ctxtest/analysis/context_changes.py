@@ -4,7 +4,7 @@ from ctxtest.analysis.inspection import cut_line
 from ctxtest.discovery.comparing import INSTRUCTION_KINDS, Delivery, content_lines
 from ctxtest.discovery.scenarios import Scenario, StartConditions, open_scenario
 from ctxtest.discovery.view import viewed_nodes
-from ctxtest.files.site import Site
+from ctxtest.files.project import Project
 from ctxtest.graph import Cause, Kind, Node, Reason, Scope, State
 from ctxtest.results.diff import Change
 
@@ -14,20 +14,20 @@ Key = tuple[str, str]
 
 
 def changes_between(
-    before: Site, after: Site, agent: str, conditions: StartConditions, *, nested: bool
+    before: Project, after: Project, agent: str, conditions: StartConditions, *, nested: bool
 ) -> tuple[Change, ...]:
     """With `nested`, only in what waits below the start folder; without, in all the rest."""
-    old, new = (_by_item(site, agent, conditions, nested) for site in (before, after))
+    old, new = (_by_item(project, agent, conditions, nested) for project in (before, after))
     scenario = open_scenario(after, agent, conditions)
     changes = (_change(scenario, key, old.get(key), new.get(key)) for key in {**old, **new})
     return tuple(sorted(filter(None, changes), key=lambda change: _ORDER.index(change.change)))
 
 
-def _by_item(site: Site, agent: str, conditions: StartConditions, nested: bool) -> dict[Key, Node]:
+def _by_item(project: Project, agent: str, conditions: StartConditions, nested: bool) -> dict[Key, Node]:
     items: dict[Key, Node] = {}
-    for node in viewed_nodes(site, agent, conditions):
+    for node in viewed_nodes(project, agent, conditions):
         if (node.scope is Scope.NESTED and conditions.touching is None) == nested and not node.is_mention:
-            item = site.show(node.path) + (f" ({node.name})" if node.name else "")
+            item = project.display_path(node.path) + (f" ({node.name})" if node.name else "")
             key = ("skill", node.name or item) if node.kind is Kind.SKILL else ("source", item)
             if key not in items or _reach(node) > _reach(items[key]):
                 items[key] = node
@@ -90,13 +90,13 @@ def _cut(node: Node) -> Reason | None:
 
 
 def _arrives_anyway(scenario: Scenario, old: Node) -> bool:
-    if old.kind not in INSTRUCTION_KINDS or not content_lines(scenario.site, old.text.text):
+    if old.kind not in INSTRUCTION_KINDS or not content_lines(scenario.project, old.text.text):
         return False
-    return Delivery(scenario.site, scenario.graph.nodes).has_lines_of(old.text.text)
+    return Delivery(scenario.project, scenario.graph.nodes).has_lines_of(old.text.text)
 
 
 def _why_gone(scenario: Scenario, old: Node) -> Reason:
-    if not scenario.site.tree.exists(old.path):
+    if not scenario.project.tree.exists(old.path):
         return Reason(Cause.NOT_SEARCHED, "The file is gone.")
     if any(node.path == old.path for node in scenario.graph.nodes):
         return Reason(Cause.NOT_LISTED, "It has another name now.")

@@ -17,23 +17,25 @@ from ctxtest.discovery.view import project_bytes
 from ctxtest.errors import ContextTestError
 from ctxtest.files.forms import at_commit, without_ignored
 from ctxtest.files.git import Git, GitError
-from ctxtest.files.site import Site
+from ctxtest.files.project import Project
 from ctxtest.graph import Code
 from ctxtest.results.check import Finding, Status
 from ctxtest.results.diff import Change, ContextChange, Diff, Size, VerdictChange
 
 
 def diff_project(resolved: ResolvedRequest, base: str) -> Diff:
-    git = resolved.site.origin.git
+    git = resolved.project.origin.git
     if git is None:
-        raise ContextTestError(f"{resolved.site.root} is not in a Git repository. Run git init, and commit.")
+        raise ContextTestError(f"{resolved.project.root} is not in a Git repository. Run git init, and commit.")
     try:
         commit = git.commit_of(base)
         if commit is None:
             raise ContextTestError(_unknown_base(git, base))
-        after = resolved if resolved.site.is_isolated else resolved._replace(site=without_ignored(resolved.site))
-        with at_commit(after.site, git, commit) as site:
-            return _compare(after._replace(site=site), after, base, commit)
+        after = (
+            resolved if resolved.project.is_isolated else resolved._replace(project=without_ignored(resolved.project))
+        )
+        with at_commit(after.project, git, commit) as project:
+            return _compare(after._replace(project=project), after, base, commit)
     except GitError as error:
         raise ContextTestError(f"Git did not answer: {error}. diff needs git status to work here.") from error
 
@@ -60,32 +62,34 @@ def _compare(before: ResolvedRequest, after: ResolvedRequest, base: str, commit:
     old_folders, new_folders = start_folders(before), start_folders(after)
     old, new = _problems(before), _problems(after)
     return Diff(
-        project_root=after.site.root,
-        cwd=after.site.show(after.directory),
+        project_root=after.project.root,
+        cwd=after.project.display_path(after.directory),
         base=base,
         base_commit=commit,
         strict=after.is_strict,
-        contexts=_context_changes(before.site, after, sorted({*old_folders, *new_folders})),
-        new_findings=_only_in(after.site, new, old),
-        gone_findings=_only_in(before.site, old, new),
+        contexts=_context_changes(before.project, after, sorted({*old_folders, *new_folders})),
+        new_findings=_only_in(after.project, new, old),
+        gone_findings=_only_in(before.project, old, new),
         verdicts=verdicts,
         contract_warnings=tuple(warning for contract in contracts for warning in contract.warnings),
     )
 
 
-def _context_changes(before: Site, resolved: ResolvedRequest, folders: Sequence[str]) -> tuple[ContextChange, ...]:
+def _context_changes(before: Project, resolved: ResolvedRequest, folders: Sequence[str]) -> tuple[ContextChange, ...]:
     alike: dict[tuple[str, tuple[Change, ...], int], list[Size]] = {}
     for agent in resolved.targets:
         situations = {folder: resolved.shared_conditions(folder) for folder in folders}
-        compare = partial(changes_between, before, resolved.site, agent)
+        compare = partial(changes_between, before, resolved.project, agent)
         own = {folder: compare(conditions, nested=False) for folder, conditions in situations.items()}
         told = {change.item for changes in own.values() for change in changes}
         for folder, conditions in situations.items():
             # A change further down is told from there, unless it shows only from up here.
             below = (change for change in compare(conditions, nested=True) if change.item not in told)
             if changes := (*own[folder], *below):
-                old, new = (project_bytes(open_scenario(site, agent, conditions)) for site in (before, resolved.site))
-                alike.setdefault((agent, changes, new - old), []).append(Size(before.show(folder), old, new))
+                old, new = (
+                    project_bytes(open_scenario(project, agent, conditions)) for project in (before, resolved.project)
+                )
+                alike.setdefault((agent, changes, new - old), []).append(Size(before.display_path(folder), old, new))
     contexts = (
         ContextChange(agent, tuple(size.cwd for size in sizes), changes, delta, tuple(sizes))
         for (agent, changes, delta), sizes in alike.items()
@@ -99,18 +103,18 @@ def _problems(resolved: ResolvedRequest) -> list[Occurrence]:
     return [each for each in reported if each.problem.code is not Code.UNMATCHED_PATTERN]
 
 
-def _only_in(site: Site, these: list[Occurrence], others: list[Occurrence]) -> tuple[Finding, ...]:
-    known = {(identity(site, each.problem), each.agent) for each in others}
-    return merge(site, (each for each in these if (identity(site, each.problem), each.agent) not in known))
+def _only_in(project: Project, these: list[Occurrence], others: list[Occurrence]) -> tuple[Finding, ...]:
+    known = {(identity(project, each.problem), each.agent) for each in others}
+    return merge(project, (each for each in these if (identity(project, each.problem), each.agent) not in known))
 
 
 def _verdict_changes(
     before: ResolvedRequest, after: ResolvedRequest, contracts: Sequence[Contract]
 ) -> Iterator[VerdictChange]:
-    jobs = plan_jobs(after, contracts, base=before.site)
-    for job, trace in zip(jobs, run_jobs(after.site, jobs), strict=True):
+    jobs = plan_jobs(after, contracts, base=before.project)
+    for job, trace in zip(jobs, run_jobs(after.project, jobs), strict=True):
         old = None
-        if before.site.tree.is_folder(job.conditions.cwd):
-            old = judge_job(before.site, job._replace(is_folder_gone=False), Explainer(searches=0)).status
+        if before.project.tree.is_folder(job.conditions.cwd):
+            old = judge_job(before.project, job._replace(is_folder_gone=False), Explainer(searches=0)).status
         if trace.status is not (old or Status.PASS):
             yield VerdictChange(old, trace)

@@ -4,18 +4,21 @@ from collections.abc import Sequence
 
 from ctxtest.discovery.comparing import Delivery
 from ctxtest.discovery.scenarios import StartConditions, open_scenario
-from ctxtest.files.site import Site
+from ctxtest.files.project import Project
 from ctxtest.results.check import Difference
 
 
-def differences(site: Site, agents: Sequence[str], conditions: StartConditions) -> tuple[Difference, ...]:
-    deliveries = {agent: Delivery(site, open_scenario(site, agent, conditions).graph.nodes) for agent in agents}
+def differences(project: Project, agents: Sequence[str], conditions: StartConditions) -> tuple[Difference, ...]:
+    deliveries = {agent: Delivery(project, open_scenario(project, agent, conditions).graph.nodes) for agent in agents}
     surfaces: dict[str, Difference] = {}
     skills: dict[str, Difference] = {}
     for delivery in deliveries.values():
         for node in delivery.instructions:
             if missing := tuple(agent for agent in agents if not deliveries[agent].has_text_of(node)):
-                item, present = site.show(node.path), tuple(agent for agent in agents if agent not in missing)
+                item, present = (
+                    project.display_path(node.path),
+                    tuple(agent for agent in agents if agent not in missing),
+                )
                 surfaces.setdefault(item, Difference("surface", item, node.scope, present, missing))
         for name, node in delivery.skills.items():
             if missing := tuple(agent for agent in agents if name not in deliveries[agent].skills):

@@ -14,7 +14,7 @@ from ctxtest.discovery.comparing import INSTRUCTION_KINDS
 from ctxtest.discovery.scenarios import StartConditions, open_scenario
 from ctxtest.discovery.view import is_projects, project_bytes
 from ctxtest.files.forms import isolated
-from ctxtest.files.site import Site
+from ctxtest.files.project import Project
 from ctxtest.graph import Assumption, Kind, Node, State
 from ctxtest.results.check import Status
 
@@ -37,11 +37,11 @@ _TAIL = """
 
 
 def starter_contract(resolved: ResolvedRequest) -> str:
-    site = resolved.site
+    project = resolved.project
     conditions = StartConditions(resolved.directory, ((Assumption.TRUST, True),))
-    starter = _Starter(site, resolved.targets, conditions)
+    starter = _Starter(project, resolved.targets, conditions)
     text = _HEAD.format(
-        schema=SCHEMA_FILE, targets=", ".join(resolved.targets), cwd=_quoted(site.show(resolved.directory))
+        schema=SCHEMA_FILE, targets=", ".join(resolved.targets), cwd=_quoted(project.display_path(resolved.directory))
     )
     for comment, lines in (
         ("These files arrive.", starter.sources()),
@@ -68,19 +68,21 @@ def _quoted(value: Any) -> str:
 
 
 class _Starter:
-    def __init__(self, site: Site, agents: tuple[str, ...], conditions: StartConditions) -> None:
-        self._site, self._agents, self._conditions = site, agents, conditions
-        self._scenarios = [open_scenario(site, agent, conditions) for agent in agents]
+    def __init__(self, project: Project, agents: tuple[str, ...], conditions: StartConditions) -> None:
+        self._project, self._agents, self._conditions = project, agents, conditions
+        self._scenarios = [open_scenario(project, agent, conditions) for agent in agents]
         self._ids: set[str] = set()
         sent = (node for scenario in self._scenarios for node in scenario.graph.nodes if node.state is State.SENT)
-        self._nodes = [n for n in sent if is_projects(site, n) and not site.origin.inventory.is_ignored(n.path)]
+        self._nodes = [n for n in sent if is_projects(project, n) and not project.origin.inventory.is_ignored(n.path)]
         self._files = {node.path: node for node in self._nodes if node.kind in INSTRUCTION_KINDS}
         # Teammates and CI see only what is tracked, unless nothing is yet.
-        is_tracked = any(site.inventory.is_tracked(node.path) for node in self._nodes)
-        self._sites = [site, isolated(site)] if is_tracked and not site.is_isolated else [site]
+        is_tracked = any(project.inventory.is_tracked(node.path) for node in self._nodes)
+        self._projects = [project, isolated(project)] if is_tracked and not project.is_isolated else [project]
 
     def sources(self) -> Iterator[str]:
-        routes = [route for route in map(self._site.show, self._files) if not re.search(r"[*?{}\\\0-\x1f]", route)]
+        routes = [
+            route for route in map(self._project.display_path, self._files) if not re.search(r"[*?{}\\\0-\x1f]", route)
+        ]
         for route in routes[:_MOST_OF_A_KIND]:
             yield from self._where_it_passes(route, expect="available", source=route if "/" in route else f"/{route}")
 
@@ -118,7 +120,9 @@ class _Starter:
 
     def _passes(self, assertion: Assertion, agent: str) -> bool:
         agents = agents_involved(assertion, agent, self._agents)
-        outcomes = (judge(site, assertion, agents, self._conditions, Explainer(searches=0)) for site in self._sites)
+        outcomes = (
+            judge(project, assertion, agents, self._conditions, Explainer(searches=0)) for project in self._projects
+        )
         return all(outcome.status is Status.PASS for outcome in outcomes)
 
 

@@ -4,7 +4,7 @@ from hashlib import sha256
 
 from ctxtest.discovery.scenarios import StartConditions, open_scenario, under_each_answer
 from ctxtest.discovery.view import project_bytes, viewed_nodes
-from ctxtest.files.site import Site
+from ctxtest.files.project import Project
 from ctxtest.graph import Kind, Node, State
 from ctxtest.results.check import Finding, Inspection, Runtime, Skill, Surface
 
@@ -31,9 +31,11 @@ def cut_line(node: Node) -> int | None:
     return next((omission.first_line for omission in node.omissions if omission.last_line is None), None)
 
 
-def inspect(site: Site, agent: str, conditions: StartConditions, findings: tuple[Finding, ...] = ()) -> Inspection:
-    scenario, nodes = open_scenario(site, agent, conditions), viewed_nodes(site, agent, conditions)
-    graphs = under_each_answer(site, [agent], conditions, lambda scenario: scenario.graph).values()
+def inspect(
+    project: Project, agent: str, conditions: StartConditions, findings: tuple[Finding, ...] = ()
+) -> Inspection:
+    scenario, nodes = open_scenario(project, agent, conditions), viewed_nodes(project, agent, conditions)
+    graphs = under_each_answer(project, [agent], conditions, lambda scenario: scenario.graph).values()
     is_partial = any(graph.gaps for graph in (*graphs, scenario.later())) or any(
         n.state is State.UNREADABLE for n in nodes
     )
@@ -43,21 +45,21 @@ def inspect(site: Site, agent: str, conditions: StartConditions, findings: tuple
         target=agent,
         checked_version=scenario.adapter.CHECKED_VERSION,
         completeness="partial" if is_partial else "complete",
-        surfaces=tuple(_surface(site, node, order) for order, node in enumerate(sources)),
-        skills=tuple(_skill(site, node) for node in nodes if node.kind is Kind.SKILL),
+        surfaces=tuple(_surface(project, node, order) for order, node in enumerate(sources)),
+        skills=tuple(_skill(project, node) for node in nodes if node.kind is Kind.SKILL),
         findings=findings,
         project_bytes=project_bytes(scenario),
         budgets=scenario.graph.budgets,
-        configs=tuple(dict.fromkeys(site.show(path) for graph in graphs for path in graph.configs)),
-        runtimes=tuple(Runtime(label, site.show(place.path), place.line) for label, place in runtimes),
+        configs=tuple(dict.fromkeys(project.display_path(path) for graph in graphs for path in graph.configs)),
+        runtimes=tuple(Runtime(label, project.display_path(place.path), place.line) for label, place in runtimes),
         notes=scenario.graph.notes,
         refusal=scenario.graph.refusal.why if scenario.graph.refusal else None,
     )
 
 
-def _surface(site: Site, node: Node, order: int) -> Surface:
+def _surface(project: Project, node: Node, order: int) -> Surface:
     return Surface(
-        path=site.show(node.path),
+        path=project.display_path(node.path),
         kind=node.kind,
         scope=node.scope,
         disposition=disposition(node),
@@ -70,15 +72,15 @@ def _surface(site: Site, node: Node, order: int) -> Surface:
         lost_bytes=node.lost_bytes or None,
         cut_line=cut_line(node),
         fingerprint=fingerprint(node),
-        imported_by=site.show(node.imported_by.path) if node.imported_by else None,
+        imported_by=project.display_path(node.imported_by.path) if node.imported_by else None,
     )
 
 
-def _skill(site: Site, node: Node) -> Skill:
+def _skill(project: Project, node: Node) -> Skill:
     reason = node.reason
     return Skill(
         node.name,
-        site.show(node.path),
+        project.display_path(node.path),
         node.scope,
         disposition(node),
         reason.why,

@@ -9,7 +9,7 @@ from ctxtest.contract.patterns import PathPattern
 from ctxtest.discovery.scenarios import StartConditions
 from ctxtest.errors import ContextTestError
 from ctxtest.files import paths
-from ctxtest.files.site import Site, open_site
+from ctxtest.files.project import Project, open_project
 from ctxtest.files.tree import Tree
 from ctxtest.host import Host, with_slashes
 from ctxtest.wording import choices, closest
@@ -28,7 +28,7 @@ class Request(NamedTuple):
 
 
 class ResolvedRequest(NamedTuple):
-    site: Site
+    project: Project
     directory: str
     contract: Contract | None
     """The one that governs the inspection."""
@@ -68,13 +68,15 @@ class ResolvedRequest(NamedTuple):
 
     def _touched_file(self, written: str) -> str:
         """A leading `/` is the top of the file system, or the root as in a pattern: whichever has the folder."""
-        site = self.site
+        project = self.project
         path, anchored = (
-            paths.normalize(paths.join(site.root, each))
-            for each in (site.machine.expand_home(written), written.lstrip("/"))
+            paths.normalize(paths.join(project.root, each))
+            for each in (project.machine.expand_home(written), written.lstrip("/"))
         )
-        is_anchored = not paths.is_inside(path, site.root) and not site.tree.exists(path) and written.startswith("/")
-        return anchored if is_anchored and site.tree.is_folder(paths.parent(anchored)) else path
+        is_anchored = (
+            not paths.is_inside(path, project.root) and not project.tree.exists(path) and written.startswith("/")
+        )
+        return anchored if is_anchored and project.tree.is_folder(paths.parent(anchored)) else path
 
     @property
     def own_conditions(self) -> StartConditions:
@@ -101,33 +103,33 @@ def resolve_request(request: Request, host: Host, *, with_contract: bool = True)
     ]
     if errors:
         raise ContextTestError(*errors)
-    on_disk = site = open_site(directory, machine, host.disk)
+    on_disk = project = open_project(directory, machine, host.disk)
     if request.isolated:
         from ctxtest.files.forms import isolated
 
-        site = isolated(on_disk)
-        if not site.tree.is_folder(directory):
+        project = isolated(on_disk)
+        if not project.tree.is_folder(directory):
             raise ContextTestError(
                 f"{request.directory} has no tracked files. Run git add there, or leave out --isolated."
             )
     request = request._replace(
         targets=tuple(dict.fromkeys(target.lower() for target in request.targets)),
-        touching=request.touching and tuple(typed_path(site, host, directory, path) for path in request.touching),
+        touching=request.touching and tuple(typed_path(project, host, directory, path) for path in request.touching),
     )
-    if contracts := _read_named(site, disk_tree, directory, [path for path in named if path]):
-        return ResolvedRequest(site, directory, contracts[0], request, tuple(contracts[1:]))
-    return ResolvedRequest(site, directory, nearest_contract(site, directory) if with_contract else None, request)
+    if contracts := _read_named(project, disk_tree, directory, [path for path in named if path]):
+        return ResolvedRequest(project, directory, contracts[0], request, tuple(contracts[1:]))
+    return ResolvedRequest(project, directory, nearest_contract(project, directory) if with_contract else None, request)
 
 
-def _read_named(site: Site, tree: Tree, directory: str, contract_paths: list[str]) -> list[Contract]:
+def _read_named(project: Project, tree: Tree, directory: str, contract_paths: list[str]) -> list[Contract]:
     """Return each named contract once. The errors of all of them are raised together."""
     contracts: list[Contract] = []
     errors: list[str] = []
     for path in dict.fromkeys(contract_paths):
         folder = paths.parent(path)
-        is_above = paths.is_inside(directory, folder) and paths.is_inside(folder, site.root)
+        is_above = paths.is_inside(directory, folder) and paths.is_inside(folder, project.root)
         try:
-            contracts.append(read_contract(site, tree, path, folder if is_above else directory))
+            contracts.append(read_contract(project, tree, path, folder if is_above else directory))
         except ContextTestError as error:
             errors += error.messages
     if errors:
@@ -135,14 +137,14 @@ def _read_named(site: Site, tree: Tree, directory: str, contract_paths: list[str
     return contracts
 
 
-def typed_path(site: Site, host: Host, directory: str, text: str) -> str:
+def typed_path(project: Project, host: Host, directory: str, text: str) -> str:
     """A file named on the command line: from the shell's folder, the root or the start folder, wherever it exists."""
-    text = site.machine.expand_home(text.replace("\\", "/"))
-    bases = [base for base in (host.shell_folder, site.root, directory) if paths.is_inside(base, site.root)]
+    text = project.machine.expand_home(text.replace("\\", "/"))
+    bases = [base for base in (host.shell_folder, project.root, directory) if paths.is_inside(base, project.root)]
     candidates = [paths.normalize(paths.join(base, text)) for base in bases]
     from_shell = paths.normalize(paths.join(host.shell_folder, text))
-    candidates += [from_shell] if paths.is_inside(from_shell, site.root) else []
-    return next(filter(site.tree.exists, candidates), candidates[0])
+    candidates += [from_shell] if paths.is_inside(from_shell, project.root) else []
+    return next(filter(project.tree.exists, candidates), candidates[0])
 
 
 def _unknown_targets(targets: tuple[str, ...]) -> list[str]:

@@ -6,29 +6,29 @@ from ctxtest.analysis.inspection import cut_line, disposition
 from ctxtest.analysis.request import ResolvedRequest
 from ctxtest.discovery.scenarios import open_scenario
 from ctxtest.discovery.view import viewed_nodes
-from ctxtest.files.site import Site
+from ctxtest.files.project import Project
 from ctxtest.graph import Node, Scope, State
 from ctxtest.results.why import Context, Part, Shown
 
 
 def show(resolved: ResolvedRequest, scopes: Collection[Scope], *, with_text: bool) -> Shown:
-    site, conditions = resolved.site, resolved.own_conditions
+    project, conditions = resolved.project, resolved.own_conditions
     contexts = []
     for agent in resolved.targets:
-        graph = open_scenario(site, agent, conditions).graph
-        nodes = [node for node in viewed_nodes(site, agent, conditions) if node.scope in scopes]
+        graph = open_scenario(project, agent, conditions).graph
+        nodes = [node for node in viewed_nodes(project, agent, conditions) if node.scope in scopes]
         refusal = graph.refusal.why if graph.refusal else None
-        contexts.append(Context(agent, refusal, graph.budgets, tuple(_parts(site, nodes, with_text))))
-    return Shown(site.root, site.show(resolved.directory), tuple(contexts))
+        contexts.append(Context(agent, refusal, graph.budgets, tuple(_parts(project, nodes, with_text))))
+    return Shown(project.root, project.display_path(resolved.directory), tuple(contexts))
 
 
-def _parts(site: Site, nodes: list[Node], with_text: bool) -> Iterator[Part]:
+def _parts(project: Project, nodes: list[Node], with_text: bool) -> Iterator[Part]:
     depths: dict[str, int] = {}
     for node in nodes:
         is_sent = node.state is State.SENT
         depths[node.path] = depths.get(node.imported_by.path, -1) + 1 if node.imported_by else 0
         yield Part(
-            path=site.show(node.path),
+            path=project.display_path(node.path),
             kind=node.kind,
             scope=node.scope,
             disposition=disposition(node),

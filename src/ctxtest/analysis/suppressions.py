@@ -10,7 +10,7 @@ from ctxtest.analysis.sweep import start_folders
 from ctxtest.contract.locating import is_left_out
 from ctxtest.contract.model import Allowance, Assertion, Contract
 from ctxtest.contract.patterns import PathPattern, matches_name, some_matching_files
-from ctxtest.files.site import Site
+from ctxtest.files.project import Project
 from ctxtest.graph import Code, Place, Problem
 
 
@@ -31,70 +31,74 @@ def sort_out_sweeps(runs: Sequence[tuple[ResolvedRequest, Sequence[Contract]]]) 
         own = _sort_out(resolved, contracts, sweep_problems(resolved, start_folders(resolved)))
         allowed += own.allowed
         for occurrence in own.reported:
-            is_outvoted = not resolved.is_strict and _all_accept(resolved.site, strict, occurrence.problem)
+            is_outvoted = not resolved.is_strict and _all_accept(resolved.project, strict, occurrence.problem)
             if not is_outvoted:
                 reported.append(occurrence)
     problems = {occurrence.problem for occurrence in reported}
     return Sorted(reported, [occurrence for occurrence in allowed if occurrence.problem not in problems])
 
 
-def _all_accept(site: Site, contracts: Sequence[Contract], problem: Problem) -> bool:
-    return bool(contracts) and all(_accepts(site, contract, problem) for contract in contracts)
+def _all_accept(project: Project, contracts: Sequence[Contract], problem: Problem) -> bool:
+    return bool(contracts) and all(_accepts(project, contract, problem) for contract in contracts)
 
 
-def _accepts(site: Site, contract: Contract, problem: Problem) -> bool:
-    is_allowed = any(_covers(site, entry, problem) for entry in contract.allow)
-    return is_allowed or is_left_out(site, contract, problem.place.path)
+def _accepts(project: Project, contract: Contract, problem: Problem) -> bool:
+    is_allowed = any(_covers(project, entry, problem) for entry in contract.allow)
+    return is_allowed or is_left_out(project, contract, problem.place.path)
 
 
 def _sort_out(resolved: ResolvedRequest, contracts: Sequence[Contract], occurrences: list[Occurrence]) -> Sorted:
-    site, contract = resolved.site, resolved.contract
+    project, contract = resolved.project, resolved.contract
     occurrences = occurrences + [
-        Occurrence(p, None, None) for each in contracts for p in _unmatched_patterns(site, each)
+        Occurrence(p, None, None) for each in contracts for p in _unmatched_patterns(project, each)
     ]
     if contract is None:
         return Sorted(occurrences, [])
     result = Sorted([], [])
-    used = {entry for each in contracts for entry in contract.allow if _settles_a_guard(site, entry, each)}
+    used = {entry for each in contracts for entry in contract.allow if _settles_a_guard(project, entry, each)}
     for occurrence in occurrences:
-        if not is_left_out(site, contract, occurrence.problem.place.path):
-            entries = [entry for entry in contract.allow if _covers(site, entry, occurrence.problem)]
+        if not is_left_out(project, contract, occurrence.problem.place.path):
+            entries = [entry for entry in contract.allow if _covers(project, entry, occurrence.problem)]
             used.update(entries)
             (result.allowed if entries else result.reported).append(occurrence)
     # A run on a part of the project cannot tell that an entry is stale.
     if resolved.directory == contract.folder and set(resolved.targets) >= set(contract.targets or DEFAULT_TARGETS):
-        stale = [_stale_entry(site, contract, entry, result.reported) for entry in contract.allow if entry not in used]
+        stale = [
+            _stale_entry(project, contract, entry, result.reported) for entry in contract.allow if entry not in used
+        ]
         result.reported.extend(stale)
     return result
 
 
-def _stale_entry(site: Site, contract: Contract, entry: Allowance, reported: list[Occurrence]) -> Occurrence:
+def _stale_entry(project: Project, contract: Contract, entry: Allowance, reported: list[Occurrence]) -> Occurrence:
     message, fix = f"The allow entry for {entry.finding} matches no finding.", "Remove the entry."
     causes = {
         each.problem.shared.place.path
         for each in reported
         if each.problem.shared and each.problem.code is entry.finding
     }
-    if entry.path and any(_names(site, entry.path, cause) for cause in causes):
+    if entry.path and any(_names(project, entry.path, cause) for cause in causes):
         message = f"The allow entry for {entry.finding} names the cause, and path accepts only files that lose context."
         fix = "Name those files instead. With --strict, the report prints the entries to paste."
     return Occurrence(Problem(Code.UNMATCHED_PATTERN, Place(contract.path, entry.line), message, fix), None, None)
 
 
-def _covers(site: Site, entry: Allowance, problem: Problem) -> bool:
+def _covers(project: Project, entry: Allowance, problem: Problem) -> bool:
     # Never by the shared cause: that would also accept each file that it comes to harm later.
-    return entry.finding is problem.code and (entry.path is None or _names(site, entry.path, problem.place.path))
+    return entry.finding is problem.code and (entry.path is None or _names(project, entry.path, problem.place.path))
 
 
-def _names(site: Site, pattern: PathPattern, path: str) -> bool:
-    return pattern.text == site.show(path) or matches_name(site, pattern, path, is_folder=site.tree.is_folder(path))
+def _names(project: Project, pattern: PathPattern, path: str) -> bool:
+    return pattern.text == project.display_path(path) or matches_name(
+        project, pattern, path, is_folder=project.tree.is_folder(path)
+    )
 
 
-def confirms_guard(site: Site, entry: Allowance, contract: Contract, guard: Assertion) -> bool:
+def confirms_guard(project: Project, entry: Allowance, contract: Contract, guard: Assertion) -> bool:
     """Return whether `entry` says that a guard of `contract` is meant to match nothing here."""
     if entry.finding is not Code.UNMATCHED_PATTERN:
         return False
-    return entry.path is None or entry.path.text == guarded_name(guard) or _names(site, entry.path, contract.path)
+    return entry.path is None or entry.path.text == guarded_name(guard) or _names(project, entry.path, contract.path)
 
 
 def guarded_name(assertion: Assertion) -> str | None:
@@ -104,34 +108,34 @@ def guarded_name(assertion: Assertion) -> str | None:
     return assertion.source.text if assertion.source else assertion.written.get("name")
 
 
-def _settles_a_guard(site: Site, entry: Allowance, contract: Contract) -> bool:
+def _settles_a_guard(project: Project, entry: Allowance, contract: Contract) -> bool:
     """Return whether `entry` may be there for a near match that raises no finding: a skill, or one brace of several."""
     if entry.finding is not Code.UNMATCHED_PATTERN:
         return False
     for guard in filter(guarded_name, contract.assertions):
         raises_no_finding = guard.source is None or len(guard.source.spellings) > 1
         is_named = entry.path is not None and entry.path.text == guarded_name(guard)
-        if is_named or (raises_no_finding and confirms_guard(site, entry, contract, guard)):
+        if is_named or (raises_no_finding and confirms_guard(project, entry, contract, guard)):
             return True
     return False
 
 
-def meant_from_own_folder(site: Site, contract: Contract, pattern: PathPattern) -> str | None:
+def meant_from_own_folder(project: Project, contract: Contract, pattern: PathPattern) -> str | None:
     """In a lower contract, people write paths from its folder."""
-    if contract.folder == site.root or pattern.text.startswith(("~", "..")) or some_matching_files(site, pattern):
+    if contract.folder == project.root or pattern.text.startswith(("~", "..")) or some_matching_files(project, pattern):
         return None
-    prefix = site.show(contract.folder)
+    prefix = project.display_path(contract.folder)
     moved = pattern._replace(spellings=tuple(f"{prefix}/{each.lstrip('/')}" for each in pattern.spellings))
-    return f"{prefix}/{pattern.text.removeprefix('./').lstrip('/')}" if some_matching_files(site, moved) else None
+    return f"{prefix}/{pattern.text.removeprefix('./').lstrip('/')}" if some_matching_files(project, moved) else None
 
 
-def _unmatched_patterns(site: Site, contract: Contract) -> Iterator[Problem]:
+def _unmatched_patterns(project: Project, contract: Contract) -> Iterator[Problem]:
     sources = [("source", assertion.source) for assertion in contract.assertions if assertion.source]
     for key, pattern in (*sources, *(("ignore", pattern) for pattern in contract.ignore)):
         is_outside = any(spelling.startswith(("~/", "../")) for spelling in pattern.spellings)
-        if not is_outside and not some_matching_files(site, pattern):
+        if not is_outside and not some_matching_files(project, pattern):
             message = f"The {key} pattern {pattern.text} matches no file here."
             fix = "Check its spelling: it is relative to the root. Keep it if the files exist only on some machines."
-            if meant := meant_from_own_folder(site, contract, pattern):
+            if meant := meant_from_own_folder(project, contract, pattern):
                 fix = f"Write {meant}: patterns are relative to the root."
             yield Problem(Code.UNMATCHED_PATTERN, Place(contract.path, pattern.line), message, fix)

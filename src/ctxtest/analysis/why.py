@@ -15,7 +15,7 @@ from ctxtest.discovery.scenarios import Scenario, open_scenario
 from ctxtest.discovery.text import nearest_text
 from ctxtest.discovery.view import viewed_nodes
 from ctxtest.files import paths
-from ctxtest.files.site import Site
+from ctxtest.files.project import Project
 from ctxtest.graph import Cause, Node, State
 from ctxtest.results.check import Status
 from ctxtest.results.why import Explanation, Step, Why
@@ -26,56 +26,64 @@ _KEYS = {"text": "contains", "skill": "name"}
 
 def explain(resolved: ResolvedRequest, kind: str, subject: str) -> Why:
     """`kind` is text, skill, or file, for which `subject` is an absolute path."""
-    site, conditions = resolved.site, resolved.own_conditions
+    project, conditions = resolved.project, resolved.own_conditions
     written = {_KEYS[kind]: subject} if kind in _KEYS else {}
-    source = None if written else _exactly(site, subject)
+    source = None if written else _exactly(project, subject)
     question = Assertion("why", "available", 0, written, None, None, None, source)
-    looked_for = subject_of(site, question)
+    looked_for = subject_of(project, question)
     answers, nearest = [], None
     for agent in resolved.targets:
-        scenario, nodes = open_scenario(site, agent, conditions), viewed_nodes(site, agent, conditions)
-        outcome = judge(site, question, [agent], conditions, Explainer())
+        scenario, nodes = open_scenario(project, agent, conditions), viewed_nodes(project, agent, conditions)
+        outcome = judge(project, question, [agent], conditions, Explainer())
         answers.append(_explanation(scenario, nodes, looked_for, outcome))
         if isinstance(looked_for, Text) and outcome.status is Status.FAIL and outcome.place is None:
-            nearest = nearest or nearest_text(site, looked_for.needle, searched_files(site, nodes))
-    near = Step(site.show(nearest.place.path), nearest.place.line, nearest.text) if nearest else None
-    return Why(site.root, site.show(resolved.directory), kind, source.text if source else subject, tuple(answers), near)
+            nearest = nearest or nearest_text(project, looked_for.needle, searched_files(project, nodes))
+    near = Step(project.display_path(nearest.place.path), nearest.place.line, nearest.text) if nearest else None
+    return Why(
+        project.root,
+        project.display_path(resolved.directory),
+        kind,
+        source.text if source else subject,
+        tuple(answers),
+        near,
+    )
 
 
-def _exactly(site: Site, path: str) -> PathPattern:
-    route = re.sub(r"([*?\[\]\\ ])", r"\\\1", paths.relative(path, site.root))
+def _exactly(project: Project, path: str) -> PathPattern:
+    route = re.sub(r"([*?\[\]\\ ])", r"\\\1", paths.relative(path, project.root))
     spelling = "**" if route == "." else route if route.startswith("../") else f"/{route}"
-    return PathPattern(site.show(path), 0, (spelling,), is_literal=True)
+    return PathPattern(project.display_path(path), 0, (spelling,), is_literal=True)
 
 
 def _explanation(scenario: Scenario, nodes: Sequence[Node], subject: Subject, outcome: Outcome) -> Explanation:
-    site = scenario.site
+    project = scenario.project
     found = outcome.sightings[0] if outcome.sightings else None
-    chain = tuple(_chain(site, nodes, found.node, found.line))[::-1] if found else ()
-    cited = {site.tree.resolve(each.node.path) for each in outcome.sightings[:1]}
-    cited |= {site.tree.resolve(outcome.place.path)} if outcome.place else set()
+    chain = tuple(_chain(project, nodes, found.node, found.line))[::-1] if found else ()
+    cited = {project.tree.resolve(each.node.path) for each in outcome.sightings[:1]}
+    cited |= {project.tree.resolve(outcome.place.path)} if outcome.place else set()
     losses = [
-        Step(site.show(place.path), place.line, reason.why)
+        Step(project.display_path(place.path), place.line, reason.why)
         for place, reason, node in islice(obstacles(scenario, subject, nodes), 100)
-        if site.tree.resolve(place.path) not in cited and not (node and subject.find(node) and node.state is State.SENT)
+        if project.tree.resolve(place.path) not in cited
+        and not (node and subject.find(node) and node.state is State.SENT)
     ]
     if found and isinstance(subject, Source) and found.node.state is State.SENT:
         parts = (each for each in found.node.omissions if each.reason.cause is not Cause.EMPTY)
-        losses[:0] = (Step(site.show(found.node.path), each.first_line, each.reason.why) for each in parts)
+        losses[:0] = (Step(project.display_path(found.node.path), each.first_line, each.reason.why) for each in parts)
     explanation = " ".join(outcome.sentences)
     # The fix for something that is nowhere speaks of the assertion, and here there is none.
     fix = outcome.fix if outcome.place or outcome.sightings or outcome.status is Status.UNKNOWN else None
     return Explanation(scenario.agent, outcome.status, explanation, fix, chain, tuple(losses[:_MOST_LOSSES]))
 
 
-def _chain(site: Site, nodes: Sequence[Node], node: Node | None, line: int | None) -> Iterator[Step]:
+def _chain(project: Project, nodes: Sequence[Node], node: Node | None, line: int | None) -> Iterator[Step]:
     """From `node` back to where its route starts."""
     by_path = {each.path: each for each in reversed(nodes)}
     seen = set()
     while node and node.path not in seen:
         seen.add(node.path)
-        yield Step(site.show(node.path), line, node.reason.why)
+        yield Step(project.display_path(node.path), line, node.reason.why)
         importer, cause = node.imported_by, node.reason.place
         if cause and cause.path not in (node.path, importer and importer.path):
-            yield Step(site.show(cause.path), cause.line, "This decides it.")
+            yield Step(project.display_path(cause.path), cause.line, "This decides it.")
         node, line = (by_path.get(importer.path), importer.line) if importer else (None, None)

@@ -10,7 +10,7 @@ from ctxtest.contract.locating import CONTRACT_NAMES
 from ctxtest.discovery.scenarios import StartConditions, open_scenario
 from ctxtest.errors import ContextTestError
 from ctxtest.files import paths
-from ctxtest.files.site import Site, open_site
+from ctxtest.files.project import Project, open_project
 from ctxtest.graph import Assumption, Graph
 from ctxtest.host import Host, with_slashes
 
@@ -29,8 +29,8 @@ def check_destination(
 
     Call it once the run has read its files. `inputs` are those that it did not read through `host.disk`.
     """
-    site = resolved.site if resolved else _site_of_shell(host)
-    refuse_links_out(host, typed, site.root)
+    project = resolved.project if resolved else _project_of_shell(host)
+    refuse_links_out(host, typed, project.root)
 
     native = host.native(typed)
     if _is_among(native, inputs) or _was_read(host, native) or _is_run_record(native):
@@ -38,10 +38,10 @@ def check_destination(
 
     real = _real_path(host, host.absolute(typed))
     names = (paths.normalize(host.absolute(typed)), real)
-    if any(_has_name(site, path, _SETTINGS_NAMES) for path in names):
+    if any(_has_name(project, path, _SETTINGS_NAMES) for path in names):
         raise ContextTestError(f"cannot write {typed}: a file of that name is an input. Choose another file.")
-    start = resolved.directory if resolved else site.root
-    if _is_context(host, site, start, names):
+    start = resolved.directory if resolved else project.root
+    if _is_context(host, project, start, names):
         raise ContextTestError(f"cannot write {typed}: an agent reads that file as context. Choose another file.")
 
 
@@ -51,9 +51,9 @@ def refuse_links_out(host: Host, typed: str, root: str) -> None:
     Whoever wrote the checkout chose where its links lead. The checkouts are `root` and the shell's repository.
     """
     checkouts = [root]
-    shell_site = _site_of_shell(host)
-    if shell_site.git:
-        checkouts.append(shell_site.root)
+    shell_project = _project_of_shell(host)
+    if shell_project.git:
+        checkouts.append(shell_project.root)
 
     for link in _links_on_the_way(host, typed):
         holders = [checkout for checkout in checkouts if paths.is_inside(link, checkout)]
@@ -85,41 +85,41 @@ def _real_path(host: Host, path: str) -> str:
     return with_slashes(os.path.realpath(host.disk.native(path))).removeprefix(host.disk.base)
 
 
-def _is_context(host: Host, site: Site, start: str, names: Sequence[str]) -> bool:
+def _is_context(host: Host, project: Project, start: str, names: Sequence[str]) -> bool:
     """Return whether some agent would read the file that has these names, be it a target of this run or not."""
     known_names = [name for agent in AGENTS for name in adapter_for(agent).CONTEXT_NAMES]
-    if any(path.endswith(_CONTEXT_ENDINGS) or _has_name(site, path, known_names) for path in names):
+    if any(path.endswith(_CONTEXT_ENDINGS) or _has_name(project, path, known_names) for path in names):
         return True
 
     real = names[-1]
-    for graph in _graphs_around(site, start, real, exists=os.path.isfile(host.disk.native(real))):
+    for graph in _graphs_around(project, start, real, exists=os.path.isfile(host.disk.native(real))):
         if any(node.path in names for node in graph.nodes):
             return True
-        if any(_has_name(site, path, graph.configured_names) for path in names):
+        if any(_has_name(project, path, graph.configured_names) for path in names):
             return True
     # Discovery has now read, or looked for, all that is imported, linked to or named in a config. A tracked file that
     # was deleted is also looked for, because Git lists it.
-    is_awaited = site.tree.was_missed(real) and not site.inventory.is_tracked(real)
+    is_awaited = project.tree.was_missed(real) and not project.inventory.is_tracked(real)
     return is_awaited or _was_read(host, host.disk.native(real))
 
 
-def _graphs_around(site: Site, start: str, path: str, *, exists: bool) -> Iterator[Graph]:
+def _graphs_around(project: Project, start: str, path: str, *, exists: bool) -> Iterator[Graph]:
     """Yield what each agent finds from the start folder, and from the folder of `path`."""
     folders = [start]
-    if paths.is_inside(path, site.root) and site.tree.is_folder(paths.parent(path)):
+    if paths.is_inside(path, project.root) and project.tree.is_folder(paths.parent(path)):
         folders.append(paths.parent(path))
     for agent in AGENTS:
         for folder in folders:
-            yield open_scenario(site, agent, StartConditions(folder, _ALL_GRANTED)).graph
+            yield open_scenario(project, agent, StartConditions(folder, _ALL_GRANTED)).graph
         if exists:  # Searching the whole project is worth its cost only if there is text to lose.
-            yield open_scenario(site, agent, StartConditions(site.root, _ALL_GRANTED)).later()
+            yield open_scenario(project, agent, StartConditions(project.root, _ALL_GRANTED)).later()
 
 
-def _has_name(site: Site, path: str, names: Iterable[str]) -> bool:
+def _has_name(project: Project, path: str, names: Iterable[str]) -> bool:
     """Return whether `path` is, or lies in, a file or folder with one of these relative names."""
-    if paths.is_inside(path, site.root):  # The project itself may be kept in a skills folder.
-        path = paths.relative(path, site.root)
-    if site.machine.platform in ("darwin", "win32"):
+    if paths.is_inside(path, project.root):  # The project itself may be kept in a skills folder.
+        path = paths.relative(path, project.root)
+    if project.machine.platform in ("darwin", "win32"):
         return any(f"/{name}/".lower() in f"/{path}/".lower() for name in names)
     return any(f"/{name}/" in f"/{path}/" for name in names)
 
@@ -152,5 +152,5 @@ def _is_among(native: str, others: Iterable[str]) -> bool:
     return os.path.isfile(real) and any(os.path.isfile(other) and os.path.samefile(real, other) for other in others)
 
 
-def _site_of_shell(host: Host) -> Site:
-    return open_site(host.shell_folder, host.machine, host.disk)
+def _project_of_shell(host: Host) -> Project:
+    return open_project(host.shell_folder, host.machine, host.disk)

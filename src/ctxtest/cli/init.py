@@ -28,16 +28,20 @@ def command(host: Host, /, **options: Any) -> None:
     from ctxtest.cli.destination import refuse_links_out
 
     resolved = resolve_request(request_from(options), host, with_contract=False)
-    site, tree = resolved.site, resolved.site.origin.tree
+    project, tree = resolved.project, resolved.project.origin.tree
     contract, other, schema = (paths.join(resolved.directory, name) for name in (*CONTRACT_NAMES, SCHEMA_FILE))
     taken = [path for path in (contract, other, schema) if tree.exists(path) or tree.is_link(path)]
     if existing := [path for path in taken if path != schema]:
-        raise ContextTestError(f"{site.show(existing[0])} already exists. Edit it, or remove it to start again.")
-    refuse_links_out(host, paths.join(options["directory"], CONTRACT_NAMES[0]), site.root)
+        raise ContextTestError(
+            f"{project.display_path(existing[0])} already exists. Edit it, or remove it to start again."
+        )
+    refuse_links_out(host, paths.join(options["directory"], CONTRACT_NAMES[0]), project.root)
     save(host, contract, [starter_contract(resolved)])
     if schema not in taken:
         save(host, schema, [schema_text("contract")])
     advice = f"Commit it with {SCHEMA_FILE}, which editors check it against. Then run context-test."
     show_page(
-        host, [Title("context-test init", f"wrote {site.show(contract)}"), Line(advice)], no_color=options["no_color"]
+        host,
+        [Title("context-test init", f"wrote {project.display_path(contract)}"), Line(advice)],
+        no_color=options["no_color"],
     )

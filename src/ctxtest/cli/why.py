@@ -28,6 +28,6 @@ def command(host: Host, /, **options: Any) -> None:
         raise click.UsageError("why takes exactly one of TEXT, --file PATH and --skill NAME.")
     (kind, subject), resolved = asked[0], resolve_request(request_from(options), host)
     why = explain(
-        resolved, kind, typed_path(resolved.site, host, resolved.directory, subject) if kind == "file" else subject
+        resolved, kind, typed_path(resolved.project, host, resolved.directory, subject) if kind == "file" else subject
     )
     deliver(host, options, lambda: why_page(why), lambda _: render_json(why), resolved=resolved)

@@ -9,7 +9,7 @@ from ctxtest.contract.subjects import SkillName, Source, Subject, Text
 from ctxtest.discovery.scenarios import Scenario
 from ctxtest.discovery.text import Span, authored_text, find_text, nearest_text, places_in_prose, prose_files
 from ctxtest.files import paths
-from ctxtest.files.site import Site, cached
+from ctxtest.files.project import Project, cached
 from ctxtest.graph import Cause, Kind, Node, Place, Reason, State
 from ctxtest.results.check import Status
 from ctxtest.wording import closest, located
@@ -25,9 +25,11 @@ class Obstacle(NamedTuple):
     node: Node | None
 
 
-def spell_sighting(site: Site, sighting: Sighting) -> str:
-    path, real = sighting.node.path, site.tree.resolve(sighting.node.path)
-    return located(site.show(path), sighting.line) + ("" if real == path else f" (a link to {site.show(real)})")
+def spell_sighting(project: Project, sighting: Sighting) -> str:
+    path, real = sighting.node.path, project.tree.resolve(sighting.node.path)
+    return located(project.display_path(path), sighting.line) + (
+        "" if real == path else f" (a link to {project.display_path(real)})"
+    )
 
 
 class Explainer:
@@ -37,10 +39,10 @@ class Explainer:
         self.searches_left = searches
 
     def explain(self, scenario: Scenario, subject: Subject, nodes: Sequence[Node]) -> Outcome:
-        site = scenario.site
+        project = scenario.project
         if obstacle := next(obstacles(scenario, subject, nodes), None):
             place, reason, node = obstacle
-            sentences = (f"{subject.label} is at {located(site.show(place.path), place.line)}.", reason.why)
+            sentences = (f"{subject.label} is at {located(project.display_path(place.path), place.line)}.", reason.why)
             fix = reason.fix or f"Move it to a file that {scenario.adapter.TITLE} loads."
             sightings = (Sighting(node, place.line),) if node else ()
             return Outcome(Status.FAIL, sentences, fix, sightings, place)
@@ -54,24 +56,26 @@ class Explainer:
 
 def obstacles(scenario: Scenario, subject: Subject, nodes: Sequence[Node]) -> Iterator[Obstacle]:
     """Files that the agent considered come first, then the rest of the project, nearest to the start folder first."""
-    site = scenario.site
-    considered = list(_considered(site, subject, nodes))
+    project = scenario.project
+    considered = list(_considered(project, subject, nodes))
     yield from sorted(considered, key=lambda obstacle: obstacle.reason.cause in (Cause.DUPLICATE, Cause.NOT_LISTED))
-    known = {site.tree.resolve(node.path) for node in nodes}
-    places = [place for place in _elsewhere(site, subject) if site.tree.resolve(place.path) not in known]
+    known = {project.tree.resolve(node.path) for node in nodes}
+    places = [place for place in _elsewhere(project, subject) if project.tree.resolve(place.path) not in known]
     for place in sorted(places, key=lambda place: paths.relative(place.path, scenario.launch.cwd).count("/")):
         yield Obstacle(place, scenario.adapter.why_unread(scenario.launch, place.path), None)
 
 
-def _considered(site: Site, subject: Subject, nodes: Sequence[Node]) -> Iterator[Obstacle]:
+def _considered(project: Project, subject: Subject, nodes: Sequence[Node]) -> Iterator[Obstacle]:
     for node in nodes:
         if isinstance(subject, Text):
-            if span := find_text(site, subject.needle, authored_text(site, node.path)):
+            if span := find_text(project, subject.needle, authored_text(project, node.path)):
                 yield Obstacle(Place(node.path, span.first_line), _what_stops(node, span), node)
         elif node.state is not State.SENT and subject.find(node):
             yield Obstacle(Place(node.path), node.reason, node)
         elif (
-            isinstance(subject, SkillName) and node.kind is Kind.SKILL and subject.name in _skill_names(site, node.path)
+            isinstance(subject, SkillName)
+            and node.kind is Kind.SKILL
+            and subject.name in _skill_names(project, node.path)
         ):
             yield Obstacle(Place(node.path), _renamed(node) if node.state is State.SENT else node.reason, node)
 
@@ -93,55 +97,55 @@ def _what_stops(node: Node, span: Span) -> Reason:
     return node.reason
 
 
-def _elsewhere(site: Site, subject: Subject) -> list[Place]:
+def _elsewhere(project: Project, subject: Subject) -> list[Place]:
     if isinstance(subject, Text):
-        return places_in_prose(site, subject.needle)
+        return places_in_prose(project, subject.needle)
     if isinstance(subject, Source):
-        return [Place(path) for path in some_matching_files(site, subject.pattern)]
+        return [Place(path) for path in some_matching_files(project, subject.pattern)]
     assert isinstance(subject, SkillName)
-    return [Place(path) for path in skill_files(site).get(subject.name, ())]
+    return [Place(path) for path in skill_files(project).get(subject.name, ())]
 
 
 @cached
-def skill_files(site: Site) -> dict[str, list[str]]:
+def skill_files(project: Project) -> dict[str, list[str]]:
     """What looks like a skill anywhere in the project, by each name that its author may have meant."""
     found: dict[str, list[str]] = {}
-    for path in prose_files(site):
+    for path in prose_files(project):
         if paths.name_of(path).lower() == "skill.md" or paths.name_of(paths.parent(path)) in ("skills", "commands"):
-            for name in _skill_names(site, path):
+            for name in _skill_names(project, path):
                 found.setdefault(name, []).append(path)
     return found
 
 
 @cached
-def _skill_names(site: Site, path: str) -> set[str]:
+def _skill_names(project: Project, path: str) -> set[str]:
     stem = paths.name_of(path).rpartition(".")[0]
-    head = authored_text(site, path).text[:2000].splitlines()
+    head = authored_text(project, path).text[:2000].splitlines()
     declared = {line[5:].strip().strip("\"'") for line in head if line.startswith("name:")}
     return {paths.name_of(paths.parent(path)) if stem.lower() == "skill" else stem, *declared}
 
 
 def similar_skill(scenario: Scenario, name: str, nodes: Sequence[Node]) -> str | None:
-    return closest(name, [*skill_files(scenario.site), *(node.name for node in nodes if node.kind is Kind.SKILL)])
+    return closest(name, [*skill_files(scenario.project), *(node.name for node in nodes if node.kind is Kind.SKILL)])
 
 
-def searched_files(site: Site, nodes: Sequence[Node]) -> tuple[str, ...]:
-    return tuple(dict.fromkeys([*(node.path for node in nodes if node.state is State.SENT), *prose_files(site)]))
+def searched_files(project: Project, nodes: Sequence[Node]) -> tuple[str, ...]:
+    return tuple(dict.fromkeys([*(node.path for node in nodes if node.state is State.SENT), *prose_files(project)]))
 
 
 def _nearest(scenario: Scenario, subject: Subject, nodes: Sequence[Node]) -> str | None:
-    site = scenario.site
+    project = scenario.project
     if isinstance(subject, Text):
-        near = nearest_text(site, subject.needle, searched_files(site, nodes))
+        near = nearest_text(project, subject.needle, searched_files(project, nodes))
         if near is None:
             return None
         how = ", which differs only in case" if subject.needle.casefold() in near.text.casefold() else ""
-        return f"The nearest match is at {located(site.show(near.place.path), near.place.line)}{how}."
+        return f"The nearest match is at {located(project.display_path(near.place.path), near.place.line)}{how}."
     if isinstance(subject, SkillName):
         similar = similar_skill(scenario, subject.name, nodes)
     else:
         assert isinstance(subject, Source)
-        similar = closest(subject.pattern.text, map(site.show, searched_files(site, nodes)[:2000]))
+        similar = closest(subject.pattern.text, map(project.display_path, searched_files(project, nodes)[:2000]))
     return f"The nearest match is {similar}." if similar else None
 
 
@@ -151,6 +155,6 @@ def _creation_fix(scenario: Scenario, subject: Subject) -> str:
     if isinstance(subject, Source):
         return "Add the file, or correct the pattern. It is relative to the root."
     own = [node.path for node in scenario.graph.nodes if node.state is State.SENT and node.kind is Kind.INSTRUCTION]
-    inside = [path for path in own if paths.is_inside(path, scenario.site.root)]
-    destination = scenario.site.show(inside[0]) if inside else scenario.adapter.INSTRUCTION_FILE
+    inside = [path for path in own if paths.is_inside(path, scenario.project.root)]
+    destination = scenario.project.display_path(inside[0]) if inside else scenario.adapter.INSTRUCTION_FILE
     return f"Add the text to {destination}, or correct the assertion."

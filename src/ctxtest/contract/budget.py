@@ -13,7 +13,7 @@ BYTES_A_TOKEN = 4
 
 
 def judge_budget(assertion: Assertion, explainer: Explainer, scenario: Scenario, *others: Scenario) -> Outcome:
-    site, used, written = scenario.site, project_bytes(scenario), assertion.written
+    project, used, written = scenario.project, project_bytes(scenario), assertion.written
     if "max_bytes" in written:
         limit = written["max_bytes"]
         measure = f"The project sends {used:,} bytes, and the limit is {limit:,}"
@@ -21,7 +21,7 @@ def judge_budget(assertion: Assertion, explainer: Explainer, scenario: Scenario,
         limit, tokens = written["max_tokens"] * BYTES_A_TOKEN, -(-used // BYTES_A_TOKEN)
         estimate = f"{tokens:,} tokens (an estimate: {used:,} bytes / {BYTES_A_TOKEN})"
         measure = f"The project sends {estimate}, and the limit is {written['max_tokens']:,}"
-    own = [node for node in scenario.graph.nodes if is_projects(site, node)]
+    own = [node for node in scenario.graph.nodes if is_projects(project, node)]
     largest = sorted((n for n in own if n.state is State.SENT and n.sent_bytes), key=lambda node: -node.sent_bytes)
     sightings = tuple(map(Sighting, largest))
     if used <= limit:
@@ -31,6 +31,6 @@ def judge_budget(assertion: Assertion, explainer: Explainer, scenario: Scenario,
         )
     if doubt := first_doubt((), (gap for gap in scenario.graph.gaps if gap.removes)):
         return incomplete(measure, doubt, sightings)
-    sizes = series([f"{site.show(node.path)} ({node.sent_bytes:,})" for node in largest])
+    sizes = series([f"{project.display_path(node.path)} ({node.sent_bytes:,})" for node in largest])
     fix = f"Cut {used - limit:,} bytes from these files, or raise the limit."
     return Outcome(Status.FAIL, (f"{measure}.", f"The bytes are in {sizes}."), fix, sightings, Place(largest[0].path))

@@ -9,7 +9,7 @@ from ctxtest.contract.patterns import PathPattern, ignored_folders_pointed_at, s
 from ctxtest.discovery.folders import MAX_IGNORED_FOLDERS, at_or_below, walk_ignored, with_any_name
 from ctxtest.discovery.scenarios import Scenario
 from ctxtest.files import paths
-from ctxtest.files.site import Site, cached
+from ctxtest.files.project import Project, cached
 from ctxtest.results.check import Status
 from ctxtest.wording import series
 
@@ -18,38 +18,38 @@ def further_context_folders(scenario: Scenario, assertion: Assertion) -> tuple[s
     """Return the ignored folders with context that only this assertion's `source` or `ignore` brings within reach."""
     if scenario.is_settled:
         return ()
-    return _further_context_folders(scenario.site, scenario.agent, assertion.source, assertion.ignore)
+    return _further_context_folders(scenario.project, scenario.agent, assertion.source, assertion.ignore)
 
 
 @cached
 def _further_context_folders(
-    site: Site, agent: str, source: PathPattern | None, ignore: tuple[PathPattern, ...]
+    project: Project, agent: str, source: PathPattern | None, ignore: tuple[PathPattern, ...]
 ) -> tuple[str, ...]:
-    further = search_ignored(site, ignore).searched[len(walk_ignored(site).searched) :]
+    further = search_ignored(project, ignore).searched[len(walk_ignored(project).searched) :]
     if source:
-        further += ignored_folders_pointed_at(site, source)
-    return tuple(with_any_name(site, further, adapter_for(agent).CONTEXT_NAMES))
+        further += ignored_folders_pointed_at(project, source)
+    return tuple(with_any_name(project, further, adapter_for(agent).CONTEXT_NAMES))
 
 
 def left_out_folders(scenario: Scenario, assertion: Assertion) -> list[str]:
     """Return the ignored folders below the start folder that were skipped on purpose, as a report shows them."""
     if scenario.is_settled:
         return []
-    left_out = _left_out_folders(scenario.site, assertion.source, assertion.ignore)
-    return [scenario.site.show(folder) for folder in at_or_below(left_out, scenario.launch.cwd)[1:]]
+    left_out = _left_out_folders(scenario.project, assertion.source, assertion.ignore)
+    return [scenario.project.display_path(folder) for folder in at_or_below(left_out, scenario.launch.cwd)[1:]]
 
 
 @cached
-def _left_out_folders(site: Site, source: PathPattern | None, ignore: tuple[PathPattern, ...]) -> list[str]:
-    opened = set(ignored_folders_pointed_at(site, source)) if source else set()
-    return [folder for folder in search_ignored(site, ignore).left_out if folder not in opened]
+def _left_out_folders(project: Project, source: PathPattern | None, ignore: tuple[PathPattern, ...]) -> list[str]:
+    opened = set(ignored_folders_pointed_at(project, source)) if source else set()
+    return [folder for folder in search_ignored(project, ignore).left_out if folder not in opened]
 
 
-def cut_short(site: Site, ignore: tuple[PathPattern, ...], tops: tuple[str, ...]) -> Outcome | None:
+def cut_short(project: Project, ignore: tuple[PathPattern, ...], tops: tuple[str, ...]) -> Outcome | None:
     """Return UNKNOWN if the search stopped at its limit before it had seen all that is below `tops`."""
-    if not any(_has_unreached(site, ignore, top) for top in tops):
+    if not any(_has_unreached(project, ignore, top) for top in tops):
         return None
-    largest = _largest_ignored_folders(site, ignore)
+    largest = _largest_ignored_folders(project, ignore)
     sentence = (
         f"It was not found, but the search stopped after {MAX_IGNORED_FOLDERS:,} folders that Git ignores. "
         f"Most are in {series(largest)}."
@@ -59,16 +59,16 @@ def cut_short(site: Site, ignore: tuple[PathPattern, ...], tops: tuple[str, ...]
 
 
 @cached
-def _has_unreached(site: Site, ignore: tuple[PathPattern, ...], top: str) -> bool:
-    unreached = search_ignored(site, ignore).unreached
+def _has_unreached(project: Project, ignore: tuple[PathPattern, ...], top: str) -> bool:
+    unreached = search_ignored(project, ignore).unreached
     return any(paths.is_inside(folder, top) or paths.is_inside(top, folder) for folder in unreached)
 
 
 @cached
-def _largest_ignored_folders(site: Site, ignore: tuple[PathPattern, ...]) -> list[str]:
+def _largest_ignored_folders(project: Project, ignore: tuple[PathPattern, ...]) -> list[str]:
     """Return the outermost ignored folders that cost the search the most, as a report shows them."""
-    walk = search_ignored(site, ignore)
+    walk = search_ignored(project, ignore)
     met = sorted([*walk.searched, *walk.unreached])
-    entered = sorted(set(site.inventory.ignored_folders).difference(walk.left_out))
+    entered = sorted(set(project.inventory.ignored_folders).difference(walk.left_out))
     sizes = Counter({top: len(at_or_below(met, top)) for top in entered})
-    return [site.show(top) for top, _ in sizes.most_common(3)]
+    return [project.display_path(top) for top, _ in sizes.most_common(3)]

@@ -8,7 +8,7 @@ from ctxtest.contract.patterns import BadPattern, PathPattern, parse_pattern, wi
 from ctxtest.contract.start_folders import expand_cwd, no_match_message
 from ctxtest.errors import ContextTestError
 from ctxtest.files import paths
-from ctxtest.files.site import Site
+from ctxtest.files.project import Project
 from ctxtest.files.tree import Tree, Unreadable
 from ctxtest.formats.braces import PatternTooLarge, expand_braces
 from ctxtest.formats.validated_yaml.document import Document, Route
@@ -18,14 +18,17 @@ from ctxtest.graph import Assumption, Code
 from ctxtest.wording import shorten
 
 
-def load_contract(site: Site, tree: Tree, path: str, folder: str) -> Contract:
-    """`tree` is where the contract is read from, which for one named on the command line need not be the site's."""
+def load_contract(project: Project, tree: Tree, path: str, folder: str) -> Contract:
+    """`tree` is where the contract is read from, which for one named on the command line need not be the project's."""
     try:
         content = tree.read(path, MAX_BYTES + 1)
     except Unreadable as error:
-        message = f"{site.show(path)}: the contract cannot be read ({error}). Make it a readable file, or remove it."
+        message = (
+            f"{project.display_path(path)}: the contract cannot be read ({error}). "
+            f"Make it a readable file, or remove it."
+        )
         raise ContextTestError(message) from error
-    document = read_document(content, site.show(path), "contract")
+    document = read_document(content, project.display_path(path), "contract")
     data, reader = document.data, _Reader(document)
     if data.keys() <= {"version", "task"}:
         document.reject(1, "the file lacks the key assertions. Write assertions: [] for none.")
@@ -38,8 +41,8 @@ def load_contract(site: Site, tree: Tree, path: str, folder: str) -> Contract:
     if document.has_errors:  # Otherwise the run itself finds these, and those that need the sweep.
         draft = Contract(path, folder)
         for pattern in (pattern for each in (cwd, *(a.cwd for a in assertions)) for pattern in each or ()):
-            if not re.search(r"[*?\[({]", pattern.text) and not expand_cwd(site, draft, pattern, list):
-                document.reject(pattern.line, no_match_message(site, draft, pattern))
+            if not re.search(r"[*?\[({]", pattern.text) and not expand_cwd(project, draft, pattern, list):
+                document.reject(pattern.line, no_match_message(project, draft, pattern))
     document.raise_errors()
     return Contract(
         path=path,

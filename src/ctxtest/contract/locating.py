@@ -7,70 +7,72 @@ from ctxtest.errors import ContextTestError
 from ctxtest.files import paths
 from ctxtest.files.git import GitError
 from ctxtest.files.mounted import FencedStore
-from ctxtest.files.site import Site, cached
+from ctxtest.files.project import Project, cached
 from ctxtest.files.tree import Tree
 
 CONTRACT_NAMES = (".context-tests.yml", ".context-tests.yaml")
 
 
-def contract_file_in(site: Site, folder: str) -> str | None:
+def contract_file_in(project: Project, folder: str) -> str | None:
     candidates = [paths.join(folder, name) for name in CONTRACT_NAMES]
     # A dangling link is an error to report, not a reason to check nothing.
-    found = [path for path in candidates if site.tree.is_link(path) or site.tree.exists(path)]
+    found = [path for path in candidates if project.tree.is_link(path) or project.tree.exists(path)]
     if len(found) > 1:
-        raise ContextTestError(f"{site.show(found[0])}: {CONTRACT_NAMES[1]} is in the same folder. Keep one of them.")
+        raise ContextTestError(
+            f"{project.display_path(found[0])}: {CONTRACT_NAMES[1]} is in the same folder. Keep one of them."
+        )
     return found[0] if found else None
 
 
-def nearest_contract(site: Site, directory: str) -> Contract | None:
-    for folder in paths.upwards(directory, site.root):
-        if path := contract_file_in(site, folder):
-            return read_contract(site, site.tree, path, folder)
-    above = [path for path in _untracked_paths(site) if paths.is_inside(directory, paths.parent(path))]
-    return _read_untracked(site, max(above, key=len)) if above else None
+def nearest_contract(project: Project, directory: str) -> Contract | None:
+    for folder in paths.upwards(directory, project.root):
+        if path := contract_file_in(project, folder):
+            return read_contract(project, project.tree, path, folder)
+    above = [path for path in _untracked_paths(project) if paths.is_inside(directory, paths.parent(path))]
+    return _read_untracked(project, max(above, key=len)) if above else None
 
 
-def untracked_contracts(site: Site, directory: str, governing: Contract | None) -> list[Contract]:
-    """Return the other contracts that a plain run would judge, and that an isolated site lacks."""
+def untracked_contracts(project: Project, directory: str, governing: Contract | None) -> list[Contract]:
+    """Return the other contracts that a plain run would judge, and that an isolated project lacks."""
     top = governing.folder if governing else directory
     contracts = []
-    for path in _untracked_paths(site):
+    for path in _untracked_paths(project):
         folder = paths.parent(path)
         is_above = paths.is_inside(directory, folder) and paths.is_inside(folder, top)
-        is_below = paths.is_inside(folder, directory) and not is_left_out(site, governing, path)
+        is_below = paths.is_inside(folder, directory) and not is_left_out(project, governing, path)
         if (is_above or is_below) and not (governing and governing.path == path):
-            contracts.append(_read_untracked(site, path))
+            contracts.append(_read_untracked(project, path))
     return contracts
 
 
 @cached
-def _untracked_paths(site: Site) -> list[str]:
+def _untracked_paths(project: Project) -> list[str]:
     """Return the contracts that wait for `git add`. To leave them out of an isolated run would pass it unjudged."""
-    git = site.origin.git
-    if not site.is_isolated or git is None:
+    git = project.origin.git
+    if not project.is_isolated or git is None:
         return []
     try:
-        found = [paths.join(site.root, name) for name in git.untracked_files_named(CONTRACT_NAMES)]
-    except GitError:  # The site then has every file.
+        found = [paths.join(project.root, name) for name in git.untracked_files_named(CONTRACT_NAMES)]
+    except GitError:  # The project then has every file.
         return []
-    return [path for path in found if site.tree.is_folder(paths.parent(path))]
+    return [path for path in found if project.tree.is_folder(paths.parent(path))]
 
 
-def _read_untracked(site: Site, path: str) -> Contract:
-    inside_root = Tree(FencedStore(site.root, site.origin.tree.store))
-    return read_contract(site, inside_root, path, paths.parent(path))
+def _read_untracked(project: Project, path: str) -> Contract:
+    inside_root = Tree(FencedStore(project.root, project.origin.tree.store))
+    return read_contract(project, inside_root, path, paths.parent(path))
 
 
-def lower_contracts(site: Site, directory: str, governing: Contract | None) -> list[Contract]:
+def lower_contracts(project: Project, directory: str, governing: Contract | None) -> list[Contract]:
     contracts: list[Contract] = []
     errors: list[str] = []
-    for folder in at_or_below(folders_that_may_hold(site, CONTRACT_NAMES), directory)[1:]:
-        if is_left_out(site, governing, folder, is_folder=True) or _has_another_root(site, folder):
+    for folder in at_or_below(folders_that_may_hold(project, CONTRACT_NAMES), directory)[1:]:
+        if is_left_out(project, governing, folder, is_folder=True) or _has_another_root(project, folder):
             continue
         try:
-            path = contract_file_in(site, folder)
-            if path and not site.inventory.is_ignored(path) and not is_left_out(site, governing, path):
-                contracts.append(read_contract(site, site.tree, path, folder))
+            path = contract_file_in(project, folder)
+            if path and not project.inventory.is_ignored(path) and not is_left_out(project, governing, path):
+                contracts.append(read_contract(project, project.tree, path, folder))
         except ContextTestError as error:
             errors += error.messages
     if errors:
@@ -78,18 +80,18 @@ def lower_contracts(site: Site, directory: str, governing: Contract | None) -> l
     return contracts
 
 
-def _has_another_root(site: Site, folder: str) -> bool:
-    return any(site.tree.exists(paths.join(above, ".git")) for above in paths.upwards(folder, site.root)[:-1])
+def _has_another_root(project: Project, folder: str) -> bool:
+    return any(project.tree.exists(paths.join(above, ".git")) for above in paths.upwards(folder, project.root)[:-1])
 
 
-def is_left_out(site: Site, contract: Contract | None, path: str, *, is_folder: bool = False) -> bool:
+def is_left_out(project: Project, contract: Contract | None, path: str, *, is_folder: bool = False) -> bool:
     """Whether the contract's `ignore` covers `path`."""
     patterns = contract.ignore if contract else ()
-    return any(matches_name(site, pattern, path, is_folder=is_folder) for pattern in patterns)
+    return any(matches_name(project, pattern, path, is_folder=is_folder) for pattern in patterns)
 
 
-def read_contract(site: Site, tree: Tree, path: str, folder: str) -> Contract:
+def read_contract(project: Project, tree: Tree, path: str, folder: str) -> Contract:
     # Without a contract, a run needs neither the YAML parser nor the validator.
     from ctxtest.contract.loading import load_contract
 
-    return load_contract(site, tree, path, folder)
+    return load_contract(project, tree, path, folder)

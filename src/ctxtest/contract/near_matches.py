@@ -12,7 +12,7 @@ from ctxtest.contract.patterns import PathPattern, matches_source, names_of, som
 from ctxtest.contract.subjects import SkillName, subject_of
 from ctxtest.discovery.scenarios import Scenario, StartConditions, under_each_answer
 from ctxtest.files import paths
-from ctxtest.files.site import Site, cached
+from ctxtest.files.project import Project, cached
 from ctxtest.graph import Kind, Node, Place, State
 from ctxtest.results.check import Status
 
@@ -22,7 +22,7 @@ _WILDCARDS = re.compile(r"[*?]+")
 
 
 def near_match(
-    site: Site, guard: Assertion, agent: str, conditions: StartConditions, meant: PathPattern | None
+    project: Project, guard: Assertion, agent: str, conditions: StartConditions, meant: PathPattern | None
 ) -> Outcome | None:
     """Return UNKNOWN for a guard that would fail if its name were corrected.
 
@@ -32,17 +32,17 @@ def near_match(
     def nodes_of(scenario: Scenario) -> Sequence[Node]:
         return scenario.graph.nodes
 
-    nodes = [node for found in under_each_answer(site, [agent], conditions, nodes_of).values() for node in found]
+    nodes = [node for found in under_each_answer(project, [agent], conditions, nodes_of).values() for node in found]
     states = (State.SENT, State.MANUAL) if guard.written.get("manual") else (State.SENT,)
     sent = [node for node in nodes if node.state in states and not node.is_mention]
-    subject = subject_of(site, guard)
+    subject = subject_of(project, guard)
     if guard.source:
         written = guard.source.text
-        found = _near_source(site, guard.source, meant, sent)
+        found = _near_source(project, guard.source, meant, sent)
     else:
         assert isinstance(subject, SkillName)
         written = subject.name
-        found = None if any(map(subject.find, nodes)) else _near_skill(site, subject.name, sent)
+        found = None if any(map(subject.find, nodes)) else _near_skill(project, subject.name, sent)
     if found is None:
         return None
     node, name = found
@@ -53,60 +53,64 @@ def near_match(
 
 
 @cached
-def meant_file(site: Site, path: str) -> str:
+def meant_file(project: Project, path: str) -> str:
     """Return the file that a missing `path` is a likely typo for, or else `path` itself."""
-    if site.tree.exists(path) or not paths.is_inside(path, site.root) or site.origin.inventory.is_ignored(path):
+    if (
+        project.tree.exists(path)
+        or not paths.is_inside(path, project.root)
+        or project.origin.inventory.is_ignored(path)
+    ):
         return path
-    meant = site.root
-    for written in paths.relative(path, site.root).split("/"):
-        names = site.inventory.listing(meant)
+    meant = project.root
+    for written in paths.relative(path, project.root).split("/"):
+        names = project.inventory.listing(meant)
         near = [] if written in names else [name for name in names if _is_typo(written, name)]
         meant = paths.join(meant, near[0] if near else written)
-    return meant if site.tree.is_file(meant) else path
+    return meant if project.tree.is_file(meant) else path
 
 
-def _near_skill(site: Site, name: str, sent: Sequence[Node]) -> tuple[Node, str] | None:
+def _near_skill(project: Project, name: str, sent: Sequence[Node]) -> tuple[Node, str] | None:
     """Return a sent skill with almost that name, and the name that it has."""
     for node in (node for node in sent if node.kind is Kind.SKILL):
         for listed in (node.name, *node.aliases):
-            if not _is_typo(name, listed) or name in skill_files(site):
+            if not _is_typo(name, listed) or name in skill_files(project):
                 continue
             folder = paths.parent(node.path)
             if paths.name_of(node.path).lower() == "skill.md":
                 beside = f"{paths.parent(folder)}/{name}/SKILL.md"
             else:
                 beside = f"{folder}/{name}.md"
-            if not site.origin.inventory.is_ignored(beside):
+            if not project.origin.inventory.is_ignored(beside):
                 return node, listed
     return None
 
 
 def _near_source(
-    site: Site, pattern: PathPattern, meant: PathPattern | None, sent: Sequence[Node]
+    project: Project, pattern: PathPattern, meant: PathPattern | None, sent: Sequence[Node]
 ) -> tuple[Node, str] | None:
     """Return a sent file that the corrected pattern matches, and the name by which it does."""
     for node in sent:
-        if meant and matches_source(site, meant, node.path):
-            return node, site.show(node.path)
-        for name in names_of(site, node.path):
-            if any(_is_mistyped(site, pattern._replace(spellings=(each,)), name) for each in pattern.spellings):
-                return node, site.show(name)
+        if meant and matches_source(project, meant, node.path):
+            return node, project.display_path(node.path)
+        for name in names_of(project, node.path):
+            if any(_is_mistyped(project, pattern._replace(spellings=(each,)), name) for each in pattern.spellings):
+                return node, project.display_path(name)
     return None
 
 
 @cached
-def _is_mistyped(site: Site, pattern: PathPattern, path: str) -> bool:
+def _is_mistyped(project: Project, pattern: PathPattern, path: str) -> bool:
     """Return whether `pattern`, which has no braces, names nothing here, and matches `path` with one part corrected."""
     parts, names = pattern.spellings[0].split("/"), path.split("/")
     for index, part in enumerate(parts):
         for depth, name in enumerate(names):
             for correction in _corrections(part, name):
                 corrected = "/".join([*parts[:index], correction, *parts[index + 1 :]])
-                if not matches_source(site, pattern._replace(spellings=(corrected,)), path):
+                if not matches_source(project, pattern._replace(spellings=(corrected,)), path):
                     continue
                 folder = "/".join(names[:depth])
-                is_real = site.tree.exists(f"{folder}/{part}") or bool(some_matching_files(site, pattern))
-                if not is_real and not _is_ignored(site, "/".join([folder, *parts[index:]])):
+                is_real = project.tree.exists(f"{folder}/{part}") or bool(some_matching_files(project, pattern))
+                if not is_real and not _is_ignored(project, "/".join([folder, *parts[index:]])):
                     return True
     return False
 
@@ -124,13 +128,13 @@ def _corrections(part: str, name: str) -> Iterator[str]:
         yield from (part.replace(piece, stretch, 1) for stretch in stretches if _is_typo(piece, stretch))
 
 
-def _is_ignored(site: Site, glob: str) -> bool:
+def _is_ignored(project: Project, glob: str) -> bool:
     """Return whether Git would ignore a file that `glob` names. Such files exist only on some machines."""
     example = paths.normalize(_WILDCARDS.sub("x", glob))
     examples = [example, f"{example}/x.md"]
     if glob.endswith("*"):
         examples.append(f"{example}.md")
-    return any(map(site.origin.inventory.is_ignored, examples))
+    return any(map(project.origin.inventory.is_ignored, examples))
 
 
 @lru_cache(maxsize=4096)

@@ -15,7 +15,7 @@ from ctxtest.wording import series
 
 
 def judge_parity(assertion: Assertion, explainer: Explainer, *scenarios: Scenario) -> Outcome:
-    site, of_skills = scenarios[0].site, assertion.written["of"] == "skills"
+    project, of_skills = scenarios[0].project, assertion.written["of"] == "skills"
     noun = "skills" if of_skills else "instruction text"
     if len(scenarios) < 2:
         fix = "Name two or more agents under targets, or with --target."
@@ -27,7 +27,7 @@ def judge_parity(assertion: Assertion, explainer: Explainer, *scenarios: Scenari
             return refused(scenario.adapter.TITLE, scenario.graph.refusal)
     lacks = list(_lacks(scenarios, of_skills))
     nodes = (
-        n for w in scenarios for n in w.graph.nodes if is_projects(site, n) and (n.kind is Kind.SKILL) == of_skills
+        n for w in scenarios for n in w.graph.nodes if is_projects(project, n) and (n.kind is Kind.SKILL) == of_skills
     )
     gaps = (
         gap for scenario in scenarios for gap in scenario.graph.gaps if (gap.skills if of_skills else gap.instructions)
@@ -40,7 +40,7 @@ def judge_parity(assertion: Assertion, explainer: Explainer, *scenarios: Scenari
     lacks.sort(key=lambda lack: lack[0] is not scenarios[0])
     by_agent: dict[str, dict[str, None]] = {}
     for scenario, node in lacks:
-        by_agent.setdefault(scenario.agent, {})[node.name if of_skills else site.show(node.path)] = None
+        by_agent.setdefault(scenario.agent, {})[node.name if of_skills else project.display_path(node.path)] = None
     sentences = [
         f"{agent} lacks {'' if of_skills else 'text of '}{series(items)}." for agent, items in by_agent.items()
     ]
@@ -52,8 +52,10 @@ def judge_parity(assertion: Assertion, explainer: Explainer, *scenarios: Scenari
 
 def _lacks(scenarios: tuple[Scenario, ...], of_skills: bool) -> Iterator[tuple[Scenario, Node]]:
     """Each scenario, with each node of another that it does not get."""
-    site = scenarios[0].site
-    deliveries = {w: Delivery(site, (node for node in w.graph.nodes if is_projects(site, node))) for w in scenarios}
+    project = scenarios[0].project
+    deliveries = {
+        w: Delivery(project, (node for node in w.graph.nodes if is_projects(project, node))) for w in scenarios
+    }
     for scenario, other in permutations(scenarios, 2):
         own, theirs = deliveries[scenario], deliveries[other]
         if of_skills:
@@ -63,7 +65,7 @@ def _lacks(scenarios: tuple[Scenario, ...], of_skills: bool) -> Iterator[tuple[S
 
 
 def _why_lacking(scenario: Scenario, wanted: Node) -> Reason:
-    resolve = scenario.site.tree.resolve
+    resolve = scenario.project.tree.resolve
     for node in scenario.graph.nodes:
         if resolve(node.path) == resolve(wanted.path):
             if node.state is not State.SENT:

@@ -7,7 +7,7 @@ from unicodedata import normalize
 
 from ctxtest.discovery.folders import IgnoredWalk, at_or_below, walk_ignored, walk_ignored_except, walk_whole
 from ctxtest.files import paths
-from ctxtest.files.site import Site, cached
+from ctxtest.files.project import Project, cached
 from ctxtest.formats.braces import PatternTooLarge, expand_braces
 from ctxtest.formats.gitignore import gitignore_matcher, is_valid_pattern
 
@@ -70,14 +70,14 @@ class _Anchored(NamedTuple):
 
 
 @cached
-def _anchor(site: Site, spelling: str) -> _Anchored:
-    base, glob = site.root, spelling
+def _anchor(project: Project, spelling: str) -> _Anchored:
+    base, glob = project.root, spelling
     if spelling.startswith("~/"):
-        base, glob = site.machine.home, spelling[1:] if spelling != "~/" else "**"
+        base, glob = project.machine.home, spelling[1:] if spelling != "~/" else "**"
     elif spelling.startswith("**/"):
-        base = paths.upwards(site.root)[-1]
-    elif spelling.startswith("../") or _is_absolute(site, spelling):
-        base, whole = paths.upwards(site.root)[-1], paths.normalize(paths.join(site.root, spelling))
+        base = paths.upwards(project.root)[-1]
+    elif spelling.startswith("../") or _is_absolute(project, spelling):
+        base, whole = paths.upwards(project.root)[-1], paths.normalize(paths.join(project.root, spelling))
         glob = "/" + paths.relative(whole, base)
     stem = None
     if "/" in glob.rstrip("/") and not glob.startswith("**/"):
@@ -89,22 +89,22 @@ def _anchor(site: Site, spelling: str) -> _Anchored:
     return _Anchored(base, glob, test, stem)
 
 
-def _is_absolute(site: Site, spelling: str) -> bool:
+def _is_absolute(project: Project, spelling: str) -> bool:
     """`/docs/a.md` is anchored at the root, as in Git, unless it spells out the root or home."""
     return spelling[1:3] == ":/" or any(
-        top != "/" and paths.is_inside(spelling, top) and not site.tree.exists(site.root + top)
-        for top in (site.root, site.machine.home)
+        top != "/" and paths.is_inside(spelling, top) and not project.tree.exists(project.root + top)
+        for top in (project.root, project.machine.home)
     )
 
 
-def matches_name(site: Site, pattern: PathPattern, path: str, *, is_folder: bool = False) -> bool:
+def matches_name(project: Project, pattern: PathPattern, path: str, *, is_folder: bool = False) -> bool:
     """By spelling alone."""
-    return any(_test(site, _anchor(site, spelling), path, is_folder) for spelling in pattern.spellings)
+    return any(_test(project, _anchor(project, spelling), path, is_folder) for spelling in pattern.spellings)
 
 
-def _test(site: Site, anchored: _Anchored, path: str, is_folder: bool = False) -> bool:
+def _test(project: Project, anchored: _Anchored, path: str, is_folder: bool = False) -> bool:
     # The folders above the root are no part of a project file's name, even for `**/`.
-    base = site.root if anchored.glob.startswith("**/") and paths.is_inside(path, site.root) else anchored.base
+    base = project.root if anchored.glob.startswith("**/") and paths.is_inside(path, project.root) else anchored.base
     if path == base or not paths.is_inside(path, base):
         return False
     # A folder counts as matched when all that is in it matches, as with `examples/**`.
@@ -113,22 +113,22 @@ def _test(site: Site, anchored: _Anchored, path: str, is_folder: bool = False) -
 
 
 @cached
-def matches_source(site: Site, pattern: PathPattern, path: str) -> bool:
+def matches_source(project: Project, pattern: PathPattern, path: str) -> bool:
     """By the name as found, or by any name that links give the file."""
-    names = names_of(site, path)
+    names = names_of(project, path)
     for spelling in pattern.spellings:
-        anchored = _anchor(site, spelling)
-        if any(_test(site, anchored, name) for name in names):
+        anchored = _anchor(project, spelling)
+        if any(_test(project, anchored, name) for name in names):
             return True
-        if _may_be_absolute(spelling) and any(map(_absolute_test(site, spelling), names)):
+        if _may_be_absolute(spelling) and any(map(_absolute_test(project, spelling), names)):
             return True
         # The pattern may itself go through a link, as when `personal` is a link to a folder of notes.
-        for stem in _stems(site, anchored):
-            real = site.tree.resolve(stem)
+        for stem in _stems(project, anchored):
+            real = project.tree.resolve(stem)
             if (
                 real != stem
                 and paths.is_inside(names[-1], real)
-                and _test(site, anchored, stem + names[-1][len(real) :])
+                and _test(project, anchored, stem + names[-1][len(real) :])
             ):
                 return True
     return False
@@ -140,22 +140,22 @@ def _may_be_absolute(spelling: str) -> bool:
 
 
 @cached
-def _absolute_test(site: Site, spelling: str) -> Callable[[str], bool]:
+def _absolute_test(project: Project, spelling: str) -> Callable[[str], bool]:
     test = gitignore_matcher([spelling])
     return lambda path: test(path.lstrip("/"))
 
 
-def _stems(site: Site, anchored: _Anchored) -> list[str]:
+def _stems(project: Project, anchored: _Anchored) -> list[str]:
     if anchored.stem:
         return [anchored.stem]
     first = anchored.glob.removeprefix("**/").partition("/")[0]
-    return [] if _WILDCARD.search(first) else [paths.join(site.root, first)]
+    return [] if _WILDCARD.search(first) else [paths.join(project.root, first)]
 
 
 @cached
-def names_of(site: Site, path: str) -> list[str]:
+def names_of(project: Project, path: str) -> list[str]:
     """The name after each link on the way is followed, outermost first. The last is the real path."""
-    tree, names = site.tree, [path]
+    tree, names = project.tree, [path]
     while len(names) < _MOST_LINK_HOPS and (link := next(filter(tree.is_link, reversed(paths.upwards(path))), None)):
         names.append(
             path := paths.normalize(paths.join(paths.parent(link), tree.link_target(link)) + path[len(link) :])
@@ -164,73 +164,75 @@ def names_of(site: Site, path: str) -> list[str]:
 
 
 @cached
-def search_ignored(site: Site, ignore: tuple[PathPattern, ...]) -> IgnoredWalk:
+def search_ignored(project: Project, ignore: tuple[PathPattern, ...]) -> IgnoredWalk:
     """Return the search of the folders that Git ignores. A contract's `ignore` narrows it only if it is too large."""
-    whole = walk_ignored(site)
+    whole = walk_ignored(project)
     if not whole.unreached or not ignore:
         return whole
     narrowed = walk_ignored_except(
-        site, lambda folder: any(matches_name(site, pattern, folder, is_folder=True) for pattern in ignore)
+        project, lambda folder: any(matches_name(project, pattern, folder, is_folder=True) for pattern in ignore)
     )
     return narrowed._replace(searched=list(dict.fromkeys([*whole.searched, *narrowed.searched])))
 
 
 @cached
-def ignored_folders_pointed_at(site: Site, pattern: PathPattern) -> tuple[str, ...]:
+def ignored_folders_pointed_at(project: Project, pattern: PathPattern) -> tuple[str, ...]:
     """The ignored folders that the pattern points into, and that the bounded search of them left out."""
     folders: list[str] = []
-    walk = walk_ignored(site)
+    walk = walk_ignored(project)
     for top in (*walk.left_out, *walk.unreached):
-        stems = [stem for spelling in pattern.spellings if (stem := _anchor(site, spelling).stem) and stem != site.root]
+        stems = [
+            stem for spelling in pattern.spellings if (stem := _anchor(project, spelling).stem) and stem != project.root
+        ]
         is_named = any(
             paths.name_of(top) in spelling.split("/") for spelling in pattern.spellings if spelling[:3] == "**/"
         )
         if (
             is_named
-            or matches_name(site, pattern, top, is_folder=True)
+            or matches_name(project, pattern, top, is_folder=True)
             or any(paths.is_inside(top, stem) for stem in stems)
         ):
-            folders += walk_whole(site, top)
+            folders += walk_whole(project, top)
             continue
         for stem in (stem for stem in stems if paths.is_inside(stem, top)):
-            folders += [*paths.upwards(stem, top), *walk_whole(site, stem)]
+            folders += [*paths.upwards(stem, top), *walk_whole(project, stem)]
     return tuple(folders)
 
 
 @cached
-def some_matching_files(site: Site, pattern: PathPattern) -> list[str]:
+def some_matching_files(project: Project, pattern: PathPattern) -> list[str]:
     """A few files that the pattern names, ignored ones included."""
     from itertools import islice
 
-    found = (path for spelling in pattern.spellings for path in _files_of(site, pattern, _anchor(site, spelling)))
+    found = (path for spelling in pattern.spellings for path in _files_of(project, pattern, _anchor(project, spelling)))
     return list(islice(found, 5))
 
 
 @cached
-def _sorted_ignored_folders(site: Site) -> list[str]:
-    return sorted(walk_ignored(site).searched)
+def _sorted_ignored_folders(project: Project) -> list[str]:
+    return sorted(walk_ignored(project).searched)
 
 
-def _files_of(site: Site, pattern: PathPattern, anchored: _Anchored) -> Iterator[str]:
+def _files_of(project: Project, pattern: PathPattern, anchored: _Anchored) -> Iterator[str]:
     stem = anchored.stem
-    if stem and site.tree.is_file(stem):
-        yield from [stem] if _test(site, anchored, stem) else []
+    if stem and project.tree.is_file(stem):
+        yield from [stem] if _test(project, anchored, stem) else []
         return
-    if stem and not paths.is_inside(stem, site.root):
-        folders = [stem, *site.inventory.subfolders(stem)]
+    if stem and not paths.is_inside(stem, project.root):
+        folders = [stem, *project.inventory.subfolders(stem)]
     else:
-        top = stem or site.root
+        top = stem or project.root
         folders = [
-            *at_or_below(site.inventory.folders, top),
-            *at_or_below(_sorted_ignored_folders(site), top)[1:],
-            *(path for path in ignored_folders_pointed_at(site, pattern) if paths.is_inside(path, top)),
+            *at_or_below(project.inventory.folders, top),
+            *at_or_below(_sorted_ignored_folders(project), top)[1:],
+            *(path for path in ignored_folders_pointed_at(project, pattern) if paths.is_inside(path, top)),
         ]
     # Most patterns hold some plain text, and looking for it is far cheaper than matching.
     hint = "" if "[" in anchored.glob else max(re.split(r"[*?\\/]", anchored.glob), key=len)
     for folder in folders:
         in_folder = hint in folder
-        for name in site.inventory.listing(folder):
+        for name in project.inventory.listing(folder):
             if in_folder or hint in name:
                 path = paths.join(folder, name)
-                if _test(site, anchored, path) and not site.tree.is_folder(path):
+                if _test(project, anchored, path) and not project.tree.is_folder(path):
                     yield path

@@ -21,8 +21,8 @@ def judge_presence(assertion: Assertion, explainer: Explainer, scenario: Scenari
 
 class Presence:
     def __init__(self, scenario: Scenario, assertion: Assertion) -> None:
-        self._scenario, self._site, self._assertion = scenario, scenario.site, assertion
-        self._subject = subject_of(scenario.site, assertion)
+        self._scenario, self._project, self._assertion = scenario, scenario.project, assertion
+        self._subject = subject_of(scenario.project, assertion)
         self._is_guard = assertion.expect == "unavailable"
         self._manual: bool | None = assertion.written.get("manual")
 
@@ -43,7 +43,7 @@ class Presence:
         return tuple(filter(None, (self._subject.find(node) for node in nodes if node.state in states)))
 
     def _spell(self, sighting: Sighting) -> str:
-        return spell_sighting(self._site, sighting)
+        return spell_sighting(self._project, sighting)
 
     def _unless_removed(self, sent: tuple[Sighting, ...]) -> Outcome | None:
         for gap in self._scenario.graph.gaps:
@@ -58,18 +58,18 @@ class Presence:
         verb = "can be invoked by hand," if node.state is State.MANUAL else "is sent"
         sentences = [f"{self._subject.label} {verb} from {self._spell(sent[0])}."]
         if node.lost_bytes and not isinstance(self._subject, Text):
-            sentences.append(f"{node.lost_bytes:,} bytes of {self._site.show(node.path)} are cut.")
+            sentences.append(f"{node.lost_bytes:,} bytes of {self._project.display_path(node.path)} are cut.")
         return Outcome(Status.PASS, tuple(sentences), sightings=sent)
 
     def _leak(self, sent: tuple[Sighting, ...]) -> Outcome:
         node, line = sent[0]
         places = series(dict.fromkeys(map(self._spell, sent)))
         place = node.imported_by or Place(node.path, line)
-        shown = self._site.show(place.path)
+        shown = self._project.display_path(place.path)
         if node.imported_by:
             fix = f"Remove the import at {shown}:{place.line}."
-        elif link := next(filter(self._site.tree.is_link, paths.upwards(node.path, self._site.root)), None):
-            fix = f"Remove the link {self._site.show(link)}, or point it elsewhere."
+        elif link := next(filter(self._project.tree.is_link, paths.upwards(node.path, self._project.root)), None):
+            fix = f"Remove the link {self._project.display_path(link)}, or point it elsewhere."
         elif isinstance(self._subject, Text):
             fix = f"Take the text out of {shown}."
         else:
@@ -109,9 +109,10 @@ class Presence:
         return list(filter(None, map(self._subject.find_on_invoking, invocable)))
 
     def _kept_out(self, nodes: Sequence[Node]) -> Outcome:
-        if folder := next(filter(self._site.tree.is_folder, self._scenario.launch.touching), None):
+        if folder := next(filter(self._project.tree.is_folder, self._scenario.launch.touching), None):
             sentence = (
-                f"touching names the folder {self._site.show(folder)}, and agents load context as they read files."
+                f"touching names the folder {self._project.display_path(folder)}, "
+                f"and agents load context as they read files."
             )
             return Outcome(Status.UNKNOWN, (sentence,), "Name a file in it instead.", settled_by=("touching",))
         if isinstance(self._subject, Text):
@@ -119,7 +120,7 @@ class Presence:
             if self._manual is not False:
                 states.append(State.MANUAL)
             delivered = (node for node in nodes if node.state in states)
-            if doubt := garbled_doubt(self._site, self._subject.needle, delivered):
+            if doubt := garbled_doubt(self._project, self._subject.needle, delivered):
                 return incomplete("The text was not found", doubt)
         sentences = [f"{self._subject.label} is not sent."]
         if by_hand := self._in_bodies(nodes, State.MANUAL):

@@ -7,7 +7,7 @@ from ctxtest.contract.model import Assertion
 from ctxtest.contract.outcome import Sighting
 from ctxtest.contract.patterns import PathPattern, matches_source
 from ctxtest.discovery.text import authored_text, find_text, normalized
-from ctxtest.files.site import Site
+from ctxtest.files.project import Project
 from ctxtest.graph import Gap, Kind, Node
 
 
@@ -28,18 +28,18 @@ class Subject(Protocol):
 class Text:
     label = "The text"
 
-    def __init__(self, site: Site, text: str) -> None:
-        self._site, self.needle = site, normalized(text)
+    def __init__(self, project: Project, text: str) -> None:
+        self._project, self.needle = project, normalized(text)
 
     def find(self, node: Node) -> Sighting | None:
-        span = find_text(self._site, self.needle, node.text)
+        span = find_text(self._project, self.needle, node.text)
         return Sighting(node, span.first_line) if span else None
 
     def find_on_invoking(self, node: Node) -> Sighting | None:
-        if span := find_text(self._site, self.needle, node.body):
+        if span := find_text(self._project, self.needle, node.body):
             return Sighting(node, span.first_line)
-        attached = (authored_text(self._site, path) for path in node.attachments)
-        return Sighting(node) if any(find_text(self._site, self.needle, text) for text in attached) else None
+        attached = (authored_text(self._project, path) for path in node.attachments)
+        return Sighting(node) if any(find_text(self._project, self.needle, text) for text in attached) else None
 
     def may_be_in(self, unreadable: Node) -> bool:
         return True
@@ -49,8 +49,8 @@ class Text:
 
 
 class Source:
-    def __init__(self, site: Site, pattern: PathPattern) -> None:
-        self._site, self.pattern = site, pattern
+    def __init__(self, project: Project, pattern: PathPattern) -> None:
+        self._project, self.pattern = project, pattern
         self.label = "The file" if pattern.is_literal else f"A source that matches {pattern.text}"
 
     def find(self, node: Node) -> Sighting | None:
@@ -58,11 +58,13 @@ class Source:
 
     def find_on_invoking(self, node: Node) -> Sighting | None:
         return (
-            Sighting(node) if any(matches_source(self._site, self.pattern, path) for path in node.attachments) else None
+            Sighting(node)
+            if any(matches_source(self._project, self.pattern, path) for path in node.attachments)
+            else None
         )
 
     def may_be_in(self, unreadable: Node) -> bool:
-        return matches_source(self._site, self.pattern, unreadable.path)
+        return matches_source(self._project, self.pattern, unreadable.path)
 
     def may_be_behind(self, gap: Gap) -> bool:
         return gap.instructions or gap.skills
@@ -87,8 +89,8 @@ class SkillName:
         return gap.skills
 
 
-def subject_of(site: Site, assertion: Assertion) -> Subject:
+def subject_of(project: Project, assertion: Assertion) -> Subject:
     if assertion.source:
-        return Source(site, assertion.source)
+        return Source(project, assertion.source)
     written = assertion.written
-    return Text(site, written["contains"]) if "contains" in written else SkillName(written["name"])
+    return Text(project, written["contains"]) if "contains" in written else SkillName(written["name"])

@@ -17,7 +17,7 @@ from ctxtest.discovery.scenarios import (
     spell_answers,
     under_each_answer,
 )
-from ctxtest.files.site import Site
+from ctxtest.files.project import Project
 from ctxtest.results.check import Status
 
 EVALUATORS: dict[str, Callable[..., Outcome]] = {
@@ -34,7 +34,7 @@ def agents_involved(assertion: Assertion, agent: str, targets: Sequence[str]) ->
 
 
 def judge(
-    site: Site, assertion: Assertion, agents: Sequence[str], conditions: StartConditions, explainer: Explainer
+    project: Project, assertion: Assertion, agents: Sequence[str], conditions: StartConditions, explainer: Explainer
 ) -> Outcome:
     """The verdict for the first of `agents`."""
 
@@ -43,7 +43,7 @@ def judge(
             return refused(scenarios[0].adapter.TITLE, refusal)
         return EVALUATORS[assertion.expect](assertion, explainer, *scenarios)
 
-    return combine(under_each_answer(site, agents, conditions, evaluate))
+    return combine(under_each_answer(project, agents, conditions, evaluate))
 
 
 def combine(outcomes: dict[Granted, Outcome]) -> Outcome:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Iterator
 
 from ctxtest.discovery.text import normalized
-from ctxtest.files.site import Site, cached
+from ctxtest.files.project import Project, cached
 from ctxtest.graph import Kind, Node, State
 
 INSTRUCTION_KINDS = (Kind.INSTRUCTION, Kind.RULE, Kind.IMPORT, Kind.MEMORY, Kind.CONFIG_TEXT)
@@ -12,7 +12,7 @@ _ONLY_IMPORTS = re.compile(r"(?:[-*+] )?@\S+(?: @\S+)*")
 
 
 @cached
-def content_lines(site: Site, text: str) -> tuple[str, ...]:
+def content_lines(project: Project, text: str) -> tuple[str, ...]:
     """The lines that say something. One that only imports does not: the imported file speaks for itself."""
     lines = (normalized(line) for line in text.removeprefix("\ufeff").splitlines())
     return tuple(line for line in lines if line and not _ONLY_IMPORTS.fullmatch(line))
@@ -21,25 +21,25 @@ def content_lines(site: Site, text: str) -> tuple[str, ...]:
 class Delivery:
     """All that one agent is sent."""
 
-    def __init__(self, site: Site, nodes: Iterable[Node]) -> None:
-        self._site = site
+    def __init__(self, project: Project, nodes: Iterable[Node]) -> None:
+        self._project = project
         sent = [node for node in nodes if node.state is State.SENT and not node.is_mention]
         self.skills = {node.name: node for node in sent if node.kind is Kind.SKILL}
         self.instructions = [node for node in sent if node.kind in INSTRUCTION_KINDS]
-        self._whole_files = {site.tree.resolve(node.path) for node in self.instructions if not node.lost_bytes}
+        self._whole_files = {project.tree.resolve(node.path) for node in self.instructions if not node.lost_bytes}
 
     def has_file_of(self, node: Node) -> bool:
         """Agents strip different parts of one file, such as comments. It is still the same file."""
-        return node.kind is not Kind.CONFIG_TEXT and self._site.tree.resolve(node.path) in self._whole_files
+        return node.kind is not Kind.CONFIG_TEXT and self._project.tree.resolve(node.path) in self._whole_files
 
     def has_text_of(self, node: Node) -> bool:
         """In the same order, since a rule under another heading is another rule."""
         sent = self._lines()
-        return self.has_file_of(node) or all(line in sent for line in content_lines(self._site, node.text.text))
+        return self.has_file_of(node) or all(line in sent for line in content_lines(self._project, node.text.text))
 
     def has_lines_of(self, text: str) -> bool:
         """In any order."""
-        return set(self._lines()).issuperset(content_lines(self._site, text))
+        return set(self._lines()).issuperset(content_lines(self._project, text))
 
     def _lines(self) -> Iterator[str]:
-        return (line for node in self.instructions for line in content_lines(self._site, node.text.text))
+        return (line for node in self.instructions for line in content_lines(self._project, node.text.text))

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from ctxtest.agents import adapter_for
 from ctxtest.files import paths
-from ctxtest.files.site import Site, cached
+from ctxtest.files.project import Project, cached
 
 DEPENDENCY_FOLDERS = frozenset({"node_modules", ".venv", "venv", "site-packages", ".tox", "__pycache__"})
 MAX_IGNORED_FOLDERS = 200_000
@@ -21,40 +21,40 @@ def at_or_below(folders: Sequence[str], top: str) -> list[str]:
 
 
 @cached
-def folders_that_may_hold(site: Site, names: tuple[str, ...]) -> list[str]:
+def folders_that_may_hold(project: Project, names: tuple[str, ...]) -> list[str]:
     """The folders that Git does not ignore, and in which one of `names` may be. The file itself may be ignored."""
-    index, wanted = _folders_by_name(site), {name.partition("/")[0].lower() for name in names}
-    unreadable = site.inventory.unreadable_folders.intersection(site.inventory.folders)
+    index, wanted = _folders_by_name(project), {name.partition("/")[0].lower() for name in names}
+    unreadable = project.inventory.unreadable_folders.intersection(project.inventory.folders)
     return sorted(unreadable.union(*(index.get(name, ()) for name in wanted)))
 
 
 @cached
-def _folders_by_name(site: Site) -> dict[str, list[str]]:
+def _folders_by_name(project: Project) -> dict[str, list[str]]:
     index: dict[str, list[str]] = {}
-    for folder in site.inventory.folders:
-        for name in site.inventory.listing(folder):
+    for folder in project.inventory.folders:
+        for name in project.inventory.listing(folder):
             index.setdefault(name.lower(), []).append(folder)
     return index
 
 
-def context_folders(site: Site, agent: str, top: str, ignored: Sequence[str] = ()) -> list[str]:
+def context_folders(project: Project, agent: str, top: str, ignored: Sequence[str] = ()) -> list[str]:
     """Return the folders below `top` in which a read may load something, with the sorted `ignored` ones there."""
-    visible = at_or_below(folders_that_may_hold(site, adapter_for(agent).CONTEXT_NAMES), top)[1:]
+    visible = at_or_below(folders_that_may_hold(project, adapter_for(agent).CONTEXT_NAMES), top)[1:]
     hidden = at_or_below(ignored, top)[1:]
     return sorted({*visible, *hidden}) if hidden else visible
 
 
 @cached
-def ignored_context_folders(site: Site, agent: str) -> list[str]:
+def ignored_context_folders(project: Project, agent: str) -> list[str]:
     """Return the searched ignored folders that may hold context for `agent`, sorted."""
-    return sorted(with_any_name(site, walk_ignored(site).searched, adapter_for(agent).CONTEXT_NAMES))
+    return sorted(with_any_name(project, walk_ignored(project).searched, adapter_for(agent).CONTEXT_NAMES))
 
 
-def with_any_name(site: Site, folders: Sequence[str], names: tuple[str, ...]) -> list[str]:
+def with_any_name(project: Project, folders: Sequence[str], names: tuple[str, ...]) -> list[str]:
     """Return those of `folders` in which one of `names` may be."""
     # Some agents, and some file systems, take a name in any case.
     wanted = {name.partition("/")[0].lower() for name in names}
-    listing, unreadable = site.inventory.listing, site.inventory.unreadable_folders
+    listing, unreadable = project.inventory.listing, project.inventory.unreadable_folders
     return [each for each in folders if not wanted.isdisjoint(map(str.lower, listing(each))) or each in unreadable]
 
 
@@ -70,15 +70,15 @@ class IgnoredWalk(NamedTuple):
 
 
 @cached
-def walk_ignored(site: Site) -> IgnoredWalk:
+def walk_ignored(project: Project) -> IgnoredWalk:
     """Return the search of all ignored folders, which is where private files usually are."""
-    return walk_ignored_except(site, lambda folder: False)
+    return walk_ignored_except(project, lambda folder: False)
 
 
-def walk_ignored_except(site: Site, is_skipped: Callable[[str], bool]) -> IgnoredWalk:
+def walk_ignored_except(project: Project, is_skipped: Callable[[str], bool]) -> IgnoredWalk:
     """Return a search of the ignored folders that enters neither installed dependencies nor the skipped ones."""
     walk = IgnoredWalk([], [], [])
-    pending = deque(site.inventory.ignored_folders)
+    pending = deque(project.inventory.ignored_folders)
     while pending:
         folder = pending.popleft()
         if paths.name_of(folder) in DEPENDENCY_FOLDERS or is_skipped(folder):
@@ -87,15 +87,15 @@ def walk_ignored_except(site: Site, is_skipped: Callable[[str], bool]) -> Ignore
             walk.unreached.append(folder)
         else:
             walk.searched.append(folder)
-            pending += site.inventory.subfolders(folder)
+            pending += project.inventory.subfolders(folder)
     walk.left_out.sort()
     walk.unreached.sort()
     return walk
 
 
 @cached
-def walk_whole(site: Site, top: str) -> list[str]:
+def walk_whole(project: Project, top: str) -> list[str]:
     folders = [top]
     for folder in folders:
-        folders += site.inventory.subfolders(folder)
+        folders += project.inventory.subfolders(folder)
     return folders

@@ -6,7 +6,7 @@ from typing import NamedTuple, TypeVar
 from ctxtest.agents import adapter_for
 from ctxtest.agents.base import Launch
 from ctxtest.discovery.folders import context_folders, ignored_context_folders
-from ctxtest.files.site import Site, cached
+from ctxtest.files.project import Project, cached
 from ctxtest.graph import Assumption, Cause, Graph, Reason
 
 T = TypeVar("T")
@@ -23,9 +23,11 @@ class StartConditions(NamedTuple):
 
 
 class Scenario:
-    def __init__(self, site: Site, agent: str, cwd: str, granted: Granted, touching: tuple[str, ...] | None) -> None:
-        self.site, self.agent, self.adapter = site, agent, adapter_for(agent)
-        self.launch = Launch(site, cwd, granted, touching or ())
+    def __init__(
+        self, project: Project, agent: str, cwd: str, granted: Granted, touching: tuple[str, ...] | None
+    ) -> None:
+        self.project, self.agent, self.adapter = project, agent, adapter_for(agent)
+        self.launch = Launch(project, cwd, granted, touching or ())
         self.graph = self.adapter.discover(self.launch)
         self.is_settled = touching is not None or self.graph.refusal is not None
         self._reached: dict[tuple[str, ...], Graph] = {}
@@ -40,14 +42,14 @@ class Scenario:
         if self.is_settled:
             return Graph()
         if further not in self._reached_with_ignored:
-            ignored = ignored_context_folders(self.site, self.agent)
+            ignored = ignored_context_folders(self.project, self.agent)
             self._reached_with_ignored[further] = self._reach(sorted({*ignored, *further}) if further else ignored)
         return self._reached_with_ignored[further]
 
     def _reach(self, ignored: Sequence[str]) -> Graph:
         if self.is_settled:
             return Graph()
-        folders = tuple(context_folders(self.site, self.agent, self.launch.cwd, ignored))
+        folders = tuple(context_folders(self.project, self.agent, self.launch.cwd, ignored))
         if folders not in self._reached:
             self._reached[folders] = self.adapter.reach(self.launch, folders)
         return self._reached[folders]
@@ -56,27 +58,27 @@ class Scenario:
 _scenario = cached(Scenario)
 
 
-def open_scenario(site: Site, agent: str, conditions: StartConditions, answers: Granted = HEADLESS) -> Scenario:
-    if waived_refusal(site, agent, conditions):
+def open_scenario(project: Project, agent: str, conditions: StartConditions, answers: Granted = HEADLESS) -> Scenario:
+    if waived_refusal(project, agent, conditions):
         answers |= {Assumption.TRUST}
-    return _literal_scenario(site, agent, conditions, answers)
+    return _literal_scenario(project, agent, conditions, answers)
 
 
-def waived_refusal(site: Site, agent: str, conditions: StartConditions) -> Reason | None:
+def waived_refusal(project: Project, agent: str, conditions: StartConditions) -> Reason | None:
     """An agent that cannot run without trust is judged as trusted, since nobody uses it otherwise."""
     if Assumption.TRUST in dict(conditions.assume):
         return None
-    refusal = _literal_scenario(site, agent, conditions, HEADLESS).graph.refusal
+    refusal = _literal_scenario(project, agent, conditions, HEADLESS).graph.refusal
     return refusal if refusal and refusal.cause is Cause.NEEDS_TRUST else None
 
 
-def _literal_scenario(site: Site, agent: str, conditions: StartConditions, answers: Granted) -> Scenario:
+def _literal_scenario(project: Project, agent: str, conditions: StartConditions, answers: Granted) -> Scenario:
     granted = answers | {assumption for assumption, answer in conditions.assume if answer}
-    return _scenario(site, agent, conditions.cwd, granted, conditions.touching)
+    return _scenario(project, agent, conditions.cwd, granted, conditions.touching)
 
 
 def under_each_answer(
-    site: Site, agents: Sequence[str], conditions: StartConditions, judge: Callable[..., T]
+    project: Project, agents: Sequence[str], conditions: StartConditions, judge: Callable[..., T]
 ) -> dict[Granted, T]:
     """`judge(*scenarios)`, a scenario for each agent, under every mix of the unstated answers that were asked for.
 
@@ -85,7 +87,7 @@ def under_each_answer(
     results: dict[Granted, T] = {}
     pending = [HEADLESS]
     for answers in pending:
-        scenarios = [open_scenario(site, agent, conditions, answers) for agent in agents]
+        scenarios = [open_scenario(project, agent, conditions, answers) for agent in agents]
         results[answers] = judge(*scenarios)
         asked = {assumption for scenario in scenarios for assumption in scenario.launch.asked} - dict(
             conditions.assume

@@ -9,7 +9,7 @@ from unicodedata import normalize
 from ctxtest.discovery.folders import walk_ignored
 from ctxtest.files import paths
 from ctxtest.files.decoding import decode_unicode
-from ctxtest.files.site import Site, cached
+from ctxtest.files.project import Project, cached
 from ctxtest.files.tree import Unreadable
 from ctxtest.graph import Cause, Excerpt, Node, Place, Reason
 
@@ -36,13 +36,13 @@ def _collapse_in_pieces(text: str) -> str:
 
 
 @cached
-def _searchable(site: Site, text: str) -> str:
+def _searchable(project: Project, text: str) -> str:
     return normalized(text)
 
 
-def find_text(site: Site, needle: str, excerpt: Excerpt) -> Span | None:
+def find_text(project: Project, needle: str, excerpt: Excerpt) -> Span | None:
     """The lines of the first match of `needle`, which is normalized."""
-    haystack = _searchable(site, excerpt.text)
+    haystack = _searchable(project, excerpt.text)
     position = haystack.find(needle)
     if position < 0:
         return None
@@ -53,41 +53,41 @@ def find_text(site: Site, needle: str, excerpt: Excerpt) -> Span | None:
 
 
 @cached
-def authored_text(site: Site, path: str) -> Excerpt:
+def authored_text(project: Project, path: str) -> Excerpt:
     """Return a file's text as its author sees it, if it is Unicode. It is empty when the file cannot be read."""
     try:
-        return Excerpt(decode_unicode(site.tree.read(path)))
+        return Excerpt(decode_unicode(project.tree.read(path)))
     except Unreadable:
         return Excerpt("")
 
 
-def garbled_doubt(site: Site, needle: str, nodes: Iterable[Node]) -> Reason | None:
+def garbled_doubt(project: Project, needle: str, nodes: Iterable[Node]) -> Reason | None:
     """Return why one of `nodes` may deliver `needle` in a garbled form, which a model can often still read."""
     for node in nodes:
         delivered = [(node.path, node.text.text), (node.path, node.body.text)]
-        delivered += [(path, authored_text(site, path).text) for path in node.attachments]
+        delivered += [(path, authored_text(project, path).text) for path in node.attachments]
         for path, text in delivered:
-            if _may_hide(site, needle, path, text):
-                why = f"{site.show(path)} is not UTF-8, and may hold the text in a garbled form."
+            if _may_hide(project, needle, path, text):
+                why = f"{project.display_path(path)} is not UTF-8, and may hold the text in a garbled form."
                 return Reason(Cause.GARBLED, why, "Save it as UTF-8.", Place(path))
     return None
 
 
-def _may_hide(site: Site, needle: str, path: str, delivered: str) -> bool:
+def _may_hide(project: Project, needle: str, path: str, delivered: str) -> bool:
     """Return whether `delivered`, which an agent took from `path`, could be `needle` in another encoding."""
     if "\0" not in delivered and "\ufffd" not in delivered:
         return False
-    if not _is_misread_as_utf8(site, path):
+    if not _is_misread_as_utf8(project, path):
         return False
     # Only ASCII survives a wrong decoding, and in UTF-16 it has NULs between its letters.
-    readable = _searchable(site, delivered.replace("\0", ""))
+    readable = _searchable(project, delivered.replace("\0", ""))
     return all(piece.strip() in readable for piece in re.findall(r"[ -~]+", needle))
 
 
 @cached
-def _is_misread_as_utf8(site: Site, path: str) -> bool:
+def _is_misread_as_utf8(project: Project, path: str) -> bool:
     try:
-        return "\0" in site.tree.read(path).decode()
+        return "\0" in project.tree.read(path).decode()
     except UnicodeDecodeError:
         return True
     except Unreadable:
@@ -95,39 +95,41 @@ def _is_misread_as_utf8(site: Site, path: str) -> bool:
 
 
 @cached
-def prose_files(site: Site) -> list[str]:
+def prose_files(project: Project) -> list[str]:
     """The project's Markdown, as far as it is cheap to search. Ignored folders come last."""
-    ignored = walk_ignored(site).searched
-    hidden = (paths.join(folder, name) for folder in ignored for name in site.inventory.listing(folder))
+    ignored = walk_ignored(project).searched
+    hidden = (paths.join(folder, name) for folder in ignored for name in project.inventory.listing(folder))
     found, room = [], _MOST_BYTES_IN_ALL
-    for path in (*site.inventory.files(), *hidden):
-        if path.lower().endswith(_PROSE_SUFFIXES) and 0 < (size := _size(site, path)) <= min(room, _MOST_BYTES_A_FILE):
+    for path in (*project.inventory.files(), *hidden):
+        if path.lower().endswith(_PROSE_SUFFIXES) and 0 < (size := _size(project, path)) <= min(
+            room, _MOST_BYTES_A_FILE
+        ):
             found.append(path)
             room -= size
     return found
 
 
-def _size(site: Site, path: str) -> int:
+def _size(project: Project, path: str) -> int:
     try:
-        return site.tree.size(path)
+        return project.tree.size(path)
     except Unreadable:
         return 0
 
 
 @cached
-def _all_prose(site: Site) -> str:
-    return "\n".join(normalized(authored_text(site, path).text) for path in prose_files(site))
+def _all_prose(project: Project) -> str:
+    return "\n".join(normalized(authored_text(project, path).text) for path in prose_files(project))
 
 
 @cached
-def places_in_prose(site: Site, needle: str) -> list[Place]:
+def places_in_prose(project: Project, needle: str) -> list[Place]:
     """Where the project's Markdown has `needle`."""
-    haystack, files = _all_prose(site), prose_files(site)
+    haystack, files = _all_prose(project), prose_files(project)
     places: list[Place] = []
     index, start = 0, 0
     while len(places) < 20 and (position := haystack.find(needle, start)) >= 0:
         index += haystack.count("\n", start, position)
-        if span := find_text(site, needle, authored_text(site, files[index])):
+        if span := find_text(project, needle, authored_text(project, files[index])):
             places.append(Place(files[index], span.first_line))
         if (start := haystack.find("\n", position)) < 0:
             break
@@ -140,23 +142,23 @@ class NearMatch(NamedTuple):
 
 
 @cached
-def nearest_text(site: Site, needle: str, files: tuple[str, ...]) -> NearMatch | None:
+def nearest_text(project: Project, needle: str, files: tuple[str, ...]) -> NearMatch | None:
     """The run of words most like `needle`, for a typo or a rewording."""
     from difflib import SequenceMatcher
 
     wanted = needle[:300].casefold()
     matcher = SequenceMatcher(b=wanted, autojunk=False)
     best, best_ratio = None, 0.7
-    for candidate in islice(_near_candidates(site, wanted.split(), files), _MOST_NEAR_CANDIDATES):
+    for candidate in islice(_near_candidates(project, wanted.split(), files), _MOST_NEAR_CANDIDATES):
         matcher.set_seq1(candidate.text.casefold())
         if matcher.quick_ratio() > best_ratio and (ratio := matcher.ratio()) > best_ratio:
             best, best_ratio = candidate, ratio
     return best
 
 
-def _near_candidates(site: Site, words: list[str], files: Iterable[str]) -> Iterator[NearMatch]:
+def _near_candidates(project: Project, words: list[str], files: Iterable[str]) -> Iterator[NearMatch]:
     """Runs of as many words, around the rarest pieces of the needle first."""
-    texts = {path: _folded(site, path) for path in files}
+    texts = {path: _folded(project, path) for path in files}
     anchors = [(word, index) for index, word in enumerate(words)]
     anchors = sorted(anchors, key=lambda anchor: -len(anchor[0]))[:6]
     if len(words) <= 2:  # The typo may be in every word.
@@ -166,7 +168,7 @@ def _near_candidates(site: Site, words: list[str], files: Iterable[str]) -> Iter
     anchors = [anchor for anchor in anchors if len(anchor[0]) > 2]
     for piece, index in sorted(anchors, key=lambda anchor: sum(text.count(anchor[0]) for text in texts.values())):
         for path, folded in texts.items():
-            excerpt = authored_text(site, path)
+            excerpt = authored_text(project, path)
             for match in islice(re.finditer(re.escape(piece), folded), 20):
                 position = match.start()
                 before = excerpt.text[max(0, position - 400) : position + 1].split()
@@ -177,5 +179,5 @@ def _near_candidates(site: Site, words: list[str], files: Iterable[str]) -> Iter
 
 
 @cached
-def _folded(site: Site, path: str) -> str:
-    return authored_text(site, path).text[:_MOST_BYTES_A_FILE].lower()
+def _folded(project: Project, path: str) -> str:
+    return authored_text(project, path).text[:_MOST_BYTES_A_FILE].lower()

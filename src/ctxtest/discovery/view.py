@@ -2,18 +2,18 @@
 
 from ctxtest.discovery.scenarios import HEADLESS, Scenario, StartConditions, spell_answers, under_each_answer
 from ctxtest.files import paths
-from ctxtest.files.site import Site, cached
+from ctxtest.files.project import Project, cached
 from ctxtest.graph import PROJECT_SCOPES, Assumption, Cause, Kind, Node, Reason, State
 
 _WAITING = (Cause.NEEDS_TRUST, Cause.NEEDS_APPROVAL)
 _ARRIVING = (State.SENT, State.CONDITIONAL, State.MANUAL)
 
 
-def viewed_nodes(site: Site, agent: str, conditions: StartConditions) -> list[Node]:
+def viewed_nodes(project: Project, agent: str, conditions: StartConditions) -> list[Node]:
     def nodes_of(scenario: Scenario) -> list[Node]:
         return [*scenario.graph.nodes, *scenario.later().nodes]
 
-    by_answers = under_each_answer(site, [agent], conditions, nodes_of)
+    by_answers = under_each_answer(project, [agent], conditions, nodes_of)
     headless = by_answers.pop(HEADLESS)
     # An agent may send one file twice, so what is sent is kept as it is.
     sent = [node for node in headless if node.state is State.SENT]
@@ -43,25 +43,25 @@ def _wait(headless: Node | None, assumptions: list[Assumption]) -> Reason:
     return Reason(cause, f"It loads only with {answers}.", f"State it in the contract: assume: {{{answers}}}.")
 
 
-def is_projects(site: Site, node: Node) -> bool:
-    return node.scope in PROJECT_SCOPES and paths.is_inside(node.path, site.root)
+def is_projects(project: Project, node: Node) -> bool:
+    return node.scope in PROJECT_SCOPES and paths.is_inside(node.path, project.root)
 
 
 def project_bytes(scenario: Scenario) -> int:
     sent = (node for node in scenario.graph.nodes if node.state is State.SENT)
-    return sum(node.sent_bytes for node in sent if is_projects(scenario.site, node))
+    return sum(node.sent_bytes for node in sent if is_projects(scenario.project, node))
 
 
 @cached
-def is_personal(site: Site, path: str) -> bool:
+def is_personal(project: Project, path: str) -> bool:
     """Whether a fresh clone lacks this file, or the target of this link."""
-    if site.is_isolated:
+    if project.is_isolated:
         return False
-    own = paths.join(site.tree.resolve(paths.parent(path)), paths.name_of(path))
-    if not all(map(site.inventory.is_tracked, (own, site.tree.resolve(path)))):
+    own = paths.join(project.tree.resolve(paths.parent(path)), paths.name_of(path))
+    if not all(map(project.inventory.is_tracked, (own, project.tree.resolve(path)))):
         return True
-    links = (folder for folder in paths.upwards(path, site.root) if site.tree.is_link(folder))
-    return not paths.is_inside(path, site.root) or any(
-        not site.inventory.is_tracked(paths.join(site.tree.resolve(paths.parent(link)), paths.name_of(link)))
+    links = (folder for folder in paths.upwards(path, project.root) if project.tree.is_link(folder))
+    return not paths.is_inside(path, project.root) or any(
+        not project.inventory.is_tracked(paths.join(project.tree.resolve(paths.parent(link)), paths.name_of(link)))
         for link in links
     )

@@ -40,7 +40,10 @@ def warnings(graph):
 
 
 def reach(start):
-    tree, below = start.tree, [folder for folder in start.site.inventory.folders if folder.startswith(start.cwd + "/")]
+    tree, below = (
+        start.tree,
+        [folder for folder in start.project.inventory.folders if folder.startswith(start.cwd + "/")],
+    )
     folders = [folder for folder in below if any(tree.exists(f"{folder}/{name}") for name in claude.CONTEXT_NAMES)]
     return claude.reach(start, folders)
 
@@ -191,9 +194,9 @@ TOUCHING_CASES = [case for case in load_cases("claude-instructions*.yml") if cas
 
 @pytest.mark.parametrize("case", TOUCHING_CASES, ids=lambda case: case["id"])
 def test_reach_covers_what_a_recorded_read_added(case, tmp_path):
-    site, cwd = open_case(case, tmp_path)
+    project, cwd = open_case(case, tmp_path)
     walked = (folder.removeprefix(str(tmp_path)) for folder, _, _ in os.walk(f"{tmp_path}{cwd}"))
-    graph = claude.reach(Launch(site, cwd), sorted(set(walked) - {cwd}))
+    graph = claude.reach(Launch(project, cwd), sorted(set(walked) - {cwd}))
     assert set(case["observed"]["after_touch"]) <= set(MARKER.findall(texts(graph, State.CONDITIONAL)))
 
 
@@ -209,7 +212,7 @@ def test_reach_covers_what_a_recorded_read_added(case, tmp_path):
     ],
 )
 def test_near_miss(launch, name, is_miss):
-    assert bool(claude.near_miss(launch({name: "x"}).site, f"/case/repo/{name}")) == is_miss
+    assert bool(claude.near_miss(launch({name: "x"}).project, f"/case/repo/{name}")) == is_miss
 
 
 def test_why_unread(launch):

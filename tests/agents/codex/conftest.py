@@ -13,9 +13,9 @@ def start(tmp_path):
 
     def build(files, *, granted=(), prepare=None, **case):
         base = tmp_path / str(next(numbers))
-        site, cwd = open_case({"files": files, **case}, base)
+        project, cwd = open_case({"files": files, **case}, base)
         if prepare:
             prepare(base / "case/repo")
-        return Launch(site, cwd, granted)
+        return Launch(project, cwd, granted)
 
     return build

@@ -145,7 +145,7 @@ def test_an_inner_repository_hides_the_outer_context(start, pointer, harmless):
     ],
 )
 def test_near_misses(start, route, meant):
-    reason = near_miss(start({f"repo/{route}": "Text\n"}).site, f"/case/repo/{route}")
+    reason = near_miss(start({f"repo/{route}": "Text\n"}).project, f"/case/repo/{route}")
     assert (reason and reason.fix) == (meant and f"Rename it to {meant}.")
 
 

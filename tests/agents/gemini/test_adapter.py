@@ -24,8 +24,8 @@ def workspace(tmp_path):
 
 
 def discover(tmp_path, files):
-    site, cwd = open_case({"files": {f"repo/{name}": text for name, text in files.items()}}, tmp_path)
-    return adapter_for("gemini").discover(Launch(site, cwd, [Assumption.TRUST]))
+    project, cwd = open_case({"files": {f"repo/{name}": text for name, text in files.items()}}, tmp_path)
+    return adapter_for("gemini").discover(Launch(project, cwd, [Assumption.TRUST]))
 
 
 def naming(*names):

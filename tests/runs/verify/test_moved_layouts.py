@@ -51,8 +51,8 @@ def absolute_import_case(import_format):
 
 
 def stage_for(agent, case, tmp_path):
-    site, cwd = open_case(case, tmp_path)
-    return Stage(site, cwd, predict(site, cwd, agent), str(tmp_path / "stage"), "", "hello 1", {})
+    project, cwd = open_case(case, tmp_path)
+    return Stage(project, cwd, predict(project, cwd, agent), str(tmp_path / "stage"), "", "hello 1", {})
 
 
 def claude_differences(stage, files, system="You are Claude Code", messages=()):

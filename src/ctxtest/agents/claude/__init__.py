@@ -12,7 +12,7 @@ from ctxtest.agents.claude.startup import start_up
 from ctxtest.agents.claude.touching import after_touching, all_reachable
 from ctxtest.agents.claude.walk import Session
 from ctxtest.agents.combining import combine
-from ctxtest.files.site import Site
+from ctxtest.files.project import Project
 from ctxtest.graph import Graph, Reason
 
 TITLE = "Claude Code"
@@ -38,7 +38,7 @@ def discover(launch: Launch) -> Graph:
     start = start_up(session)
     sources = start.sources + (after_touching(session, start) if launch.touching else [])
     own = Graph(problems=settings.problems, gaps=settings.gaps, configs=settings.configs)
-    checked = check_settings(launch.site, settings)
+    checked = check_settings(launch.project, settings)
     return _merge(
         launch, settings, own, checked, _instructions(session, sources), extensions.discover(launch, settings)
     )
@@ -52,11 +52,13 @@ def reach(launch: Launch, folders: Sequence[str]) -> Graph:
 
 
 def why_unread(launch: Launch, path: str) -> Reason:
-    return extensions.why_unread(launch, path) or unread.near_miss(launch.site, path) or unread.why_unread(launch, path)
+    return (
+        extensions.why_unread(launch, path) or unread.near_miss(launch.project, path) or unread.why_unread(launch, path)
+    )
 
 
-def near_miss(site: Site, path: str) -> Reason | None:
-    return unread.near_miss(site, path) or extensions.near_miss(site, path)
+def near_miss(project: Project, path: str) -> Reason | None:
+    return unread.near_miss(project, path) or extensions.near_miss(project, path)
 
 
 def _instructions(session: Session, sources: list[Source]) -> Graph:

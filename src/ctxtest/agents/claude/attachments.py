@@ -5,7 +5,7 @@ import re
 from ctxtest.agents.base import Launch
 from ctxtest.agents.claude.memory import PROJECT_MEMORIES, agent_memory
 from ctxtest.files import paths
-from ctxtest.files.site import Site, cached
+from ctxtest.files.project import Project, cached
 from ctxtest.graph import Kind, Node
 
 _MOST_MENTIONS = 1000
@@ -21,13 +21,13 @@ def with_attachments(launch: Launch, node: Node) -> Node:
 
 
 def mentioned_files(launch: Launch, text: str) -> tuple[str, ...]:
-    written = map(launch.machine.expand_home, _mentions(launch.site, text))
+    written = map(launch.machine.expand_home, _mentions(launch.project, text))
     named = (paths.normalize(paths.join(launch.cwd, spelling)) for spelling in written)
     return tuple(filter(launch.tree.is_file, named))
 
 
 @cached
-def _mentions(site: Site, body: str) -> list[str]:
+def _mentions(project: Project, body: str) -> list[str]:
     """Every way to read them. They only ever keep a guard from passing, so one too many is the safe side."""
     found = re.findall(r'(?<!\S)@(?:"([^"\n]{1,500})"|([^\s#]{1,500}))', body)[:_MOST_MENTIONS]
     return list(

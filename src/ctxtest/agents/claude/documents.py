@@ -7,7 +7,7 @@ from ctxtest.agents.claude import reasons
 from ctxtest.agents.claude.comments import strip_comments
 from ctxtest.agents.claude.excerpts import trim
 from ctxtest.agents.claude.frontmatter import Split, split_frontmatter
-from ctxtest.files.site import Site, cached
+from ctxtest.files.project import Project, cached
 from ctxtest.files.store import Entry
 from ctxtest.files.tree import Unreadable
 from ctxtest.graph import NO_TEXT, Code, Excerpt, Omission, Place, Problem, Reason
@@ -26,16 +26,16 @@ class Document(NamedTuple):
 
 
 @cached
-def read_document(site: Site, real: str) -> Document:
-    if site.tree.entry(real) is Entry.SPECIAL:
+def read_document(project: Project, real: str) -> Document:
+    if project.tree.entry(real) is Entry.SPECIAL:
         return Document(fault=reasons.NOT_A_FILE)
     try:
-        if (size := site.tree.size(real)) > MAX_BYTES:
+        if (size := project.tree.size(real)) > MAX_BYTES:
             fault = reasons.too_large(size)
-            return Document(fault=fault, problems=(loss_problem(site, Place(real), fault),))
-        content = site.tree.read(real)
+            return Document(fault=fault, problems=(loss_problem(project, Place(real), fault),))
+        content = project.tree.read(real)
     except Unreadable as error:
-        return Document(fault=reasons.unreadable(site, real, error))
+        return Document(fault=reasons.unreadable(project, real, error))
     text = content.decode(errors="replace")
     split = split_frontmatter(text)
     kept, comments = strip_comments(split.body, split.body_line)
@@ -43,12 +43,14 @@ def read_document(site: Site, real: str) -> Document:
     garbled = _garbled_lines(content, text)
     omissions = [Omission(1, split.closing_line, reasons.FRONTMATTER)] if split.header is not None else []
     omissions += [Omission(first, last, reasons.COMMENT) for first, last in comments]
-    problems = tuple(loss_problem(site, Place(real, lost.first_line), lost.reason) for lost in garbled[:1])
+    problems = tuple(loss_problem(project, Place(real, lost.first_line), lost.reason) for lost in garbled[:1])
     return Document(kept, (*omissions, *garbled), split, None if kept.text else reasons.EMPTY, problems)
 
 
-def loss_problem(site: Site, place: Place, reason: Reason) -> Problem:
-    return Problem(Code.UNREADABLE_SURFACE, place, f"{site.show(place.path)}: {reason.why}", reason.fix or "")
+def loss_problem(project: Project, place: Place, reason: Reason) -> Problem:
+    return Problem(
+        Code.UNREADABLE_SURFACE, place, f"{project.display_path(place.path)}: {reason.why}", reason.fix or ""
+    )
 
 
 def _garbled_lines(content: bytes, text: str) -> list[Omission]:

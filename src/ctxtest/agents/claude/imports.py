@@ -9,7 +9,7 @@ from ctxtest.agents.claude import reasons
 from ctxtest.agents.claude.documents import read_document
 from ctxtest.agents.claude.mentions import Mention, find_mentions
 from ctxtest.files import paths
-from ctxtest.files.site import Site, cached
+from ctxtest.files.project import Project, cached
 from ctxtest.files.store import Entry
 from ctxtest.graph import Code, Place, Problem, Reason
 
@@ -47,35 +47,35 @@ class _Target(NamedTuple):
 
 
 @cached
-def imports_of(site: Site, real: str) -> Imports:
+def imports_of(project: Project, real: str) -> Imports:
     """Relative imports start from where the file really is, not from a link to it."""
-    split, folder = read_document(site, real).split, paths.parent(real)
-    mentions = find_mentions(split.body, split.body_line, lambda mention: bool(_target(site, folder, mention)))
+    split, folder = read_document(project, real).split, paths.parent(real)
+    mentions = find_mentions(split.body, split.body_line, lambda mention: bool(_target(project, folder, mention)))
     found: dict[tuple[str, bool], Import] = {}
     missing: dict[str, tuple[_Target, Place]] = {}
     for mention in mentions:
-        target = _target(site, folder, mention._replace(line=0))
+        target = _target(project, folder, mention._replace(line=0))
         if target and target.is_missing:
             missing.setdefault(target.path, (target, Place(real, mention.line)))
         elif target:
             found.setdefault((target.path, not target.obstacle), Import(target.path, mention.line, target.obstacle))
-    return Imports(tuple(found.values()), tuple(_broken_imports(site, list(missing.values()))))
+    return Imports(tuple(found.values()), tuple(_broken_imports(project, list(missing.values()))))
 
 
 def can_be_imported(path: str) -> bool:
     return _extension(path) in _IMPORTED_EXTENSIONS
 
 
-def _target(site: Site, folder: str, mention: Mention) -> _Target | None:
+def _target(project: Project, folder: str, mention: Mention) -> _Target | None:
     spelling = _accepted(mention.word) if mention.is_live else None
-    path = _locate(site, folder, spelling) if spelling else ""
-    if spelling and site.tree.entry(path) in (Entry.FILE, Entry.SPECIAL, Entry.DENIED):
+    path = _locate(project, folder, spelling) if spelling else ""
+    if spelling and project.tree.entry(path) in (Entry.FILE, Entry.SPECIAL, Entry.DENIED):
         return _Target(spelling, path, None if can_be_imported(path) else reasons.extension(_extension(path)))
     for guess in _guesses(mention.rest):
-        if site.tree.is_file(meant := _locate(site, folder, guess)):
+        if project.tree.is_file(meant := _locate(project, folder, guess)):
             obstacle = reasons.misspelled(guess) if can_be_imported(meant) else reasons.extension(_extension(meant))
             return _Target(guess, meant, obstacle)
-    if spelling and not site.tree.exists(path) and _looks_like_a_file(site, folder, spelling):
+    if spelling and not project.tree.exists(path) and _looks_like_a_file(project, folder, spelling):
         return _Target(spelling, path, is_missing=True)
     return None
 
@@ -109,8 +109,8 @@ def _guesses(rest: str) -> Iterator[str]:
         yield rest[: extension.end()]
 
 
-def _locate(site: Site, folder: str, spelling: str) -> str:
-    path = paths.normalize(paths.join(folder, site.machine.expand_home(spelling)))
+def _locate(project: Project, folder: str, spelling: str) -> str:
+    path = paths.normalize(paths.join(folder, project.machine.expand_home(spelling)))
     return path[1:] if path.startswith("//") else path
 
 
@@ -118,7 +118,7 @@ def _extension(path: str) -> str:
     return posixpath.splitext(path)[1][1:].lower()
 
 
-def _looks_like_a_file(site: Site, folder: str, spelling: str) -> bool:
+def _looks_like_a_file(project: Project, folder: str, spelling: str) -> bool:
     """Tells a path from a handle, a package (`@scope/name.js`), an alias (`@/lib/db.ts`) and a placeholder."""
     extension, (first, slash, _) = _extension(spelling), spelling.partition("/")
     if not re.fullmatch(r"[\w ./~()+-]+", spelling) or "..." in spelling or "path/to/" in spelling:
@@ -128,30 +128,33 @@ def _looks_like_a_file(site: Site, folder: str, spelling: str) -> bool:
     if not extension or not can_be_imported(spelling) or first in ("", "~"):
         return False
     if not slash:
-        return extension in _DATA_EXTENSIONS or site.tree.is_file(paths.join(site.root, spelling))
-    return site.tree.is_folder(paths.join(folder, first)) or site.tree.is_file(paths.join(site.root, spelling))
+        return extension in _DATA_EXTENSIONS or project.tree.is_file(paths.join(project.root, spelling))
+    return project.tree.is_folder(paths.join(folder, first)) or project.tree.is_file(paths.join(project.root, spelling))
 
 
-def _broken_imports(site: Site, missing: list[tuple[_Target, Place]]) -> Iterator[Problem]:
+def _broken_imports(project: Project, missing: list[tuple[_Target, Place]]) -> Iterator[Problem]:
     for target, place in missing[:_MAX_REPORTED]:
-        message = f"The import of {site.show(target.path)} loads nothing, because there is no such file."
+        message = f"The import of {project.display_path(target.path)} loads nothing, because there is no such file."
         # A personal file, in home or ignored by Git, is meant to be missing on most machines.
         is_personal = target.spelling.startswith("~/") and not paths.is_inside(
-            place.path, site.machine.home + "/.claude"
+            place.path, project.machine.home + "/.claude"
         )
-        if site.origin.inventory.is_ignored(target.path):
-            message = f"Git ignores {site.show(target.path)}, so this import loads it only where someone has that file."
+        if project.origin.inventory.is_ignored(target.path):
+            message = (
+                f"Git ignores {project.display_path(target.path)}, "
+                f"so this import loads it only where someone has that file."
+            )
             yield Problem(Code.BROKEN_IMPORT, place, message, "Nothing, if the file is personal.", harmless=True)
         else:
-            yield Problem(Code.BROKEN_IMPORT, place, message, _mend(site, target, place), harmless=is_personal)
+            yield Problem(Code.BROKEN_IMPORT, place, message, _mend(project, target, place), harmless=is_personal)
     if rest := missing[_MAX_REPORTED:]:
         message = f"From this line on, {len(rest):,} more imports name files that do not exist."
         yield Problem(Code.BROKEN_IMPORT, rest[0][1], message, "Correct or remove them.")
 
 
-def _mend(site: Site, target: _Target, place: Place) -> str:
+def _mend(project: Project, target: _Target, place: Place) -> str:
     folder = paths.parent(place.path)
-    for above in paths.upwards(folder, site.root) if paths.is_inside(folder, site.root) else ():
-        if site.tree.is_file(meant := paths.normalize(paths.join(above, target.spelling.lstrip("/")))):
+    for above in paths.upwards(folder, project.root) if paths.is_inside(folder, project.root) else ():
+        if project.tree.is_file(meant := paths.normalize(paths.join(above, target.spelling.lstrip("/")))):
             return f"Write `{reasons.import_of(meant, folder)}`: an import starts from the importing file's folder."
     return "Correct the path or create the file. If it is not meant as an import, put it in backticks."

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from ctxtest.agents.claude.frontmatter import WHITESPACE, strings_in
 from ctxtest.files import paths
-from ctxtest.files.site import Site, cached
+from ctxtest.files.project import Project, cached
 from ctxtest.formats.braces import MAX_EXPANSIONS, MAX_PATTERN_LENGTH, TOO_LONG, TOO_MANY, PatternTooLarge
 from ctxtest.formats.gitignore import gitignore_matcher, is_valid_pattern
 from ctxtest.graph import Code, Place, Problem
@@ -53,13 +53,13 @@ def read_paths(value: object) -> PathPatterns | None:
 
 @cached
 def dead_pattern_problems(
-    site: Site, scope: PathPatterns, place: Place, base: str, noun: str = "rule", from_any_folder: bool = False
+    project: Project, scope: PathPatterns, place: Place, base: str, noun: str = "rule", from_any_folder: bool = False
 ) -> tuple[Problem, ...]:
     """The patterns that match no file below `base`, or with `from_any_folder` below any folder in it.
 
     A well-formed one beside others that work loses nothing today, so it is harmless.
     """
-    if not paths.is_inside(base, site.root):
+    if not paths.is_inside(base, project.root):
         return ()
     wanted = [pattern for pattern in scope.patterns if not pattern.written.startswith("!")]
     if not wanted:
@@ -67,7 +67,7 @@ def dead_pattern_problems(
         return (Problem(Code.DEAD_RULE_PATTERN, place, message, "Put a pattern to match, such as `**/*`, first."),)
     totals = accumulate(len(pattern.expanded) for pattern in wanted)
     judged = [each for each, total in zip(wanted, totals, strict=True) if total <= _MAX_JUDGED or each.too_large]
-    dead = [each for each in judged if not _is_live(site, each.expanded, base, from_any_folder)]
+    dead = [each for each in judged if not _is_live(project, each.expanded, base, from_any_folder)]
     if not dead:
         return ()
     flaws = [flaw for pattern in dead if (flaw := _flaw(pattern))]
@@ -76,7 +76,13 @@ def dead_pattern_problems(
     names += f" and {len(dead) - 5} more" if len(dead) > 5 else ""
     message = f"No file matches {names} in `paths`"
     message += f", so Claude Code never loads this {noun}." if never_loads else "."
-    origin = "the start folder" if from_any_folder else "the root" if base == site.root else f"{site.show(base)}/"
+    origin = (
+        "the start folder"
+        if from_any_folder
+        else "the root"
+        if base == project.root
+        else f"{project.display_path(base)}/"
+    )
     fix = flaws[0] if flaws else f"Correct or remove the pattern. It is relative to {origin}."
     return (Problem(Code.DEAD_RULE_PATTERN, place, message, fix, harmless=not never_loads and not flaws),)
 
@@ -132,21 +138,23 @@ def _as_git_spells(glob: str) -> str:
 
 
 @cached
-def _is_live(site: Site, globs: tuple[str, ...], base: str, from_any_folder: bool) -> bool:
+def _is_live(project: Project, globs: tuple[str, ...], base: str, from_any_folder: bool) -> bool:
     matches = _matcher(tuple(f"**/{glob.removeprefix('/')}" for glob in globs) if from_any_folder else globs)
-    return any(map(matches, _routes_below(site, base))) or any(_aims_out_of_sight(site, glob, base) for glob in globs)
+    return any(map(matches, _routes_below(project, base))) or any(
+        _aims_out_of_sight(project, glob, base) for glob in globs
+    )
 
 
 @cached
-def _routes_below(site: Site, base: str) -> list[str]:
+def _routes_below(project: Project, base: str) -> list[str]:
     prefix = paths.join(base, "")
-    folders = [folder for folder in site.inventory.folders if paths.is_inside(folder, base)]
-    files = [paths.join(folder, name) for folder in folders for name in site.inventory.listing(folder)]
-    ignored = [f"{folder}/" for folder in site.inventory.ignored_folders if folder.startswith(prefix)]
+    folders = [folder for folder in project.inventory.folders if paths.is_inside(folder, base)]
+    files = [paths.join(folder, name) for folder in folders for name in project.inventory.listing(folder)]
+    ignored = [f"{folder}/" for folder in project.inventory.ignored_folders if folder.startswith(prefix)]
     return [path[len(prefix) :] for path in files + ignored]
 
 
-def _aims_out_of_sight(site: Site, glob: str, base: str) -> bool:
+def _aims_out_of_sight(project: Project, glob: str, base: str) -> bool:
     """Whether it names something that Git ignores, or lies behind a link or in a submodule: we list none of these."""
     names = glob.strip("/").split("/")
     if "\0" in glob or not {"", ".", ".."}.isdisjoint(names):
@@ -156,9 +164,9 @@ def _aims_out_of_sight(site: Site, glob: str, base: str) -> bool:
         if not set(name).isdisjoint("*?[\\"):
             break
         path = paths.join(path, name)
-        if site.tree.is_link(path) or site.inventory.is_submodule(path):
+        if project.tree.is_link(path) or project.inventory.is_submodule(path):
             return True
-    return site.inventory.is_ignored(paths.join(path, "x") if path != base else paths.join(base, names[-1]))
+    return project.inventory.is_ignored(paths.join(path, "x") if path != base else paths.join(base, names[-1]))
 
 
 def _flaw(pattern: Pattern) -> str | None:

@@ -3,7 +3,7 @@
 import re
 
 from ctxtest.files import paths
-from ctxtest.files.site import Site
+from ctxtest.files.project import Project
 from ctxtest.graph import Cause, Place, Reason
 
 _SAVE_AS_UTF_8 = "Save the file as UTF-8."
@@ -75,20 +75,20 @@ def _spelled(route: str) -> str:
     return "@" + ("" if re.match(r"[A-Za-z0-9._/~-]", route) else "./") + route.replace(" ", "\\ ")
 
 
-def at(site: Site, place: Place) -> str:
-    return site.show(place.path) + (f":{place.line}" if place.line else "")
+def at(project: Project, place: Place) -> str:
+    return project.display_path(place.path) + (f":{place.line}" if place.line else "")
 
 
-def imported(site: Site, place: Place) -> Reason:
-    return Reason(Cause.IMPORTED, f"{at(site, place)} imports it.", place=place)
+def imported(project: Project, place: Place) -> Reason:
+    return Reason(Cause.IMPORTED, f"{at(project, place)} imports it.", place=place)
 
 
-def touched(site: Site, path: str) -> Reason:
-    return Reason(Cause.TOUCHED, f"Claude Code loads it on reading {site.show(path)}.")
+def touched(project: Project, path: str) -> Reason:
+    return Reason(Cause.TOUCHED, f"Claude Code loads it on reading {project.display_path(path)}.")
 
 
-def needs_touch_below(site: Site, folder: str) -> Reason:
-    name = site.show(folder)
+def needs_touch_below(project: Project, folder: str) -> Reason:
+    name = project.display_path(folder)
     why = f"Claude Code loads it only once it reads a file in {name}/."
     fix = f"Name such a file under `touching`. To have the text from the start, start in {name} or move the text up."
     return Reason(Cause.NEEDS_TOUCH, why, fix)
@@ -111,31 +111,36 @@ def needs_approval(place: Place) -> Reason:
     return Reason(Cause.NEEDS_APPROVAL, why, fix, place)
 
 
-def duplicate(site: Site, other: str) -> Reason:
-    return Reason(Cause.DUPLICATE, f"Its text already arrives through {site.show(other)}.", place=Place(other))
+def duplicate(project: Project, other: str) -> Reason:
+    return Reason(
+        Cause.DUPLICATE, f"Its text already arrives through {project.display_path(other)}.", place=Place(other)
+    )
 
 
-def hidden(site: Site, path: str, hider: str) -> Reason:
-    why = f"Claude Code reads AGENTS.md only where no CLAUDE.md applies, and {site.show(hider)} does."
+def hidden(project: Project, path: str, hider: str) -> Reason:
+    why = f"Claude Code reads AGENTS.md only where no CLAUDE.md applies, and {project.display_path(hider)} does."
     beside = paths.join(paths.parent(path), "CLAUDE.md")
     if hider == paths.join(paths.parent(path), ".claude/CLAUDE.md") or hider == beside:
-        fix = f"Add the line `{import_of(path, paths.parent(site.tree.resolve(hider)))}` to {site.show(hider)}."
+        fix = (
+            f"Add the line `{import_of(path, paths.parent(project.tree.resolve(hider)))}` "
+            f"to {project.display_path(hider)}."
+        )
     else:
-        fix = f"Put the line `@AGENTS.md` in {site.show(beside)}."
+        fix = f"Put the line `@AGENTS.md` in {project.display_path(beside)}."
     return Reason(Cause.SHADOWED, why, fix, Place(hider))
 
 
-def turned_off(site: Site, key: str, what: str, place: Place) -> Reason:
-    return Reason(Cause.EXCLUDED, f"`{key}` in {at(site, place)} turns off {what}.", "Change that setting.", place)
+def turned_off(project: Project, key: str, what: str, place: Place) -> Reason:
+    return Reason(Cause.EXCLUDED, f"`{key}` in {at(project, place)} turns off {what}.", "Change that setting.", place)
 
 
-def filtered(site: Site, key: str, pattern: str, place: Place) -> Reason:
-    why = f"It matches {listed([pattern])} under `{key}` in {at(site, place)}."
+def filtered(project: Project, key: str, pattern: str, place: Place) -> Reason:
+    why = f"It matches {listed([pattern])} under `{key}` in {at(project, place)}."
     return Reason(Cause.EXCLUDED, why, "Remove or narrow that entry.", place)
 
 
-def behind_denied_link(site: Site, link: str, denial: Reason) -> Reason:
-    why = f"Claude Code visits a file once, and first reaches this one as {site.show(link)}. {denial.why}"
+def behind_denied_link(project: Project, link: str, denial: Reason) -> Reason:
+    why = f"Claude Code visits a file once, and first reaches this one as {project.display_path(link)}. {denial.why}"
     return denial._replace(why=why)
 
 
@@ -167,6 +172,6 @@ def cut(limit: str, line: int) -> Reason:
     return Reason(Cause.OVER_BUDGET, why, "Shorten the file, or move what matters to the top.")
 
 
-def unreadable(site: Site, path: str, error: Exception | str) -> Reason:
-    why = f"{site.show(path)} cannot be read ({error})."
+def unreadable(project: Project, path: str, error: Exception | str) -> Reason:
+    why = f"{project.display_path(path)} cannot be read ({error})."
     return Reason(Cause.UNREADABLE, why, "Make it readable, or remove it.", Place(path))

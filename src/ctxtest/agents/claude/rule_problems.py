@@ -7,7 +7,7 @@ from ctxtest.agents.claude.documents import read_document
 from ctxtest.agents.claude.frontmatter import Fields, parse_fields, strings_in
 from ctxtest.agents.claude.path_patterns import dead_pattern_problems, read_paths
 from ctxtest.agents.claude.rules import Trigger
-from ctxtest.files.site import Site, cached
+from ctxtest.files.project import Project, cached
 from ctxtest.graph import Code, Place, Problem
 
 _SCOPE_KEY = r"(?:paths?|globs?|apply_?to)"
@@ -15,17 +15,17 @@ _EVERYTHING = ("*", "**", "**/*")
 
 
 @cached
-def scoped_rule_problems(site: Site, trigger: Trigger, base: str | None) -> tuple[Problem, ...]:
+def scoped_rule_problems(project: Project, trigger: Trigger, base: str | None) -> tuple[Problem, ...]:
     """`base` is None for a user's or a managed rule, which need not fit this project."""
     patterns = reasons.listed(trigger.patterns.written)
     message = f"Claude Code loads this rule only once it reads a file that matches {patterns}."
     note = Problem(Code.CONDITIONAL_RULE, trigger.place, message, "To have it from the start, remove its `paths`.")
-    return (note, *(dead_pattern_problems(site, trigger.patterns, trigger.place, base) if base else ()))
+    return (note, *(dead_pattern_problems(project, trigger.patterns, trigger.place, base) if base else ()))
 
 
 @cached
-def unscoped_rule_problems(site: Site, real: str) -> tuple[Problem, ...]:
-    split = read_document(site, real).split
+def unscoped_rule_problems(project: Project, real: str) -> tuple[Problem, ...]:
+    split = read_document(project, real).split
     if split.header is None:
         fault = _unrecognised_header(split.body)
     elif re.search(rf"(?i){_SCOPE_KEY}", split.header):
@@ -38,8 +38,11 @@ def unscoped_rule_problems(site: Site, real: str) -> tuple[Problem, ...]:
     return (Problem(Code.RULE_ALWAYS_LOADS, Place(real, line), f"This rule always loads, because {because}.", fix),)
 
 
-def escaped_import_problem(site: Site, path: str, place: Place) -> Problem:
-    message = f"{site.show(path)} always loads: an import does not inherit the `paths` of the rule that imports it."
+def escaped_import_problem(project: Project, path: str, place: Place) -> Problem:
+    message = (
+        f"{project.display_path(path)} always loads: "
+        f"an import does not inherit the `paths` of the rule that imports it."
+    )
     fix = "Give that file the same `paths`, or put its name in backticks so that it is not imported."
     return Problem(Code.RULE_ALWAYS_LOADS, place, message, fix)
 

@@ -10,7 +10,7 @@ from ctxtest.agents.claude.path_patterns import PathPatterns, read_paths
 from ctxtest.agents.claude.sources import Source
 from ctxtest.agents.claude.walk import Origin, Walk
 from ctxtest.files import paths
-from ctxtest.files.site import Site, cached
+from ctxtest.files.project import Project, cached
 from ctxtest.files.store import Entry
 from ctxtest.files.tree import Unreadable
 from ctxtest.graph import Gap, Place, Reason
@@ -48,15 +48,15 @@ def project_rules(folder: str) -> RuleFolder:
 
 def load_rules(walk: Walk, folder: RuleFolder, origin: Origin) -> list[Source]:
     """Every rule and import, whatever its `paths`. They come in name order; Claude Code's is the file system's."""
-    listing = _list_rules(walk.session.site, folder.owner, folder.route)
+    listing = _list_rules(walk.session.project, folder.owner, folder.route)
     walk.session.gaps += listing.gaps
     return [source for path, link in listing.files for source in walk.rule(path, origin, link)]
 
 
 @cached
-def trigger_of(site: Site, real: str) -> Trigger | None:
+def trigger_of(project: Project, real: str) -> Trigger | None:
     """A rule and each file that it imports are scoped by their own `paths` alone."""
-    header = read_document(site, real).split.header
+    header = read_document(project, real).split.header
     if not header or "paths" not in header:
         return None
     fields = parse_fields(header)
@@ -65,13 +65,13 @@ def trigger_of(site: Site, real: str) -> Trigger | None:
 
 
 @cached
-def _list_rules(site: Site, owner: str, route: str) -> _Listing:
-    tree, top = site.tree, paths.join(owner, route)
+def _list_rules(project: Project, owner: str, route: str) -> _Listing:
+    tree, top = project.tree, paths.join(owner, route)
     listing, entered, budget = _Listing([], []), set(), _MAX_ENTRIES
     pending = [(top, next(filter(tree.is_link, (paths.parent(top), top) if "/" in route else (top,)), None))]
     while pending:
         path, link = pending.pop()
-        if path != top and _is_rule(site, path):
+        if path != top and _is_rule(project, path):
             listing.files.append((path, link))
         elif not tree.exists(path) and path == link:
             listing.files.append((path, None))
@@ -80,20 +80,20 @@ def _list_rules(site: Site, owner: str, route: str) -> _Listing:
             try:
                 if (budget := budget - len(tree.listing(path))) < 0:
                     raise Unreadable(f"more than {_MAX_ENTRIES:,} entries in one rules folder")
-                pending += reversed(list(_children(site, path, link)))
+                pending += reversed(list(_children(project, path, link)))
             except Unreadable as error:
                 listing.gaps.append(
-                    Gap(reasons.unreadable(site, top if budget < 0 else path, error), instructions=True)
+                    Gap(reasons.unreadable(project, top if budget < 0 else path, error), instructions=True)
                 )
     return listing
 
 
-def _is_rule(site: Site, path: str) -> bool:
-    return path.endswith(".md") and not site.tree.is_folder(path)
+def _is_rule(project: Project, path: str) -> bool:
+    return path.endswith(".md") and not project.tree.is_folder(path)
 
 
-def _children(site: Site, folder: str, link: str | None) -> Iterator[tuple[str, str | None]]:
-    for name, entry in site.tree.listing(folder).items():
+def _children(project: Project, folder: str, link: str | None) -> Iterator[tuple[str, str | None]]:
+    for name, entry in project.tree.listing(folder).items():
         path = paths.join(folder, name)
         if entry in (Entry.FOLDER, Entry.LINK) or name.endswith(".md"):
             yield path, link or (path if entry is Entry.LINK else None)

@@ -7,7 +7,7 @@ from ctxtest.agents.base import Launch
 from ctxtest.agents.claude import reasons
 from ctxtest.agents.claude.settings import Setting, Settings
 from ctxtest.files import paths
-from ctxtest.files.site import Site, cached
+from ctxtest.files.project import Project, cached
 from ctxtest.formats.braces import PatternTooLarge
 from ctxtest.formats.gitignore import gitignore_matcher
 from ctxtest.formats.shell_globs import shell_matcher
@@ -16,7 +16,7 @@ from ctxtest.graph import Reason, Scope
 
 class Screen:
     def __init__(self, launch: Launch, settings: Settings) -> None:
-        self._site = launch.site
+        self._project = launch.project
         self._excludes = settings.strings("claudeMdExcludes")
         # A `!` rule lifts only the rules of its own file.
         self._denials: dict[tuple[str, str], list[tuple[str, Setting]]] = {}
@@ -28,45 +28,45 @@ class Screen:
     def exclusion(self, *names: str) -> Reason | None:
         """Why the file that has these names is excluded."""
         for exclude in self._excludes:
-            if any(_excludes(self._site, exclude.value, name) for name in names):
-                return reasons.filtered(self._site, "claudeMdExcludes", exclude.value, exclude.place)
+            if any(_excludes(self._project, exclude.value, name) for name in names):
+                return reasons.filtered(self._project, "claudeMdExcludes", exclude.value, exclude.place)
         return None
 
     def denial(self, path: str) -> Reason | None:
         for (base, _), rules in self._denials.items():
             patterns = tuple(pattern for pattern, _ in rules)
-            for name in (path, self._site.tree.resolve(path)):
-                if (index := _denying(self._site, patterns, base, name)) is not None:
+            for name in (path, self._project.tree.resolve(path)):
+                if (index := _denying(self._project, patterns, base, name)) is not None:
                     rule = rules[index][1]
-                    return reasons.filtered(self._site, "permissions.deny", rule.value, rule.place)
+                    return reasons.filtered(self._project, "permissions.deny", rule.value, rule.place)
         return None
 
 
 @cached
-def exclude_matcher(site: Site, pattern: str) -> Callable[[str], bool]:
+def exclude_matcher(project: Project, pattern: str) -> Callable[[str], bool]:
     """Raises PatternTooLarge."""
     # Claude Code's matcher takes the `!` of `[!x]` for a member, and lets `**.md` cross folders.
     glob = re.sub(r"^\*\*(?=(?:\.\w+)+$)", "**/*", pattern.replace("\\", "/").replace("[!", "[\\!"))
     if glob.startswith("!") and not glob.startswith("!("):
         matches = shell_matcher(glob[1:])
         return lambda path: not matches(path)
-    matchers = [shell_matcher(spelling) for spelling in {glob, _with_folder_resolved(site, glob)}]
+    matchers = [shell_matcher(spelling) for spelling in {glob, _with_folder_resolved(project, glob)}]
     return lambda path: any(matches(path) for matches in matchers)
 
 
 @cached
-def _excludes(site: Site, pattern: str, path: str) -> bool:
+def _excludes(project: Project, pattern: str, path: str) -> bool:
     try:
-        return exclude_matcher(site, pattern)(path)
+        return exclude_matcher(project, pattern)(path)
     except PatternTooLarge:  # `setting_problems` reports it, with a gap.
         return False
 
 
-def _with_folder_resolved(site: Site, glob: str) -> str:
+def _with_folder_resolved(project: Project, glob: str) -> str:
     if not paths.is_absolute(glob):
         return glob
     folder = paths.parent(re.split(r"[*?{\[]", glob, maxsplit=1)[0])
-    return site.tree.resolve(folder) + glob[len(folder) :] if site.tree.is_folder(folder) else glob
+    return project.tree.resolve(folder) + glob[len(folder) :] if project.tree.is_folder(folder) else glob
 
 
 def _base_and_pattern(launch: Launch, rule: Setting, written: str | None) -> tuple[str, str]:
@@ -86,16 +86,16 @@ def _base_and_pattern(launch: Launch, rule: Setting, written: str | None) -> tup
 
 
 @cached
-def _denying(site: Site, patterns: tuple[str, ...], base: str, path: str) -> int | None:
+def _denying(project: Project, patterns: tuple[str, ...], base: str, path: str) -> int | None:
     """Which of the patterns denies `path`."""
     if path == base or not paths.is_inside(path, base):
         return None
     route = paths.relative(path, base)
-    if not _deny_matcher(site, patterns)(route):
+    if not _deny_matcher(project, patterns)(route):
         return None
-    return next((at for at, pattern in enumerate(patterns) if _deny_matcher(site, (pattern,))(route)), 0)
+    return next((at for at, pattern in enumerate(patterns) if _deny_matcher(project, (pattern,))(route)), 0)
 
 
 @cached
-def _deny_matcher(site: Site, patterns: tuple[str, ...]) -> Callable[[str], bool]:
+def _deny_matcher(project: Project, patterns: tuple[str, ...]) -> Callable[[str], bool]:
     return gitignore_matcher(patterns, ignore_case=True, negated_classes=False)

@@ -9,20 +9,20 @@ from ctxtest.agents.claude.memory import is_usable_folder
 from ctxtest.agents.claude.screening import exclude_matcher
 from ctxtest.agents.claude.settings import NOT_FOR_PROJECTS, Layer, Setting, Settings
 from ctxtest.files import paths
-from ctxtest.files.site import Site
+from ctxtest.files.project import Project
 from ctxtest.formats.braces import PatternTooLarge
 from ctxtest.graph import Cause, Code, Gap, Graph, Problem, Reason, Scope
 
 _OPTIONS_KEY = f'`pluginConfigs["{PLUGIN_IDS[0]}"].options`'
 
 
-def check_settings(site: Site, settings: Settings) -> Graph:
+def check_settings(project: Project, settings: Settings) -> Graph:
     problems = [problem for layer in settings.layers for problem in (*_misplaced_keys(layer), *_unread_modes(layer))]
     gaps = []
     for exclude in settings.strings("claudeMdExcludes"):
         try:
-            exclude_matcher(site, exclude.value)
-            problems += _dead_exclude(site, exclude)
+            exclude_matcher(project, exclude.value)
+            problems += _dead_exclude(project, exclude)
         except PatternTooLarge as error:
             why = f"A pattern in `claudeMdExcludes` {error}, so what it excludes is unknown."
             reason = Reason(Cause.UNREADABLE, why, "Split it into simpler patterns.", exclude.place)
@@ -57,14 +57,14 @@ def _unread_modes(layer: Layer) -> Iterator[Problem]:
                 yield _ignored(found, "its value is unknown", f"Use one of {reasons.listed(list(modes))}.")
 
 
-def _dead_exclude(site: Site, exclude: Setting) -> Iterator[Problem]:
+def _dead_exclude(project: Project, exclude: Setting) -> Iterator[Problem]:
     """Judged by form alone: a pattern for a file that only some machines have is no fault."""
     pattern = exclude.value.replace("\\", "/")
     if pattern.startswith("~/"):
         because, mended = "`~` is not expanded", "**" + pattern[1:]
     elif pattern and not paths.is_absolute(pattern) and not re.match(r"\*\*|[!{(]|[@+?*]\(", pattern):
         because, mended = "it is matched against absolute paths", "**/" + re.sub(r"^(?:\.\.?/)+", "", pattern)
-    elif pattern.endswith("/") or _names_a_folder(site, exclude, pattern):
+    elif pattern.endswith("/") or _names_a_folder(project, exclude, pattern):
         because, mended = "it must match the file itself, not its folder", pattern.rstrip("/") + "/**"
     else:
         return
@@ -72,6 +72,6 @@ def _dead_exclude(site: Site, exclude: Setting) -> Iterator[Problem]:
     yield Problem(Code.IGNORED_SETTING, exclude.place, message, f"Write {reasons.listed([mended])}.")
 
 
-def _names_a_folder(site: Site, exclude: Setting, pattern: str) -> bool:
+def _names_a_folder(project: Project, exclude: Setting, pattern: str) -> bool:
     owner = paths.parent(paths.parent(exclude.layer.path))
-    return pattern != "**/" and site.tree.is_folder(paths.join(owner, pattern.removeprefix("**/"))) and bool(pattern)
+    return pattern != "**/" and project.tree.is_folder(paths.join(owner, pattern.removeprefix("**/"))) and bool(pattern)

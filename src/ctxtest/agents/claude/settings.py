@@ -8,7 +8,7 @@ from ctxtest.agents.claude.checkout import Checkout, find_checkout
 from ctxtest.agents.claude.setting_types import mistyped_keys
 from ctxtest.agents.claude.settings_file import JsonFile, read_json
 from ctxtest.files import paths
-from ctxtest.files.site import Site, cached
+from ctxtest.files.project import Project, cached
 from ctxtest.files.tree import Unreadable
 from ctxtest.graph import Cause, Code, Gap, Place, Problem, Reason, Scope
 
@@ -129,7 +129,7 @@ class Settings(NamedTuple):
 
 
 def load_settings(launch: Launch) -> Settings:
-    return _load(launch.site, launch.cwd)
+    return _load(launch.project, launch.cwd)
 
 
 class _Loaded(NamedTuple):
@@ -141,25 +141,25 @@ class _Loaded(NamedTuple):
 
 
 @cached
-def _load(site: Site, cwd: str) -> Settings:
-    machine, checkout = site.machine, find_checkout(site, cwd)
+def _load(project: Project, cwd: str) -> Settings:
+    machine, checkout = project.machine, find_checkout(project, cwd)
     managed_dir = machine.managed_folder(
         linux="/etc/claude-code", macos="/Library/Application Support/ClaudeCode", windows="C:/Program Files/ClaudeCode"
     )
-    first_config_dir = _config_dir(site, cwd, machine.env)
+    first_config_dir = _config_dir(project, cwd, machine.env)
     scope_of: dict[str, Scope] = {paths.join(first_config_dir, "settings.json"): Scope.USER}
-    for path in _project_files(site, cwd, checkout):
+    for path in _project_files(project, cwd, checkout):
         scope_of.setdefault(path, Scope.PROJECT)
-    loaded = [found for path, scope in scope_of.items() if (found := _load_layer(site, path, scope))]
-    loaded += _load_managed(site, managed_dir)
+    loaded = [found for path, scope in scope_of.items() if (found := _load_layer(project, path, scope))]
+    loaded += _load_managed(project, managed_dir)
     layers = tuple(found.layer for found in loaded if found.layer)
     state_dir = first_config_dir if machine.env.get("CLAUDE_CONFIG_DIR") else machine.home
     state_path = paths.join(state_dir, ".claude.json")
-    if state := read_json(site, state_path):
-        loaded.append(_fault_of_vital(site, state) or _Loaded(state_path))
+    if state := read_json(project, state_path):
+        loaded.append(_fault_of_vital(project, state) or _Loaded(state_path))
     env = {**machine.env, **dict(_variables(layers))}
     return Settings(
-        config_dir=_config_dir(site, cwd, env),
+        config_dir=_config_dir(project, cwd, env),
         managed_dir=managed_dir,
         checkout=checkout,
         layers=layers,
@@ -172,14 +172,14 @@ def _load(site: Site, cwd: str) -> Settings:
     )
 
 
-def _config_dir(site: Site, cwd: str, env: Mapping[str, str]) -> str:
-    return paths.normalize(paths.join(cwd, env.get("CLAUDE_CONFIG_DIR") or paths.join(site.machine.home, ".claude")))
+def _config_dir(project: Project, cwd: str, env: Mapping[str, str]) -> str:
+    return paths.normalize(paths.join(cwd, env.get("CLAUDE_CONFIG_DIR") or paths.join(project.machine.home, ".claude")))
 
 
-def _project_files(site: Site, cwd: str, checkout: Checkout) -> Iterator[str]:
+def _project_files(project: Project, cwd: str, checkout: Checkout) -> Iterator[str]:
     yield paths.join(cwd, ".claude/settings.json")
     yield paths.join(cwd, ".claude/settings.local.json")
-    if checkout.project_root != site.machine.home:
+    if checkout.project_root != project.machine.home:
         yield paths.join(checkout.project_root, ".claude/settings.local.json")
 
 
@@ -191,41 +191,41 @@ def _variables(layers: tuple[Layer, ...]) -> Iterator[tuple[str, str]]:
 
 
 @cached
-def _load_managed(site: Site, managed_dir: str) -> list[_Loaded]:
+def _load_managed(project: Project, managed_dir: str) -> list[_Loaded]:
     drop_ins = paths.join(managed_dir, "managed-settings.d")
     files, loaded = [paths.join(managed_dir, "managed-settings.json")], []
     try:
-        names = site.tree.listing(drop_ins)
+        names = project.tree.listing(drop_ins)
         files += [paths.join(drop_ins, name) for name in names if name.endswith(".json") and name[0] != "."]
     except Unreadable as error:
-        loaded.append(_unreadable(site, drop_ins, str(error)))
-    return loaded + [found for path in files if (found := _load_layer(site, path, Scope.MANAGED))]
+        loaded.append(_unreadable(project, drop_ins, str(error)))
+    return loaded + [found for path in files if (found := _load_layer(project, path, Scope.MANAGED))]
 
 
 @cached
-def _load_layer(site: Site, path: str, scope: Scope) -> _Loaded | None:
-    file = read_json(site, path)
+def _load_layer(project: Project, path: str, scope: Scope) -> _Loaded | None:
+    file = read_json(project, path)
     if file is None:
         return None
     if scope is Scope.MANAGED:
-        return _fault_of_vital(site, file) or _without_mistyped_keys(site, file)
+        return _fault_of_vital(project, file) or _without_mistyped_keys(project, file)
     if file.unreadable:
-        return _unreadable(site, path, file.unreadable)
+        return _unreadable(project, path, file.unreadable)
     if file.invalid:
         fix = "Make it one strict JSON object, with no comments and no trailing commas."
-        return _voided(site, Place(path, file.invalid_line), file.invalid, fix)
+        return _voided(project, Place(path, file.invalid_line), file.invalid, fix)
     for key, wanted in mistyped_keys(file.data).items():
-        return _voided(site, file.place(key), f"`{key}` has a value of the wrong type", f"Make `{key}` {wanted}.")
+        return _voided(project, file.place(key), f"`{key}` has a value of the wrong type", f"Make `{key}` {wanted}.")
     return _Loaded(path, Layer(scope, file))
 
 
-def _without_mistyped_keys(site: Site, file: JsonFile) -> _Loaded:
+def _without_mistyped_keys(project: Project, file: JsonFile) -> _Loaded:
     mistyped = mistyped_keys(file.data)
     problems = tuple(
         Problem(
             Code.IGNORED_SETTING,
             file.place(key),
-            f"Claude Code ignores `{key}` in {site.show(file.path)}, because its value has the wrong type.",
+            f"Claude Code ignores `{key}` in {project.display_path(file.path)}, because its value has the wrong type.",
             f"Make `{key}` {wanted}.",
         )
         for key, wanted in mistyped.items()
@@ -234,23 +234,23 @@ def _without_mistyped_keys(site: Site, file: JsonFile) -> _Loaded:
     return _Loaded(file.path, Layer(Scope.MANAGED, file._replace(data=data)), problems)
 
 
-def _voided(site: Site, place: Place, because: str, fix: str) -> _Loaded:
-    message = f"Claude Code ignores every setting in {site.show(place.path)}, because {because}."
+def _voided(project: Project, place: Place, because: str, fix: str) -> _Loaded:
+    message = f"Claude Code ignores every setting in {project.display_path(place.path)}, because {because}."
     return _Loaded(place.path, problems=(Problem(Code.IGNORED_SETTING, place, message, fix),))
 
 
-def _fault_of_vital(site: Site, file: JsonFile) -> _Loaded | None:
+def _fault_of_vital(project: Project, file: JsonFile) -> _Loaded | None:
     """The fault, if any, of a file that Claude Code does not start without."""
     if file.unreadable:
-        return _unreadable(site, file.path, file.unreadable)
+        return _unreadable(project, file.path, file.unreadable)
     if not file.invalid:
         return None
-    why = f"Claude Code exits on reading {site.show(file.path)}, because {file.invalid}."
+    why = f"Claude Code exits on reading {project.display_path(file.path)}, because {file.invalid}."
     fix = "Make it one strict JSON object, with no comments and no trailing commas."
     return _Loaded(file.path, refusal=Reason(Cause.INVALID, why, fix, Place(file.path, file.invalid_line)))
 
 
-def _unreadable(site: Site, path: str, because: str) -> _Loaded:
-    why = f"{site.show(path)} cannot be read ({because}), and its settings could change what loads."
+def _unreadable(project: Project, path: str, because: str) -> _Loaded:
+    why = f"{project.display_path(path)} cannot be read ({because}), and its settings could change what loads."
     reason = Reason(Cause.UNREADABLE, why, "Make it readable, or remove it.", Place(path))
     return _Loaded(path, gap=Gap(reason, instructions=True, skills=True, removes=True))

@@ -5,7 +5,7 @@ import json
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
-from ctxtest.files.site import Site, cached
+from ctxtest.files.project import Project, cached
 from ctxtest.files.store import Entry
 from ctxtest.files.tree import Unreadable
 from ctxtest.graph import Place
@@ -30,12 +30,12 @@ class JsonFile(NamedTuple):
 
 
 @cached
-def read_json(site: Site, path: str) -> JsonFile | None:
+def read_json(project: Project, path: str) -> JsonFile | None:
     """None where there is no file. A blank file is an empty object."""
-    if site.tree.entry(path) in (Entry.MISSING, Entry.LOOP, Entry.FOLDER):
+    if project.tree.entry(path) in (Entry.MISSING, Entry.LOOP, Entry.FOLDER):
         return None
     try:
-        content = site.tree.read(path)
+        content = project.tree.read(path)
         text = content.decode("utf-16" if content.startswith(codecs.BOM_UTF16_LE) else "utf-8-sig", "replace")
         data = json.loads(text, parse_int=_number, parse_constant=_refuse_constant) if text.strip() else {}
     except Unreadable as error:

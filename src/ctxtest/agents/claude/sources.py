@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from ctxtest.agents.claude import reasons
 from ctxtest.agents.claude.documents import loss_problem
-from ctxtest.files.site import Site
+from ctxtest.files.project import Project
 from ctxtest.graph import NO_TEXT, Cause, Gap, Graph, Kind, Node, Omission, Place, Problem, Reason, State
 
 
@@ -37,7 +37,7 @@ class Source(NamedTuple):
         """What is turned off on purpose has no faults worth reporting."""
         return Source(withhold(self.node, reason), self.real)
 
-    def cut(self, site: Site, length: int, limit: str) -> "Source":
+    def cut(self, project: Project, length: int, limit: str) -> "Source":
         text = self.node.text
         if length >= len(text.text):
             return self
@@ -48,7 +48,9 @@ class Source(NamedTuple):
             omissions=(*self.node.omissions, Omission(line, None, reason)),
             lost_bytes=len(text.text[length:].encode()),
         )
-        return self._replace(node=node, problems=(*self.problems, loss_problem(site, Place(self.real, line), reason)))
+        return self._replace(
+            node=node, problems=(*self.problems, loss_problem(project, Place(self.real, line), reason))
+        )
 
 
 def withhold(node: Node, reason: Reason, state: State = State.IGNORED) -> Node:

@@ -11,7 +11,7 @@ from ctxtest.agents.claude.rules import RuleFolder, Trigger, load_rules, project
 from ctxtest.agents.claude.sources import Source
 from ctxtest.agents.claude.walk import Origin, Outside, Session, Walk
 from ctxtest.files import paths
-from ctxtest.files.site import Site
+from ctxtest.files.project import Project
 from ctxtest.graph import Cause, Excerpt, Gap, Kind, Node, Problem, Reason, Scope, State
 
 CLAUDE_NAMES = ("CLAUDE.md", ".claude/CLAUDE.md", "CLAUDE.local.md")
@@ -29,12 +29,12 @@ class Start(NamedTuple):
 
 
 def start_up(session: Session) -> Start:
-    site, walk = session.site, Walk(session)
-    choice, folders = choose_mode(site, session.settings), chain(session)
+    project, walk = session.project, Walk(session)
+    choice, folders = choose_mode(project, session.settings), chain(session)
     first = [*_managed(walk), *_user(walk)]
     claude_files = [*first, *(source for folder in folders for source in _chain_folder(walk, folder))]
     hiders = _hiders(session, claude_files)
-    loaded, agents_walk, sources = Loaded(site, claude_files), Walk(session), list(claude_files)
+    loaded, agents_walk, sources = Loaded(project, claude_files), Walk(session), list(claude_files)
     for folder in folders:
         if agents_files := list(_agents_files(agents_walk, folder, choice, hiders)):
             at = _first_below(sources, folder)
@@ -43,11 +43,11 @@ def start_up(session: Session) -> Start:
         sources = [_unless_managed(source, choice.off) for source in sources]
     if choice.mode is Mode.FALLBACK and not hiders:
         session.gaps += _possible_hiders(sources, session.cwd)
-    return Start([*sources, *load_memory(site, session.settings)], choice, hiders)
+    return Start([*sources, *load_memory(project, session.settings)], choice, hiders)
 
 
 def chain(session: Session) -> list[str]:
-    return session.site.machine.upwards(session.cwd)[::-1]
+    return session.project.machine.upwards(session.cwd)[::-1]
 
 
 def managed_rules(session: Session) -> RuleFolder:
@@ -60,7 +60,7 @@ def user_rules(session: Session) -> RuleFolder:
 
 def passed_over(session: Session, folder: str, name: str) -> Reason | None:
     """Why a folder of the chain does not supply `name`."""
-    checkout, home = session.settings.checkout, session.site.machine.home
+    checkout, home = session.settings.checkout, session.project.machine.home
     if checkout.main and checkout.git_root and name != "CLAUDE.local.md":
         is_nested = paths.is_inside(checkout.git_root, checkout.main)
         if is_nested and paths.is_inside(folder, checkout.main) and not paths.is_inside(folder, checkout.git_root):
@@ -124,22 +124,23 @@ def _owner(path: str) -> str:
 
 
 def _rules(walk: Walk, folder: RuleFolder, origin: Origin) -> Iterator[Source]:
-    site, base = walk.session.site, folder.base if origin.scope is Scope.PROJECT else None
+    project, base = walk.session.project, folder.base if origin.scope is Scope.PROJECT else None
     for source in load_rules(walk, folder, origin):
         if source.node.state is State.IGNORED and not source.loss:
             yield source
-        elif trigger := trigger_of(site, source.real):
-            yield _waiting(site, source, base, trigger)
+        elif trigger := trigger_of(project, source.real):
+            yield _waiting(project, source, base, trigger)
         elif source.is_sent:
-            yield source._replace(problems=source.problems + _lost_scope(site, source))
+            yield source._replace(problems=source.problems + _lost_scope(project, source))
         else:
             yield source
 
 
-def _waiting(site: Site, source: Source, base: str | None, trigger: Trigger) -> Source:
+def _waiting(project: Project, source: Source, base: str | None, trigger: Trigger) -> Source:
     if source.is_outside:
         loss = source.loss and source.loss._replace(
-            message=f"{site.show(source.real)} has `paths`, so Claude Code never loads it from a start folder that "
+            message=f"{project.display_path(source.real)} has `paths`, "
+            f"so Claude Code never loads it from a start folder that "
             "does not hold it, even once external imports are approved.",
             fix=reasons.OUTSIDE_ON_TOUCH.fix or "",
         )
@@ -147,18 +148,18 @@ def _waiting(site: Site, source: Source, base: str | None, trigger: Trigger) -> 
     if not source.is_sent:
         return source
     return source.withheld(trigger.reason)._replace(
-        problems=source.problems + scoped_rule_problems(site, trigger, base)
+        problems=source.problems + scoped_rule_problems(project, trigger, base)
     )
 
 
-def _lost_scope(site: Site, source: Source) -> tuple[Problem, ...]:
+def _lost_scope(project: Project, source: Source) -> tuple[Problem, ...]:
     place = source.node.imported_by
     if place is None:
-        return unscoped_rule_problems(site, source.real)
-    importer = site.tree.resolve(place.path)
-    if not trigger_of(site, importer):
+        return unscoped_rule_problems(project, source.real)
+    importer = project.tree.resolve(place.path)
+    if not trigger_of(project, importer):
         return ()
-    return (escaped_import_problem(site, source.node.path, place._replace(path=importer)),)
+    return (escaped_import_problem(project, source.node.path, place._replace(path=importer)),)
 
 
 def _hiders(session: Session, sources: list[Source]) -> list[str]:

@@ -7,7 +7,7 @@ from ctxtest.agents.codex.roots import DEFAULT_MARKERS, Markers
 from ctxtest.agents.codex.toml_file import Table, TomlFile, read_toml
 from ctxtest.files import paths
 from ctxtest.files.nested import value_at
-from ctxtest.files.site import Site, cached
+from ctxtest.files.project import Project, cached
 from ctxtest.graph import Place, Scope
 
 T = TypeVar("T")
@@ -42,27 +42,27 @@ class Layer(NamedTuple):
             return self.file.values
         return {key: value for key, value in self.file.values.items() if key not in _NOT_FOR_PROJECTS}
 
-    def path_from(self, site: Site, written: str) -> str:
-        return paths.normalize(paths.join(self.folder, site.machine.expand_home(written)))
+    def path_from(self, project: Project, written: str) -> str:
+        return paths.normalize(paths.join(self.folder, project.machine.expand_home(written)))
 
 
 class Config:
     """Start folders with the same layers share one Config, so it can be a cache key."""
 
-    def __init__(self, site: Site, home: str, projects: tuple[str, ...]) -> None:
+    def __init__(self, project: Project, home: str, projects: tuple[str, ...]) -> None:
         self.home = home
-        self.system_folder = site.machine.managed_folder(
+        self.system_folder = project.machine.managed_folder(
             linux="/etc/codex", macos="/etc/codex", windows="C:/ProgramData/OpenAI/Codex"
         )
-        self.system = Layer(read_toml(site, f"{self.system_folder}/config.toml"), Scope.MANAGED)
-        self.user = Layer(read_toml(site, paths.join(home, "config.toml")), Scope.USER)
-        self.projects = tuple(project_layer(site, folder) for folder in projects)
-        managed = Layer(read_toml(site, f"{self.system_folder}/managed_config.toml"), Scope.MANAGED)
+        self.system = Layer(read_toml(project, f"{self.system_folder}/config.toml"), Scope.MANAGED)
+        self.user = Layer(read_toml(project, paths.join(home, "config.toml")), Scope.USER)
+        self.projects = tuple(project_layer(project, folder) for folder in projects)
+        managed = Layer(read_toml(project, f"{self.system_folder}/managed_config.toml"), Scope.MANAGED)
         self.layers = (self.system, self.user, *self.projects, managed)
         """Lowest first."""
         self.folder_layers = self.layers[:-1]
         """Those whose folder can also hold roles and hooks."""
-        self.requirements = read_toml(site, f"{self.system_folder}/requirements.toml")
+        self.requirements = read_toml(project, f"{self.system_folder}/requirements.toml")
         self.values: Table = reduce(_merge, (layer.values for layer in self.layers), {})
 
     def get(self, *keys: str, default: T) -> T:
@@ -90,18 +90,18 @@ class Config:
 
 
 @cached
-def load_config(site: Site, home: str, projects: tuple[str, ...] = ()) -> Config:
+def load_config(project: Project, home: str, projects: tuple[str, ...] = ()) -> Config:
     """`projects` are the trusted `.codex` folders, root first."""
-    return Config(site, home, projects)
+    return Config(project, home, projects)
 
 
-def project_layer(site: Site, folder: str) -> Layer:
-    return Layer(read_toml(site, f"{folder}/config.toml"), Scope.PROJECT)
+def project_layer(project: Project, folder: str) -> Layer:
+    return Layer(read_toml(project, f"{folder}/config.toml"), Scope.PROJECT)
 
 
-def codex_home(site: Site, cwd: str) -> str:
-    written = site.machine.env.get("CODEX_HOME")
-    return site.tree.resolve(paths.join(cwd, written)) if written else paths.join(site.machine.home, ".codex")
+def codex_home(project: Project, cwd: str) -> str:
+    written = project.machine.env.get("CODEX_HOME")
+    return project.tree.resolve(paths.join(cwd, written)) if written else paths.join(project.machine.home, ".codex")
 
 
 def _merge(lower: Table, higher: Table) -> Table:

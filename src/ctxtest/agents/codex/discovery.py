@@ -22,36 +22,36 @@ _ARRIVING = (State.SENT, State.MANUAL, State.UNREADABLE)
 
 
 def discover(launch: Launch) -> Graph:
-    site = launch.site
-    base = load_config(site, codex_home(site, launch.cwd))
+    project = launch.project
+    base = load_config(project, codex_home(project, launch.cwd))
     folders = project_folders(launch, base)
-    chain = roots.chain(site, launch.cwd, base.markers)
-    config = load_config(site, base.home, tuple(folder.path for folder in folders if not folder.barred))
+    chain = roots.chain(project, launch.cwd, base.markers)
+    config = load_config(project, base.home, tuple(folder.path for folder in folders if not folder.barred))
     graph = _context(launch, config, chain, folders)
     if barred := [folder for folder in folders if folder.barred]:
-        all_trusted = load_config(site, base.home, tuple(folder.path for folder in folders))
+        all_trusted = load_config(project, base.home, tuple(folder.path for folder in folders))
         graph = _explain_trust(graph, _context(launch, all_trusted, chain, folders), barred)
-        unused = (file_errors(site, project_layer(site, folder.path).file, trusted=False) for folder in barred)
+        unused = (file_errors(project, project_layer(project, folder.path).file, trusted=False) for folder in barred)
         graph = combine([graph, *unused, Graph(problems=trust_problems(barred))])
-    boundary = root_boundary(site, chain[0], base.markers, fallback_names(config))
-    graph = combine([graph, boundary, unexpanded_imports(site, graph.nodes)])
+    boundary = root_boundary(project, chain[0], base.markers, fallback_names(config))
+    graph = combine([graph, boundary, unexpanded_imports(project, graph.nodes)])
     return _refused(graph, graph.refusal) if graph.refusal else graph
 
 
 def _context(launch: Launch, config: Config, chain: tuple[str, ...], folders: list[ProjectFolder]) -> Graph:
-    site = launch.site
+    project = launch.project
     return combine(
         [
-            config_errors(site, config),
-            ignored_settings(site, config),
-            runtimes(site, config),
-            roles(site, config),
-            opening_text(site, config),
-            memory_summary(site, config),
-            skills(site, config, chain, [folder.path for folder in folders]),
-            global_instructions(site, config.home),
-            project_instructions(site, config, chain, instructions_barred(site, config, launch.cwd)),
-            closing_text(site, config),
+            config_errors(project, config),
+            ignored_settings(project, config),
+            runtimes(project, config),
+            roles(project, config),
+            opening_text(project, config),
+            memory_summary(project, config),
+            skills(project, config, chain, [folder.path for folder in folders]),
+            global_instructions(project, config.home),
+            project_instructions(project, config, chain, instructions_barred(project, config, launch.cwd)),
+            closing_text(project, config),
         ]
     )
 

@@ -3,12 +3,12 @@
 import codecs
 
 from ctxtest.files.decoding import is_utf16
-from ctxtest.files.site import Site
+from ctxtest.files.project import Project
 from ctxtest.graph import Cause, Code, Graph, Node, Omission, Place, Problem, Reason
 
 
-def with_decoding_losses(site: Site, node: Node, raw: bytes) -> Graph:
-    shown = site.show(node.path)
+def with_decoding_losses(project: Project, node: Node, raw: bytes) -> Graph:
+    shown = project.display_path(node.path)
     if is_utf16(raw):
         first, last = 1, None
         why = f"{shown} is UTF-16. Codex reads it as UTF-8, so its text arrives garbled."

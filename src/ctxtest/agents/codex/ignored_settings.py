@@ -7,7 +7,7 @@ from ctxtest.agents.codex.config_types import CONTEXT_KEYS, Keys, matching
 from ctxtest.agents.codex.roots import DEFAULT_MARKERS
 from ctxtest.agents.codex.toml_file import TomlFile
 from ctxtest.files import paths
-from ctxtest.files.site import Site, cached
+from ctxtest.files.project import Project, cached
 from ctxtest.graph import Code, Graph, Problem, Scope
 
 _Ignored = tuple[Keys, str, str]
@@ -25,8 +25,8 @@ _PLAIN_MAPS = ("projects", "mcp_servers")
 
 
 @cached
-def ignored_settings(site: Site, config: Config) -> Graph:
-    found = [(layer.file, _in_layer(site, config, layer)) for layer in config.layers if layer.file.values]
+def ignored_settings(project: Project, config: Config) -> Graph:
+    found = [(layer.file, _in_layer(project, config, layer)) for layer in config.layers if layer.file.values]
     found.append((config.requirements, _in_requirements(config.requirements)))
     problems = (
         Problem(Code.IGNORED_SETTING, file.place(*keys), f"Codex ignores {'.'.join(keys)}: {why}.", fix)
@@ -36,18 +36,18 @@ def ignored_settings(site: Site, config: Config) -> Graph:
     return Graph(problems=tuple(problems))
 
 
-def _in_layer(site: Site, config: Config, layer: Layer) -> Iterator[_Ignored]:
+def _in_layer(project: Project, config: Config, layer: Layer) -> Iterator[_Ignored]:
     yield from _unknown_keys(layer.file)
     yield from _below_a_header(layer.file)
     yield from _fallback_paths(layer.file)
     if layer.scope is Scope.PROJECT:
-        yield from _not_for_projects(site, config, layer.file)
+        yield from _not_for_projects(project, config, layer.file)
     rules = layer.file.get("skills", "config")
     if rules and layer != config.user:
         fix = "Move the entries there, or set policy.allow_implicit_invocation in the skill's agents/openai.yaml."
-        yield ("skills", "config"), f"it counts only in {site.show(config.user.file.path)}", fix
+        yield ("skills", "config"), f"it counts only in {project.display_path(config.user.file.path)}", fix
     elif isinstance(rules, list):
-        yield from _void_skill_rules(site, layer, [rule for rule in rules if isinstance(rule, dict)])
+        yield from _void_skill_rules(project, layer, [rule for rule in rules if isinstance(rule, dict)])
 
 
 def _unknown_keys(file: TomlFile) -> Iterator[_Ignored]:
@@ -83,8 +83,8 @@ def _fallback_paths(file: TomlFile) -> Iterator[_Ignored]:
         yield (key,), f"a name with a slash is never tried ({', '.join(slashed[:5])})", fix
 
 
-def _not_for_projects(site: Site, config: Config, file: TomlFile) -> Iterator[_Ignored]:
-    user = site.show(config.user.file.path)
+def _not_for_projects(project: Project, config: Config, file: TomlFile) -> Iterator[_Ignored]:
+    user = project.display_path(config.user.file.path)
     markers = file.get("project_root_markers")
     if markers is not None and markers != config.user.file.values.get("project_root_markers", list(DEFAULT_MARKERS)):
         yield ("project_root_markers",), "the root is found before a project's config is read", f"Move it to {user}."
@@ -92,12 +92,12 @@ def _not_for_projects(site: Site, config: Config, file: TomlFile) -> Iterator[_I
         yield ("profile",), "a project cannot select a profile", "Write the profile's settings in this file instead."
 
 
-def _void_skill_rules(site: Site, layer: Layer, rules: list[dict[str, object]]) -> Iterator[_Ignored]:
+def _void_skill_rules(project: Project, layer: Layer, rules: list[dict[str, object]]) -> Iterator[_Ignored]:
     for number, rule in enumerate(rules, 1):
         path = rule.get("path")
         if ("name" in rule) == ("path" in rule):
             yield ("skills", "config"), f"entry {number} needs exactly one of name and path", "Give it one of them."
-        elif isinstance(path, str) and site.tree.is_folder(layer.path_from(site, path)):
+        elif isinstance(path, str) and project.tree.is_folder(layer.path_from(project, path)):
             fix = f"Change the path to {paths.join(path, 'SKILL.md')}."
             yield ("skills", "config"), f"entry {number} names a folder, not a SKILL.md", fix
 

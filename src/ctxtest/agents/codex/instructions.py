@@ -10,7 +10,7 @@ from ctxtest.agents.codex.parts import cannot_read, dangling_node, unreadable_no
 from ctxtest.agents.codex.text import one_line, trim, trimmed_excerpt
 from ctxtest.agents.combining import combine
 from ctxtest.files import paths
-from ctxtest.files.site import Site, cached
+from ctxtest.files.project import Project, cached
 from ctxtest.files.store import Entry
 from ctxtest.files.tree import Unreadable
 from ctxtest.graph import Cause, Code, Gap, Graph, Kind, Node, Place, Problem, Reason, Scope, State
@@ -31,61 +31,61 @@ def fallback_names(config: Config) -> tuple[str, ...]:
 
 
 @cached
-def global_instructions(site: Site, home: str) -> Graph:
+def global_instructions(project: Project, home: str) -> Graph:
     """Unlike in a project, a blank or broken override leaves the turn to AGENTS.md."""
     parts: list[Graph] = []
     winner = None
     for path in (paths.join(home, name) for name in NAMES):
-        if not site.tree.is_file(path):
-            parts.append(Graph(nodes=_not_a_file(site, path, Scope.USER)))
+        if not project.tree.is_file(path):
+            parts.append(Graph(nodes=_not_a_file(project, path, Scope.USER)))
         elif winner:
-            parts.append(Graph(nodes=(_hidden(site, path, winner, Scope.USER),)))
+            parts.append(Graph(nodes=(_hidden(project, path, winner, Scope.USER),)))
         else:
-            parts.append(_global_file(site, path))
+            parts.append(_global_file(project, path))
             winner = path if parts[-1].nodes[0].state is State.SENT else None
     return combine(parts)
 
 
-def _global_file(site: Site, path: str) -> Graph:
+def _global_file(project: Project, path: str) -> Graph:
     try:
-        raw = site.tree.read(path)
+        raw = project.tree.read(path)
     except Unreadable as error:
-        node = unreadable_node(site, path, Kind.INSTRUCTION, Scope.USER, error)
-        hides_another = path.endswith(NAMES[0]) and site.tree.is_file(paths.join(paths.parent(path), NAMES[1]))
+        node = unreadable_node(project, path, Kind.INSTRUCTION, Scope.USER, error)
+        hides_another = path.endswith(NAMES[0]) and project.tree.is_file(paths.join(paths.parent(path), NAMES[1]))
         return Graph((node,), gaps=(Gap(node.reason, instructions=True, removes=True),) if hides_another else ())
     reason = Reason(Cause.DISCOVERED, "Codex sends the instruction file in its home to every project.")
     node = Node(path, Kind.INSTRUCTION, Scope.USER, State.SENT, reason, trimmed_excerpt(raw.decode(errors="replace")))
     if not node.text.text:
-        return Graph(nodes=(withheld(node, Reason(Cause.EMPTY, f"{site.show(path)} is blank.")),))
-    return with_decoding_losses(site, node, raw)
+        return Graph(nodes=(withheld(node, Reason(Cause.EMPTY, f"{project.display_path(path)} is blank.")),))
+    return with_decoding_losses(project, node, raw)
 
 
-def project_instructions(site: Site, config: Config, chain: tuple[str, ...], barred: Reason | None) -> Graph:
+def project_instructions(project: Project, config: Config, chain: tuple[str, ...], barred: Reason | None) -> Graph:
     fallbacks = fallback_names(config)
-    choices = [choose(site, folder, fallbacks) for folder in chain]
+    choices = [choose(project, folder, fallbacks) for folder in chain]
     chosen = tuple(choice.path for choice in choices if choice.path)
     others = Graph(tuple(node for choice in choices for node in choice.passed_over), configured_names=fallbacks)
-    if reason := barred or instruction_budget.switched_off(site, config):
+    if reason := barred or instruction_budget.switched_off(project, config):
         silenced = [*chosen, *(node.path for node in others.nodes if node.state is State.SHADOWED)]
         return others._replace(nodes=_ignored(silenced, reason))
     if broken := next((choice.path for choice in choices if choice.is_broken), None):
-        return combine([_all_dropped(site, broken, chosen), others])
-    return combine([instruction_budget.spend(site, config, chosen), others])
+        return combine([_all_dropped(project, broken, chosen), others])
+    return combine([instruction_budget.spend(project, config, chosen), others])
 
 
 @cached
-def choose(site: Site, folder: str, fallbacks: tuple[str, ...]) -> Choice:
+def choose(project: Project, folder: str, fallbacks: tuple[str, ...]) -> Choice:
     """The choice ignores content, so an empty file hides the later names too."""
     winner = None
     passed_over: list[Node] = []
     for path in (paths.join(folder, name) for name in (*NAMES, *fallbacks)):
-        entry = site.tree.entry(path)
+        entry = project.tree.entry(path)
         if winner is None and entry in (Entry.LOOP, Entry.DENIED):
             return Choice(path, tuple(passed_over), is_broken=True)
         if entry is not Entry.FILE:
-            passed_over += _not_a_file(site, path, Scope.PROJECT)
+            passed_over += _not_a_file(project, path, Scope.PROJECT)
         elif winner:
-            passed_over.append(_hidden(site, path, winner, Scope.PROJECT))
+            passed_over.append(_hidden(project, path, winner, Scope.PROJECT))
         else:
             winner = path
     return Choice(winner, tuple(passed_over))
@@ -95,31 +95,31 @@ def _ignored(files: Sequence[str], reason: Reason) -> tuple[Node, ...]:
     return tuple(Node(path, Kind.INSTRUCTION, Scope.PROJECT, State.IGNORED, reason) for path in files)
 
 
-def _all_dropped(site: Site, broken: str, chosen: tuple[str, ...]) -> Graph:
-    if site.tree.entry(broken) is Entry.DENIED:
-        reason = cannot_read(site, broken, Unreadable(Entry.DENIED.value))
+def _all_dropped(project: Project, broken: str, chosen: tuple[str, ...]) -> Graph:
+    if project.tree.entry(broken) is Entry.DENIED:
+        reason = cannot_read(project, broken, Unreadable(Entry.DENIED.value))
         nodes = (node._replace(state=State.UNREADABLE) for node in _ignored(chosen, reason))
         return Graph(nodes=tuple(nodes))
-    why = f"{site.show(broken)} is a link loop. Codex then drops all of the project's instruction files."
+    why = f"{project.display_path(broken)} is a link loop. Codex then drops all of the project's instruction files."
     fix = "Point the link at a real file, or remove it."
     dropped = _ignored(chosen, Reason(Cause.INVALID, why, fix, Place(broken)))
     return Graph(dropped, (Problem(Code.UNREADABLE_SURFACE, Place(broken), why, fix),))
 
 
-def _not_a_file(site: Site, path: str, scope: Scope) -> tuple[Node, ...]:
-    entry = site.tree.entry(path)
+def _not_a_file(project: Project, path: str, scope: Scope) -> tuple[Node, ...]:
+    entry = project.tree.entry(path)
     if entry in (Entry.MISSING, Entry.LOOP):
-        return (dangling_node(site, path, Kind.INSTRUCTION, scope),) if site.tree.is_link(path) else ()
+        return (dangling_node(project, path, Kind.INSTRUCTION, scope),) if project.tree.is_link(path) else ()
     if entry is Entry.DENIED:
-        return (unreadable_node(site, path, Kind.INSTRUCTION, scope, Unreadable(entry.value)),)
-    why = f"{site.show(path)} is a {entry.value}, so Codex passes over it."
+        return (unreadable_node(project, path, Kind.INSTRUCTION, scope, Unreadable(entry.value)),)
+    why = f"{project.display_path(path)} is a {entry.value}, so Codex passes over it."
     reason = Reason(Cause.INVALID, why, "Replace it with a regular file.")
     return (Node(path, Kind.INSTRUCTION, scope, State.IGNORED, reason),)
 
 
-def _hidden(site: Site, path: str, winner: str, scope: Scope) -> Node:
-    shown, hider = site.show(path), site.show(winner)
-    text, winning_text = _words(site, path), _words(site, winner)
+def _hidden(project: Project, path: str, winner: str, scope: Scope) -> Node:
+    shown, hider = project.display_path(path), project.display_path(winner)
+    text, winning_text = _words(project, path), _words(project, winner)
     why = f"Codex takes one instruction file from a folder, and {hider} comes before {shown}"
     if text == "":
         reason = Reason(Cause.EMPTY, f"{why}, which is blank.", place=Place(winner))
@@ -132,8 +132,8 @@ def _hidden(site: Site, path: str, winner: str, scope: Scope) -> Node:
     return Node(path, Kind.INSTRUCTION, scope, State.SHADOWED, reason)
 
 
-def _words(site: Site, path: str) -> str | None:
+def _words(project: Project, path: str) -> str | None:
     try:
-        return one_line(site.tree.read(path).decode(errors="replace"))
+        return one_line(project.tree.read(path).decode(errors="replace"))
     except Unreadable:
         return None

@@ -7,7 +7,7 @@ from ctxtest.agents.codex.config import Config
 from ctxtest.agents.codex.parts import cannot_read
 from ctxtest.agents.codex.text import trim
 from ctxtest.files import paths
-from ctxtest.files.site import Site, cached
+from ctxtest.files.project import Project, cached
 from ctxtest.files.tree import Unreadable
 from ctxtest.graph import Cause, Gap, Reason
 
@@ -26,22 +26,22 @@ class Plugin(NamedTuple):
     disabled: Reason | None
 
 
-def nearest_manifest(site: Site, real_folder: str) -> Manifest | None:
+def nearest_manifest(project: Project, real_folder: str) -> Manifest | None:
     """The search goes past the repository's root, and happens even with plugins turned off."""
-    return next(filter(None, (_manifest(site, folder) for folder in site.machine.upwards(real_folder))), None)
+    return next(filter(None, (_manifest(project, folder) for folder in project.machine.upwards(real_folder))), None)
 
 
 @cached
-def _manifest(site: Site, folder: str) -> Manifest | None:
-    path = next(filter(site.tree.is_file, (paths.join(folder, name) for name in _MANIFESTS)), None)
+def _manifest(project: Project, folder: str) -> Manifest | None:
+    path = next(filter(project.tree.is_file, (paths.join(folder, name) for name in _MANIFESTS)), None)
     if path is None:
         return None
     import json
 
     try:
-        document = json.loads(site.tree.read(path).decode())
+        document = json.loads(project.tree.read(path).decode())
     except Unreadable as error:
-        return Manifest("", gap=Gap(cannot_read(site, path, error), skills=True, removes=True))
+        return Manifest("", gap=Gap(cannot_read(project, path, error), skills=True, removes=True))
     except (ValueError, RecursionError):
         return None
     if document == []:  # serde reads a struct from a list too.
@@ -58,7 +58,7 @@ def _skill_folders(plugin: str, written: object) -> tuple[str, ...]:
 
 
 @cached
-def installed_plugins(site: Site, config: Config) -> tuple[list[Plugin], tuple[Gap, ...]]:
+def installed_plugins(project: Project, config: Config) -> tuple[list[Plugin], tuple[Gap, ...]]:
     plugins, gaps = [], []
     for key in sorted(config.get("plugins", default=dict[str, object]())):
         if not re.fullmatch(r"[\w-][\w.-]*+@[\w-]++", key, re.ASCII):
@@ -66,11 +66,13 @@ def installed_plugins(site: Site, config: Config) -> tuple[list[Plugin], tuple[G
         name, _, marketplace = key.partition("@")
         folder = paths.join(config.home, f"plugins/cache/{marketplace}/{name}")
         try:
-            versions = [version for version in site.tree.listing(folder) if site.tree.is_folder(f"{folder}/{version}")]
+            versions = [
+                version for version in project.tree.listing(folder) if project.tree.is_folder(f"{folder}/{version}")
+            ]
         except Unreadable as error:
-            gaps.append(Gap(cannot_read(site, folder, error), skills=True))
+            gaps.append(Gap(cannot_read(project, folder, error), skills=True))
             continue
-        if versions and (manifest := _manifest(site, f"{folder}/{max(versions, key=_version_order)}")):
+        if versions and (manifest := _manifest(project, f"{folder}/{max(versions, key=_version_order)}")):
             gaps += [manifest.gap] if manifest.gap else []
             plugins.append(Plugin(manifest, paths.parent(folder), _disabled(config, key)))
     return plugins, tuple(gaps)

@@ -12,7 +12,7 @@ from ctxtest.agents.codex.text import trim
 from ctxtest.agents.codex.toml_file import TomlFile, read_toml
 from ctxtest.agents.combining import combine
 from ctxtest.files import paths
-from ctxtest.files.site import Site, cached
+from ctxtest.files.project import Project, cached
 from ctxtest.files.store import Entry
 from ctxtest.files.tree import Unreadable
 from ctxtest.graph import NO_TEXT, Cause, Code, Excerpt, Gap, Graph, Kind, Node, Omission, Place, Problem, Reason, State
@@ -36,18 +36,18 @@ class _Role(NamedTuple):
 
 
 @cached
-def roles(site: Site, config: Config) -> Graph:
+def roles(project: Project, config: Config) -> Graph:
     listed: dict[str, Node] = {}
     parts = []
     for layer in config.layers:
-        found, gaps = _roles_of(site, layer, has_folder=layer in config.folder_layers)
-        parts += [Graph(gaps=gaps), *_admit(site, found, listed)]
+        found, gaps = _roles_of(project, layer, has_folder=layer in config.folder_layers)
+        parts += [Graph(gaps=gaps), *_admit(project, found, listed)]
     off = _switched_off(config)
     nodes = tuple(withheld(node, off) if off else node for _, node in sorted(listed.items()))
     return combine([Graph(nodes), *parts])
 
 
-def _admit(site: Site, found: list[_Role], listed: dict[str, Node]) -> list[Graph]:
+def _admit(project: Project, found: list[_Role], listed: dict[str, Node]) -> list[Graph]:
     """Adds one layer's roles to `listed`, and returns what that rejects or replaces."""
     parts, taken = [], set()
     for role in found:
@@ -57,7 +57,7 @@ def _admit(site: Site, found: list[_Role], listed: dict[str, Node]) -> list[Grap
             parts.append(Graph((node,)))
         elif fault or node.name in taken or not (node.text.text or lower):
             duplicate = f"another role beside it is called {node.name}" if node.name in taken else None
-            parts.append(_rejected(site, role._replace(fault=fault or duplicate or "it has no description")))
+            parts.append(_rejected(project, role._replace(fault=fault or duplicate or "it has no description")))
         else:
             taken.add(node.name)
             if lower and not node.text.text:  # It inherits the description.
@@ -65,15 +65,15 @@ def _admit(site: Site, found: list[_Role], listed: dict[str, Node]) -> list[Grap
                 continue
             listed[node.name] = node
             if lower:
-                why = f"{site.show(node.path)} defines the role {node.name} too, in a higher config layer."
+                why = f"{project.display_path(node.path)} defines the role {node.name} too, in a higher config layer."
                 reason = Reason(Cause.EXCLUDED, why, "Rename one of the roles.", Place(node.path))
                 parts.append(Graph((withheld(lower, reason, State.SHADOWED),)))
     return parts
 
 
-def _rejected(site: Site, role: _Role) -> Graph:
+def _rejected(project: Project, role: _Role) -> Graph:
     node = role.node
-    why = f"Codex ignores a role in {site.show(node.path)}: {role.fault}."
+    why = f"Codex ignores a role in {project.display_path(node.path)}: {role.fault}."
     fix = role.fix or f"Give each role a valid TOML file with a name of its own, a description and {_BODY}."
     problem = Problem(Code.IGNORED_SETTING, role.place or Place(node.path), why, fix)
     return Graph((withheld(node, Reason(Cause.INVALID, why, fix, problem.place)),), (problem,))
@@ -91,38 +91,38 @@ def _switched_off(config: Config) -> Reason | None:
     return None
 
 
-def _roles_of(site: Site, layer: Layer, *, has_folder: bool) -> tuple[list[_Role], tuple[Gap, ...]]:
+def _roles_of(project: Project, layer: Layer, *, has_folder: bool) -> tuple[list[_Role], tuple[Gap, ...]]:
     table = layer.file.get("agents")
     names = sorted(name for name, value in table.items() if isinstance(value, dict)) if isinstance(table, dict) else []
-    declared = [_declared(site, layer, name) for name in names]
-    named = {_config_file(site, layer, name) for name in names}
-    files, gaps = _role_files(site, paths.join(layer.folder, "agents")) if has_folder else ([], ())
-    return [*declared, *(_from_file(site, layer, path) for path in files if path not in named)], gaps
+    declared = [_declared(project, layer, name) for name in names]
+    named = {_config_file(project, layer, name) for name in names}
+    files, gaps = _role_files(project, paths.join(layer.folder, "agents")) if has_folder else ([], ())
+    return [*declared, *(_from_file(project, layer, path) for path in files if path not in named)], gaps
 
 
-def _config_file(site: Site, layer: Layer, name: str) -> str | None:
+def _config_file(project: Project, layer: Layer, name: str) -> str | None:
     written = layer.file.get("agents", name, "config_file")
-    return layer.path_from(site, written) if isinstance(written, str) else None
+    return layer.path_from(project, written) if isinstance(written, str) else None
 
 
-def _declared(site: Site, layer: Layer, name: str) -> _Role:
+def _declared(project: Project, layer: Layer, name: str) -> _Role:
     description = _text(layer.file, "agents", name, "description")
     inline = Node(layer.file.path, Kind.SUBAGENT, layer.scope, State.SENT, _LISTED, description, name=name)
-    path = _config_file(site, layer, name)
+    path = _config_file(project, layer, name)
     if path is None:
         return _Role(inline)
-    if not site.tree.is_file(path):
-        return _Role(inline, f"its config_file, {site.show(path)}, is not a file")
-    role = _from_file(site, layer, path, name)
+    if not project.tree.is_file(path):
+        return _Role(inline, f"its config_file, {project.display_path(path)}, is not a file")
+    role = _from_file(project, layer, path, name)
     if role.fault or role.node.text.text or role.node.state is State.UNREADABLE:
         return role
     return _Role(inline._replace(name=role.node.name, body=role.node.body))
 
 
-def _from_file(site: Site, layer: Layer, path: str, declared_name: str = "") -> _Role:
-    file = read_toml(site, path)
+def _from_file(project: Project, layer: Layer, path: str, declared_name: str = "") -> _Role:
+    file = read_toml(project, path)
     if file.unreadable:
-        return _Role(unreadable_node(site, path, Kind.SUBAGENT, layer.scope, file.unreadable))
+        return _Role(unreadable_node(project, path, Kind.SUBAGENT, layer.scope, file.unreadable))
     name, body = trim(_text(file, "name").text) or declared_name, _text(file, _BODY)
     omissions = (Omission(1, None, _BODY_LEFT_OUT),)
     description = _text(file, "description")
@@ -161,22 +161,24 @@ def _text(file: TomlFile, *keys: str) -> Excerpt:
     return file.excerpt(*keys) if isinstance(value, str) and trim(value) else NO_TEXT
 
 
-def _role_files(site: Site, top: str) -> tuple[list[str], tuple[Gap, ...]]:
+def _role_files(project: Project, top: str) -> tuple[list[str], tuple[Gap, ...]]:
     files, gaps = [], []
-    folders, seen = [top], {site.tree.resolve(top)}
+    folders, seen = [top], {project.tree.resolve(top)}
     for folder in folders:
         try:
-            names = site.tree.listing(folder)
+            names = project.tree.listing(folder)
         except Unreadable as error:
-            gaps.append(Gap(cannot_read(site, folder, error), instructions=True))
+            gaps.append(Gap(cannot_read(project, folder, error), instructions=True))
             continue
         for path in (paths.join(folder, name) for name in names):
-            entry = site.tree.entry(path)
+            entry = project.tree.entry(path)
             if entry is Entry.FILE and path.endswith(".toml"):
                 files.append(path)
-            elif entry is Entry.FOLDER and (real := site.tree.resolve(path)) not in seen and len(seen) < _MAX_FOLDERS:
+            elif (
+                entry is Entry.FOLDER and (real := project.tree.resolve(path)) not in seen and len(seen) < _MAX_FOLDERS
+            ):
                 seen.add(real)
                 folders.append(path)
     if len(seen) >= _MAX_FOLDERS:
-        gaps.append(Gap(cannot_read(site, top, Unreadable(f"over {_MAX_FOLDERS:,} folders")), instructions=True))
+        gaps.append(Gap(cannot_read(project, top, Unreadable(f"over {_MAX_FOLDERS:,} folders")), instructions=True))
     return sorted(files, key=lambda path: path.split("/")), tuple(gaps)

@@ -2,13 +2,13 @@
 
 from ctxtest.agents.codex.config import Config
 from ctxtest.files import paths
-from ctxtest.files.site import Site, cached
+from ctxtest.files.project import Project, cached
 from ctxtest.files.tree import Unreadable
 from ctxtest.graph import Graph, Place, Runtime
 
 
 @cached
-def runtimes(site: Site, config: Config) -> Graph:
+def runtimes(project: Project, config: Config) -> Graph:
     found = [
         Runtime(f"MCP server {name}", place)
         for name in config.get("mcp_servers", default=dict[str, object]())
@@ -18,17 +18,17 @@ def runtimes(site: Site, config: Config) -> Graph:
         for file in (*(layer.file for layer in config.layers), config.requirements):
             found += (Runtime(f"{event} hook", file.place("hooks", event)) for event in _events(file.values))
         for path in (paths.join(layer.folder, "hooks.json") for layer in config.folder_layers):
-            found += (Runtime(label, Place(path)) for label in _hook_labels(site, path))
+            found += (Runtime(label, Place(path)) for label in _hook_labels(project, path))
     return Graph(runtimes=tuple(found))
 
 
-def _hook_labels(site: Site, path: str) -> list[str]:
-    if not site.tree.exists(path):
+def _hook_labels(project: Project, path: str) -> list[str]:
+    if not project.tree.exists(path):
         return []
     import json
 
     try:
-        return [f"{event} hook" for event in _events(json.loads(site.tree.read(path)))]
+        return [f"{event} hook" for event in _events(json.loads(project.tree.read(path)))]
     except (Unreadable, ValueError, RecursionError):
         return ["hooks"]
 

@@ -7,7 +7,7 @@ from ctxtest.agents.codex.skill_policy import read_policy
 from ctxtest.agents.codex.skill_walk import Found
 from ctxtest.agents.codex.text import one_line
 from ctxtest.files import paths
-from ctxtest.files.site import Site, cached
+from ctxtest.files.project import Project, cached
 from ctxtest.files.tree import Unreadable
 from ctxtest.graph import Cause, Code, Excerpt, Graph, Kind, Node, Omission, Place, Problem, Reason, Scope, State
 
@@ -22,27 +22,27 @@ _BODY_LEFT_OUT = Reason(
 
 
 @cached
-def load_skill(site: Site, found: Found, scope: Scope, plugin_name: str | None = None) -> Graph:
+def load_skill(project: Project, found: Found, scope: Scope, plugin_name: str | None = None) -> Graph:
     """A graph of exactly one node."""
-    folder = paths.parent(site.tree.resolve(found.path))
-    manifest = None if plugin_name else nearest_manifest(site, folder)
+    folder = paths.parent(project.tree.resolve(found.path))
+    manifest = None if plugin_name else nearest_manifest(project, folder)
     prefix = plugin_name or (manifest.name if manifest else "")
     node = Node(found.path, Kind.SKILL, scope, State.SENT, _LISTED, name=paths.name_of(paths.parent(found.path)))
     try:
-        text, front = _read(site, found.path)
+        text, front = _read(project, found.path)
         name = front.name or one_line(paths.name_of(folder))
         node = node._replace(name=f"{prefix}:{name}" if prefix else name)
         _check_length(name, node.name)
     except Rejected as error:
-        return _skipped(site, found, node, error)
+        return _skipped(project, found, node, error)
     except Unreadable as error:
         if not found.missed:
-            return Graph(nodes=(unreadable_node(site, found.path, Kind.SKILL, scope, error),))
+            return Graph(nodes=(unreadable_node(project, found.path, Kind.SKILL, scope, error),))
     if found.missed:
-        return _skipped(site, found, node, Rejected(*found.missed))
+        return _skipped(project, found, node, Rejected(*found.missed))
     omissions = (Omission(front.last_line + 1, None, _BODY_LEFT_OUT),)
     node = node._replace(text=front.description, omissions=omissions, body=Excerpt(text))
-    policy = read_policy(site, folder)
+    policy = read_policy(project, folder)
     if policy.unlisted and policy.unlisted.cause is Cause.MANUAL_ONLY:
         node = withheld(node, policy.unlisted, State.MANUAL)._replace(body=node.body)
     elif policy.unlisted:
@@ -51,8 +51,8 @@ def load_skill(site: Site, found: Found, scope: Scope, plugin_name: str | None =
     return policy.faults._replace(nodes=(node,), gaps=gaps)
 
 
-def _read(site: Site, path: str) -> tuple[str, Frontmatter]:
-    raw = site.tree.read(path)
+def _read(project: Project, path: str) -> tuple[str, Frontmatter]:
+    raw = project.tree.read(path)
     try:
         text = raw.decode()
     except UnicodeDecodeError as error:
@@ -68,9 +68,9 @@ def _check_length(name: str, prefixed: str) -> None:
         raise Rejected(f"its name has {len(prefixed)} characters with its plugin's prefix", fix)
 
 
-def _skipped(site: Site, found: Found, node: Node, error: Rejected) -> Graph:
+def _skipped(project: Project, found: Found, node: Node, error: Rejected) -> Graph:
     error = Rejected(*found.missed) if found.missed else error
-    why, place = f"Codex skips {site.show(found.path)}: {error}.", Place(found.path, error.line)
+    why, place = f"Codex skips {project.display_path(found.path)}: {error}.", Place(found.path, error.line)
     reason = Reason(Cause.NOT_SEARCHED if found.missed else Cause.INVALID, why, error.fix, place)
     problem = Problem(Code.SKIPPED_SKILL, place, why, error.fix, harmless=found.is_inside_skill)
     return Graph((withheld(node, reason),), (problem,))

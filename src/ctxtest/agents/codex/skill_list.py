@@ -8,7 +8,7 @@ from ctxtest.agents.codex.models import context_window
 from ctxtest.agents.codex.parts import withheld
 from ctxtest.agents.codex.text import byte_length, tokens
 from ctxtest.files import paths
-from ctxtest.files.site import Site
+from ctxtest.files.project import Project
 from ctxtest.graph import NO_TEXT, Budget, Cause, Code, Graph, Node, Omission, Place, Problem, Reason, SharedCause
 
 BUNDLED = {"imagegen": 570, "openai-docs": 624, "skill-creator": 106, "skill-installer": 225}
@@ -55,7 +55,7 @@ class _Fit(NamedTuple):
         return -self.kept.count(None), sum(filter(None, self.kept)), -self.cost
 
 
-def list_skills(site: Site, config: Config, candidates: list[Candidate]) -> Graph:
+def list_skills(project: Project, config: Config, candidates: list[Candidate]) -> Graph:
     """`candidates` come in the order of the scan."""
     if not config.get("skills", "include_instructions", default=True):
         why, place = "skills.include_instructions is false.", config.place("skills", "include_instructions")
@@ -68,7 +68,7 @@ def list_skills(site: Site, config: Config, candidates: list[Candidate]) -> Grap
     fit = _best_fit(ordered, descriptions, aliases, limit, described)
     full = f"Codex's skill list is over its budget of {limit:,} tokens"
     losses = "skills are left out" if None in fit.kept else "descriptions are shortened"
-    shared = SharedCause(Place(site.root), f"{full}, so {losses}.", _FIX)
+    shared = SharedCause(Place(project.root), f"{full}, so {losses}.", _FIX)
     judged = [
         _judge(skill.node, description, kept, full, shared)
         for skill, description, kept in zip(ordered, descriptions, fit.kept, strict=True)

@@ -6,7 +6,7 @@ from ctxtest.agents.codex.parts import cannot_read
 from ctxtest.agents.codex.simple_yaml import parse
 from ctxtest.agents.codex.yaml_tree import NOTHING, Invalid, Scalar, Value, fields, is_empty, is_null, text_field
 from ctxtest.files import paths
-from ctxtest.files.site import Site
+from ctxtest.files.project import Project
 from ctxtest.files.tree import Unreadable
 from ctxtest.graph import Cause, Code, Gap, Graph, Place, Problem, Reason
 
@@ -21,30 +21,32 @@ class Policy(NamedTuple):
     faults: Graph = Graph()
 
 
-def read_policy(site: Site, skill_folder: str) -> Policy:
+def read_policy(project: Project, skill_folder: str) -> Policy:
     path = paths.join(skill_folder, "agents/openai.yaml")
-    if not site.tree.is_file(path):
+    if not project.tree.is_file(path):
         return Policy()
     try:
-        raw = site.tree.read(path)
+        raw = project.tree.read(path)
         if _IMPLICIT.encode() not in raw and b"products" not in raw:
             return Policy()
-        return _policy(site, path, parse(raw.decode("utf-8-sig").replace("\r\n", "\n")))
+        return _policy(project, path, parse(raw.decode("utf-8-sig").replace("\r\n", "\n")))
     except Unreadable as error:
-        return Policy(faults=Graph(gaps=(Gap(cannot_read(site, path, error), skills=True, removes=True),)))
+        return Policy(faults=Graph(gaps=(Gap(cannot_read(project, path, error), skills=True, removes=True),)))
     except UnicodeDecodeError:
-        return _ignored(site, Place(path), "it is not UTF-8", "Save it as UTF-8.")
+        return _ignored(project, Place(path), "it is not UTF-8", "Save it as UTF-8.")
     except Invalid as error:
         place = Place(path, None if error.line is None else error.line + 1)
-        return _ignored(site, place, str(error), "Correct the file. One fault makes Codex discard all of it.")
+        return _ignored(project, place, str(error), "Correct the file. One fault makes Codex discard all of it.")
 
 
-def _ignored(site: Site, place: Place, fault: str, fix: str) -> Policy:
-    message = f"Codex ignores the policy in {site.show(place.path)}, because {fault}. The skill stays listed."
+def _ignored(project: Project, place: Place, fault: str, fix: str) -> Policy:
+    message = (
+        f"Codex ignores the policy in {project.display_path(place.path)}, because {fault}. The skill stays listed."
+    )
     return Policy(faults=Graph(problems=(Problem(Code.IGNORED_SETTING, place, message, fix),)))
 
 
-def _policy(site: Site, path: str, document: Value) -> Policy:
+def _policy(project: Project, path: str, document: Value) -> Policy:
     top = fields(document, "the top level", "interface", "dependencies", "policy", _IMPLICIT)
     _check_other_sections(top)
     policy = _section(top, "policy", _IMPLICIT, "products")
@@ -52,14 +54,19 @@ def _policy(site: Site, path: str, document: Value) -> Policy:
     if implicit is not NOTHING and not _is_flag(implicit):
         raise Invalid(f"{_IMPLICIT} is not a bare true or false", implicit.line)
     if products and "codex" not in products:
-        why = f"policy.products in {site.show(path)} leaves out codex."
+        why = f"policy.products in {project.display_path(path)} leaves out codex."
         return Policy(Reason(Cause.EXCLUDED, why, "Add codex to that list.", Place(path)))
     if implicit.text.lower() == "false":
-        why = f"{site.show(path)} sets {_IMPLICIT} to false, so the skill runs only when a person names it with $."
+        why = (
+            f"{project.display_path(path)} sets {_IMPLICIT} to false, "
+            f"so the skill runs only when a person names it with $."
+        )
         return Policy(Reason(Cause.MANUAL_ONLY, why, "Remove that key to list it.", Place(path, implicit.line + 1)))
     stray = top.get(_IMPLICIT)
     if implicit is NOTHING and isinstance(stray, Scalar) and stray.text.lower() == "false":
-        return _ignored(site, Place(path, stray.line + 1), f"{_IMPLICIT} is at the top level", "Put it under policy.")
+        return _ignored(
+            project, Place(path, stray.line + 1), f"{_IMPLICIT} is at the top level", "Put it under policy."
+        )
     return Policy()
 
 

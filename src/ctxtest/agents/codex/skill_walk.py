@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from ctxtest.agents.codex.parts import cannot_read
 from ctxtest.files import paths
-from ctxtest.files.site import Site, cached
+from ctxtest.files.project import Project, cached
 from ctxtest.files.store import Entry
 from ctxtest.files.tree import Unreadable
 from ctxtest.graph import Gap
@@ -31,14 +31,14 @@ class Walk(NamedTuple):
 
 
 @cached
-def walk_skills(site: Site, root: str) -> Walk:
-    tree, walk = site.tree, Walk([], [], [])
+def walk_skills(project: Project, root: str) -> Walk:
+    tree, walk = project.tree, Walk([], [], [])
     queue, seen, entries = [(root, 0, False)], {tree.resolve(root)}, 0
     for index, (folder, depth, is_inside_skill) in enumerate(queue):
         try:
             listing = tree.listing(folder)
         except Unreadable as error:
-            walk.gaps.append(Gap(cannot_read(site, folder, error), skills=True))
+            walk.gaps.append(Gap(cannot_read(project, folder, error), skills=True))
             continue
         holds_skill = is_inside_skill or (depth > 0 and SKILL_FILE in listing)
         for name, entry in listing.items():
@@ -46,7 +46,7 @@ def walk_skills(site: Site, root: str) -> Walk:
             if entry is Entry.FILE and name != SKILL_FILE:
                 continue
             path = paths.join(folder, name)
-            missed = _past_limits(site, root, depth, index, entries)
+            missed = _past_limits(project, root, depth, index, entries)
             if tree.is_folder(path):
                 is_wanted = not name.startswith(".") and not (missed and entry is Entry.LINK)
                 if is_wanted and len(queue) < _MAX_FOLDERS_EXPLAINED and (real := tree.resolve(path)) not in seen:
@@ -60,11 +60,17 @@ def walk_skills(site: Site, root: str) -> Walk:
     return walk
 
 
-def _past_limits(site: Site, root: str, depth: int, folders: int, entries: int) -> tuple[str, str] | None:
+def _past_limits(project: Project, root: str, depth: int, folders: int, entries: int) -> tuple[str, str] | None:
     if depth > MAX_DEPTH:
-        return f"it is more than {MAX_DEPTH} folders below {site.show(root)}", "Move the skill's folder higher up."
+        return (
+            f"it is more than {MAX_DEPTH} folders below {project.display_path(root)}",
+            "Move the skill's folder higher up.",
+        )
     if folders >= _MAX_FOLDERS or entries > _MAX_ENTRIES:
-        why = f"the search of {site.show(root)} ends after {_MAX_FOLDERS:,} folders or {_MAX_ENTRIES:,} entries"
+        why = (
+            f"the search of {project.display_path(root)} ends after {_MAX_FOLDERS:,} "
+            f"folders or {_MAX_ENTRIES:,} entries"
+        )
         return why, "Move large folders, such as node_modules, out of it."
     return None
 

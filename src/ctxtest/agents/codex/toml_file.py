@@ -6,7 +6,7 @@ from functools import cached_property
 from typing import Any
 
 from ctxtest.files.nested import value_at
-from ctxtest.files.site import Site, cached
+from ctxtest.files.project import Project, cached
 from ctxtest.files.store import Entry
 from ctxtest.files.tree import Unreadable
 from ctxtest.graph import Excerpt, Place
@@ -76,15 +76,15 @@ def _open_quote(line: str) -> str:
 
 
 @cached
-def read_toml(site: Site, path: str) -> TomlFile:
-    file, entry = TomlFile(path), site.tree.entry(path)
+def read_toml(project: Project, path: str) -> TomlFile:
+    file, entry = TomlFile(path), project.tree.entry(path)
     if entry is Entry.MISSING:
         file.exists = False
     elif entry in (Entry.FOLDER, Entry.LOOP):
         file.fault, file.is_text = f"is a {entry.value}", False
     else:
         try:
-            file.text = site.tree.read(path).decode("utf-8-sig")
+            file.text = project.tree.read(path).decode("utf-8-sig")
             _parse(file)
         except Unreadable as error:
             file.unreadable = error

@@ -6,7 +6,7 @@ from ctxtest.agents.base import Launch
 from ctxtest.agents.codex import roots
 from ctxtest.agents.codex.config import Config
 from ctxtest.files import paths
-from ctxtest.files.site import Site, cached
+from ctxtest.files.project import Project, cached
 from ctxtest.graph import Assumption, Cause, Code, Place, Problem, Reason
 
 TRUST_FIX = (
@@ -26,49 +26,53 @@ class ProjectFolder(NamedTuple):
 
 def project_folders(launch: Launch, base: Config) -> list[ProjectFolder]:
     """`base` has no project layers, since a project cannot trust itself."""
-    site = launch.site
-    chain = roots.chain(site, launch.cwd, base.markers, for_config=True)
+    project = launch.project
+    chain = roots.chain(project, launch.cwd, base.markers, for_config=True)
     found = []
     for folder in chain:
         path = paths.join(folder, ".codex")
-        if site.tree.is_folder(path) and site.tree.resolve(path) != site.tree.resolve(base.home):
-            deciders = (folder, chain[0], roots.trust_root(site, launch.cwd))
+        if project.tree.is_folder(path) and project.tree.resolve(path) != project.tree.resolve(base.home):
+            deciders = (folder, chain[0], roots.trust_root(project, launch.cwd))
             found.append(ProjectFolder(path, _barred(launch, base, path, deciders)))
     return found
 
 
 def _barred(launch: Launch, base: Config, path: str, deciders: tuple[str | None, ...]) -> Reason | None:
-    site = launch.site
+    project = launch.project
     for folder in filter(None, deciders):
         if level := base.get("projects", folder, "trust_level", default=""):
-            return None if level == "trusted" else _untrusted(site, base, folder, f"ignores {site.show(path)}")
-    waiting = _first_that_needs_trust(site, path)
+            return (
+                None
+                if level == "trusted"
+                else _untrusted(project, base, folder, f"ignores {project.display_path(path)}")
+            )
+    waiting = _first_that_needs_trust(project, path)
     if waiting is None or launch.assume(Assumption.TRUST):
         return None
-    why = f"Codex applies the config, roles and hooks in {site.show(path)} only once the project is trusted."
+    why = f"Codex applies the config, roles and hooks in {project.display_path(path)} only once the project is trusted."
     return Reason(Cause.NEEDS_TRUST, why, TRUST_FIX, Place(waiting))
 
 
 @cached
-def _first_that_needs_trust(site: Site, folder: str) -> str | None:
-    return next(filter(site.tree.exists, (f"{folder}/{name}" for name in _NEED_TRUST)), None)
+def _first_that_needs_trust(project: Project, folder: str) -> str | None:
+    return next(filter(project.tree.exists, (f"{folder}/{name}" for name in _NEED_TRUST)), None)
 
 
-def instructions_barred(site: Site, config: Config, cwd: str) -> Reason | None:
+def instructions_barred(project: Project, config: Config, cwd: str) -> Reason | None:
     entries = config.get("projects", default=dict[str, object]())
     if not entries:
         return None
     # An entry for the start folder masks the root's, even when it has no trust_level.
-    folder = cwd if cwd in entries else roots.trust_root(site, cwd)
+    folder = cwd if cwd in entries else roots.trust_root(project, cwd)
     if folder and config.get("projects", folder, "trust_level", default="") == "untrusted":
-        return _untrusted(site, config, folder, "reads none of the project's instruction files")
+        return _untrusted(project, config, folder, "reads none of the project's instruction files")
     return None
 
 
-def _untrusted(site: Site, config: Config, folder: str, effect: str) -> Reason:
+def _untrusted(project: Project, config: Config, folder: str, effect: str) -> Reason:
     keys = ("projects", folder, "trust_level")
     file = config.setters(*keys)[0].file
-    why = f"{site.show(file.path)} marks the project as untrusted, so Codex {effect}."
+    why = f"{project.display_path(file.path)} marks the project as untrusted, so Codex {effect}."
     return Reason(Cause.EXCLUDED, why, 'Set that trust_level to "trusted".', file.place(*keys))
 
 

@@ -50,19 +50,19 @@ CONTEXT_NAMES: tuple[str, ...] = (
 
 
 def discover(launch: Launch) -> Graph:
-    site, places = launch.site, locate(launch.site, launch.cwd)
-    instructions = after_touching(site, places, start_up(site, places), launch.touching)
+    project, places = launch.project, locate(launch.project, launch.cwd)
+    instructions = after_touching(project, places, start_up(project, places), launch.touching)
     return combine(
         [
             skills(launch, places),
-            with_unexpanded_imports(instructions, site),
-            subagents(site, places),
-            runtimes(site, places.user, places.root),
-            root_boundary(site, places.root),
+            with_unexpanded_imports(instructions, project),
+            subagents(project, places),
+            runtimes(project, places.user, places.root),
+            root_boundary(project, places.root),
         ]
     )
 
 
 def reach(launch: Launch, folders: Sequence[str]) -> Graph:
-    places = locate(launch.site, launch.cwd)
-    return all_reachable(launch.site, places, start_up(launch.site, places), folders)
+    places = locate(launch.project, launch.cwd)
+    return all_reachable(launch.project, places, start_up(launch.project, places), folders)

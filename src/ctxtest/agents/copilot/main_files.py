@@ -8,7 +8,7 @@ from ctxtest.agents.copilot.documents import whole_file
 from ctxtest.agents.copilot.imports import expand_imports, unexpanded
 from ctxtest.agents.copilot.parts import cannot_read
 from ctxtest.files import paths
-from ctxtest.files.site import Site, cached
+from ctxtest.files.project import Project, cached
 from ctxtest.files.tree import Unreadable
 from ctxtest.graph import Cause, Gap, Graph, Kind, Reason, Scope, State
 
@@ -30,31 +30,31 @@ class MainFile(NamedTuple):
         return tuple((node.path if node.imported_by else "", node.text.text) for node in sent)
 
 
-def main_files(site: Site, folder: str, names: Iterable[str], scope: Scope, boundary: str) -> list[MainFile]:
-    return [file for name in names if (file := _main_file(site, paths.join(folder, name), scope, boundary))]
+def main_files(project: Project, folder: str, names: Iterable[str], scope: Scope, boundary: str) -> list[MainFile]:
+    return [file for name in names if (file := _main_file(project, paths.join(folder, name), scope, boundary))]
 
 
 @cached
-def _main_file(site: Site, wanted: str, scope: Scope, boundary: str) -> MainFile | None:
+def _main_file(project: Project, wanted: str, scope: Scope, boundary: str) -> MainFile | None:
     try:
-        path = _in_any_case(site, wanted)
+        path = _in_any_case(project, wanted)
     except Unreadable as error:
-        gap = Gap(cannot_read(site, paths.parent(wanted), error), instructions=True)
+        gap = Gap(cannot_read(project, paths.parent(wanted), error), instructions=True)
         return MainFile(wanted, Graph(gaps=(gap,)))
-    if path is None or site.tree.is_folder(path):
+    if path is None or project.tree.is_folder(path):
         return None
     reason = Reason(Cause.DISCOVERED, f"Copilot CLI reads {paths.name_of(wanted)} in this folder.")
-    graph = whole_file(site, path, Kind.INSTRUCTION, scope, reason)
+    graph = whole_file(project, path, Kind.INSTRUCTION, scope, reason)
     if (node := graph.nodes[0]).state is not State.SENT:
         return MainFile(path, graph)
     if wanted.endswith("/GEMINI.md"):
-        return MainFile(path, combine([graph, unexpanded(site, node)]))
-    return MainFile(path, combine([graph._replace(nodes=()), expand_imports(site, node, boundary)]))
+        return MainFile(path, combine([graph, unexpanded(project, node)]))
+    return MainFile(path, combine([graph._replace(nodes=()), expand_imports(project, node, boundary)]))
 
 
-def _in_any_case(site: Site, path: str) -> str | None:
+def _in_any_case(project: Project, path: str) -> str | None:
     """The exact spelling wins. The case of the folders matters."""
     folder, name = paths.parent(path), paths.name_of(path)
-    listing, wanted = site.tree.listing(folder), name.lower()
+    listing, wanted = project.tree.listing(folder), name.lower()
     found = name if name in listing else next((entry for entry in listing if entry.lower() == wanted), None)
     return paths.join(folder, found) if found else None

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable
 
 from ctxtest.files import paths
-from ctxtest.files.site import Site, cached
+from ctxtest.files.project import Project, cached
 from ctxtest.formats.braces import PatternTooLarge
 from ctxtest.formats.shell_globs import shell_matcher
 
@@ -28,7 +28,7 @@ def _split_at_commas(text: str) -> list[str]:
 
 
 @cached
-def matcher(site: Site, pattern: str) -> Callable[[str], bool]:
+def matcher(project: Project, pattern: str) -> Callable[[str], bool]:
     """A test for a file's path from the root. Raises PatternTooLarge."""
     is_negated = pattern.startswith("!")
     glob = pattern.removeprefix("!").removeprefix("./")
@@ -40,36 +40,40 @@ def matcher(site: Site, pattern: str) -> Callable[[str], bool]:
     return lambda route: test(route) != is_negated or (by_name and test(paths.name_of(route)) != is_negated)
 
 
-def matches(site: Site, pattern: str, route: str) -> bool:
+def matches(project: Project, pattern: str, route: str) -> bool:
     """False also for a pattern that is `too_large`, which leaves a gap."""
     try:
-        return matcher(site, pattern)(route)
+        return matcher(project, pattern)(route)
     except PatternTooLarge:
         return False
 
 
-def too_large(site: Site, pattern: str) -> str | None:
+def too_large(project: Project, pattern: str) -> str | None:
     """Completes "The pattern ..."."""
     try:
-        matcher(site, pattern)
+        matcher(project, pattern)
     except PatternTooLarge as error:
         return str(error)
     return None
 
 
-def why_dead(site: Site, pattern: str, root: str) -> str | None:
+def why_dead(project: Project, pattern: str, root: str) -> str | None:
     """Completes "The pattern ...". One that only has no file yet, such as `*.rs`, is not dead."""
-    if too_large(site, pattern):
+    if too_large(project, pattern):
         return None
     if pattern.startswith("/"):
         return "starts with a slash, which no path does"
-    if pattern.endswith("/") or site.tree.is_folder(paths.join(root, pattern)):
+    if pattern.endswith("/") or project.tree.is_folder(paths.join(root, pattern)):
         return "names a folder, not the files in it: add /**"
     if re.search(r"\w\\[\w*]", pattern):
         return "has a backslash where a slash is needed"
     if pattern.startswith(("'", '"')) or pattern.endswith(("'", '"')):
         return "includes a quotation mark, because the frontmatter is not valid YAML"
     folder = re.split(r"[*?\[{!\\]", pattern.removeprefix("./"))[0].rpartition("/")[0]
-    if folder and not site.tree.exists(path := paths.join(root, folder)) and not site.origin.inventory.is_ignored(path):
+    if (
+        folder
+        and not project.tree.exists(path := paths.join(root, folder))
+        and not project.origin.inventory.is_ignored(path)
+    ):
         return f"starts with {folder}, and there is no such folder in the root"
     return None

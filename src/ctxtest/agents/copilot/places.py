@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from ctxtest.files import paths
-from ctxtest.files.site import Site, cached
+from ctxtest.files.project import Project, cached
 
 
 class Places(NamedTuple):
@@ -24,18 +24,20 @@ class Places(NamedTuple):
 
 
 @cached
-def locate(site: Site, cwd: str) -> Places:
-    root, upwards = git_root(site, cwd), site.machine.upwards(cwd)
-    if (top := root or site.machine.home) in upwards:
+def locate(project: Project, cwd: str) -> Places:
+    root, upwards = git_root(project, cwd), project.machine.upwards(cwd)
+    if (top := root or project.machine.home) in upwards:
         upwards = upwards[: upwards.index(top) + 1]
-    user = site.machine.env.get("COPILOT_HOME") or paths.join(site.machine.home, ".copilot")
+    user = project.machine.env.get("COPILOT_HOME") or paths.join(project.machine.home, ".copilot")
     return Places(cwd, root or cwd, paths.normalize(paths.join(cwd, user)), tuple(upwards))
 
 
-def git_root(site: Site, folder: str) -> str | None:
-    return next((each for each in site.machine.upwards(folder) if site.tree.exists(paths.join(each, ".git"))), None)
+def git_root(project: Project, folder: str) -> str | None:
+    return next(
+        (each for each in project.machine.upwards(folder) if project.tree.exists(paths.join(each, ".git"))), None
+    )
 
 
-def folders_in_variable(site: Site, name: str, cwd: str) -> list[str]:
-    entries = (entry.strip() for entry in site.machine.env.get(name, "").split(","))
+def folders_in_variable(project: Project, name: str, cwd: str) -> list[str]:
+    entries = (entry.strip() for entry in project.machine.env.get(name, "").split(","))
     return [paths.normalize(paths.join(cwd, entry)) for entry in entries if entry]

@@ -3,22 +3,22 @@
 from ctxtest.agents.copilot.settings import PROJECT_SETTINGS, load_settings
 from ctxtest.agents.copilot.walk import files_ending
 from ctxtest.files import paths
-from ctxtest.files.site import Site, cached
+from ctxtest.files.project import Project, cached
 from ctxtest.graph import Graph, Runtime
 
 _LABELS = {"hooks": "{} hook", "mcpServers": "MCP server {}"}
 
 
 @cached
-def runtimes(site: Site, user: str, root: str) -> Graph:
+def runtimes(project: Project, user: str, root: str) -> Graph:
     files = [
         *(paths.join(user, name) for name in ("settings.json", "mcp-config.json")),
-        *files_ending(site, paths.join(user, "hooks"), ".json").files,
+        *files_ending(project, paths.join(user, "hooks"), ".json").files,
         *(paths.join(root, name) for name in (PROJECT_SETTINGS, ".mcp.json", ".github/mcp.json")),
-        *files_ending(site, paths.join(root, ".github/hooks"), ".json").files,
+        *files_ending(project, paths.join(root, ".github/hooks"), ".json").files,
     ]
     found: list[Runtime] = []
-    for settings in (load_settings(site, path) for path in files):
+    for settings in (load_settings(project, path) for path in files):
         for key, label in _LABELS.items():
             if isinstance(table := settings.values.get(key), dict):
                 place = settings.place(key)

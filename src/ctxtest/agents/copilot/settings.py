@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 from ctxtest.agents.copilot.documents import read_text
 from ctxtest.agents.copilot.parts import cannot_read
 from ctxtest.files import paths
-from ctxtest.files.site import Site, cached
+from ctxtest.files.project import Project, cached
 from ctxtest.files.tree import Unreadable
 from ctxtest.graph import Code, Gap, Graph, Place, Problem
 
@@ -28,21 +28,21 @@ class Settings(NamedTuple):
 
 
 @cached
-def load_settings(site: Site, path: str) -> Settings:
-    if not site.tree.exists(path) or site.tree.is_folder(path):
+def load_settings(project: Project, path: str) -> Settings:
+    if not project.tree.exists(path) or project.tree.is_folder(path):
         return Settings(path, {})
     from json import JSONDecodeError
 
     from ctxtest.files.jsonc import parse_jsonc
 
     try:
-        text = read_text(site, path)
+        text = read_text(project, path)
         values = parse_jsonc(text, trailing_commas=True) if text.strip() else {}
     except JSONDecodeError as error:
         return _void(Place(path, error.lineno), "it is not valid JSON", "Mend the JSON.")
     except (Unreadable, RecursionError) as error:
         fault = error if isinstance(error, Unreadable) else Unreadable("nested too deeply")
-        gap = Gap(cannot_read(site, path, fault), skills=True, removes=True)
+        gap = Gap(cannot_read(project, path, fault), skills=True, removes=True)
         return Settings(path, {}, graph=Graph(gaps=(gap,), configs=(path,)))
     settings = Settings(path, values if isinstance(values, dict) else {}, text, Graph(configs=(path,)))
     for key in SKILL_KEYS:
@@ -56,10 +56,10 @@ def _void(place: Place, because: str, fix: str) -> Settings:
     return Settings(place.path, {}, graph=Graph(problems=(problem,), configs=(place.path,)))
 
 
-def is_trusted(site: Site, user: str, root: str) -> bool:
+def is_trusted(project: Project, user: str, root: str) -> bool:
     """Trust in the start folder alone is not enough for the root's settings."""
-    folders = load_settings(site, paths.join(user, "config.json")).strings("trustedFolders")
-    return any(paths.is_inside(root, site.tree.resolve(folder)) for folder in folders if paths.is_absolute(folder))
+    folders = load_settings(project, paths.join(user, "config.json")).strings("trustedFolders")
+    return any(paths.is_inside(root, project.tree.resolve(folder)) for folder in folders if paths.is_absolute(folder))
 
 
 def unused_project_keys(settings: Settings) -> Graph:

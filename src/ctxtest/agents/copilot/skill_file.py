@@ -7,7 +7,7 @@ from ctxtest.agents.copilot.documents import decoding_loss, read_text
 from ctxtest.agents.copilot.frontmatter import Fields, InvalidYaml, parse_fields, split_frontmatter
 from ctxtest.agents.copilot.parts import dangling, units, unreadable
 from ctxtest.files import paths
-from ctxtest.files.site import Site, cached
+from ctxtest.files.project import Project, cached
 from ctxtest.files.tree import Unreadable
 from ctxtest.graph import Cause, Code, Excerpt, Graph, Kind, Node, Omission, Place, Problem, Reason, Scope, State
 
@@ -30,23 +30,26 @@ class _Rejected(Exception):
 
 
 @cached
-def read_skill(site: Site, path: str, scope: Scope, *, is_command: bool) -> Graph:
+def read_skill(project: Project, path: str, scope: Scope, *, is_command: bool) -> Graph:
     """A graph of one node."""
-    if site.tree.is_dangling(path):
-        return dangling(site, path, Kind.SKILL, scope)
+    if project.tree.is_dangling(path):
+        return dangling(project, path, Kind.SKILL, scope)
     own_name = paths.name_of(path)[:-3] if is_command else paths.name_of(paths.parent(path))
     try:
-        return Graph((_skill(site, path, scope, own_name, is_command),))
+        return Graph((_skill(project, path, scope, own_name, is_command),))
     except Unreadable as error:
-        return unreadable(site, path, Kind.SKILL, scope, error)
+        return unreadable(project, path, Kind.SKILL, scope, error)
     except _Rejected as fault:
-        place, why = Place(path, fault.line), f"Copilot CLI skips {site.show(path)}, because {fault.because}."
+        place, why = (
+            Place(path, fault.line),
+            f"Copilot CLI skips {project.display_path(path)}, because {fault.because}.",
+        )
         node = Node(path, Kind.SKILL, scope, State.IGNORED, Reason(Cause.INVALID, why, fault.fix, place), name=own_name)
         return Graph((node,), (Problem(Code.SKIPPED_SKILL, place, why, fault.fix),))
 
 
-def _skill(site: Site, path: str, scope: Scope, own_name: str, is_command: bool) -> Node:
-    fields, body = _parse(read_text(site, path), is_command)
+def _skill(project: Project, path: str, scope: Scope, own_name: str, is_command: bool) -> Node:
+    fields, body = _parse(read_text(project, path), is_command)
     name, description = _name(fields, own_name), _description(fields, body)
     if fields.values.get(_MANUAL):
         why, place = f"`{_MANUAL}` keeps it off the model's list.", Place(path, fields.lines[_MANUAL])
@@ -54,7 +57,7 @@ def _skill(site: Site, path: str, scope: Scope, own_name: str, is_command: bool)
         return Node(path, Kind.SKILL, scope, State.MANUAL, reason, name=name, body=body)
     why = "Copilot CLI lists only a skill's name and description. The rest arrives when it is invoked."
     rest = Omission(1, None, Reason(Cause.NOT_LISTED, why, "Move what must always apply into AGENTS.md.", Place(path)))
-    omissions = (loss, rest) if (loss := decoding_loss(site, path)) else (rest,)
+    omissions = (loss, rest) if (loss := decoding_loss(project, path)) else (rest,)
     reason = Reason(Cause.DISCOVERED, f"Copilot CLI lists it as {name}.")
     return Node(path, Kind.SKILL, scope, State.SENT, reason, description, omissions, name=name, body=body)
 

@@ -7,7 +7,7 @@ from ctxtest.agents.copilot.places import Places, locate
 from ctxtest.agents.copilot.skill_file import SKILL_FILE
 from ctxtest.agents.copilot.skills import COMMANDS, PROJECT_FOLDERS
 from ctxtest.files import paths
-from ctxtest.files.site import Site
+from ctxtest.files.project import Project
 from ctxtest.files.tree import Unreadable
 from ctxtest.graph import Cause, Place, Reason
 
@@ -16,14 +16,14 @@ _MISSPELT = ("copilot-instructions.md", "copilot_instructions.md", "copilot-inst
 
 
 def why_unread(launch: Launch, path: str) -> Reason:
-    site, places = launch.site, locate(launch.site, launch.cwd)
-    if reason := near_miss(site, path):
+    project, places = launch.project, locate(launch.project, launch.cwd)
+    if reason := near_miss(project, path):
         return reason
-    why, fix = _unread_skill(site, path) or _unread_instructions(site, places, path)
+    why, fix = _unread_skill(project, path) or _unread_instructions(project, places, path)
     return Reason(Cause.NOT_SEARCHED, why, fix)
 
 
-def _unread_skill(site: Site, path: str) -> tuple[str, str] | None:
+def _unread_skill(project: Project, path: str) -> tuple[str, str] | None:
     if paths.name_of(path) != SKILL_FILE and f"/{COMMANDS}/" not in path:
         return None
     name = next((name for name in (*PROJECT_FOLDERS, COMMANDS) if f"/{name}/" in path), None)
@@ -36,12 +36,12 @@ def _unread_skill(site: Site, path: str) -> tuple[str, str] | None:
     if "/." in f"/{route}":
         return "Copilot CLI's search for skills skips names that start with a dot.", "Rename that folder."
     above = (paths.join(each, SKILL_FILE) for each in paths.upwards(paths.parent(path), f"{folder}/{name}")[1:])
-    if outer := next(filter(site.tree.is_file, above), None):
-        return f"Copilot CLI looks no further below {site.show(outer)}.", move
+    if outer := next(filter(project.tree.is_file, above), None):
+        return f"Copilot CLI looks no further below {project.display_path(outer)}.", move
     return "Copilot CLI takes skills only from the start folder and those above it, up to the root.", move
 
 
-def _unread_instructions(site: Site, places: Places, path: str) -> tuple[str, str]:
+def _unread_instructions(project: Project, places: Places, path: str) -> tuple[str, str]:
     move = "Move the text into the root's AGENTS.md."
     modular = next((name for name in _MODULAR_FOLDERS if f"/{name}/" in path and path.lower().endswith(".md")), None)
     main = next((name for name in sorted(ALL_NAMES, key=len)[::-1] if path.lower().endswith(f"/{name.lower()}")), None)
@@ -50,56 +50,65 @@ def _unread_instructions(site: Site, places: Places, path: str) -> tuple[str, st
     elif main:
         folder = path[: -len(main) - 1]
     else:
-        return f"Copilot CLI does not read {site.show(path)}, and no import leads to it.", "Import it from AGENTS.md."
+        return (
+            f"Copilot CLI does not read {project.display_path(path)}, and no import leads to it.",
+            "Import it from AGENTS.md.",
+        )
     if not paths.is_inside(folder, places.root):
-        return f"{site.show(path)} is outside the root, where Copilot CLI does not look for it.", move
+        return f"{project.display_path(path)} is outside the root, where Copilot CLI does not look for it.", move
     if modular and folder in places.between:
         return f"Copilot CLI skips {modular} in the folders between the root and the start folder.", move
     if folder in places.ends:
         why = "Copilot CLI skips hidden names, linked folders, and instruction files that do not end in"
         return f"{why} {SUFFIX}.", move
     if paths.is_inside(folder, places.cwd):
-        why = f"Copilot CLI loads {site.show(path)} only once it reads a file in {site.show(folder)}."
+        why = (
+            f"Copilot CLI loads {project.display_path(path)} only once it reads "
+            f"a file in {project.display_path(folder)}."
+        )
         return why, f"Give the assertion `touching` with a file there. Or: {move}"
-    why = f"{site.show(folder)} is not inside the start folder, and Copilot CLI's prompt mode reads nothing outside it."
-    return why, f"Start Copilot CLI in {site.show(folder)}. Or: {move}"
+    why = (
+        f"{project.display_path(folder)} is not inside the start folder, "
+        f"and Copilot CLI's prompt mode reads nothing outside it."
+    )
+    return why, f"Start Copilot CLI in {project.display_path(folder)}. Or: {move}"
 
 
-def near_miss(site: Site, path: str) -> Reason | None:
+def near_miss(project: Project, path: str) -> Reason | None:
     if "instruction" not in path and not path.lower().endswith("/skill.md"):
         return None
-    meant = _meant_path(site, path)
-    if meant is None or site.tree.resolve(meant) == site.tree.resolve(path):
+    meant = _meant_path(project, path)
+    if meant is None or project.tree.resolve(meant) == project.tree.resolve(path):
         return None
-    why = f"Copilot CLI does not read {site.show(path)}. It looks for {site.show(meant)}."
-    fix = f"{'Merge it into' if site.tree.exists(meant) else 'Rename it to'} {site.show(meant)}."
+    why = f"Copilot CLI does not read {project.display_path(path)}. It looks for {project.display_path(meant)}."
+    fix = f"{'Merge it into' if project.tree.exists(meant) else 'Rename it to'} {project.display_path(meant)}."
     return Reason(Cause.MISPLACED, why, fix, Place(path))
 
 
-def _meant_path(site: Site, path: str) -> str | None:
+def _meant_path(project: Project, path: str) -> str | None:
     folder, name = paths.parent(path), paths.name_of(path).lower()
     if name == "skill.md":
         meant = paths.join(folder, SKILL_FILE)
-        return meant if paths.parent(folder).endswith("/.github/skills") and not site.tree.exists(meant) else None
+        return meant if paths.parent(folder).endswith("/.github/skills") and not project.tree.exists(meant) else None
     if folder.endswith("/.github"):
         if name in _MISSPELT[1:]:
             return f"{folder}/{_MISSPELT[0]}"
         return f"{folder}/instructions/{paths.name_of(path)}" if name.endswith(SUFFIX) else None
-    if folder == site.root and name in _MISSPELT:
+    if folder == project.root and name in _MISSPELT:
         return paths.join(folder, f".github/{_MISSPELT[0]}")
     if (
         "/.github/instructions/" in path
         and name.endswith(".md")
         and not name.endswith(SUFFIX)
-        and _has_scope(site, path)
+        and _has_scope(project, path)
     ):
         return path[:-3].removesuffix(".instruction").removesuffix("-instructions") + SUFFIX
     return None
 
 
-def _has_scope(site: Site, path: str) -> bool:
+def _has_scope(project: Project, path: str) -> bool:
     """Other Markdown there is usually a README, or a page that an instruction file points at."""
     try:
-        return b"\napplyTo:" in site.tree.read(path, 1024)
+        return b"\napplyTo:" in project.tree.read(path, 1024)
     except Unreadable:
         return False

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from ctxtest.agents.copilot.parts import cannot_read
 from ctxtest.files import paths
-from ctxtest.files.site import Site, cached
+from ctxtest.files.project import Project, cached
 from ctxtest.files.store import Entry
 from ctxtest.files.tree import Unreadable
 from ctxtest.graph import Gap
@@ -16,14 +16,14 @@ class Walk(NamedTuple):
 
 
 @cached
-def files_ending(site: Site, top: str, suffix: str) -> Walk:
+def files_ending(project: Project, top: str, suffix: str) -> Walk:
     """Sorted name by name. Hidden entries and linked folders are passed over, but `top` may be a link."""
     walk, folders = Walk([], []), [top]
     for folder in folders:
         try:
-            listing = site.tree.listing(folder)
+            listing = project.tree.listing(folder)
         except Unreadable as error:
-            walk.gaps.append(Gap(cannot_read(site, folder, error), instructions=True))
+            walk.gaps.append(Gap(cannot_read(project, folder, error), instructions=True))
             continue
         for name, entry in listing.items():
             path = paths.join(folder, name)
@@ -31,7 +31,7 @@ def files_ending(site: Site, top: str, suffix: str) -> Walk:
                 continue
             if entry is Entry.FOLDER:
                 folders.append(path)
-            elif name.lower().endswith(suffix) and not site.tree.is_folder(path):
+            elif name.lower().endswith(suffix) and not project.tree.is_folder(path):
                 walk.files.append(path)
     walk.files.sort(key=lambda path: path.split("/"))
     return walk

@@ -18,17 +18,17 @@ from ctxtest.graph import Graph, State
 
 
 def discover(launch: Launch) -> Graph:
-    site, settings = launch.site, load_settings(launch.site, launch.cwd)
-    extensions, about_extensions = load_extensions(site, settings)
-    loader = Loader(site, settings)
+    project, settings = launch.project, load_settings(launch.project, launch.cwd)
+    extensions, about_extensions = load_extensions(project, settings)
+    loader = Loader(project, settings)
     graph = combine(
         [
-            settings_report(site, settings, launch.cwd),
+            settings_report(project, settings, launch.cwd),
             about_extensions,
-            with_system_prompt(site, settings, skills(site, settings, extensions)),
+            with_system_prompt(project, settings, skills(project, settings, extensions)),
             loader.at_start(extensions),
             after_reads(launch, loader),
-            hidden_by_inner_git(site, settings, launch.cwd),
+            hidden_by_inner_git(project, settings, launch.cwd),
         ]
     )
     if not graph.refusal:  # Trust would not mend that, so nobody is asked.
@@ -40,10 +40,10 @@ def discover(launch: Launch) -> Graph:
 
 
 def reach(launch: Launch, folders: Sequence[str]) -> Graph:
-    site, settings = launch.site, load_settings(launch.site, launch.cwd)
-    loader = Loader(site, settings)
-    loader.at_start(load_extensions(site, settings)[0])
-    return within_reach(site, loader, folders)
+    project, settings = launch.project, load_settings(launch.project, launch.cwd)
+    loader = Loader(project, settings)
+    loader.at_start(load_extensions(project, settings)[0])
+    return within_reach(project, loader, folders)
 
 
 def _without_harmless_misses(graph: Graph) -> Graph:

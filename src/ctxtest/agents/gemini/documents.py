@@ -8,7 +8,7 @@ from typing import NamedTuple
 from ctxtest.agents.gemini.mentions import Mention, find_mentions
 from ctxtest.agents.gemini.parts import locate
 from ctxtest.files import paths
-from ctxtest.files.site import Site, cached
+from ctxtest.files.project import Project, cached
 from ctxtest.files.store import Entry
 from ctxtest.graph import Cause, Code, Omission, Place, Problem, Reason
 from ctxtest.wording import shorten
@@ -38,36 +38,39 @@ class Document(NamedTuple):
 
 
 @cached
-def read_document(site: Site, path: str) -> Document:
+def read_document(project: Project, path: str) -> Document:
     """Imports start from the folder of `path` as found, even for a link. Raises Unreadable."""
-    raw = site.tree.read(path)
+    raw = project.tree.read(path)
     text = raw.decode(errors="replace")
     mentions = list(islice(find_mentions(text), MOST_MENTIONS))
-    found = (_import(site, path, text, mention) for mention in mentions)
+    found = (_import(project, path, text, mention) for mention in mentions)
     imports = tuple(each for each in found if each.path or each.mention.is_live)
-    garbled = tuple(_garbled(site, path, raw, text))
+    garbled = tuple(_garbled(project, path, raw, text))
     losses = [Problem(Code.UNREADABLE_SURFACE, Place(path, o.first_line), o.reason.why, _SAVE) for o in garbled]
-    return Document(text, imports, garbled, (*losses, *_broken(site, path, imports)), len(mentions) < MOST_MENTIONS)
+    return Document(text, imports, garbled, (*losses, *_broken(project, path, imports)), len(mentions) < MOST_MENTIONS)
 
 
-def _garbled(site: Site, path: str, raw: bytes, text: str) -> Iterator[Omission]:
+def _garbled(project: Project, path: str, raw: bytes, text: str) -> Iterator[Omission]:
     if raw.startswith((b"\xff\xfe", b"\xfe\xff")) or sorted((raw[0:8:2].count(0), raw[1:8:2].count(0))) == [0, 4]:
-        why = f"{site.show(path)} is UTF-16. Gemini CLI reads it as UTF-8, so its text arrives garbled."
+        why = f"{project.display_path(path)} is UTF-16. Gemini CLI reads it as UTF-8, so its text arrives garbled."
         yield Omission(1, None, Reason(Cause.GARBLED, why, _SAVE, Place(path, 1)))
     elif text.count("\ufffd") > raw.count("\ufffd".encode()):
         first, last = (1 + text.count("\n", 0, at) for at in (text.find("\ufffd"), text.rfind("\ufffd")))
-        why = f"{site.show(path)} is not valid UTF-8, from line {first}. Gemini CLI replaces what it cannot decode."
+        why = (
+            f"{project.display_path(path)} is not valid UTF-8, from line {first}. "
+            f"Gemini CLI replaces what it cannot decode."
+        )
         yield Omission(first, last, Reason(Cause.GARBLED, why, _SAVE, Place(path, first)))
 
 
-def _import(site: Site, path: str, text: str, mention: Mention) -> Import:
+def _import(project: Project, path: str, text: str, mention: Mention) -> Import:
     folder = paths.parent(path)
     target = locate(folder, mention.word)
-    if mention.is_live and site.tree.entry(target) in (Entry.FILE, Entry.SPECIAL, Entry.DENIED):
+    if mention.is_live and project.tree.entry(target) in (Entry.FILE, Entry.SPECIAL, Entry.DENIED):
         return Import(mention, target)
     rest = text[mention.start + 1 : mention.start + _LONGEST_GUESS].partition("\n")[0]
     for guess in _guesses(rest):
-        if site.tree.is_file(meant := locate(folder, site.machine.expand_home(guess))):
+        if project.tree.is_file(meant := locate(folder, project.machine.expand_home(guess))):
             why, fix = _misspelling(text, mention, guess)
             return Import(mention, meant, Reason(Cause.NOT_IMPORTED, why, fix, Place(path, mention.line)))
     return Import(mention, None)
@@ -95,39 +98,43 @@ def _misspelling(text: str, mention: Mention, guess: str) -> tuple[str, str]:
     return why, f"Write @{spelling} with nothing else attached to it."
 
 
-def _broken(site: Site, path: str, imports: tuple[Import, ...]) -> Iterator[Problem]:
+def _broken(project: Project, path: str, imports: tuple[Import, ...]) -> Iterator[Problem]:
     folder = paths.parent(path)
     missing: dict[str, Place] = {}
     for each in imports:
         word = each.mention.word.rstrip(".,:;!?)")
-        if each.path is None and _looks_like_a_file(site, folder, word):
+        if each.path is None and _looks_like_a_file(project, folder, word):
             missing.setdefault(word, Place(path, each.mention.line))
     for word, place in islice(missing.items(), _MOST_REPORTED):
         target = locate(folder, word)
-        message = f"The import of {shorten(site.show(target), 200)} loads nothing, because there is no such file."
-        yield Problem(Code.BROKEN_IMPORT, place, message, _mend(site, folder, word), site.inventory.is_ignored(target))
+        message = (
+            f"The import of {shorten(project.display_path(target), 200)} loads nothing, because there is no such file."
+        )
+        yield Problem(
+            Code.BROKEN_IMPORT, place, message, _mend(project, folder, word), project.inventory.is_ignored(target)
+        )
     if rest := list(missing.values())[_MOST_REPORTED:]:
         message = f"From this line on, {len(rest):,} more imports name files that do not exist."
         yield Problem(Code.BROKEN_IMPORT, rest[0], message, "Correct or remove them.")
 
 
-def _looks_like_a_file(site: Site, folder: str, word: str) -> bool:
+def _looks_like_a_file(project: Project, folder: str, word: str) -> bool:
     """Tells a path from a handle, a package (`@scope/name.js`), an alias (`@/lib/db.ts`) and a placeholder."""
     if not re.fullmatch(r"[\w./+-]{1,1000}", word) or "..." in word or "path/to/" in word:
         return False
     first, slash, _ = word.partition("/")
-    if site.tree.exists(locate(folder, word)):
+    if project.tree.exists(locate(folder, word)):
         return False
     if word.lower().endswith(_PROSE) or first in (".", ".."):
         return True
     if not first or "." not in paths.name_of(word):
         return False
-    is_near = site.tree.is_folder(paths.join(folder, first)) if slash else word.endswith(_DATA)
-    return is_near or site.tree.is_file(locate(site.root, word))
+    is_near = project.tree.is_folder(paths.join(folder, first)) if slash else word.endswith(_DATA)
+    return is_near or project.tree.is_file(locate(project.root, word))
 
 
-def _mend(site: Site, folder: str, word: str) -> str:
-    for above in paths.upwards(folder, site.root) if paths.is_inside(folder, site.root) else ():
-        if site.tree.is_file(meant := locate(above, word.lstrip("/"))):
+def _mend(project: Project, folder: str, word: str) -> str:
+    for above in paths.upwards(folder, project.root) if paths.is_inside(folder, project.root) else ():
+        if project.tree.is_file(meant := locate(above, word.lstrip("/"))):
             return f"Write `@{paths.relative(meant, folder)}`: an import starts from the importing file's folder."
     return "Correct the path or create the file. If it is not meant as an import, put it in backticks."

@@ -9,7 +9,7 @@ from ctxtest.agents.gemini.parts import locate, unreadable_config
 from ctxtest.agents.gemini.setting_problems import runtimes_in
 from ctxtest.agents.gemini.settings import DEFAULT_NAME, Settings, as_strings
 from ctxtest.files import paths
-from ctxtest.files.site import Site, cached
+from ctxtest.files.project import Project, cached
 from ctxtest.files.tree import Unreadable
 from ctxtest.graph import Cause, Gap, Graph, Place, Reason
 
@@ -27,16 +27,18 @@ class Extension(NamedTuple):
     is_from_git: bool
 
 
-def load_extensions(site: Site, settings: Settings) -> tuple[list[Extension], Graph]:
+def load_extensions(project: Project, settings: Settings) -> tuple[list[Extension], Graph]:
     root = paths.join(settings.user_folder, "extensions")
     try:
-        found = [_extension(site, paths.join(root, name)) for name in site.tree.listing(root)]
+        found = [_extension(project, paths.join(root, name)) for name in project.tree.listing(root)]
     except Unreadable as error:
-        return [], unreadable_config(site, root, error)
-    rules = read_json(site, paths.join(root, ENABLEMENT))
+        return [], unreadable_config(project, root, error)
+    rules = read_json(project, paths.join(root, ENABLEMENT))
     extensions = [
         each._replace(
-            barred=each.barred or _blocked(each, settings) or _disabled(site, rules, each.name, settings.workspace[0])
+            barred=each.barred
+            or _blocked(each, settings)
+            or _disabled(project, rules, each.name, settings.workspace[0])
         )
         for each in found
         if each
@@ -50,21 +52,21 @@ def load_extensions(site: Site, settings: Settings) -> tuple[list[Extension], Gr
 
 
 @cached
-def _extension(site: Site, folder: str) -> Extension | None:
-    if not site.tree.is_folder(folder):
+def _extension(project: Project, folder: str) -> Extension | None:
+    if not project.tree.is_folder(folder):
         return None
-    installation = read_json(site, paths.join(folder, INSTALLATION))
+    installation = read_json(project, paths.join(folder, INSTALLATION))
     if installation.get("type") == "link" and isinstance(source := installation.get("source"), str):
         folder = locate(folder, source)
-    manifest = read_json(site, paths.join(folder, MANIFEST))
+    manifest = read_json(project, paths.join(folder, MANIFEST))
     name, barred = manifest.get("name"), None
     if not (isinstance(name, str) and re.fullmatch(r"[A-Za-z0-9-]+", name) and manifest.get("version")):
-        why = f"Gemini CLI skips the extension {site.show(folder)}: it has no valid {MANIFEST}."
+        why = f"Gemini CLI skips the extension {project.display_path(folder)}: it has no valid {MANIFEST}."
         fix = "Give that file a version, and a name of letters, digits and dashes."
         name, barred = "", Reason(Cause.INVALID, why, fix, Place(manifest.path))
     files = (locate(folder, each) for each in as_strings(manifest.get("contextFileName") or DEFAULT_NAME) or ())
-    context = tuple(path for path in files if paths.is_inside(path, folder) and site.tree.is_present(path))
-    runtimes = runtimes_in(manifest) + runtimes_in(read_json(site, f"{folder}/hooks/hooks.json"))
+    context = tuple(path for path in files if paths.is_inside(path, folder) and project.tree.is_present(path))
+    runtimes = runtimes_in(manifest) + runtimes_in(read_json(project, f"{folder}/hooks/hooks.json"))
     graph = manifest.graph._replace(refusal=None, runtimes=runtimes)
     return Extension(name, folder, context, barred, graph, installation.get("type") in ("git", "github-release"))
 
@@ -85,14 +87,14 @@ def _blocked(extension: Extension, settings: Settings) -> Reason | None:
     return Reason(Cause.EXCLUDED, why, "Turn that setting off, or install the extension from a folder.", place)
 
 
-def _disabled(site: Site, file: JsonFile, name: str, cwd: str) -> Reason | None:
+def _disabled(project: Project, file: JsonFile, name: str, cwd: str) -> Reason | None:
     """The last rule that fits decides. A leading `!` disables, and a trailing `*` covers the folders below."""
     here = paths.join(cwd, "")
     for rule in reversed(as_strings(file.get(name, "overrides")) or ()):
         folder = rule.removeprefix("!")
         if here == folder or (folder.endswith("*") and here.startswith(folder[:-1])):
             why, fix = (
-                f"{site.show(file.path)} disables the extension {name}.",
+                f"{project.display_path(file.path)} disables the extension {name}.",
                 f"Run `gemini extensions enable {name}`.",
             )
             return Reason(Cause.EXCLUDED, why, fix, file.place(name)) if rule.startswith("!") else None

@@ -7,7 +7,7 @@ from ctxtest.agents.gemini.documents import Document, Import, read_document
 from ctxtest.agents.gemini.parts import BLANKS, cannot_read, dangling, leads_nowhere, left_out
 from ctxtest.agents.gemini.settings import Markers
 from ctxtest.files import paths
-from ctxtest.files.site import Site, cached
+from ctxtest.files.project import Project, cached
 from ctxtest.files.tree import Unreadable
 from ctxtest.graph import Cause, Code, Excerpt, Gap, Graph, Kind, Node, Omission, Place, Problem, Reason, State
 
@@ -19,17 +19,19 @@ _MOST_MENTIONS = 200_000
 
 
 @cached
-def expand(site: Site, top: Node, markers: Markers, is_flat: bool) -> Graph:
+def expand(project: Project, top: Node, markers: Markers, is_flat: bool) -> Graph:
     """`top` is the file's node, as yet without text."""
-    if leads_nowhere(site, top.path):
-        return left_out(top.path, top.kind, top.scope, dangling(site, top.path))
-    if site.tree.is_folder(top.path):
-        reason = Reason(Cause.INVALID, f"{site.show(top.path)} is a folder.", "Replace it with a file.")
+    if leads_nowhere(project, top.path):
+        return left_out(top.path, top.kind, top.scope, dangling(project, top.path))
+    if project.tree.is_folder(top.path):
+        reason = Reason(Cause.INVALID, f"{project.display_path(top.path)} is a folder.", "Replace it with a file.")
         return left_out(top.path, top.kind, top.scope, reason)
-    expansion = _Expansion(site, boundary_of(site, paths.parent(top.path), markers))
+    expansion = _Expansion(project, boundary_of(project, paths.parent(top.path), markers))
     if document := expansion.open(top):
         if not document.text.strip(BLANKS):
-            return left_out(top.path, top.kind, top.scope, Reason(Cause.EMPTY, f"{site.show(top.path)} is blank."))
+            return left_out(
+                top.path, top.kind, top.scope, Reason(Cause.EMPTY, f"{project.display_path(top.path)} is blank.")
+            )
         if is_flat:
             expansion.flat(top, document)
         else:
@@ -38,8 +40,8 @@ def expand(site: Site, top: Node, markers: Markers, is_flat: bool) -> Graph:
 
 
 class _Expansion:
-    def __init__(self, site: Site, boundary: str) -> None:
-        self.site, self.boundary = site, boundary
+    def __init__(self, project: Project, boundary: str) -> None:
+        self.project, self.boundary = project, boundary
         self.nodes: list[Node] = []
         self.kept_out: dict[str, Node] = {}
         self.problems: dict[Problem, None] = {}
@@ -61,9 +63,9 @@ class _Expansion:
             self._give_up(self.nodes[0].path)
             return None
         try:
-            document = read_document(self.site, node.path)
+            document = read_document(self.project, node.path)
         except Unreadable as error:
-            reason = cannot_read(self.site, node.path, error)
+            reason = cannot_read(self.project, node.path, error)
             self.kept_out[node.path] = node._replace(state=State.UNREADABLE, reason=reason)
             self.gaps[Gap(reason, instructions=True)] = None
             return None
@@ -78,7 +80,7 @@ class _Expansion:
     def in_place(self, node: Node, document: Document, chain: tuple[str, ...]) -> None:
         """The top file is not on the `chain`, so a cycle back to it repeats it once."""
         is_last_level = len(chain) == MOST_LEVELS
-        omissions = (*document.omissions, *(() if is_last_level else _replaced_words(self.site, node.path)))
+        omissions = (*document.omissions, *(() if is_last_level else _replaced_words(self.project, node.path)))
         parts: list[str] = []
         position, line, first = 0, 1, len(self.nodes)
 
@@ -127,7 +129,7 @@ class _Expansion:
         if each.path is None:
             return None
         place = Place(parent.path, each.mention.line)
-        reason = Reason(Cause.IMPORTED, f"{self.site.show(parent.path)} imports it.", place=place)
+        reason = Reason(Cause.IMPORTED, f"{self.project.display_path(parent.path)} imports it.", place=place)
         child = Node(each.path, Kind.IMPORT, parent.scope, State.SENT, reason, imported_by=place)
         obstacle = self._outside(each.path, place) or each.obstacle
         if obstacle := obstacle or (self._too_deep(each.path, place) if is_last_level else None):
@@ -136,24 +138,33 @@ class _Expansion:
         return child
 
     def _outside(self, path: str, place: Place) -> Reason | None:
-        site = self.site
-        if paths.is_inside(site.tree.resolve(path), site.tree.resolve(self.boundary)):
+        project = self.project
+        if paths.is_inside(project.tree.resolve(path), project.tree.resolve(self.boundary)):
             return None
-        limit = "the repository" if self.boundary == site.root else site.show(self.boundary)
-        why = f"{site.show(site.tree.resolve(path))} stays out: Gemini CLI imports nothing from outside {limit}."
+        limit = "the repository" if self.boundary == project.root else project.display_path(self.boundary)
+        why = (
+            f"{project.display_path(project.tree.resolve(path))} stays out: "
+            f"Gemini CLI imports nothing from outside {limit}."
+        )
         return Reason(Cause.NOT_IMPORTED, why, f"Move or copy the file into {limit}.", place)
 
     def _too_deep(self, path: str, place: Place) -> Reason:
-        why = f"{self.site.show(path)} stays out: Gemini CLI follows imports only {MOST_LEVELS} levels deep."
+        why = f"{self.project.display_path(path)} stays out: Gemini CLI follows imports only {MOST_LEVELS} levels deep."
         return Reason(Cause.NOT_IMPORTED, why, "Import it from a file nearer the top.", place)
 
     def _cycle(self, child: Node) -> None:
-        message = f"This import leads back to {self.site.show(child.path)}. Gemini CLI may repeat text before it stops."
+        message = (
+            f"This import leads back to {self.project.display_path(child.path)}. "
+            f"Gemini CLI may repeat text before it stops."
+        )
         place = child.imported_by or Place(child.path)
         self.problems[Problem(Code.IMPORT_CYCLE, place, message, "Remove one import of the cycle.")] = None
 
     def _give_up(self, path: str) -> None:
-        why = f"The imports of {self.site.show(path)} are too many to follow, so what Gemini CLI gets is unknown."
+        why = (
+            f"The imports of {self.project.display_path(path)} are too many to follow, "
+            f"so what Gemini CLI gets is unknown."
+        )
         reason = Reason(Cause.UNREADABLE, why, "Import fewer files, and each only once.", Place(path))
         self.gaps[Gap(reason, instructions=True)] = None
 
@@ -164,11 +175,13 @@ def failure_mark(word: str) -> str:
 
 
 @cached
-def _replaced_words(site: Site, path: str) -> tuple[Omission, ...]:
+def _replaced_words(project: Project, path: str) -> tuple[Omission, ...]:
     def omissions() -> Iterator[Omission]:
         why = "Gemini CLI replaces an @word, with the file that it names or with a comment that there is none."
         fix = "Put the word in backticks if it is no import, or match the text on one side of it."
-        for line in sorted({each.mention.line for each in read_document(site, path).imports if each.mention.is_live}):
+        for line in sorted(
+            {each.mention.line for each in read_document(project, path).imports if each.mention.is_live}
+        ):
             yield Omission(line, line, Reason(Cause.STRIPPED, why, fix, Place(path, line)))
 
     return tuple(omissions())

@@ -3,7 +3,7 @@
 from typing import Any, NamedTuple
 
 from ctxtest.agents.gemini.parts import leads_nowhere, unreadable_config
-from ctxtest.files.site import Site, cached
+from ctxtest.files.project import Project, cached
 from ctxtest.files.tree import Unreadable
 from ctxtest.graph import Cause, Graph, Place, Reason
 
@@ -30,36 +30,36 @@ class JsonFile(NamedTuple):
 
 
 @cached
-def read_json(site: Site, path: str) -> JsonFile:
-    if leads_nowhere(site, path):
+def read_json(project: Project, path: str) -> JsonFile:
+    if leads_nowhere(project, path):
         return JsonFile(path, {})
-    if site.tree.is_folder(path):
-        return _invalid(site, path, "is a folder", "Replace it with a file.")
+    if project.tree.is_folder(path):
+        return _invalid(project, path, "is a folder", "Replace it with a file.")
     try:
-        return _parse(site, path, site.tree.read(path).decode(errors="replace"))
+        return _parse(project, path, project.tree.read(path).decode(errors="replace"))
     except Unreadable as error:
-        return JsonFile(path, {}, unreadable_config(site, path, error))
+        return JsonFile(path, {}, unreadable_config(project, path, error))
     except RecursionError:
-        return JsonFile(path, {}, unreadable_config(site, path, Unreadable("it nests too deeply")))
+        return JsonFile(path, {}, unreadable_config(project, path, Unreadable("it nests too deeply")))
 
 
-def _parse(site: Site, path: str, text: str) -> JsonFile:
+def _parse(project: Project, path: str, text: str) -> JsonFile:
     from json import JSONDecodeError
 
     from ctxtest.files.jsonc import parse_jsonc
 
     if text.startswith(("\ufeff", "\ufffd")):
-        return _invalid(site, path, "starts with a byte-order mark", "Save it as UTF-8 without the mark.", 1)
+        return _invalid(project, path, "starts with a byte-order mark", "Save it as UTF-8 without the mark.", 1)
     try:
         values = parse_jsonc(text, trailing_commas=False)
     except JSONDecodeError as error:
         fix = "Correct it. Comments are allowed, but a trailing comma or an empty file is not."
-        return _invalid(site, path, f"is not valid JSON at line {error.lineno}", fix, error.lineno)
+        return _invalid(project, path, f"is not valid JSON at line {error.lineno}", fix, error.lineno)
     if not isinstance(values, dict):
-        return _invalid(site, path, "does not hold a JSON object", "Put its keys inside { and }.")
+        return _invalid(project, path, "does not hold a JSON object", "Put its keys inside { and }.")
     return JsonFile(path, values, Graph(configs=(path,)), text)
 
 
-def _invalid(site: Site, path: str, fault: str, fix: str, line: int | None = None) -> JsonFile:
-    refusal = Reason(Cause.INVALID, f"{site.show(path)} {fault}.", fix, Place(path, line))
+def _invalid(project: Project, path: str, fault: str, fix: str, line: int | None = None) -> JsonFile:
+    refusal = Reason(Cause.INVALID, f"{project.display_path(path)} {fault}.", fix, Place(path, line))
     return JsonFile(path, {}, Graph(configs=(path,), refusal=refusal))

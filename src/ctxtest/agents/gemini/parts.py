@@ -1,7 +1,7 @@
 """Each mechanism returns its own part of the graph. These are the parts that several of them need."""
 
 from ctxtest.files import paths
-from ctxtest.files.site import Site
+from ctxtest.files.project import Project
 from ctxtest.files.store import Entry
 from ctxtest.files.tree import Unreadable
 from ctxtest.graph import Cause, Gap, Graph, Kind, Node, Place, Reason, Scope, State
@@ -19,8 +19,8 @@ def locate(folder: str, spelling: str) -> str:
     return path[1:] if path.startswith("//") else path
 
 
-def leads_nowhere(site: Site, path: str) -> bool:
-    return site.tree.entry(path) in (Entry.MISSING, Entry.LOOP)
+def leads_nowhere(project: Project, path: str) -> bool:
+    return project.tree.entry(path) in (Entry.MISSING, Entry.LOOP)
 
 
 def withheld(node: Node, reason: Reason, state: State = State.IGNORED) -> Node:
@@ -31,19 +31,19 @@ def left_out(path: str, kind: Kind, scope: Scope, reason: Reason) -> Graph:
     return Graph((Node(path, kind, scope, State.IGNORED, reason),))
 
 
-def cannot_read(site: Site, path: str, error: Unreadable) -> Reason:
-    why = f"{site.show(path)} cannot be read ({error}), so its effect on Gemini CLI is unknown."
+def cannot_read(project: Project, path: str, error: Unreadable) -> Reason:
+    why = f"{project.display_path(path)} cannot be read ({error}), so its effect on Gemini CLI is unknown."
     return Reason(Cause.UNREADABLE, why, "Make it readable and of an ordinary size, or remove it.", Place(path))
 
 
-def unreadable_config(site: Site, path: str, error: Unreadable) -> Graph:
-    return Graph(gaps=(Gap(cannot_read(site, path, error), instructions=True, skills=True, removes=True),))
+def unreadable_config(project: Project, path: str, error: Unreadable) -> Graph:
+    return Graph(gaps=(Gap(cannot_read(project, path, error), instructions=True, skills=True, removes=True),))
 
 
-def dangling(site: Site, path: str) -> Reason:
-    why = f"{site.show(path)} is a link that leads nowhere. Gemini CLI passes over it."
+def dangling(project: Project, path: str) -> Reason:
+    why = f"{project.display_path(path)} is a link that leads nowhere. Gemini CLI passes over it."
     return Reason(Cause.DANGLING_LINK, why, "Point the link at something that exists, or remove it.", Place(path))
 
 
-def same_as(site: Site, first: str) -> Reason:
-    return Reason(Cause.DUPLICATE, f"Gemini CLI already has it as {site.show(first)}.", place=Place(first))
+def same_as(project: Project, first: str) -> Reason:
+    return Reason(Cause.DUPLICATE, f"Gemini CLI already has it as {project.display_path(first)}.", place=Place(first))

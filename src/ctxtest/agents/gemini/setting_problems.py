@@ -7,38 +7,42 @@ from ctxtest.agents.combining import combine
 from ctxtest.agents.gemini.json_file import JsonFile, read_json
 from ctxtest.agents.gemini.settings import DEFAULT_NAME, PROJECT_FILE, Settings, as_strings, system_files
 from ctxtest.files import paths
-from ctxtest.files.site import Site, cached
+from ctxtest.files.project import Project, cached
 from ctxtest.graph import Cause, Code, Gap, Graph, Place, Problem, Reason, Runtime
 
 _NAMES = ("context", "fileName")
 _GATHERED = (("context", "includeDirectories"), ("skills", "disabled"))
 
 
-def settings_report(site: Site, settings: Settings, cwd: str) -> Graph:
-    system = [path for path in system_files(site, cwd) if site.tree.is_file(path)]
+def settings_report(project: Project, settings: Settings, cwd: str) -> Graph:
+    system = [path for path in system_files(project, cwd) if project.tree.is_file(path)]
     own = Graph(
-        problems=tuple(_root_names_missed(site, settings, cwd)),
-        gaps=tuple(_doubtful_owners(site, system, cwd)),
-        notes=tuple(f"Gemini CLI applies {site.show(path)} only if root owns it. That is assumed." for path in system),
-        refusal=_wrong_type(site, settings),
+        problems=tuple(_root_names_missed(project, settings, cwd)),
+        gaps=tuple(_doubtful_owners(project, system, cwd)),
+        notes=tuple(
+            f"Gemini CLI applies {project.display_path(path)} only if root owns it. That is assumed." for path in system
+        ),
+        refusal=_wrong_type(project, settings),
         configured_names=tuple(name for name in settings.names if name != DEFAULT_NAME),
     )
-    return combine([*(_file_report(site, file.path) for file in settings.layers.files), own])
+    return combine([*(_file_report(project, file.path) for file in settings.layers.files), own])
 
 
-def _doubtful_owners(site: Site, system: list[str], cwd: str) -> Iterator[Gap]:
+def _doubtful_owners(project: Project, system: list[str], cwd: str) -> Iterator[Gap]:
     """Return a gap for each system file that decides context from a place that a variable chose.
 
     Gemini CLI skips one that root does not own. Only root can make the usual folder, but any user can make another.
     """
     if not system:
         return
-    usual = system_files(Site(site.tree, site.machine._replace(env={}), site.root), cwd)
+    usual = system_files(Project(project.tree, project.machine._replace(env={}), project.root), cwd)
     for path in system:
-        keys = read_json(site, path).values
+        keys = read_json(project, path).values
         if path not in usual and ("context" in keys or "skills" in keys):
-            why = f"Gemini CLI applies {site.show(path)} only if root owns it, which is not checked."
-            reason = Reason(Cause.UNREADABLE, why, f"Move its settings to {site.show(usual[1])}.", Place(path))
+            why = f"Gemini CLI applies {project.display_path(path)} only if root owns it, which is not checked."
+            reason = Reason(
+                Cause.UNREADABLE, why, f"Move its settings to {project.display_path(usual[1])}.", Place(path)
+            )
             yield Gap(reason, instructions="context" in keys, skills="skills" in keys, removes=True)
 
 
@@ -52,8 +56,8 @@ def runtimes_in(file: JsonFile) -> tuple[Runtime, ...]:
 
 
 @cached
-def _file_report(site: Site, path: str) -> Graph:
-    file = read_json(site, path)
+def _file_report(project: Project, path: str) -> Graph:
+    file = read_json(project, path)
     return file.graph._replace(problems=tuple(_ignored_keys(file)), runtimes=runtimes_in(file))
 
 
@@ -69,23 +73,23 @@ def _ignored_keys(file: JsonFile) -> Iterator[Problem]:
         yield Problem(Code.IGNORED_SETTING, file.place(*_NAMES), message, fix)
 
 
-def _wrong_type(site: Site, settings: Settings) -> Reason | None:
+def _wrong_type(project: Project, settings: Settings) -> Reason | None:
     """Gemini CLI only warns about these when it checks its settings, and crashes when it uses them."""
     files = settings.layers.files
     naming = [file for file in files if file.get(*_NAMES) is not None][-1:]
     for file, keys in [*((file, _NAMES) for file in naming), *product(files, _GATHERED)]:
         if file.get(*keys) and as_strings(file.get(*keys)) is None:
-            why = f"{'.'.join(keys)} in {site.show(file.path)} holds something other than text."
+            why = f"{'.'.join(keys)} in {project.display_path(file.path)} holds something other than text."
             return Reason(Cause.INVALID, why, "Make it a list of strings.", file.place(*keys))
     return None
 
 
-def _root_names_missed(site: Site, settings: Settings, cwd: str) -> Iterator[Problem]:
-    if cwd == site.root or site.root == settings.home:
+def _root_names_missed(project: Project, settings: Settings, cwd: str) -> Iterator[Problem]:
+    if cwd == project.root or project.root == settings.home:
         return
-    file = read_json(site, paths.join(site.root, PROJECT_FILE))
+    file = read_json(project, paths.join(project.root, PROJECT_FILE))
     names = {paths.normalize(name) for name in as_strings(file.get(*_NAMES)) or ()}
-    if any(site.tree.is_file(paths.join(site.root, name)) for name in names.difference(settings.names)):
+    if any(project.tree.is_file(paths.join(project.root, name)) for name in names.difference(settings.names)):
         message = "Gemini CLI reads settings from its start folder only, so from a subfolder these names do not load."
         fix = "Import the file from the root's GEMINI.md, which loads from every folder."
         yield Problem(Code.IGNORED_SETTING, file.place(*_NAMES), message, fix, harmless=True)

@@ -7,7 +7,7 @@ from ctxtest.agents.gemini.environment import env_file, expand, gemini_home, var
 from ctxtest.agents.gemini.json_file import JsonFile, read_json
 from ctxtest.agents.gemini.parts import BLANKS, locate
 from ctxtest.files import paths
-from ctxtest.files.site import Site, cached
+from ctxtest.files.project import Project, cached
 from ctxtest.graph import Place
 
 DEFAULT_NAME = "GEMINI.md"
@@ -67,10 +67,10 @@ def as_strings(value: object) -> list[str] | None:
     return items if all(isinstance(item, str) for item in items) else None
 
 
-def system_files(site: Site, cwd: str) -> tuple[str, str]:
+def system_files(project: Project, cwd: str) -> tuple[str, str]:
     """The defaults, and the overrides."""
-    env = site.machine.env
-    folder = site.machine.managed_folder(
+    env = project.machine.env
+    folder = project.machine.managed_folder(
         linux="/etc/gemini-cli", macos="/Library/Application Support/GeminiCli", windows="C:/ProgramData/gemini-cli"
     )
     overrides = locate(cwd, env.get("GEMINI_CLI_SYSTEM_SETTINGS_PATH") or f"{folder}/settings.json")
@@ -79,17 +79,17 @@ def system_files(site: Site, cwd: str) -> tuple[str, str]:
 
 
 @cached
-def load_settings(site: Site, cwd: str) -> Settings:
+def load_settings(project: Project, cwd: str) -> Settings:
     """As in a trusted folder, since Gemini CLI does not start in any other."""
-    home = gemini_home(site, cwd)
-    defaults, overrides = (read_json(site, path) for path in system_files(site, cwd))
-    project = None if cwd == site.tree.resolve(home) else read_json(site, paths.join(cwd, PROJECT_FILE))
-    files = tuple(filter(None, (defaults, read_json(site, paths.join(home, PROJECT_FILE)), project, overrides)))
-    skip_plain = bool(Layers(files, site.machine.env).switched_on("advanced", "ignoreLocalEnv"))
-    layers = Layers(files, variables(site, env_file(site, cwd, skip_plain=skip_plain)))
+    home = gemini_home(project, cwd)
+    defaults, overrides = (read_json(project, path) for path in system_files(project, cwd))
+    of_project = None if cwd == project.tree.resolve(home) else read_json(project, paths.join(cwd, PROJECT_FILE))
+    files = tuple(filter(None, (defaults, read_json(project, paths.join(home, PROJECT_FILE)), of_project, overrides)))
+    skip_plain = bool(Layers(files, project.machine.env).switched_on("advanced", "ignoreLocalEnv"))
+    layers = Layers(files, variables(project, env_file(project, cwd, skip_plain=skip_plain)))
     is_flat = layers.strings("context", "importFormat") == ["flat"]
-    workspace = _workspace(site, cwd, home, layers)
-    return Settings(home, layers, project, _names(layers), _markers(layers), is_flat, workspace)
+    workspace = _workspace(project, cwd, home, layers)
+    return Settings(home, layers, of_project, _names(layers), _markers(layers), is_flat, workspace)
 
 
 def _names(layers: Layers) -> tuple[str, ...]:
@@ -110,6 +110,6 @@ def included_folder(cwd: str, home: str, spelling: str) -> str:
     return locate(cwd, home + spelling[1:] if spelling == "~" or spelling.startswith("~/") else spelling)
 
 
-def _workspace(site: Site, cwd: str, home: str, layers: Layers) -> tuple[str, ...]:
+def _workspace(project: Project, cwd: str, home: str, layers: Layers) -> tuple[str, ...]:
     included = (included_folder(cwd, home, entry) for entry, _ in layers.gathered("context", "includeDirectories"))
-    return tuple(dict.fromkeys([cwd, *map(site.tree.resolve, filter(site.tree.is_folder, included))]))
+    return tuple(dict.fromkeys([cwd, *map(project.tree.resolve, filter(project.tree.is_folder, included))]))

@@ -6,7 +6,7 @@ from ctxtest.agents.gemini.frontmatter import KEYS, read_fields
 from ctxtest.agents.gemini.parts import cannot_read, dangling, leads_nowhere
 from ctxtest.files import paths
 from ctxtest.files.decoding import decode_unicode
-from ctxtest.files.site import Site, cached
+from ctxtest.files.project import Project, cached
 from ctxtest.files.tree import Unreadable
 from ctxtest.graph import Cause, Code, Excerpt, Graph, Kind, Node, Omission, Place, Problem, Reason, Scope, State
 
@@ -20,25 +20,27 @@ _BYTE_ORDER_MARKS = (b"\xff\xfe", b"\xfe\xff", b"\0\0\xfe\xff")
 
 
 @cached
-def read_skill(site: Site, path: str, scope: Scope) -> Graph:
+def read_skill(project: Project, path: str, scope: Scope) -> Graph:
     node = Node(path, Kind.SKILL, scope, State.IGNORED, _LISTED, name=paths.name_of(paths.parent(path)))
-    if leads_nowhere(site, path):
-        return Graph((node._replace(reason=dangling(site, path)),))
+    if leads_nowhere(project, path):
+        return Graph((node._replace(reason=dangling(project, path)),))
     try:
-        raw = site.tree.read(path)
+        raw = project.tree.read(path)
     except Unreadable as error:
-        return Graph((node._replace(state=State.UNREADABLE, reason=cannot_read(site, path, error), name=""),))
+        return Graph((node._replace(state=State.UNREADABLE, reason=cannot_read(project, path, error), name=""),))
     text = decode_unicode(raw) if raw.startswith(_BYTE_ORDER_MARKS) else raw.decode("utf-8-sig", errors="replace")
     opening = re.match(r"\ufeff?---[ \t]*+\r?\n", text)
     if not opening:
-        return skipped(site, node, "its first line is not ---", "Start it with frontmatter: a name and a description.")
+        return skipped(
+            project, node, "its first line is not ---", "Start it with frontmatter: a name and a description."
+        )
     closing = re.compile(r"\r?\n---[ \t]*+(?:\r?\n|\Z)").search(text, opening.end())
     if not closing:
-        return skipped(site, node, "its frontmatter never ends", "Close the frontmatter with a line of ---.")
+        return skipped(project, node, "its frontmatter never ends", "Close the frontmatter with a line of ---.")
     fields = read_fields(text[opening.end() : closing.start()])
     node = node._replace(name=re.sub(r'[:\\/<>*?"|]', "-", fields.get("name", node.name)))
     if missing := " and no ".join(key for key in KEYS if key not in fields):
-        return skipped(site, node, f"its frontmatter has no {missing}", "Give it both a name and a description.")
+        return skipped(project, node, f"its frontmatter has no {missing}", "Give it both a name and a description.")
     return Graph((_listed(node, text, fields["description"], closing.end()),))
 
 
@@ -53,7 +55,7 @@ def _listed(node: Node, text: str, description: str, body_start: int) -> Node:
     )
 
 
-def skipped(site: Site, node: Node, fault: str, fix: str) -> Graph:
-    why, place = f"Gemini CLI skips {site.show(node.path)}: {fault}.", Place(node.path, 1)
+def skipped(project: Project, node: Node, fault: str, fix: str) -> Graph:
+    why, place = f"Gemini CLI skips {project.display_path(node.path)}: {fault}.", Place(node.path, 1)
     reason = Reason(Cause.INVALID, why, fix, place)
     return Graph((node._replace(reason=reason),), (Problem(Code.SKIPPED_SKILL, place, why, fix),))

@@ -3,7 +3,7 @@
 from ctxtest.agents.combining import combine
 from ctxtest.agents.gemini.parts import cannot_read, leads_nowhere, withheld
 from ctxtest.agents.gemini.settings import Settings, included_folder
-from ctxtest.files.site import Site
+from ctxtest.files.project import Project
 from ctxtest.files.tree import Unreadable
 from ctxtest.graph import Cause, Excerpt, Gap, Graph, Kind, Node, Place, Reason, Scope, State
 
@@ -18,20 +18,20 @@ def prompt_file(settings: Settings) -> str | None:
     return included_folder(settings.workspace[0], settings.home, spelling)
 
 
-def with_system_prompt(site: Site, settings: Settings, skills: Graph) -> Graph:
+def with_system_prompt(project: Project, settings: Settings, skills: Graph) -> Graph:
     path = prompt_file(settings)
     if path is None:
         return skills
-    shown = site.show(path)
-    if leads_nowhere(site, path) or site.tree.is_folder(path):
+    shown = project.display_path(path)
+    if leads_nowhere(project, path) or project.tree.is_folder(path):
         why = f"GEMINI_SYSTEM_MD asks for {shown}, and there is no such file."
         return skills._replace(refusal=Reason(Cause.INVALID, why, "Create it, or unset the variable.", Place(path)))
-    scope = Scope.PROJECT if path.startswith(site.root + "/") else Scope.USER
+    scope = Scope.PROJECT if path.startswith(project.root + "/") else Scope.USER
     node = Node(path, Kind.CONFIG_TEXT, scope, State.SENT, Reason(Cause.CONFIGURED, "GEMINI_SYSTEM_MD selects it."))
     try:
-        text = site.tree.read(path).decode(errors="replace")
+        text = project.tree.read(path).decode(errors="replace")
     except Unreadable as error:
-        reason = cannot_read(site, path, error)
+        reason = cannot_read(project, path, error)
         gap = Gap(reason, skills=True, removes=True)
         return combine([Graph((withheld(node, reason, State.UNREADABLE),), gaps=(gap,)), skills])
     before, has_skills, after = text.partition(_SKILLS)

@@ -5,7 +5,7 @@ from ctxtest.agents.gemini.json_file import JsonFile, read_json
 from ctxtest.agents.gemini.parts import locate
 from ctxtest.agents.gemini.settings import Layers, Settings
 from ctxtest.files import paths
-from ctxtest.files.site import Site
+from ctxtest.files.project import Project
 from ctxtest.graph import Assumption, Cause, Graph, Place, Reason
 
 _LEVELS = ("TRUST_FOLDER", "TRUST_PARENT", "DO_NOT_TRUST")
@@ -18,34 +18,34 @@ _UNANSWERED = Reason(
 )
 
 
-def trust_file(site: Site, settings: Settings) -> str:
-    moved = site.machine.env.get("GEMINI_CLI_TRUSTED_FOLDERS_PATH")
+def trust_file(project: Project, settings: Settings) -> str:
+    moved = project.machine.env.get("GEMINI_CLI_TRUSTED_FOLDERS_PATH")
     return locate(settings.workspace[0], moved or f"{settings.user_folder}/trustedFolders.json")
 
 
 def trust(launch: Launch, settings: Settings) -> Graph:
-    site, env = launch.site, launch.machine.env
+    project, env = launch.project, launch.machine.env
     for name, value in _DISTRUST.items():
         if env.get(name) == value:
             return Graph(refusal=Reason(Cause.EXCLUDED, f"{name}={value} makes every folder untrusted.", "Unset it."))
     personal = Layers(tuple(file for file in settings.layers.files if file is not settings.project), env)
     if env.get("GEMINI_CLI_TRUST_WORKSPACE") == "true" or personal.switched_off("security", "folderTrust", "enabled"):
         return Graph()
-    file = read_json(site, trust_file(site, settings))
+    file = read_json(project, trust_file(project, settings))
     if file.graph.refusal or file.graph.gaps:
         return file.graph
     return file.graph._replace(refusal=_refusal(launch, file))
 
 
 def _refusal(launch: Launch, file: JsonFile) -> Reason | None:
-    site, shown = launch.site, launch.site.show(file.path)
+    project, shown = launch.project, launch.project.display_path(file.path)
     for folder, level in file.values.items():
         if level not in _LEVELS:
             fix = "Use TRUST_FOLDER, TRUST_PARENT or DO_NOT_TRUST."
             return Reason(Cause.INVALID, f"{shown} has an unknown trust level.", fix, file.place(folder))
     covering = [folder for folder, level in file.values.items() if _covers(launch, folder, level)]
     if not covering:
-        return None if launch.assume(Assumption.TRUST) else _UNANSWERED._replace(place=Place(site.root))
+        return None if launch.assume(Assumption.TRUST) else _UNANSWERED._replace(place=Place(project.root))
     folder = max(covering, key=lambda folder: len(paths.normalize(folder)))
     if file.values[folder] != "DO_NOT_TRUST":
         return None

@@ -9,7 +9,7 @@ from ctxtest.agents.opencode.agent_files import markdown_layers
 from ctxtest.agents.opencode.config_file import INLINE, Layer, Values, file_layer, text_layer
 from ctxtest.agents.opencode.places import Folder
 from ctxtest.files import paths
-from ctxtest.files.site import Site, cached
+from ctxtest.files.project import Project, cached
 from ctxtest.graph import Graph, Scope
 
 NAMES = ("opencode.json", "opencode.jsonc")
@@ -37,36 +37,40 @@ class Config:
 
 
 @cached
-def load_config(site: Site, cwd: str) -> Config:
-    user, folders = places.user_folder(site, cwd), places.config_folders(site, cwd)
-    project = () if places.switch(site, places.NO_PROJECT) else places.chain(site, cwd)[::-1]
-    sources: list[Folder | tuple[str, Scope, None]] = [*_files(site, user, Scope.USER, USER_NAMES)]
-    if (custom := places.from_variable(site, cwd, "OPENCODE_CONFIG")) and places.is_there(site, custom):
+def load_config(project: Project, cwd: str) -> Config:
+    user, folders = places.user_folder(project, cwd), places.config_folders(project, cwd)
+    of_project = () if places.switch(project, places.NO_PROJECT) else places.chain(project, cwd)[::-1]
+    sources: list[Folder | tuple[str, Scope, None]] = [*_files(project, user, Scope.USER, USER_NAMES)]
+    if (custom := places.from_variable(project, cwd, "OPENCODE_CONFIG")) and places.is_there(project, custom):
         sources.append((custom, Scope.USER, None))
-    sources += (file for folder in project for file in _files(site, folder, Scope.PROJECT))
-    extra = places.from_variable(site, cwd, "OPENCODE_CONFIG_DIR")
+    sources += (file for folder in of_project for file in _files(project, folder, Scope.PROJECT))
+    extra = places.from_variable(project, cwd, "OPENCODE_CONFIG_DIR")
     for folder in folders:
         if folder.path.endswith(".opencode") or folder.path == extra:
-            sources += _files(site, *folder)
+            sources += _files(project, *folder)
         sources.append(folder)
-    return _config(site, tuple(sources), user, cwd if site.machine.env.get(INLINE) else None)
+    return _config(project, tuple(sources), user, cwd if project.machine.env.get(INLINE) else None)
 
 
-def _files(site: Site, folder: str, scope: Scope, names: tuple[str, ...] = NAMES) -> list[tuple[str, Scope, None]]:
-    return [(path, scope, None) for name in names if places.is_there(site, path := paths.join(folder, name))]
+def _files(
+    project: Project, folder: str, scope: Scope, names: tuple[str, ...] = NAMES
+) -> list[tuple[str, Scope, None]]:
+    return [(path, scope, None) for name in names if places.is_there(project, path := paths.join(folder, name))]
 
 
 @cached
-def _config(site: Site, sources: tuple[Folder | tuple[str, Scope, None], ...], user: str, cwd: str | None) -> Config:
-    managed = _files(site, places.managed_folder(site), Scope.MANAGED)
+def _config(
+    project: Project, sources: tuple[Folder | tuple[str, Scope, None], ...], user: str, cwd: str | None
+) -> Config:
+    managed = _files(project, places.managed_folder(project), Scope.MANAGED)
     layers: list[Layer] = []
     for source in sources:
-        layers += markdown_layers(site, source) if isinstance(source, Folder) else [file_layer(site, *source[:2])]
+        layers += markdown_layers(project, source) if isinstance(source, Folder) else [file_layer(project, *source[:2])]
     if cwd:
-        layers.append(text_layer(site, paths.join(cwd, f"${INLINE}"), Scope.USER, site.machine.env[INLINE]))
-    layers += (file_layer(site, path, scope) for path, scope, _ in managed)
+        layers.append(text_layer(project, paths.join(cwd, f"${INLINE}"), Scope.USER, project.machine.env[INLINE]))
+    layers += (file_layer(project, path, scope) for path, scope, _ in managed)
     # Among the user's three files, and only there, a list of instructions replaces the one before.
-    own = len(_files(site, user, Scope.USER, USER_NAMES))
+    own = len(_files(project, user, Scope.USER, USER_NAMES))
     for index in [index for index in range(own) if "instructions" in layers[index].values][:-1]:
         layers[index] = layers[index]._replace(values={**layers[index].values, "instructions": []})
     files = (source[0] for source in (*sources, *managed) if not isinstance(source, Folder))

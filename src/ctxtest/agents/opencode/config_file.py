@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 from ctxtest.agents.opencode.parts import refusal, unreadable_config
 from ctxtest.agents.opencode.value_types import CONFIG, wrong_type
 from ctxtest.files import paths
-from ctxtest.files.site import Site, cached
+from ctxtest.files.project import Project, cached
 from ctxtest.files.tree import MAX_FILE_BYTES, Unreadable
 from ctxtest.graph import Graph, Place, Scope
 
@@ -37,24 +37,26 @@ class _MissingFile(Exception):
 
 
 @cached
-def file_layer(site: Site, path: str, scope: Scope) -> Layer:
-    if site.tree.is_folder(path):
-        return Layer(path, scope, {}, faults=refusal(f"{site.show(path)} is a folder.", "Rename it.", Place(path)))
+def file_layer(project: Project, path: str, scope: Scope) -> Layer:
+    if project.tree.is_folder(path):
+        return Layer(
+            path, scope, {}, faults=refusal(f"{project.display_path(path)} is a folder.", "Rename it.", Place(path))
+        )
     try:
-        return text_layer(site, path, scope, site.tree.read(path).decode("utf-8-sig", errors="replace"))
+        return text_layer(project, path, scope, project.tree.read(path).decode("utf-8-sig", errors="replace"))
     except Unreadable as error:
-        return Layer(path, scope, {}, faults=unreadable_config(site, path, error))
+        return Layer(path, scope, {}, faults=unreadable_config(project, path, error))
 
 
-def text_layer(site: Site, path: str, scope: Scope, text: str) -> Layer:
+def text_layer(project: Project, path: str, scope: Scope, text: str) -> Layer:
     import json
 
     from ctxtest.files.jsonc import parse_jsonc
 
-    layer, shown = Layer(path, scope, {}, text), site.show(path)
+    layer, shown = Layer(path, scope, {}, text), project.display_path(path)
     included: dict[str, str] = {}
     try:
-        values = _lowered(parse_jsonc(_filled(site, path, text, included), trailing_commas=True) if text else {})
+        values = _lowered(parse_jsonc(_filled(project, path, text, included), trailing_commas=True) if text else {})
     except json.JSONDecodeError as error:
         why = f"{shown} is not valid JSON, at line {error.lineno}."
         return layer._replace(faults=refusal(why, "Mend the syntax, and save it as UTF-8.", Place(path, error.lineno)))
@@ -62,9 +64,9 @@ def text_layer(site: Site, path: str, scope: Scope, text: str) -> Layer:
         why, fix = f"{shown} includes {error}, which is no file.", "Create that file, or remove the {file:...}."
         return layer._replace(faults=refusal(why, fix, Place(path)))
     except RecursionError:
-        return layer._replace(faults=unreadable_config(site, path, Unreadable("it nests too deeply")))
+        return layer._replace(faults=unreadable_config(project, path, Unreadable("it nests too deeply")))
     except Unreadable as error:
-        return layer._replace(faults=unreadable_config(site, path, Unreadable(f"a file that it includes: {error}")))
+        return layer._replace(faults=unreadable_config(project, path, Unreadable(f"a file that it includes: {error}")))
     if fault := wrong_type(values, CONFIG):
         key = ".".join(fault[0]) or "the whole config"
         why = f"In {shown}, {key} must be {fault[1]}."
@@ -72,7 +74,7 @@ def text_layer(site: Site, path: str, scope: Scope, text: str) -> Layer:
     return layer._replace(values=values, included=tuple(included.items()))
 
 
-def _filled(site: Site, path: str, text: str, included: dict[str, str]) -> str:
+def _filled(project: Project, path: str, text: str, included: dict[str, str]) -> str:
     import json
 
     room = MAX_FILE_BYTES
@@ -81,20 +83,20 @@ def _filled(site: Site, path: str, text: str, included: dict[str, str]) -> str:
         nonlocal room
         if not found[1]:
             return found[0]
-        target = paths.normalize(paths.join(paths.parent(path), site.machine.expand_home(found[1])))
-        if "\0" in target or not site.tree.exists(target) or site.tree.is_folder(target):
+        target = paths.normalize(paths.join(paths.parent(path), project.machine.expand_home(found[1])))
+        if "\0" in target or not project.tree.exists(target) or project.tree.is_folder(target):
             # A key kept outside the repository is missing from every fresh clone, and present where the agent runs.
-            if site.is_isolated and (
-                not paths.is_inside(target, site.root) or site.origin.inventory.is_ignored(target)
+            if project.is_isolated and (
+                not paths.is_inside(target, project.root) or project.origin.inventory.is_ignored(target)
             ):
                 return ""
-            raise _MissingFile(site.show(target))
-        included[target] = site.tree.read(target).decode(errors="replace").strip()
+            raise _MissingFile(project.display_path(target))
+        included[target] = project.tree.read(target).decode(errors="replace").strip()
         if (room := room - len(included[target])) < 0:
             raise Unreadable("more than 16 MiB in all")
         return json.dumps(included[target])[1:-1]
 
-    text = re.sub(r"\{env:([^{}]++)\}", lambda found: site.machine.env.get(found[1], ""), text)
+    text = re.sub(r"\{env:([^{}]++)\}", lambda found: project.machine.env.get(found[1], ""), text)
     return re.sub(r"(?m)^[ \t]*+//.*+|\{file:([^{}]++)\}", content, text) if "{file:" in text else text
 
 

@@ -16,7 +16,7 @@ from ctxtest.agents.opencode.references import references
 from ctxtest.agents.opencode.runtimes import runtimes
 from ctxtest.agents.opencode.skills import skills
 from ctxtest.agents.unexpanded import unexpanded_imports
-from ctxtest.files.site import Site, cached
+from ctxtest.files.project import Project, cached
 from ctxtest.graph import Graph, Node, State
 
 _ARRIVING = (State.SENT, State.CONDITIONAL, State.UNREADABLE)
@@ -24,35 +24,35 @@ _IMPORT_FIX = "List the file under instructions in opencode.json, or tell the mo
 
 
 def discover(launch: Launch) -> Graph:
-    site, cwd = launch.site, launch.cwd
-    config = load_config(site, cwd)
-    agents, instructions = personas(site, config), _instructions(site, cwd)
+    project, cwd = launch.project, launch.cwd
+    config = load_config(project, cwd)
+    agents, instructions = personas(project, config), _instructions(project, cwd)
     graph = combine(
         [
             config.graph,
-            runtimes(site, config, places.config_folders(site, cwd)),
+            runtimes(project, config, places.config_folders(project, cwd)),
             agents.prompt,
             instructions,
             references(config),
-            skills(site, config, cwd),
+            skills(project, config, cwd),
             agents.subagents,
             after_reads(launch, agents.rules, _loaded(instructions)),
-            root_boundary(site, places.chain(site, cwd)[-1]),
+            root_boundary(project, places.chain(project, cwd)[-1]),
         ]
     )
     if refusal := graph.refusal:
         return graph._replace(nodes=tuple(withheld(n, refusal) if n.state in _ARRIVING else n for n in graph.nodes))
-    return combine([graph, unexpanded_imports(site, graph.nodes, "OpenCode", _IMPORT_FIX)])
+    return combine([graph, unexpanded_imports(project, graph.nodes, "OpenCode", _IMPORT_FIX)])
 
 
 def reach(launch: Launch, folders: Sequence[str]) -> Graph:
-    return within_reach(launch, folders, _loaded(_instructions(launch.site, launch.cwd)))
+    return within_reach(launch, folders, _loaded(_instructions(launch.project, launch.cwd)))
 
 
 @cached
-def _instructions(site: Site, cwd: str) -> Graph:
-    found = combine([user_instructions(site, cwd), project_instructions(site, cwd)])
-    graph = combine([found, configured_instructions(site, load_config(site, cwd), cwd, _loaded(found))])
+def _instructions(project: Project, cwd: str) -> Graph:
+    found = combine([user_instructions(project, cwd), project_instructions(project, cwd)])
+    graph = combine([found, configured_instructions(project, load_config(project, cwd), cwd, _loaded(found))])
     loaded = _loaded(graph)
     nodes: dict[str, Node] = {}
     for node in graph.nodes:  # One node a path. A hidden file may also be a configured one.

@@ -4,7 +4,7 @@ import re
 from typing import Any, NamedTuple
 
 from ctxtest.agents.opencode.yaml_values import InvalidYaml, parse_yaml
-from ctxtest.files.site import Site, cached
+from ctxtest.files.project import Project, cached
 from ctxtest.files.tree import Unreadable
 from ctxtest.graph import Excerpt
 
@@ -35,9 +35,9 @@ def _is_script(text: str) -> bool:
 
 
 @cached
-def read_document(site: Site, path: str) -> Document:
+def read_document(project: Project, path: str) -> Document:
     """Raises Invalid and Unreadable."""
-    text = site.tree.read(path).decode("utf-8-sig", errors="replace")
+    text = project.tree.read(path).decode("utf-8-sig", errors="replace")
     if _is_script(text):
         raise Unreadable("its frontmatter is a program")
     if not text.startswith("---") or text.startswith("----"):
@@ -48,12 +48,12 @@ def read_document(site: Site, path: str) -> Document:
     return Document(values if isinstance(values, dict) else {}, head, Excerpt(body, ((0, head.count("\n") + 2),)))
 
 
-def read_agent(site: Site, path: str) -> Document | None:
+def read_agent(project: Project, path: str) -> Document | None:
     """None for a file that OpenCode passes over. Raises Unreadable."""
     try:
-        return read_document(site, path)
+        return read_document(project, path)
     except Invalid as error:
-        whole = Excerpt(site.tree.read(path).decode("utf-8-sig", errors="replace"))
+        whole = Excerpt(project.tree.read(path).decode("utf-8-sig", errors="replace"))
         return Document({}, "", whole) if error.is_taken_whole else None
 
 

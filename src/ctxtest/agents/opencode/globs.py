@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 from ctxtest.files import paths
-from ctxtest.files.site import Site, cached
+from ctxtest.files.project import Project, cached
 from ctxtest.files.store import Entry
 from ctxtest.files.tree import Unreadable
 from ctxtest.formats.braces import expand_braces
@@ -25,19 +25,19 @@ def is_glob(pattern: str) -> bool:
 
 
 @cached
-def find(site: Site, top: str, pattern: str, *, hidden: bool) -> Matches:
+def find(project: Project, top: str, pattern: str, *, hidden: bool) -> Matches:
     """`hidden`: whether wildcards match names that start with a dot. Raises PatternTooLarge."""
     found = Matches([], [])
-    pending = [(top, parts, 0) for parts in _spellings(site, pattern)]
+    pending = [(top, parts, 0) for parts in _spellings(project, pattern)]
     seen = set(pending)
     while pending:
         path, parts, at = pending.pop()
         if at == len(parts):
-            if not site.tree.is_folder(path):
+            if not project.tree.is_folder(path):
                 found.files.append(path)
             continue
         try:
-            steps = [(child, parts, to) for child, to in _steps(site, path, parts, at, hidden)]
+            steps = [(child, parts, to) for child, to in _steps(project, path, parts, at, hidden)]
         except Unreadable as error:
             found.unreadable.append((path, error))
             continue
@@ -50,23 +50,23 @@ def find(site: Site, top: str, pattern: str, *, hidden: bool) -> Matches:
 
 
 @cached
-def _spellings(site: Site, pattern: str) -> list[tuple[str, ...]]:
+def _spellings(project: Project, pattern: str) -> list[tuple[str, ...]]:
     """A final slash asks for folders, which are never loaded."""
     globs = (glob for glob in expand_braces(pattern) if not glob.endswith("/") and "\0" not in glob)
     return [tuple(filter(None, glob.split("/"))) for glob in globs]
 
 
-def _steps(site: Site, folder: str, parts: tuple[str, ...], at: int, hidden: bool) -> Iterator[tuple[str, int]]:
+def _steps(project: Project, folder: str, parts: tuple[str, ...], at: int, hidden: bool) -> Iterator[tuple[str, int]]:
     part, is_last = parts[at], at + 1 == len(parts)
     if not re.search(_MAGIC, part):
         child = paths.normalize(paths.join(folder, part))
-        if site.tree.entry(child) is not Entry.MISSING or site.tree.is_link(child) or ".." in parts[at + 1 :]:
+        if project.tree.entry(child) is not Entry.MISSING or project.tree.is_link(child) or ".." in parts[at + 1 :]:
             yield child, at + 1
         return
     if part == "**" and not is_last:
         yield folder, at + 1
-    matches = _matcher(site, part)
-    for name, entry in site.tree.listing(folder).items():
+    matches = _matcher(project, part)
+    for name, entry in project.tree.listing(folder).items():
         if name.startswith(".") and not (hidden or part.startswith(".")):
             continue
         if part != "**":
@@ -76,12 +76,12 @@ def _steps(site: Site, folder: str, parts: tuple[str, ...], at: int, hidden: boo
             yield paths.join(folder, name), at
         elif is_last or (entry is Entry.LINK and at > 0):  # Only a `**` that is not first steps onto a linked folder.
             yield (child := paths.join(folder, name)), at + 1
-            if is_last and at > 0 and entry is Entry.LINK and site.tree.resolve(folder) == folder:
+            if is_last and at > 0 and entry is Entry.LINK and project.tree.resolve(folder) == folder:
                 yield child, at
 
 
 @cached
-def _matcher(site: Site, part: str) -> Callable[[str], bool]:
+def _matcher(project: Project, part: str) -> Callable[[str], bool]:
     if not re.search(r"[\[(\\]", part):
         from fnmatch import fnmatchcase
 

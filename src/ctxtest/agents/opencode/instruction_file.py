@@ -3,21 +3,21 @@
 import codecs
 
 from ctxtest.agents.opencode.parts import cannot_read, withheld
-from ctxtest.files.site import Site, cached
+from ctxtest.files.project import Project, cached
 from ctxtest.files.tree import Unreadable
 from ctxtest.graph import Cause, Code, Excerpt, Graph, Kind, Node, Omission, Place, Problem, Reason, Scope, State
 
 
 @cached
-def load_instructions(site: Site, path: str, scope: Scope, reason: Reason) -> Graph:
+def load_instructions(project: Project, path: str, scope: Scope, reason: Reason) -> Graph:
     """A graph of exactly one node."""
-    node, shown = Node(path, Kind.INSTRUCTION, scope, State.SENT, reason), site.show(path)
-    if site.tree.is_folder(path):
+    node, shown = Node(path, Kind.INSTRUCTION, scope, State.SENT, reason), project.display_path(path)
+    if project.tree.is_folder(path):
         return Graph((withheld(node, Reason(Cause.INVALID, f"{shown} is a folder.", "Rename it.")),))
     try:
-        raw = site.tree.read(path)
+        raw = project.tree.read(path)
     except Unreadable as error:
-        return Graph((withheld(node, cannot_read(site, path, error), State.UNREADABLE),))
+        return Graph((withheld(node, cannot_read(project, path, error), State.UNREADABLE),))
     text = raw.decode("utf-8-sig", errors="replace")
     if not text:
         return Graph((withheld(node, Reason(Cause.EMPTY, f"{shown} is empty.", "Write in it, or remove it.")),))

@@ -1,22 +1,22 @@
 """Skills that share a name. OpenCode reads them all at once and keeps whichever is read last, which varies."""
 
 from ctxtest.agents.opencode.parts import withheld
-from ctxtest.files.site import Site
+from ctxtest.files.project import Project
 from ctxtest.graph import NO_TEXT, Cause, Code, Graph, Node, Place, Problem, Reason, State
 from ctxtest.wording import series
 
 _FIX = "Keep one of them and make the others links to it, or give each its own name."
 
 
-def settle(site: Site, nodes: list[Node]) -> Graph:
+def settle(project: Project, nodes: list[Node]) -> Graph:
     first, *others = nodes
     if not others or all(node.state is not State.SENT for node in nodes):
         return Graph(tuple(nodes))
     if len({(node.state, node.text.text, node.body.text.strip()) for node in nodes}) == 1:
-        why = f"{site.show(first.path)} is the same skill, and OpenCode lists a name once."
+        why = f"{project.display_path(first.path)} is the same skill, and OpenCode lists a name once."
         reason = Reason(Cause.DUPLICATE, why, None, Place(first.path))
         return Graph((first, *(withheld(node, reason, State.SHADOWED) for node in others)))
-    files = series([site.show(node.path) for node in nodes])
+    files = series([project.display_path(node.path) for node in nodes])
     why = f"{files} are all named {first.name}, and differ. Which one OpenCode keeps changes from run to run."
     reason = Reason(Cause.SHADOWED, why, _FIX, Place(first.path))
     rivals = [n._replace(state=State.CONDITIONAL, reason=reason) if n.state is State.SENT else n for n in nodes]

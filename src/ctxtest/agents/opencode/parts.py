@@ -2,7 +2,7 @@
 
 import unicodedata
 
-from ctxtest.files.site import Site
+from ctxtest.files.project import Project
 from ctxtest.files.tree import Unreadable
 from ctxtest.graph import Cause, Gap, Graph, Kind, Node, Place, Reason, Scope, State
 
@@ -21,17 +21,20 @@ def switched_off(variable: str) -> Reason:
     return Reason(Cause.EXCLUDED, f"{variable} is set, so OpenCode does not read it.", f"Unset {variable}.")
 
 
-def cannot_read(site: Site, path: str, error: Unreadable) -> Reason:
-    why = f"{site.show(path)} cannot be read ({error}), so its effect on OpenCode is unknown."
+def cannot_read(project: Project, path: str, error: Unreadable) -> Reason:
+    why = f"{project.display_path(path)} cannot be read ({error}), so its effect on OpenCode is unknown."
     return Reason(Cause.UNREADABLE, why, "Make it readable and of an ordinary size, or remove it.", Place(path))
 
 
-def unreadable_config(site: Site, path: str, error: Unreadable) -> Graph:
-    return Graph(gaps=(Gap(cannot_read(site, path, error), instructions=True, skills=True, removes=True),))
+def unreadable_config(project: Project, path: str, error: Unreadable) -> Graph:
+    return Graph(gaps=(Gap(cannot_read(project, path, error), instructions=True, skills=True, removes=True),))
 
 
-def dangling_node(site: Site, path: str, kind: Kind, scope: Scope, name: str = "") -> Node:
-    why = f"{site.show(path)} is a link to {site.tree.link_target(path)}, which leads nowhere. OpenCode passes over it."
+def dangling_node(project: Project, path: str, kind: Kind, scope: Scope, name: str = "") -> Node:
+    why = (
+        f"{project.display_path(path)} is a link to {project.tree.link_target(path)}, "
+        f"which leads nowhere. OpenCode passes over it."
+    )
     reason = Reason(Cause.DANGLING_LINK, why, "Point the link at something that exists, or remove it.", Place(path))
     return Node(path, kind, scope, State.IGNORED, reason, name=name)
 

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from ctxtest.agents.opencode.config import Config, merged
 from ctxtest.agents.opencode.config_file import Layer, Values
 from ctxtest.agents.opencode.value_types import CONFIG, wrong_type
-from ctxtest.files.site import Site
+from ctxtest.files.project import Project
 from ctxtest.graph import Cause, Place, Reason
 
 _VARIABLE = "OPENCODE_PERMISSION"
@@ -23,10 +23,10 @@ class Rule(NamedTuple):
 _Source = tuple[Layer | None, Values]
 
 
-def global_rules(site: Site, config: Config) -> list[Rule]:
+def global_rules(project: Project, config: Config) -> list[Rule]:
     tools: list[_Source] = [(layer, _from_tools(value)) for layer, value in config.each("tools")]
     own: list[_Source] = [(layer, _as_map(value)) for layer, value in config.each("permission")]
-    return _rules([*tools, *own, (None, _from_variable(site))])
+    return _rules([*tools, *own, (None, _from_variable(project))])
 
 
 def agent_rules(definitions: Iterable[tuple[Layer, Values]]) -> list[Rule]:
@@ -46,8 +46,8 @@ def _as_map(permission: Any) -> Values:
     return {"*": permission} if isinstance(permission, str) else permission
 
 
-def _from_variable(site: Site) -> Values:
-    if not (text := site.machine.env.get(_VARIABLE)):
+def _from_variable(project: Project) -> Values:
+    if not (text := project.machine.env.get(_VARIABLE)):
         return {}
     import json
 
@@ -75,11 +75,11 @@ def _place(layer: Layer | None, tool: str, pattern: str) -> Place | None:
     return layer.place(tool, *[pattern] * (pattern != "*")) if layer else None
 
 
-def denial(site: Site, rules: Sequence[Rule], tool: str, name: str) -> Reason | None:
+def denial(project: Project, rules: Sequence[Rule], tool: str, name: str) -> Reason | None:
     rule = next((rule for rule in reversed(rules) if _matches(tool, rule.tool) and _matches(name, rule.pattern)), None)
     if rule is None or not rule.denies:
         return None
-    source = site.show(rule.place.path) if rule.place else _VARIABLE
+    source = project.display_path(rule.place.path) if rule.place else _VARIABLE
     why = f"{source} denies the {tool} tool for {rule.pattern}, so OpenCode leaves it out."
     return Reason(Cause.EXCLUDED, why, f"Remove that rule, or allow {name} after it in permission.{tool}.", rule.place)
 

@@ -8,7 +8,7 @@ from ctxtest.agents.opencode.config_file import Layer, Values
 from ctxtest.agents.opencode.frontmatter import read_agent
 from ctxtest.agents.opencode.parts import listing_order, refusal, withheld
 from ctxtest.agents.opencode.permissions import Rule, agent_rules, denial, global_rules
-from ctxtest.files.site import Site, cached
+from ctxtest.files.project import Project, cached
 from ctxtest.graph import NO_TEXT, Cause, Excerpt, Graph, Kind, Node, Omission, Place, Reason, State
 
 _BUILT_IN: dict[str, Values] = {
@@ -32,7 +32,7 @@ class Personas(NamedTuple):
 
 
 @cached
-def personas(site: Site, config: Config) -> Personas:
+def personas(project: Project, config: Config) -> Personas:
     defined: dict[str, _Definitions] = {}
     for key, forced in (("agent", {}), ("mode", {"mode": "primary"})):
         for layer, agents in config.each(key):
@@ -47,33 +47,33 @@ def personas(site: Site, config: Config) -> Personas:
     ]
     chosen = config.last("default_agent")
     active = chosen[1] if chosen and chosen[1] else next(iter(startable), "build")
-    rules = (*global_rules(site, config), *agent_rules(defined.get(active, [])))
-    prompt = Graph(tuple(_prompt(site, active, defined.get(active, []))))
+    rules = (*global_rules(project, config), *agent_rules(defined.get(active, [])))
+    prompt = Graph(tuple(_prompt(project, active, defined.get(active, []))))
     if active not in startable and not config.graph.gaps:
         place = chosen[0].place("default_agent") if chosen else Place(defined[active][-1][0].path)
         why = f"The default agent, {active}, is not defined, or is disabled, hidden or a subagent."
         prompt = refusal(why, "Set default_agent to a primary agent.", place)
     names = sorted(defined, key=listing_order)
-    offered = (node for name in names for node in _subagent(site, name, defined[name], settings[name], rules))
+    offered = (node for name in names for node in _subagent(project, name, defined[name], settings[name], rules))
     prompting = {node.path for node in prompt.nodes}
     kept = (node for node in offered if node.state is State.SENT or node.path not in prompting)
     return Personas(prompt, Graph(tuple(kept)), rules)
 
 
-def _text(site: Site, name: str, definitions: _Definitions, key: str) -> tuple[Layer, Excerpt] | None:
+def _text(project: Project, name: str, definitions: _Definitions, key: str) -> tuple[Layer, Excerpt] | None:
     """The strongest definition of a setting."""
     for layer, agent in reversed(definitions):
         if key in agent:
             line = layer.place(name, key).line or 1
-            if not layer.text and (document := read_agent(site, layer.path)):  # A Markdown file.
+            if not layer.text and (document := read_agent(project, layer.path)):  # A Markdown file.
                 start = len(document.body.text) - len(document.body.text.lstrip())
                 line = document.body.line_at(start) if key == "prompt" else document.line_of(key)
             return layer, Excerpt(agent[key], ((0, line),))
     return None
 
 
-def _prompt(site: Site, name: str, definitions: _Definitions) -> Iterator[Node]:
-    if not (found := _text(site, name, definitions, "prompt")):
+def _prompt(project: Project, name: str, definitions: _Definitions) -> Iterator[Node]:
+    if not (found := _text(project, name, definitions, "prompt")):
         return
     layer, excerpt = found
     node = Node(
@@ -91,9 +91,9 @@ def _prompt(site: Site, name: str, definitions: _Definitions) -> Iterator[Node]:
 
 
 def _subagent(
-    site: Site, name: str, definitions: _Definitions, settings: Values, rules: tuple[Rule, ...]
+    project: Project, name: str, definitions: _Definitions, settings: Values, rules: tuple[Rule, ...]
 ) -> list[Node]:
-    description, prompt = (_text(site, name, definitions, key) for key in ("description", "prompt"))
+    description, prompt = (_text(project, name, definitions, key) for key in ("description", "prompt"))
     if not (found := description or prompt):
         return []
     layer = found[0]
@@ -103,7 +103,7 @@ def _subagent(
     if settings.get("mode") == "primary":
         why = f"{name} is a primary agent. Its prompt arrives only when a person switches to it."
         return [withheld(node, Reason(Cause.MANUAL_ONLY, why, f"Set default_agent to {name}."))]
-    if reason := denial(site, rules, "task", name):
+    if reason := denial(project, rules, "task", name):
         return [withheld(node, reason)]
     text, body = (part[1] if part else NO_TEXT for part in (description, prompt))
     return [node._replace(text=text, body=body, omissions=(Omission(1, None, _ONLY_LISTED),))]

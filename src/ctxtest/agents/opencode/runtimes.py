@@ -7,18 +7,18 @@ from ctxtest.agents.opencode.config_file import Values, is_url
 from ctxtest.agents.opencode.places import Folder
 from ctxtest.agents.opencode.walk import walk
 from ctxtest.files import paths
-from ctxtest.files.site import Site, cached
+from ctxtest.files.project import Project, cached
 from ctxtest.graph import Graph, Place, Runtime
 
 PROGRAM_FOLDERS = ("plugin", "plugins", "tool", "tools")
 
 
 @cached
-def runtimes(site: Site, config: Config, folders: tuple[Folder, ...]) -> Graph:
+def runtimes(project: Project, config: Config, folders: tuple[Folder, ...]) -> Graph:
     programs = (
         Runtime(f"{kind.removesuffix('s')} {paths.name_of(path)}", Place(path))
         for root, kind in ((f"{folder.path}/{kind}", kind) for folder in folders for kind in PROGRAM_FOLDERS)
-        for path in walk(site, root, hidden=True).files
+        for path in walk(project, root, hidden=True).files
         if paths.parent(path) == root and path.endswith((".js", ".ts"))
     )
     return Graph(runtimes=(*_configured(config), *programs))

@@ -3,7 +3,7 @@
 from ctxtest.agents.opencode.frontmatter import Document, Invalid, read_document
 from ctxtest.agents.opencode.parts import cannot_read, withheld
 from ctxtest.files import paths
-from ctxtest.files.site import Site, cached
+from ctxtest.files.project import Project, cached
 from ctxtest.files.tree import Unreadable
 from ctxtest.graph import Cause, Code, Excerpt, Graph, Kind, Node, Omission, Place, Problem, Reason, Scope, State
 
@@ -17,19 +17,19 @@ _ONLY_LISTED = Reason(
 
 
 @cached
-def load_skill(site: Site, path: str, scope: Scope, is_inside_skill: bool) -> Graph:
+def load_skill(project: Project, path: str, scope: Scope, is_inside_skill: bool) -> Graph:
     """A graph of exactly one node. A skill that has a name and no description is NOT_LISTED, yet holds its name."""
     node = Node(path, Kind.SKILL, scope, State.SENT, _LISTED, name=paths.name_of(paths.parent(path)))
 
     def skipped(fault: str, fix: str, line: int, cause: Cause = Cause.INVALID) -> Graph:
-        why, place = f"OpenCode skips {site.show(path)}: {fault}.", Place(path, line)
+        why, place = f"OpenCode skips {project.display_path(path)}: {fault}.", Place(path, line)
         problem = Problem(Code.SKIPPED_SKILL, place, why, fix, harmless=is_inside_skill)
         return Graph((withheld(node, Reason(cause, why, fix, place)),), (problem,))
 
     try:
-        document = read_document(site, path)
+        document = read_document(project, path)
     except Unreadable as error:
-        return Graph((Node(path, Kind.SKILL, scope, State.UNREADABLE, cannot_read(site, path, error)),))
+        return Graph((Node(path, Kind.SKILL, scope, State.UNREADABLE, cannot_read(project, path, error)),))
     except Invalid as error:
         return skipped("its frontmatter is not valid YAML", "Quote the value, and give each key once.", error.line)
     if not document.head:

@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from ctxtest.files import paths
-from ctxtest.files.site import Site, cached
+from ctxtest.files.project import Project, cached
 from ctxtest.files.store import Entry
 from ctxtest.files.tree import Unreadable
 
@@ -17,9 +17,9 @@ class Walk(NamedTuple):
 
 
 @cached
-def walk(site: Site, root: str, *, hidden: bool) -> Walk:
+def walk(project: Project, root: str, *, hidden: bool) -> Walk:
     """A folder that several links lead to is entered once: its files would only be found again."""
-    tree, found = site.tree, Walk([], [], [])
+    tree, found = project.tree, Walk([], [], [])
     queue, seen = [root], {tree.resolve(root)}
     for folder in queue:
         if len(queue) > _MOST_FOLDERS:

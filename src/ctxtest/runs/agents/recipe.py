@@ -7,7 +7,7 @@ from enum import StrEnum
 from typing import Any, NamedTuple, Protocol
 
 from ctxtest.files import paths
-from ctxtest.files.site import Site
+from ctxtest.files.project import Project
 from ctxtest.graph import Graph, Kind, Node, Place, State
 from ctxtest.wording import located
 
@@ -66,9 +66,9 @@ class Stage:
     """One start of an agent. A relative `route` is a place in `folder`, whose parents are made as needed."""
 
     def __init__(
-        self, site: Site, cwd: str, graph: Graph, folder: str, url: str, prompt: str, env: Mapping[str, str]
+        self, project: Project, cwd: str, graph: Graph, folder: str, url: str, prompt: str, env: Mapping[str, str]
     ) -> None:
-        self.site, self.cwd, self.prompt = site, cwd, prompt
+        self.project, self.cwd, self.prompt = project, cwd, prompt
         self.graph = graph
         """The prediction."""
         self.folder = folder
@@ -106,11 +106,11 @@ class Stage:
 
     def variables(self, *names: str) -> dict[str, str]:
         """Those of the user's variables that are set."""
-        return {name: self.site.machine.env[name] for name in names if name in self.site.machine.env}
+        return {name: self.project.machine.env[name] for name in names if name in self.project.machine.env}
 
     def refusal(self, place: Place, because: str) -> Refused:
         """`because` is a clause that names the key."""
-        return Refused(f"{located(self.site.show(place.path), place.line)}: {because}.")
+        return Refused(f"{located(self.project.display_path(place.path), place.line)}: {because}.")
 
     def _prepared(self, route: str, source: str = "") -> str:
         path = self.path(route)

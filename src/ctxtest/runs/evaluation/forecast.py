@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from ctxtest.discovery.scenarios import Scenario, StartConditions, open_scenario
 from ctxtest.files.machine import Machine
-from ctxtest.files.site import open_site
+from ctxtest.files.project import open_project
 from ctxtest.files.store import DiskStore
 from ctxtest.graph import Kind, Node, State
 from ctxtest.host import with_slashes
@@ -40,10 +40,10 @@ def forecasts(cwd: str, machine: Machine, agent: AgentCommand, checks: Sequence[
     if not any(map(_asks_about_reads, checks)) or re.search(_CHANGES_LOADING, " ".join(agent.command)):
         return {}
     added = dict(agent.env)
-    site = open_site(
+    project = open_project(
         cwd, machine._replace(env={**machine.env, **added}, home=added.get("HOME", machine.home)), DiskStore()
     )
-    found = {name: _forecast(open_scenario(site, name, StartConditions(cwd))) for name in set(_ADAPTERS.values())}
+    found = {name: _forecast(open_scenario(project, name, StartConditions(cwd))) for name in set(_ADAPTERS.values())}
     return {format: found[name] for format, name in _ADAPTERS.items()}
 
 

@@ -20,7 +20,7 @@ class NotRecorded(Exception):
 
 def capture(stage: Stage, recorder: Recorder, command: Sequence[str], env: Mapping[str, str], timeout: float) -> Body:
     # An agent's errors may quote its instructions, so they stay out of the report.
-    stderr = None if stage.site.machine.env.get("CONTEXT_TEST_DEBUG") else subprocess.DEVNULL
+    stderr = None if stage.project.machine.env.get("CONTEXT_TEST_DEBUG") else subprocess.DEVNULL
     deadline = time.monotonic() + timeout
     with running(command, stage.cwd, env, stderr=stderr) as process:
         while not recorder.has_recorded.wait(_POLL_SECONDS):

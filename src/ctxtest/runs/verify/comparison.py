@@ -20,7 +20,9 @@ def compare(stage: Stage, predicted: Sequence[Piece], sent: Sequence[Piece]) -> 
 def not_compared(stage: Stage, predicted: Sequence[Piece]) -> tuple[NotCompared, ...]:
     """Return the files that `compare` leaves out, each once."""
     entries = (
-        NotCompared(stage.site.show(piece.path), piece.not_compared) for piece in predicted if piece.not_compared
+        NotCompared(stage.project.display_path(piece.path), piece.not_compared)
+        for piece in predicted
+        if piece.not_compared
     )
     return tuple(dict.fromkeys(entries))
 
@@ -39,7 +41,7 @@ def _within_role(stage: Stage, predicted: list[Piece], sent: list[Piece]) -> Ite
         size = f" ({_size(piece.text.strip())})" if piece.text and not piece.name else ""
         yield _difference(stage, Mismatch.NOT_PREDICTED, piece, f"Sent{size}, but not predicted.")
     for early, late in _out_of_order(predicted, matches):
-        other = late.name or stage.site.show(late.path)
+        other = late.name or stage.project.display_path(late.path)
         yield _difference(stage, Mismatch.ORDER, early, f"Sent before {other}, but predicted after it.")
 
 
@@ -64,7 +66,7 @@ def _out_of_order(predicted: list[Piece], matches: dict[int, Match]) -> Iterator
 
 
 def _difference(stage: Stage, kind: Mismatch, piece: Piece, message: str) -> Difference:
-    path = stage.site.show(stage.original(piece.path)) if piece.path else None
+    path = stage.project.display_path(stage.original(piece.path)) if piece.path else None
     return Difference(kind, piece.role, message, path, piece.name or None)
 
 

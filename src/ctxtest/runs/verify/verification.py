@@ -9,7 +9,7 @@ from ctxtest.agents import adapter_for
 from ctxtest.analysis.request import ResolvedRequest
 from ctxtest.discovery.scenarios import StartConditions, open_scenario
 from ctxtest.errors import ContextTestError
-from ctxtest.files.site import Site
+from ctxtest.files.project import Project
 from ctxtest.graph import Assumption, Graph
 from ctxtest.runs.agents.recipe import Body, Piece, Recipe, Refused, Role, Stage, Unrecognised, strings
 from ctxtest.runs.processes import unwinding_on_termination
@@ -22,29 +22,29 @@ from ctxtest.runs.verify.results import Outcome, Status, Verification, exit_code
 
 
 def verify(resolved: ResolvedRequest, timeout: float) -> Verification:
-    site, cwd = resolved.site, resolved.directory
-    if site.machine.platform == "win32":
+    project, cwd = resolved.project, resolved.directory
+    if project.machine.platform == "win32":
         raise ContextTestError("verify cannot keep an agent from your settings on Windows. Run it in WSL.")
     with unwinding_on_termination():
-        outcomes = tuple(_verify_target(site, cwd, agent, timeout) for agent in resolved.targets)
-    return Verification(site.root, site.show(cwd), outcomes, exit_code(outcomes))
+        outcomes = tuple(_verify_target(project, cwd, agent, timeout) for agent in resolved.targets)
+    return Verification(project.root, project.display_path(cwd), outcomes, exit_code(outcomes))
 
 
-def predict(site: Site, cwd: str, agent: str) -> Graph:
+def predict(project: Project, cwd: str, agent: str) -> Graph:
     """A headless run asks nobody, so the contract's assumptions do not apply. Recorded answers do."""
     answers = ((Assumption.TRUST, recipe_for(agent).MUST_BE_TRUSTED), (Assumption.IMPORTS, False))
-    return open_scenario(site, agent, StartConditions(cwd, answers, touching=())).graph
+    return open_scenario(project, agent, StartConditions(cwd, answers, touching=())).graph
 
 
-def _verify_target(site: Site, cwd: str, agent: str, timeout: float) -> Outcome:
+def _verify_target(project: Project, cwd: str, agent: str, timeout: float) -> Outcome:
     recipe, outcome = recipe_for(agent), Outcome(agent, Status.NOT_RECORDED, adapter_for(agent).CHECKED_VERSION)
-    program = shutil.which(recipe.PROGRAM, path=search_path(site.machine))
+    program = shutil.which(recipe.PROGRAM, path=search_path(project.machine))
     if program is None:
         return outcome._replace(status=Status.NOT_INSTALLED, reason=f"There is no {recipe.PROGRAM} on PATH.")
-    if cwd == site.tree.resolve(site.machine.home):
+    if cwd == project.tree.resolve(project.machine.home):
         reason = "In the home folder it would take your own settings for the project's, and obey them. Use -C."
         return outcome._replace(status=Status.REFUSED, reason=reason)
-    graph = predict(site, cwd, agent)
+    graph = predict(project, cwd, agent)
     if graph.refusal:
         reason = " ".join(filter(None, (graph.refusal.why, graph.refusal.fix)))
         return outcome._replace(status=Status.WILL_NOT_START, reason=reason)
@@ -55,8 +55,8 @@ def _verify_target(site: Site, cwd: str, agent: str, timeout: float) -> Outcome:
             recording(lambda body: any(prompt in text for text in strings(body)) and recipe.is_main(body)) as recorder,
         ):
             folder = os.path.realpath(temporary)
-            env = guarded_environment(site.machine, cwd, folder, recorder.url)
-            stage = Stage(site, cwd, graph, folder, recorder.url, prompt, env)
+            env = guarded_environment(project.machine, cwd, folder, recorder.url)
+            stage = Stage(project, cwd, graph, folder, recorder.url, prompt, env)
             return _run(recipe, program, stage, recorder, timeout, outcome)
     except Refused as refusal:
         return outcome._replace(status=Status.REFUSED, reason=str(refusal))

@@ -9,7 +9,7 @@ from ctxtest.agents import AGENTS, adapter_for
 from ctxtest.analysis.sweep import is_swept
 from ctxtest.discovery.scenarios import Scenario, StartConditions, under_each_answer
 from ctxtest.files import paths
-from ctxtest.files.site import Site
+from ctxtest.files.project import Project
 from ctxtest.files.tree import Unreadable
 from ctxtest.graph import Cause, Graph, Kind, Node
 from ctxtest.runs.workspaces.layout import folders_above, is_under, under
@@ -65,42 +65,42 @@ def is_document(route: str) -> bool:
     return route.lower().endswith((".md", ".mdx", ".markdown"))
 
 
-def find_context(site: Site, routes: Collection[str], start: str) -> Context:
-    """`routes` are all the files and links of `site`. `start` is the folder in which agents are started."""
+def find_context(project: Project, routes: Collection[str], start: str) -> Context:
+    """`routes` are all the files and links of `project`. `start` is the folder in which agents are started."""
     names = context_names()
-    holders = {folder for folder, _ in _named(site, names)} | {site.root, start}
-    swept = [folder for folder in sorted(holders) if site.tree.is_folder(folder) and is_swept(site, folder)]
-    by_agent = {agent: [graph for folder in swept for graph in graphs_in(site, agent, folder)] for agent in AGENTS}
+    holders = {folder for folder, _ in _named(project, names)} | {project.root, start}
+    swept = [folder for folder in sorted(holders) if project.tree.is_folder(folder) and is_swept(project, folder)]
+    by_agent = {agent: [graph for folder in swept for graph in graphs_in(project, agent, folder)] for agent in AGENTS}
     graphs = [graph for own_graphs in by_agent.values() for graph in own_graphs]
     names |= {name for graph in graphs for name in graph.configured_names}
-    named = {paths.join(folder, name): name for folder, name in _named(site, names)}
+    named = {paths.join(folder, name): name for folder, name in _named(project, names)}
     guiding = {path for path, name in named.items() if is_document(name) or paths.name_of(name) in _GUIDING_FOLDERS}
-    guidance = under(routes, _routes(site, guiding))
-    found = {_whole(site, node.path) for graph in graphs for node in graph.nodes if node.kind in _GUIDING_KINDS}
-    linked = _behind_links(site, routes, guiding)
-    guidance |= under(routes, {route for route in _routes(site, found) if not _is_all_in(route, routes, linked)})
-    own = guidance | under(routes, _routes(site, named))
+    guidance = under(routes, _routes(project, guiding))
+    found = {_whole(project, node.path) for graph in graphs for node in graph.nodes if node.kind in _GUIDING_KINDS}
+    linked = _behind_links(project, routes, guiding)
+    guidance |= under(routes, {route for route in _routes(project, found) if not _is_all_in(route, routes, linked)})
+    own = guidance | under(routes, _routes(project, named))
     mentioned = {path for graph in graphs for path in _mentioned(graph)}
-    mentioned |= set(_linked_documents(site, guidance | linked))
-    reached = _behind_links(site, routes, {*named, *found, *mentioned})
-    configs = _configs(site, routes, by_agent)
-    personas = _personas(site, routes, by_agent)
-    personas |= _links_to(site, routes, guidance | personas)
-    return Context(own, guidance | _links_to(site, routes, guidance), reached - own, personas, configs)
+    mentioned |= set(_linked_documents(project, guidance | linked))
+    reached = _behind_links(project, routes, {*named, *found, *mentioned})
+    configs = _configs(project, routes, by_agent)
+    personas = _personas(project, routes, by_agent)
+    personas |= _links_to(project, routes, guidance | personas)
+    return Context(own, guidance | _links_to(project, routes, guidance), reached - own, personas, configs)
 
 
-def _configs(site: Site, routes: Collection[str], by_agent: Mapping[str, Sequence[Graph]]) -> set[Config]:
+def _configs(project: Project, routes: Collection[str], by_agent: Mapping[str, Sequence[Graph]]) -> set[Config]:
     found = set()
     for agent, graphs in by_agent.items():
         for graph in graphs:
             found |= {(path, agent) for path in graph.configs}
             found |= {(runtime.place.path, agent) for runtime in graph.runtimes}
     found |= {(path, "opencode") for path in _opencode_main_agents(by_agent["opencode"])}
-    found |= {(paths.join(folder, name), "gemini") for folder, name in _named(site, _GEMINI_ENV_FILES)}
+    found |= {(paths.join(folder, name), "gemini") for folder, name in _named(project, _GEMINI_ENV_FILES)}
     return {
         Config(route, paths.name_of(path), agent)
         for path, agent in found
-        for route in _routes(site, [site.tree.resolve(path)])
+        for route in _routes(project, [project.tree.resolve(path)])
         if route in routes
     }
 
@@ -119,30 +119,30 @@ def _opencode_main_agents(graphs: Sequence[Graph]) -> set[str]:
     return {node.path for graph in graphs for node in graph.nodes if is_main(node)}
 
 
-def _personas(site: Site, routes: Collection[str], by_agent: Mapping[str, Sequence[Graph]]) -> set[str]:
+def _personas(project: Project, routes: Collection[str], by_agent: Mapping[str, Sequence[Graph]]) -> set[str]:
     graphs = [graph for own_graphs in by_agent.values() for graph in own_graphs]
     configs = {path for graph in graphs for path in graph.configs}
     found = {node.path for graph in graphs for node in graph.nodes if node.kind in _PERSONA_KINDS}
-    found |= {paths.join(folder, name) for folder, name in _named(site, [_GEMINI_SUBAGENTS])}
-    return under(routes, _routes(site, found - configs - _opencode_main_agents(by_agent["opencode"])))
+    found |= {paths.join(folder, name) for folder, name in _named(project, [_GEMINI_SUBAGENTS])}
+    return under(routes, _routes(project, found - configs - _opencode_main_agents(by_agent["opencode"])))
 
 
-def _named(site: Site, names: Collection[str]) -> Iterator[tuple[str, str]]:
-    for folder in site.inventory.folders:
-        listing = site.inventory.listing(folder)
+def _named(project: Project, names: Collection[str]) -> Iterator[tuple[str, str]]:
+    for folder in project.inventory.folders:
+        listing = project.inventory.listing(folder)
         for name in (name for name in names if name.partition("/")[0] in listing):
             path = paths.join(folder, name)
-            if site.tree.exists(path) or any(map(site.tree.is_link, paths.upwards(path, folder))):
+            if project.tree.exists(path) or any(map(project.tree.is_link, paths.upwards(path, folder))):
                 yield folder, name
 
 
-def graphs_in(site: Site, agent: str, folder: str) -> Iterator[Graph]:
+def graphs_in(project: Project, agent: str, folder: str) -> Iterator[Graph]:
     """Return all that an agent could get when started in `folder`: at once or later, trusted or not."""
 
     def graphs_of(scenario: Scenario) -> list[Graph]:
         return [scenario.graph, scenario.later()]
 
-    for graphs in under_each_answer(site, [agent], StartConditions(folder), graphs_of).values():
+    for graphs in under_each_answer(project, [agent], StartConditions(folder), graphs_of).values():
         yield from graphs
 
 
@@ -152,16 +152,16 @@ def _mentioned(graph: Graph) -> Iterator[str]:
         yield from (node.path, *node.attachments)
 
 
-def _whole(site: Site, path: str) -> str:
+def _whole(project: Project, path: str) -> str:
     """A skill is its folder."""
-    is_skill = paths.name_of(path) == "SKILL.md" and paths.parent(path) != site.root
+    is_skill = paths.name_of(path) == "SKILL.md" and paths.parent(path) != project.root
     return paths.parent(path) if is_skill else path
 
 
-def _routes(site: Site, found: Iterable[str]) -> set[str]:
+def _routes(project: Project, found: Iterable[str]) -> set[str]:
     """Where each path itself lies: the links on the way to it are followed, and its last part is not."""
-    real = (paths.join(site.tree.resolve(paths.parent(path)), paths.name_of(path)) for path in found)
-    return {paths.relative(path, site.root) for path in real if paths.is_inside(path, site.root)}
+    real = (paths.join(project.tree.resolve(paths.parent(path)), paths.name_of(path)) for path in found)
+    return {paths.relative(path, project.root) for path in real if paths.is_inside(path, project.root)}
 
 
 def _is_all_in(top: str, routes: Collection[str], others: set[str]) -> bool:
@@ -170,30 +170,30 @@ def _is_all_in(top: str, routes: Collection[str], others: set[str]) -> bool:
     return all(route in others for route in routes if route.startswith(top + "/"))
 
 
-def _behind_links(site: Site, routes: Collection[str], tops: Iterable[str]) -> set[str]:
+def _behind_links(project: Project, routes: Collection[str], tops: Iterable[str]) -> set[str]:
     """All that is at or below `tops`, through any chain of links, with the links themselves."""
     reached: set[str] = set()
     pending = set(tops)
     while pending:
-        hops = {hop for path in pending for hop in _hops(site, path)}
-        new = under(routes, _routes(site, hops)) - reached
+        hops = {hop for path in pending for hop in _hops(project, path)}
+        new = under(routes, _routes(project, hops)) - reached
         reached |= new
-        pending = {path for route in new if site.tree.is_link(path := paths.join(site.root, route))} - hops
+        pending = {path for route in new if project.tree.is_link(path := paths.join(project.root, route))} - hops
     return reached
 
 
-def _hops(site: Site, path: str) -> Iterator[str]:
+def _hops(project: Project, path: str) -> Iterator[str]:
     """Each link on the way to `path`, and then where it leads."""
     for _ in range(_MOST_LINK_HOPS):
-        link = next(filter(site.tree.is_link, reversed(paths.upwards(path, site.root))), None)
+        link = next(filter(project.tree.is_link, reversed(paths.upwards(path, project.root))), None)
         yield link or path
         if link is None:
             return
-        path = paths.normalize(paths.join(paths.parent(link), site.tree.link_target(link)) + path[len(link) :])
+        path = paths.normalize(paths.join(paths.parent(link), project.tree.link_target(link)) + path[len(link) :])
 
 
-def _links_to(site: Site, routes: Collection[str], targets: set[str]) -> set[str]:
-    links = [route for route in routes if site.tree.is_link(paths.join(site.root, route))]
+def _links_to(project: Project, routes: Collection[str], targets: set[str]) -> set[str]:
+    links = [route for route in routes if project.tree.is_link(paths.join(project.root, route))]
     if not links:
         return set()
     kept_folders = {folder for route in routes if route not in targets for folder in folders_above(route)}
@@ -201,18 +201,18 @@ def _links_to(site: Site, routes: Collection[str], targets: set[str]) -> set[str
     return {
         link
         for link in links
-        if any(is_under(hop, gone) for hop in _routes(site, _hops(site, paths.join(site.root, link))))
+        if any(is_under(hop, gone) for hop in _routes(project, _hops(project, paths.join(project.root, link))))
     }
 
 
-def _linked_documents(site: Site, routes: Iterable[str]) -> Iterator[str]:
+def _linked_documents(project: Project, routes: Iterable[str]) -> Iterator[str]:
     """Documents alone: code that a guide points at still comes from `ref`."""
     for route in filter(is_document, routes):
-        path = paths.join(site.root, route)
+        path = paths.join(project.root, route)
         try:
-            text = site.tree.read(path).decode(errors="replace")
+            text = project.tree.read(path).decode(errors="replace")
         except Unreadable:
             continue
         for target in filter(is_document, (unquote("".join(each)) for each in re.findall(_MARKDOWN_LINK, text))):
-            folder = site.root if target.startswith("/") else paths.parent(path)
+            folder = project.root if target.startswith("/") else paths.parent(path)
             yield paths.normalize(paths.join(folder, target.lstrip("/")))

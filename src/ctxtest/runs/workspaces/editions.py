@@ -11,7 +11,7 @@ from ctxtest.files.forms import without_ignored
 from ctxtest.files.git import BlobReader, Git
 from ctxtest.files.machine import CLEAN_MACHINE
 from ctxtest.files.mounted import Contents, FencedStore, MountedStore
-from ctxtest.files.site import Site
+from ctxtest.files.project import Project
 from ctxtest.files.store import Entry
 from ctxtest.files.tree import Tree
 from ctxtest.runs.workspaces.context import Context, find_context
@@ -29,34 +29,34 @@ class Edition(NamedTuple):
     warnings: tuple[str, ...] = ()
 
 
-def commit_edition(site: Site, git: Git, commit: str, secrets: Secrets) -> Edition:
+def commit_edition(project: Project, git: Git, commit: str, secrets: Secrets) -> Edition:
     rows = git.files_of(commit)
     with closing(BlobReader(git)) as blobs:
-        contents = CommitContents(git, blobs, commit, site.root, site.tree)
-        routes, context = _survey(site, contents.entries(), contents, secrets)
+        contents = CommitContents(git, blobs, commit, project.root, project.tree)
+        routes, context = _survey(project, contents.entries(), contents, secrets)
         files = {route: rows[route] for route in routes}
         links = {route: blobs.read(row, row.size) for route, row in files.items() if row.mode == LINK}
     # An absolute link would lead from a workspace back into the user's own files.
     turned = {
-        route: Snapshot(LINK, os.fsencode(paths.relative(target, paths.parent(paths.join(site.root, route)))))
+        route: Snapshot(LINK, os.fsencode(paths.relative(target, paths.parent(paths.join(project.root, route)))))
         for route, text in links.items()
-        if paths.is_inside(target := paths.normalize(os.fsdecode(text)), site.root)
+        if paths.is_inside(target := paths.normalize(os.fsdecode(text)), project.root)
     }
     return Edition(routes, context, {**files, **turned})
 
 
-def work_tree_edition(site: Site, secrets: Secrets) -> Edition:
-    visible = without_ignored(site)
-    entries = {paths.relative(path, site.root): visible.tree.store.entry(path) for path in visible.inventory.files()}
+def work_tree_edition(project: Project, secrets: Secrets) -> Edition:
+    visible = without_ignored(project)
+    entries = {paths.relative(path, project.root): visible.tree.store.entry(path) for path in visible.inventory.files()}
     entries = {route: entry for route, entry in entries.items() if entry is not Entry.SPECIAL}
-    routes, context = _survey(site, entries, site.tree.store, secrets)
+    routes, context = _survey(project, entries, project.tree.store, secrets)
     files: dict[str, Snapshot] = {}
     warnings = []
     for route in sorted(context.own | context.referenced):
-        path = paths.join(site.root, route)
+        path = paths.join(project.root, route)
         if entries[route] is not Entry.LINK:
             files[route] = read_file(path)
-        elif link := read_link(path, site.root):
+        elif link := read_link(path, project.root):
             files[route] = link
         elif route in context.guidance and os.path.exists(path):
             # A copy, so that no run can change it for the next.
@@ -68,10 +68,14 @@ def work_tree_edition(site: Site, secrets: Secrets) -> Edition:
     return Edition(routes, context._replace(own=own, guidance=guidance), files, tuple(warnings))
 
 
-def _survey(site: Site, entries: Mapping[str, Entry], contents: Contents, secrets: Secrets) -> tuple[set[str], Context]:
+def _survey(
+    project: Project, entries: Mapping[str, Entry], contents: Contents, secrets: Secrets
+) -> tuple[set[str], Context]:
     hidden = secrets.among(entries)
     entries = {route: entry for route, entry in entries.items() if route not in hidden and is_safe(route)}
-    store = MountedStore(site.root, entries, contents, FencedStore(site.root, site.tree.store))
-    alone = Site(Tree(store), CLEAN_MACHINE._replace(platform=site.machine.platform), site.root, is_isolated=True)
-    context = find_context(alone, entries, paths.normalize(paths.join(site.root, secrets.start)))
+    store = MountedStore(project.root, entries, contents, FencedStore(project.root, project.tree.store))
+    alone = Project(
+        Tree(store), CLEAN_MACHINE._replace(platform=project.machine.platform), project.root, is_isolated=True
+    )
+    context = find_context(alone, entries, paths.normalize(paths.join(project.root, secrets.start)))
     return entries.keys() - (under(entries, secrets.sources) - context.own - context.referenced), context

@@ -10,7 +10,7 @@ from ctxtest.errors import ContextTestError
 from ctxtest.files import paths
 from ctxtest.files.git import Git, GitError
 from ctxtest.files.machine import Machine
-from ctxtest.files.site import Site, open_site
+from ctxtest.files.project import Project, open_project
 from ctxtest.files.store import DiskStore
 from ctxtest.formats.validated_yaml.parsing import parse_yaml
 from ctxtest.host import Host, with_slashes
@@ -41,13 +41,17 @@ class Inputs(NamedTuple):
 def pin_inputs(host: Host, directory: str, spec: Spec, variants: Sequence[Variant], refs: Iterable[str]) -> Inputs:
     """Raises ContextTestError."""
     directory = real_path(host.disk.native(paths.join(host.shell_folder, directory.removeprefix(host.disk.base))))
-    site = open_site(directory, _on_the_real_disk(host), DiskStore())
-    if site.git is None:
+    project = open_project(directory, _on_the_real_disk(host), DiskStore())
+    if project.git is None:
         raise ContextTestError(f"{directory} is in no Git repository, and eval needs one. Run git init, and commit.")
     try:
-        return _pin(site, site.git, paths.relative(directory, site.root), spec, variants, list(dict.fromkeys(refs)))
+        return _pin(
+            project, project.git, paths.relative(directory, project.root), spec, variants, list(dict.fromkeys(refs))
+        )
     except GitError as error:
-        raise ContextTestError(f"Git cannot read {site.root}: {error}. Check that git status works there.") from error
+        raise ContextTestError(
+            f"Git cannot read {project.root}: {error}. Check that git status works there."
+        ) from error
     except BadSource as error:
         raise ContextTestError(str(error)) from error
     except OSError as error:
@@ -59,19 +63,21 @@ def _on_the_real_disk(host: Host) -> Machine:
     return machine._replace(home=native(machine.home), system=native(machine.system), top=native(machine.top))
 
 
-def _pin(site: Site, git: Git, start: str, spec: Spec, variants: Sequence[Variant], refs: list[str]) -> Inputs:
+def _pin(project: Project, git: Git, start: str, spec: Spec, variants: Sequence[Variant], refs: list[str]) -> Inputs:
     commits = _commits(git, spec, [*refs, *(variant.from_ref for variant in variants if variant.from_ref)])
-    copies = {copy: read_overlay(site, spec, copy) for variant in variants for copy in variant.copy}
-    sources = [source_path(site, spec, copy) for variant in (*spec.eval.variants, *variants) for copy in variant.copy]
-    secrets = Secrets(_routes(site, spec.files), _routes(site, sources), start)
-    editions = {commit: commit_edition(site, git, commit, secrets) for commit in set(commits.values())}
-    work_tree = work_tree_edition(site, secrets)
+    copies = {copy: read_overlay(project, spec, copy) for variant in variants for copy in variant.copy}
+    sources = [
+        source_path(project, spec, copy) for variant in (*spec.eval.variants, *variants) for copy in variant.copy
+    ]
+    secrets = Secrets(_routes(project, spec.files), _routes(project, sources), start)
+    editions = {commit: commit_edition(project, git, commit, secrets) for commit in set(commits.values())}
+    work_tree = work_tree_edition(project, secrets)
     layouts, used_patterns = {}, set()
     for commit in dict.fromkeys(commits[ref] for ref in refs):
         for variant in variants:
             giver = editions[commits[variant.from_ref]] if variant.from_ref else work_tree
             layout = with_context(editions[commit], giver, is_work_tree=giver is work_tree)
-            matches = {pattern: matched_by(site, pattern, layout) for pattern in variant.remove}
+            matches = {pattern: matched_by(project, pattern, layout) for pattern in variant.remove}
             used_patterns |= {(variant.name, pattern) for pattern, routes in matches.items() if routes}
             layout = without(layout, set().union(*matches.values()))
             if variant.removes_all_context:
@@ -89,7 +95,7 @@ def _pin(site: Site, git: Git, start: str, spec: Spec, variants: Sequence[Varian
     warnings = (*idle, *work_tree.warnings, *_empty_submodules(layouts.values()))
     fingerprint = _fingerprint(spec, start, layouts)
     bare = frozenset(variant.name for variant in variants if variant.removes_all_context)
-    return Inputs(site.root, start, site.machine, commits, layouts, fingerprint, warnings, bare)
+    return Inputs(project.root, start, project.machine, commits, layouts, fingerprint, warnings, bare)
 
 
 def _commits(git: Git, spec: Spec, refs: Sequence[str]) -> dict[str, str]:
@@ -116,14 +122,14 @@ def _line_of(spec: Spec, ref: str) -> int | None:
     return next((document.line(place) for place, written in places.items() if written == ref), None)
 
 
-def _routes(site: Site, named: Iterable[str]) -> frozenset[str]:
+def _routes(project: Project, named: Iterable[str]) -> frozenset[str]:
     """Of each path itself, and of where it leads if it is a link."""
     spellings = (
         spelling
         for path in map(with_slashes, named)
         for spelling in (paths.join(real_path(os.path.dirname(path)), paths.name_of(path)), real_path(path))
     )
-    return frozenset(paths.relative(path, site.root) for path in spellings if paths.is_inside(path, site.root))
+    return frozenset(paths.relative(path, project.root) for path in spellings if paths.is_inside(path, project.root))
 
 
 def _empty_submodules(layouts: Iterable[Layout]) -> Iterator[str]:

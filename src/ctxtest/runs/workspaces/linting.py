@@ -10,7 +10,7 @@ from ctxtest.discovery.scenarios import Scenario, StartConditions, open_scenario
 from ctxtest.discovery.view import is_projects
 from ctxtest.files import paths
 from ctxtest.files.machine import Machine
-from ctxtest.files.site import Site, open_site
+from ctxtest.files.project import Project, open_project
 from ctxtest.files.store import DiskStore
 from ctxtest.files.tree import Unreadable
 from ctxtest.graph import Graph, Kind, Node, Reason, State
@@ -58,30 +58,30 @@ def adapters_of(agent: AgentCommand) -> tuple[str, ...]:
 
 def lint_workspace(cwd: str, machine: Machine, agents: Sequence[AgentCommand]) -> Lint:
     cwd, sights = with_slashes(cwd), {}
-    plain = open_site(cwd, machine, DiskStore())
+    plain = open_project(cwd, machine, DiskStore())
     everyones = [open_scenario(plain, name, StartConditions(cwd)) for name in AGENTS]
     for agent in agents:
-        site = _site_of(agent, cwd, machine) if agent.env else plain
-        scenarios = [open_scenario(site, name, StartConditions(cwd)) for name in adapters_of(agent)]
-        sights[agent.name] = _sight(agent.name, site, scenarios)
+        project = _project_of(agent, cwd, machine) if agent.env else plain
+        scenarios = [open_scenario(project, name, StartConditions(cwd)) for name in adapters_of(agent)]
+        sights[agent.name] = _sight(agent.name, project, scenarios)
         everyones += scenarios
     skills = (node for scenario in everyones for node in _reachable(scenario) if node.kind is Kind.SKILL)
     return Lint(sights, frozenset(name for node in skills for name in (node.name, *node.aliases) if name))
 
 
-def _site_of(agent: AgentCommand, cwd: str, machine: Machine) -> Site:
+def _project_of(agent: AgentCommand, cwd: str, machine: Machine) -> Project:
     added = dict(agent.env)
     own = machine._replace(env={**machine.env, **added}, home=added.get("HOME", machine.home))
-    return open_site(cwd, own, DiskStore())
+    return open_project(cwd, own, DiskStore())
 
 
 def leftover_warnings(variant: str, cwd: str, machine: Machine, agents: Sequence[AgentCommand]) -> Iterator[str]:
     """Return warnings that name all that could still give context, in a workspace that should hold none."""
     cwd = with_slashes(cwd)
     for agent in agents:
-        site = _site_of(agent, cwd, machine)
-        graphs = [graph for name in adapters_of(agent) for graph in graphs_in(site, name, cwd)]
-        files = sorted({path for graph in graphs for path in _leftover_files(site, graph)})
+        project = _project_of(agent, cwd, machine)
+        graphs = [graph for name in adapters_of(agent) for graph in graphs_in(project, name, cwd)]
+        files = sorted({path for graph in graphs for path in _leftover_files(project, graph)})
         if files:
             yield (
                 f"The variant {variant} still gives {agent.name} context from {series(files, most=len(files))}, which"
@@ -89,10 +89,10 @@ def leftover_warnings(variant: str, cwd: str, machine: Machine, agents: Sequence
             )
         programs = sorted(
             {
-                f"{runtime.label} in {site.show(runtime.place.path)}"
+                f"{runtime.label} in {project.display_path(runtime.place.path)}"
                 for graph in graphs
                 for runtime in graph.runtimes
-                if paths.is_inside(runtime.place.path, site.root)
+                if paths.is_inside(runtime.place.path, project.root)
             }
         )
         if programs:
@@ -102,29 +102,33 @@ def leftover_warnings(variant: str, cwd: str, machine: Machine, agents: Sequence
             )
 
 
-def _leftover_files(site: Site, graph: Graph) -> Iterator[str]:
+def _leftover_files(project: Project, graph: Graph) -> Iterator[str]:
     """Return the project's files that the agent could load, and those outside that the project makes it load."""
     for node in graph.nodes:
-        is_chosen_here = node.reason.place is not None and paths.is_inside(node.reason.place.path, site.root)
-        if node.state in _MAY_LOAD and (is_chosen_here or paths.is_inside(node.path, site.root)):
-            yield site.show(node.path)
+        is_chosen_here = node.reason.place is not None and paths.is_inside(node.reason.place.path, project.root)
+        if node.state in _MAY_LOAD and (is_chosen_here or paths.is_inside(node.path, project.root)):
+            yield project.display_path(node.path)
 
 
 def _reachable(scenario: Scenario) -> list[Node]:
     return [node for node in (*scenario.graph.nodes, *scenario.later().nodes) if node.state in _MAY_LOAD]
 
 
-def _sight(agent: str, site: Site, scenarios: Sequence[Scenario]) -> _Sight:
+def _sight(agent: str, project: Project, scenarios: Sequence[Scenario]) -> _Sight:
     nodes = [node for scenario in scenarios for node in _reachable(scenario)]
     sent = [node for node in nodes if node.state is State.SENT]
-    own = [node for node in sent if is_projects(site, node)]
-    sources = (site.show(node.path) for node in own if node.kind not in _LISTED and not node.is_mention)
+    own = [node for node in sent if is_projects(project, node)]
+    sources = (project.display_path(node.path) for node in own if node.kind not in _LISTED and not node.is_mention)
     skills = sorted({node.name for node in own if node.kind is Kind.SKILL})
     size = max(sum(node.sent_bytes for node in scenario.graph.nodes if node in own) for scenario in scenarios)
     return _Sight(
         Discovery(agent, "", tuple(dict.fromkeys(sources)), tuple(skills), size),
-        {site.show(node.path) for node in sent if not is_projects(site, node) and site.tree.is_file(node.path)},
-        {site.show(node.path) for node in nodes if node.kind not in _LISTED},
+        {
+            project.display_path(node.path)
+            for node in sent
+            if not is_projects(project, node) and project.tree.is_file(node.path)
+        },
+        {project.display_path(node.path) for node in nodes if node.kind not in _LISTED},
         scenarios[0].graph.refusal if len(scenarios) == 1 else None,
         tuple(_looks(scenario) for scenario in scenarios),
     )
@@ -132,21 +136,27 @@ def _sight(agent: str, site: Site, scenarios: Sequence[Scenario]) -> _Sight:
 
 def _looks(scenario: Scenario) -> Hashable:
     """All that reaches the agent by itself, with its config and the helper files of its skills."""
-    site, nodes = scenario.site, _reachable(scenario)
+    project, nodes = scenario.project, _reachable(scenario)
     skills = {paths.parent(node.path) for node in nodes if paths.name_of(node.path) == "SKILL.md"}
-    folders = (folder for top in skills if paths.is_inside(top, site.root) for folder in walk_whole(site, top))
-    files = {paths.join(folder, name) for folder in folders for name in site.inventory.listing(folder)}
+    folders = (folder for top in skills if paths.is_inside(top, project.root) for folder in walk_whole(project, top))
+    files = {paths.join(folder, name) for folder in folders for name in project.inventory.listing(folder)}
     files |= {*scenario.graph.configs, *(path for node in nodes for path in node.attachments)}
     files |= {runtime.place.path for runtime in scenario.graph.runtimes}
     return (
-        tuple((site.show(node.path), node.state, node.name, node.text.text, node.body.text) for node in nodes),
-        frozenset((site.show(path), _content(site, path)) for path in files if paths.is_inside(path, site.root)),
+        tuple(
+            (project.display_path(node.path), node.state, node.name, node.text.text, node.body.text) for node in nodes
+        ),
+        frozenset(
+            (project.display_path(path), _content(project, path))
+            for path in files
+            if paths.is_inside(path, project.root)
+        ),
     )
 
 
-def _content(site: Site, path: str) -> bytes | None:
+def _content(project: Project, path: str) -> bytes | None:
     try:
-        return site.tree.read(path)
+        return project.tree.read(path)
     except Unreadable:
         return None
 

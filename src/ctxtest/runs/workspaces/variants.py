@@ -8,7 +8,7 @@ from ctxtest.contract.patterns import PathPattern, matches_name
 from ctxtest.errors import ContextTestError
 from ctxtest.files import paths
 from ctxtest.files.git import BlobReader, Git
-from ctxtest.files.site import Site
+from ctxtest.files.project import Project
 from ctxtest.host import with_slashes
 from ctxtest.runs.spec.model import Copy, Spec
 from ctxtest.runs.workspaces.context import Context, is_document
@@ -44,46 +44,49 @@ def without_any_context(git: Git, layout: Layout, code: Context, giver: Context)
     return kept
 
 
-def matched_by(site: Site, pattern: PathPattern, layout: Layout) -> set[str]:
+def matched_by(project: Project, pattern: PathPattern, layout: Layout) -> set[str]:
     def matches(route: str) -> bool:
-        path = paths.join(site.root, route)
-        may_be_folder = layout[route].mode == LINK and site.tree.is_folder(path)
-        return matches_name(site, pattern, path) or (
-            may_be_folder and matches_name(site, pattern, path, is_folder=True)
+        path = paths.join(project.root, route)
+        may_be_folder = layout[route].mode == LINK and project.tree.is_folder(path)
+        return matches_name(project, pattern, path) or (
+            may_be_folder and matches_name(project, pattern, path, is_folder=True)
         )
 
     return set(filter(matches, layout))
 
 
-def source_path(site: Site, spec: Spec, copy: Copy) -> str:
+def source_path(project: Project, spec: Spec, copy: Copy) -> str:
     folder = real_path(os.path.dirname(spec.path))
-    return paths.normalize(paths.join(folder, site.machine.expand_home(with_slashes(copy.source))))
+    return paths.normalize(paths.join(folder, project.machine.expand_home(with_slashes(copy.source))))
 
 
-def read_overlay(site: Site, spec: Spec, copy: Copy) -> Layout:
+def read_overlay(project: Project, spec: Spec, copy: Copy) -> Layout:
     """Raises ContextTestError."""
     try:
-        return _overlay(site, copy, source_path(site, spec, copy))
+        return _overlay(project, copy, source_path(project, spec, copy))
     except BadSource as error:
-        problem = str(error).replace(paths.join(site.root, ""), "")
+        problem = str(error).replace(paths.join(project.root, ""), "")
     except OSError as error:
-        problem = f"{site.show(error.filename or copy.source)} cannot be read ({error.strerror}). Make it readable."
+        problem = (
+            f"{project.display_path(error.filename or copy.source)} cannot be "
+            f"read ({error.strerror}). Make it readable."
+        )
     raise ContextTestError(f"{spec.name}:{copy.line}: {problem}")
 
 
-def _overlay(site: Site, copy: Copy, source: str) -> Layout:
+def _overlay(project: Project, copy: Copy, source: str) -> Layout:
     if not os.path.exists(source):
         raise BadSource(f"the source {copy.source} does not exist. Write its path from this file's folder.")
     if not (is_safe(copy.target) or (copy.target == "." and os.path.isdir(source))):
         raise BadSource(f"copy cannot write to {copy.target}. Name a target inside the project, and outside .git.")
     real = real_path(source)
-    files = read_all(real, copy.target, lambda path: paths.is_inside(path, site.root) or paths.is_inside(path, real))
-    return without(files, _ignored(site, real, copy.target, files))
+    files = read_all(real, copy.target, lambda path: paths.is_inside(path, project.root) or paths.is_inside(path, real))
+    return without(files, _ignored(project, real, copy.target, files))
 
 
-def _ignored(site: Site, source: str, target: str, files: Layout) -> set[str]:
+def _ignored(project: Project, source: str, target: str, files: Layout) -> set[str]:
     """Litter in a source folder, such as `__pycache__`, unless the whole source is ignored."""
-    if not (os.path.isdir(source) and paths.is_inside(source, site.root)) or site.inventory.is_ignored(source):
+    if not (os.path.isdir(source) and paths.is_inside(source, project.root)) or project.inventory.is_ignored(source):
         return set()
     origins = {route: paths.join(source, route.removeprefix(target + "/")) for route in files}
-    return {route for route, path in origins.items() if site.inventory.is_ignored(path)}
+    return {route for route, path in origins.items() if project.inventory.is_ignored(path)}

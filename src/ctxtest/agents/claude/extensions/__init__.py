@@ -26,7 +26,7 @@ CONTEXT_NAMES = (*(f".claude/{kind}" for kind in KINDS), ".mcp.json")
 def discover(launch: Launch, settings: Settings) -> Graph:
     plugins = find_plugins(launch, settings)
     subagents = find_subagents(launch, settings, plugins.all)
-    start = start_skills(launch, settings, plugins.all, read_policy(launch.site, settings, subagents.no_skill_tool))
+    start = start_skills(launch, settings, plugins.all, read_policy(launch.project, settings, subagents.no_skill_tool))
     opening = [find_styles(launch, settings, plugins.all), subagents.listing]
     return combine(
         [
@@ -43,7 +43,7 @@ def discover(launch: Launch, settings: Settings) -> Graph:
 
 def reach(launch: Launch, settings: Settings, folders: Sequence[str]) -> Graph:
     plugins = find_plugins(launch, settings).all
-    policy = read_policy(launch.site, settings, find_subagents(launch, settings, plugins).no_skill_tool)
+    policy = read_policy(launch.project, settings, find_subagents(launch, settings, plugins).no_skill_tool)
     return within_reach(launch, settings, start_skills(launch, settings, plugins, policy), folders)
 
 

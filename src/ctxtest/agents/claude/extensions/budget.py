@@ -8,7 +8,7 @@ from ctxtest.agents.claude.extensions import bundled
 from ctxtest.agents.claude.extensions.policy import Policy
 from ctxtest.agents.claude.extensions.skill import Skill
 from ctxtest.agents.claude.measures import columns, first_units, units
-from ctxtest.files.site import Site
+from ctxtest.files.project import Project
 from ctxtest.graph import (
     NO_TEXT,
     Budget,
@@ -41,7 +41,7 @@ class _Line(NamedTuple):
     """The length of `: text`, or 0 for a line that has none to lose."""
 
 
-def fit(site: Site, entries: Sequence[Listed], policy: Policy, bundled_lines: Mapping[str, int]) -> Graph:
+def fit(project: Project, entries: Sequence[Listed], policy: Policy, bundled_lines: Mapping[str, int]) -> Graph:
     """One message of the listing. Every name is kept, and a description arrives whole or not at all."""
     cut = [_cut(entry, policy.description_limit) for entry in entries]
     lines = [_line(entry, node) for entry, (node, _) in zip(entries, cut, strict=True)]
@@ -51,7 +51,7 @@ def fit(site: Site, entries: Sequence[Listed], policy: Policy, bundled_lines: Ma
     nodes, problems = [], []
     for entry, (node, problem) in zip(entries, cut, strict=True):
         if node.name in squeezed:
-            node, problem = _squeeze(site, entry.skill, policy, wanted)
+            node, problem = _squeeze(project, entry.skill, policy, wanted)
         nodes.append(node)
         problems += [problem] if problem else []
     budgets = (Budget("skill listing", wanted, policy.budget, "characters"),) if entries else ()
@@ -112,7 +112,7 @@ def _cut(entry: Listed, limit: int) -> tuple[Node, Problem | None]:
     return _losing(node, kept, Reason(Cause.OVER_BUDGET, why, fix)), problem
 
 
-def _squeeze(site: Site, skill: Skill, policy: Policy, wanted: int) -> tuple[Node, Problem]:
+def _squeeze(project: Project, skill: Skill, policy: Policy, wanted: int) -> tuple[Node, Problem]:
     over = f"Claude Code's skill listing is over its budget of {policy.budget:,} characters"
     message = f"{over}, so `{skill.name}` is listed by name only and the model cannot tell when to use it."
     remedy = f"set `disable-model-invocation` on skills that only people run, or {policy.budget_fix}."
@@ -121,7 +121,9 @@ def _squeeze(site: Site, skill: Skill, policy: Policy, wanted: int) -> tuple[Nod
         Cause.OVER_BUDGET, message, f"Cut {wanted - policy.budget:,} characters from descriptions, {remedy}"
     )
     folder = skill.origin.folder
-    shared = SharedCause(Place(folder), f"{over}, so some of {site.show(folder)} is listed by name only.", fix)
+    shared = SharedCause(
+        Place(folder), f"{over}, so some of {project.display_path(folder)} is listed by name only.", fix
+    )
     place = Place(skill.path, skill.node.text.line_at(0))
     return _losing(skill.node, 0, reason), Problem(Code.SKILL_LIST_LIMIT, place, message, fix, shared=shared)
 

@@ -5,26 +5,29 @@ from ctxtest.agents.claude.extensions.document import MAX_MARKDOWN_BYTES
 from ctxtest.agents.claude.extensions.folders import markdown_files
 from ctxtest.agents.claude.extensions.skill import Found, Origin, gathered, read_skill, skipped
 from ctxtest.files import paths
-from ctxtest.files.site import Site, cached
+from ctxtest.files.project import Project, cached
 from ctxtest.graph import Cause, Graph, Place, Reason
 
 
 @cached
-def read_command_folder(site: Site, origin: Origin) -> Found:
-    walk = markdown_files(site, origin.folder)
+def read_command_folder(project: Project, origin: Origin) -> Found:
+    walk = markdown_files(project, origin.folder)
     skill_files = {paths.parent(path): path for path in reversed(walk.files) if _is_skill_file(path)}
     # `x.md` comes before `x/SKILL.md`, and so wins their name.
     files = sorted(walk.files, key=lambda path: (collation_key(_name(path, origin)), _is_skill_file(path)))
-    found = [_read(site, origin, path, skill_files.get(paths.parent(path), path)) for path in files]
+    found = [_read(project, origin, path, skill_files.get(paths.parent(path), path)) for path in files]
     return gathered([*found, Found((), Graph(gaps=tuple(gap._replace(instructions=False) for gap in walk.gaps)))])
 
 
-def _read(site: Site, origin: Origin, path: str, taken_by: str) -> Found:
+def _read(project: Project, origin: Origin, path: str, taken_by: str) -> Found:
     name = _name(path, origin)
     if taken_by == path:
-        return read_skill(site, path, name, origin, MAX_MARKDOWN_BYTES)
-    why = f"{site.show(taken_by)} makes its whole folder one command, so Claude Code drops the files beside it."
-    reason = Reason(Cause.SHADOWED, why, f"Move or rename {site.show(taken_by)}.", Place(taken_by))
+        return read_skill(project, path, name, origin, MAX_MARKDOWN_BYTES)
+    why = (
+        f"{project.display_path(taken_by)} makes its whole folder one command, "
+        f"so Claude Code drops the files beside it."
+    )
+    reason = Reason(Cause.SHADOWED, why, f"Move or rename {project.display_path(taken_by)}.", Place(taken_by))
     # In a sub-folder they are that command's helper files.
     return skipped(path, name, origin.scope, reason, is_fault=paths.parent(path) == origin.folder)
 

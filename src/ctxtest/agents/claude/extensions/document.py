@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from ctxtest.agents.claude.extensions import reasons
 from ctxtest.agents.claude.frontmatter import WHITESPACE, Fields, Split, parse_fields, split_frontmatter
-from ctxtest.files.site import Site, cached
+from ctxtest.files.project import Project, cached
 from ctxtest.files.store import Entry
 from ctxtest.files.tree import Unreadable
 from ctxtest.graph import NO_TEXT, Cause, Code, Excerpt, Omission, Place, Problem, Reason
@@ -71,19 +71,19 @@ class Document(NamedTuple):
 
 
 @cached
-def read_document(site: Site, path: str, limit: int) -> Document | Reason:
+def read_document(project: Project, path: str, limit: int) -> Document | Reason:
     """The reason stands for a file that gives nothing."""
-    if site.tree.is_dangling(path):
-        return reasons.dangling(site, path)
-    if site.tree.entry(path) in (Entry.SPECIAL, Entry.FOLDER):
-        why = f"{site.show(path)} is not a regular file, so Claude Code skips it."
+    if project.tree.is_dangling(path):
+        return reasons.dangling(project, path)
+    if project.tree.entry(path) in (Entry.SPECIAL, Entry.FOLDER):
+        why = f"{project.display_path(path)} is not a regular file, so Claude Code skips it."
         return Reason(Cause.INVALID, why, "Replace it with a Markdown file.")
     try:
-        if (size := site.tree.size(path)) > limit:
-            return reasons.too_large(site, path, size, limit)
-        content = site.tree.read(path)
+        if (size := project.tree.size(path)) > limit:
+            return reasons.too_large(project, path, size, limit)
+        content = project.tree.read(path)
     except Unreadable as error:
-        return reasons.unreadable(site, path, error)
+        return reasons.unreadable(project, path, error)
     split = split_frontmatter(content.decode("utf-8-sig", "replace"))
     return Document(path, split, parse_fields(split.header), _garbling(path, content))
 

@@ -6,7 +6,7 @@ from ctxtest.agents.base import Launch
 from ctxtest.agents.claude.extensions import reasons
 from ctxtest.agents.claude.settings import Settings
 from ctxtest.files import paths
-from ctxtest.files.site import Site, cached
+from ctxtest.files.project import Project, cached
 from ctxtest.files.tree import Unreadable
 from ctxtest.graph import Cause, Gap, Reason, Scope
 
@@ -29,32 +29,32 @@ def sources(launch: Launch, settings: Settings, kind: str) -> list[Source]:
     """The folders of one kind that are there: managed, user, then the project's from the nearest outwards."""
     folders = {paths.join(settings.managed_dir, f".claude/{kind}"): Scope.MANAGED}
     folders.setdefault(paths.join(settings.config_dir, kind), Scope.USER)
-    for folder in project_folders(launch.site, launch.cwd):
+    for folder in project_folders(launch.project, launch.cwd):
         folders.setdefault(paths.join(folder, f".claude/{kind}"), Scope.PROJECT)
     git_root, main, _ = settings.checkout
     if git_root and main and not launch.tree.exists(paths.join(git_root, f".claude/{kind}")):
         folders.setdefault(paths.join(main, f".claude/{kind}"), Scope.PROJECT)
-    present = (item for item in folders.items() if launch.site.tree.is_present(item[0]))
+    present = (item for item in folders.items() if launch.project.tree.is_present(item[0]))
     return [Source(folder, scope, switch_for(settings, kind, scope)) for folder, scope in present]
 
 
 @cached
-def project_folders(site: Site, cwd: str) -> list[str]:
+def project_folders(project: Project, cwd: str) -> list[str]:
     """From the start folder up to the first one with a `.git`, and never as far as home."""
     folders = []
-    for folder in site.machine.upwards(cwd):
-        if folder == site.tree.resolve(site.machine.home):
+    for folder in project.machine.upwards(cwd):
+        if folder == project.tree.resolve(project.machine.home):
             break
         folders.append(folder)
-        if site.tree.exists(paths.join(folder, ".git")):
+        if project.tree.exists(paths.join(folder, ".git")):
             break
     return folders
 
 
-def passes_link(site: Site, path: str, folder: str) -> bool:
+def passes_link(project: Project, path: str, folder: str) -> bool:
     """Whether there is a link on the way from `folder` down to `path`."""
-    return path != folder and site.tree.resolve(path) != paths.join(
-        site.tree.resolve(folder), paths.relative(path, folder)
+    return path != folder and project.tree.resolve(path) != paths.join(
+        project.tree.resolve(folder), paths.relative(path, folder)
     )
 
 
@@ -73,33 +73,33 @@ def switch_for(settings: Settings, kind: str, scope: Scope) -> Reason | None:
 
 
 @cached
-def markdown_files(site: Site, top: str) -> Walk:
+def markdown_files(project: Project, top: str) -> Walk:
     """Every `*.md` at any depth, through links, and each dangling link. A folder is entered once."""
     files, gaps, pending, entered = [], [], [top], set()
-    if site.tree.is_dangling(top):
+    if project.tree.is_dangling(top):
         return Walk((top,), ())
     while pending:
         folder = pending.pop()
-        if (real := site.tree.resolve(folder)) in entered:
+        if (real := project.tree.resolve(folder)) in entered:
             continue
         entered.add(real)
         try:
-            inside = [paths.join(folder, name) for name in site.tree.listing(folder)]
+            inside = [paths.join(folder, name) for name in project.tree.listing(folder)]
         except Unreadable as error:
-            gaps.append(Gap(reasons.unreadable(site, folder, error), instructions=True, skills=True))
+            gaps.append(Gap(reasons.unreadable(project, folder, error), instructions=True, skills=True))
             continue
-        pending += filter(site.tree.is_folder, reversed(inside))
+        pending += filter(project.tree.is_folder, reversed(inside))
         files += [
             path
             for path in inside
-            if (path.endswith(".md") or site.tree.is_dangling(path)) and not site.tree.is_folder(path)
+            if (path.endswith(".md") or project.tree.is_dangling(path)) and not project.tree.is_folder(path)
         ]
     return Walk(tuple(files), tuple(gaps))
 
 
-def markdown_at(site: Site, path: str) -> Walk:
+def markdown_at(project: Project, path: str) -> Walk:
     """A plugin may name a single file where a folder is usual."""
-    return Walk((path,), ()) if site.tree.is_file(path) else markdown_files(site, path)
+    return Walk((path,), ()) if project.tree.is_file(path) else markdown_files(project, path)
 
 
 def by_precedence(found: list[Source]) -> list[Source]:

@@ -34,7 +34,7 @@ def after_reads(launch: Launch, settings: Settings, start: Start, reads: Sequenc
                 listing.release(bare.name)
         new = [skill for skill in named if (skill.path, skill.name) not in announced]
         announced.update((skill.path, skill.name) for skill in new)
-        reason = Reason(Cause.TOUCHED, f"Claude Code lists it after reading {launch.site.show(path)}.")
+        reason = Reason(Cause.TOUCHED, f"Claude Code lists it after reading {launch.project.display_path(path)}.")
         parts += [_announce(launch, listing, [_because(skill, reason) for skill in (*woken, *new)]), found.rest]
     return combine([*parts, Graph(tuple(withheld(skill.node, waiting(skill)) for skill in dormant))])
 
@@ -55,14 +55,14 @@ def _folders_between(cwd: str, path: str) -> list[str]:
 
 def _nested(launch: Launch, settings: Settings, holder: str) -> Found:
     folder = paths.join(holder, ".claude/skills")
-    if not launch.site.tree.is_present(folder):
+    if not launch.project.tree.is_present(folder):
         return Found()
     off = switch_for(settings, "skills", Scope.NESTED)
-    if not off and launch.site.inventory.is_ignored(holder):
-        shown = launch.site.show(holder)
+    if not off and launch.project.inventory.is_ignored(holder):
+        shown = launch.project.display_path(holder)
         why = f"Git ignores {shown}, so Claude Code adds no skills from it on reading a file there."
         off = Reason(Cause.EXCLUDED, why, f"Start Claude Code in {shown}, or stop ignoring that folder.")
-    return read_skill_folder(launch.site, Origin(folder, Scope.NESTED)).unless(off)
+    return read_skill_folder(launch.project, Origin(folder, Scope.NESTED)).unless(off)
 
 
 def _named(launch: Launch, listing: Listing, nested: Sequence[Skill], woken: Sequence[Skill]) -> list[Skill]:
@@ -71,7 +71,7 @@ def _named(launch: Launch, listing: Listing, nested: Sequence[Skill], woken: Seq
 
 
 def _under_any_name(launch: Launch, listing: Listing, skill: Skill, has_namesake: bool) -> Skill:
-    why = f"Claude Code lists this skill only after it reads a file in {launch.site.show(_holder(skill))}."
+    why = f"Claude Code lists this skill only after it reads a file in {launch.project.display_path(_holder(skill))}."
     fix = "Name such a file under `touching`, start there, or move the skill up to the start folder's .claude/skills."
     skill = _because(skill, Reason(Cause.NEEDS_TOUCH, why, fix))
     if listing.is_taken(skill.name):

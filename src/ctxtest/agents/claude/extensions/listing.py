@@ -9,7 +9,7 @@ from ctxtest.agents.claude.extensions.graphs import withheld
 from ctxtest.agents.claude.extensions.policy import Override, Policy
 from ctxtest.agents.claude.extensions.skill import Skill
 from ctxtest.agents.combining import combine
-from ctxtest.files.site import Site
+from ctxtest.files.project import Project
 from ctxtest.graph import Cause, Code, Graph, Node, Place, Problem, Reason, Scope, State
 
 _OVERRIDE_CAUSES = {"off": Cause.EXCLUDED, "user-invocable-only": Cause.MANUAL_ONLY, "name-only": Cause.EXCLUDED}
@@ -18,8 +18,8 @@ _OVERRIDE_CAUSES = {"off": Cause.EXCLUDED, "user-invocable-only": Cause.MANUAL_O
 class Listing:
     """The names handed out so far in one conversation."""
 
-    def __init__(self, site: Site, policy: Policy) -> None:
-        self._site, self._policy = site, policy
+    def __init__(self, project: Project, policy: Policy) -> None:
+        self._project, self._policy = project, policy
         self._overrides = {override.name: override for override in policy.overrides}
         self._listed: dict[str, Skill] = {}
         self._first: dict[str, Skill] = {}
@@ -27,14 +27,14 @@ class Listing:
         self._reserved: set[str] = set()
 
     def copy(self) -> "Listing":
-        other = Listing(self._site, self._policy)
+        other = Listing(self._project, self._policy)
         other._listed, other._first, other._aliases = dict(self._listed), dict(self._first), set(self._aliases)
         other._reserved = set(self._reserved)
         return other
 
     def preview(self, skill: Skill) -> Graph:
         """What announcing `skill` would give, without handing out its name."""
-        other = Listing(self._site, self._policy)
+        other = Listing(self._project, self._policy)
         other._listed = {name: self._listed[name] for name in (skill.name,) if name in self._listed}
         other._first = {name: self._first[name] for name in (skill.name, skill.alias) if name in self._first}
         other._aliases = self._aliases & {skill.alias}
@@ -64,12 +64,12 @@ class Listing:
             if hidden and (hidden.cause is Cause.EXCLUDED or not winner):
                 others.append(Graph((withheld(skill.node, hidden),)))
             elif winner:
-                others.append(shadow(self._site, skill, winner))
+                others.append(shadow(self._project, skill, winner))
             else:
                 self._listed[skill.name] = skill
                 name_only = _override_reason(override) if override and override.mode == "name-only" else None
                 entries.append(Listed(skill, shown_alias, name_only, insertion))
-        return combine([fit(self._site, entries, self._policy, self._bundled_lines() if is_first else {}), *others])
+        return combine([fit(self._project, entries, self._policy, self._bundled_lines() if is_first else {}), *others])
 
     def _with_alias(self, skill: Skill, names: Collection[str]) -> tuple[Skill, str]:
         alias = skill.alias
@@ -103,18 +103,18 @@ class Listing:
         return whole | {name: len(f"- {name}") for name in names if modes.get(name) == "name-only"}
 
 
-def shadow(site: Site, skill: Skill, winner: Skill) -> Graph:
-    if is_same(site, skill.node, winner.node):
-        return Graph((withheld(skill.node, reasons.duplicate(site, winner.path)),))
+def shadow(project: Project, skill: Skill, winner: Skill) -> Graph:
+    if is_same(project, skill.node, winner.node):
+        return Graph((withheld(skill.node, reasons.duplicate(project, winner.path)),))
     noun = "command" if skill.origin.is_command else "skill"
-    reason = reasons.shadowed(site, noun, skill.name, winner.path)
+    reason = reasons.shadowed(project, noun, skill.name, winner.path)
     return Graph((withheld(skill.node, reason),), (shadow_problem(skill.node, reason),))
 
 
-def is_same(site: Site, one: Node, other: Node) -> bool:
+def is_same(project: Project, one: Node, other: Node) -> bool:
     """Whether nothing is lost when one hides the other."""
     same_text = one.text.text == other.text.text and one.body.text.split() == other.body.text.split()
-    return same_text or site.tree.resolve(one.path) == site.tree.resolve(other.path)
+    return same_text or project.tree.resolve(one.path) == project.tree.resolve(other.path)
 
 
 def shadow_problem(node: Node, reason: Reason, *, harmless: bool = False) -> Problem:

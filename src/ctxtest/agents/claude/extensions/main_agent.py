@@ -18,7 +18,7 @@ class MainAgent(NamedTuple):
 
 
 def main_agent(launch: Launch, settings: Settings, agent: Node, chosen_at: Place, *, of_plugin: bool) -> MainAgent:
-    document = read_document(launch.site, agent.path, MAX_MARKDOWN_BYTES)
+    document = read_document(launch.project, agent.path, MAX_MARKDOWN_BYTES)
     if isinstance(document, Reason):
         return MainAgent()
     why = f"The `agent` setting makes `{agent.name}` the main agent, so its body is the system prompt."

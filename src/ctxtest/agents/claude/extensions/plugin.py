@@ -8,7 +8,7 @@ from ctxtest.agents.claude.extensions.plugin_faults import Fault, manifest_fault
 from ctxtest.agents.claude.extensions.skill_folder import MANIFEST
 from ctxtest.agents.claude.settings_file import JsonFile, read_json
 from ctxtest.files import paths
-from ctxtest.files.site import Site
+from ctxtest.files.project import Project
 from ctxtest.graph import Cause, Code, Gap, Graph, Place, Problem, Reason, Scope
 
 
@@ -28,12 +28,12 @@ class Plugin(NamedTuple):
     """Each is `NAME` or `NAME@MARKETPLACE`."""
 
 
-def read_plugin(site: Site, name: str, root: str, boundary: str, entry: Mapping[str, Any]) -> Plugin:
+def read_plugin(project: Project, name: str, root: str, boundary: str, entry: Mapping[str, Any]) -> Plugin:
     """`entry` is what the marketplace says about it."""
     path = paths.join(root, MANIFEST)
-    found = read_json(site, path)
+    found = read_json(project, path)
     manifest = found or JsonFile(path, {})
-    off = _fault(site, root, manifest) if found else None
+    off = _fault(project, root, manifest) if found else None
 
     def part(key: str, default: str) -> tuple[str, ...]:
         listed = _paths(root, manifest.data.get(key))
@@ -46,15 +46,15 @@ def read_plugin(site: Site, name: str, root: str, boundary: str, entry: Mapping[
     skills = [*_paths(root, manifest.data.get("skills")), *_paths(root, entry.get("skills"))]
     if not (entry.get("source") == "./" and entry.get("skills")):
         default = paths.join(root, "skills")
-        skills.insert(0, default if site.tree.exists(default) or skills else root)
+        skills.insert(0, default if project.tree.exists(default) or skills else root)
     prefix = manifest.data.get("name")
-    report = _report(site, manifest, off)
-    gaps = report.gaps if off else (*report.gaps, *_version_gaps(site, manifest))
+    report = _report(project, manifest, off)
+    gaps = report.gaps if off else (*report.gaps, *_version_gaps(project, manifest))
     return Plugin(
         prefix=prefix if isinstance(prefix, str) and prefix else name,
         root=root,
-        scope=Scope.PROJECT if paths.is_inside(root, site.root) else Scope.USER,
-        boundary=site.tree.resolve(boundary),
+        scope=Scope.PROJECT if paths.is_inside(root, project.root) else Scope.USER,
+        boundary=project.tree.resolve(boundary),
         skills=tuple(dict.fromkeys(skills)),
         commands=part("commands", "commands"),
         agents=part("agents", "agents"),
@@ -65,19 +65,20 @@ def read_plugin(site: Site, name: str, root: str, boundary: str, entry: Mapping[
     )
 
 
-def failed(site: Site, plugin: Plugin, fault: Fault, place: Place) -> Plugin:
+def failed(project: Project, plugin: Plugin, fault: Fault, place: Place) -> Plugin:
     """Only a fault in the project is for its maintainer to mend."""
-    reason = _failure(site, plugin.root, fault, place)
-    problems = [Problem(Code.SKIPPED_SKILL, place, reason.why, fault.fix)] * paths.is_inside(place.path, site.root)
+    reason = _failure(project, plugin.root, fault, place)
+    problems = [Problem(Code.SKIPPED_SKILL, place, reason.why, fault.fix)] * paths.is_inside(place.path, project.root)
     return plugin._replace(off=reason, rest=Graph(problems=tuple(problems), configs=plugin.rest.configs))
 
 
-def _version_gaps(site: Site, manifest: JsonFile) -> tuple[Gap, ...]:
+def _version_gaps(project: Project, manifest: JsonFile) -> tuple[Gap, ...]:
     """Return a gap if a dependency has a `version`. Claude Code ignores a range that is written as `NAME@^1.0.0`."""
     if not any(isinstance(item, dict) and "version" in item for item in _written(manifest.data.get("dependencies"))):
         return ()
     why = (
-        f"{site.show(manifest.path)} asks for a version of a dependency, and the plugin fails if another is installed."
+        f"{project.display_path(manifest.path)} asks for a version of a dependency, "
+        f"and the plugin fails if another is installed."
     )
     reason = Reason(Cause.UNREADABLE, why, "Check with `context-test verify`.", manifest.place("dependencies"))
     return (Gap(reason, skills=True, removes=True),)
@@ -98,28 +99,28 @@ def _paths(root: str, value: object) -> list[str]:
     return [path for path in found if paths.is_inside(path, root)]
 
 
-def _fault(site: Site, root: str, manifest: JsonFile) -> Reason | None:
+def _fault(project: Project, root: str, manifest: JsonFile) -> Reason | None:
     if manifest.unreadable:
-        return reasons.unreadable(site, manifest.path, manifest.unreadable)
+        return reasons.unreadable(project, manifest.path, manifest.unreadable)
     if manifest.invalid:
         invalid = Fault("", "its plugin.json is no valid JSON object", "Make it strict JSON.")
-        return _failure(site, root, invalid, Place(manifest.path, manifest.invalid_line))
+        return _failure(project, root, invalid, Place(manifest.path, manifest.invalid_line))
     fault = manifest_fault(manifest.data)
-    return _failure(site, root, fault, manifest.place(fault.key)) if fault else None
+    return _failure(project, root, fault, manifest.place(fault.key)) if fault else None
 
 
-def _failure(site: Site, root: str, fault: Fault, place: Place) -> Reason:
-    why = f"Claude Code loads nothing of the plugin in {site.show(root)}, because {fault.because}."
+def _failure(project: Project, root: str, fault: Fault, place: Place) -> Reason:
+    why = f"Claude Code loads nothing of the plugin in {project.display_path(root)}, because {fault.because}."
     return Reason(Cause.INVALID, why, fault.fix, place)
 
 
-def _report(site: Site, manifest: JsonFile, off: Reason | None) -> Graph:
+def _report(project: Project, manifest: JsonFile, off: Reason | None) -> Graph:
     if off and off.cause is Cause.UNREADABLE:
         return Graph(gaps=(Gap(off, instructions=True, skills=True),))
     if off:
         return Graph(problems=(Problem(Code.SKIPPED_SKILL, off.place or Place(manifest.path), off.why, off.fix or ""),))
     if isinstance(manifest.data.get("commands"), dict):
-        why = f"{site.show(manifest.path)} defines its commands in a map, a form that is not modelled."
+        why = f"{project.display_path(manifest.path)} defines its commands in a map, a form that is not modelled."
         reason = Reason(Cause.UNREADABLE, why, "List the command files instead.", manifest.place("commands"))
         return Graph(gaps=(Gap(reason, skills=True),))
     return Graph()

@@ -14,7 +14,7 @@ from ctxtest.agents.claude.settings_file import read_json
 from ctxtest.agents.combining import combine
 from ctxtest.files import paths
 from ctxtest.files.nested import value_at
-from ctxtest.files.site import Site, cached
+from ctxtest.files.project import Project, cached
 from ctxtest.graph import Assumption, Cause, Code, Gap, Graph, Place, Problem, Reason, Scope
 
 _CATALOGUE = ".claude-plugin/marketplace.json"
@@ -40,13 +40,13 @@ def find_plugins(launch: Launch, settings: Settings) -> Plugins:
     enabled = settings.entries("enabledPlugins")
     found = {key: finder.from_marketplace(key, at) for key, at in enabled.items() if not key.endswith("@builtin")}
     present = {key: plugin for key, plugin in found.items() if plugin}
-    plugins = [*_with_dependencies(launch.site, present), *finder.in_skills_folders(enabled)]
+    plugins = [*_with_dependencies(launch.project, present), *finder.in_skills_folders(enabled)]
     if off := settings.bare_mode:
         return Plugins(tuple(_turned_off(plugin, off) for plugin in plugins), Graph())
     return Plugins(tuple(plugins), combine([*finder.parts, *(plugin.rest for plugin in plugins)]))
 
 
-def _with_dependencies(site: Site, plugins: dict[str, Plugin]) -> list[Plugin]:
+def _with_dependencies(project: Project, plugins: dict[str, Plugin]) -> list[Plugin]:
     """A plugin fails unless all that it depends on load."""
     dependents: dict[str, list[str]] = {}
     for key, plugin in plugins.items():
@@ -58,14 +58,14 @@ def _with_dependencies(site: Site, plugins: dict[str, Plugin]) -> list[Plugin]:
         fault = Fault("dependencies", f"it depends on `{needed}`, which does not load", f"Enable `{needed}` too.")
         for key in dependents.get(needed, ()):
             if not (plugin := result[key]).off:
-                result[key] = failed(site, plugin, fault, Place(paths.join(plugin.root, MANIFEST)))
+                result[key] = failed(project, plugin, fault, Place(paths.join(plugin.root, MANIFEST)))
                 missing.append(key)
     return list(result.values())
 
 
 class _Finder:
     def __init__(self, launch: Launch, settings: Settings) -> None:
-        self._launch, self._site, self._settings = launch, launch.site, settings
+        self._launch, self._project, self._settings = launch, launch.project, settings
         self.parts: list[Graph] = []
 
     def from_marketplace(self, key: str, setting: Setting) -> Plugin | None:
@@ -79,15 +79,15 @@ class _Finder:
             if setting.value is not False:
                 self._report_absent(key, setting, market)
             return None
-        plugin = read_plugin(self._site, name, root, market.folder if market.is_live else root, entry)
+        plugin = read_plugin(self._project, name, root, market.folder if market.is_live else root, entry)
         if setting.value is False:
             return _turned_off(plugin, _disabled(key, setting))
         catalogue = paths.join(market.folder, _CATALOGUE)
         fault = catalogue_fault(self._json(catalogue), None if market.is_known else market_name)
         if market.is_live and not fault:  # An installed plugin outlives a broken entry.
-            fault = entry_fault(entry, has_manifest=self._site.tree.exists(paths.join(root, MANIFEST)))
+            fault = entry_fault(entry, has_manifest=self._project.tree.exists(paths.join(root, MANIFEST)))
         if fault:
-            return failed(self._site, plugin, fault, Place(catalogue))
+            return failed(self._project, plugin, fault, Place(catalogue))
         return self._from_project(plugin, market.declared_by) if market.declared_by else plugin
 
     def in_skills_folders(self, enabled: Mapping[str, Setting]) -> Iterator[Plugin]:
@@ -95,7 +95,7 @@ class _Finder:
         folders = {paths.join(self._settings.config_dir, "skills"): Scope.USER}
         folders.setdefault(paths.join(self._launch.cwd, ".claude/skills"), Scope.PROJECT)
         for folder, scope in folders.items():
-            for plugin in _plugins_in(self._site, folder):
+            for plugin in _plugins_in(self._project, folder):
                 key = f"{plugin.prefix}@skills-dir"
                 is_disabled = key in enabled and enabled[key].value is False
                 if off := _disabled(key, enabled[key]) if is_disabled else switch_for(self._settings, "skills", scope):
@@ -142,7 +142,7 @@ class _Finder:
             installed = self._json(paths.join(self._settings.config_dir, "plugins/installed_plugins.json"))
             usable = filter(self._applies_here, _items(value_at(installed, "plugins", key)))
             roots = [self._absolute(at["installPath"]) for at in usable if isinstance(at.get("installPath"), str)]
-        return next(filter(self._site.tree.is_folder, roots), None)
+        return next(filter(self._project.tree.is_folder, roots), None)
 
     def _applies_here(self, installation: Mapping[str, Any]) -> bool:
         here = (self._launch.cwd, self._settings.checkout.project_root)
@@ -150,9 +150,10 @@ class _Finder:
 
     def _report_absent(self, key: str, setting: Setting, market: _Marketplace | None) -> None:
         catalogue = market and paths.join(market.folder, _CATALOGUE)
-        if market and catalogue and market.is_live and paths.is_inside(catalogue, self._site.root):
+        if market and catalogue and market.is_live and paths.is_inside(catalogue, self._project.root):
             message = (
-                f"`{key}` is enabled, but {self._site.show(catalogue)} leads to no such plugin, so it never loads."
+                f"`{key}` is enabled, but {self._project.display_path(catalogue)} leads to no such plugin, "
+                f"so it never loads."
             )
             fix = "List the plugin there, with a `source` that starts with `./` and names its folder."
             self.parts.append(Graph(problems=(Problem(Code.IGNORED_SETTING, setting.place, message, fix),)))
@@ -161,10 +162,10 @@ class _Finder:
             self.parts.append(Graph(notes=(note,)))
 
     def _json(self, path: str) -> Mapping[str, Any]:
-        file = read_json(self._site, path)
+        file = read_json(self._project, path)
         if file is None:
             return {}
-        gaps = [Gap(reasons.unreadable(self._site, path, file.unreadable), True, True)] if file.unreadable else []
+        gaps = [Gap(reasons.unreadable(self._project, path, file.unreadable), True, True)] if file.unreadable else []
         self.parts.append(Graph(gaps=tuple(gaps), configs=(path,)))
         return file.data
 
@@ -173,11 +174,13 @@ class _Finder:
 
 
 @cached
-def _plugins_in(site: Site, folder: str) -> list[Plugin]:
+def _plugins_in(project: Project, folder: str) -> list[Plugin]:
     """An entry's own SKILL.md stays a plain skill."""
-    roots = (paths.join(folder, name) for name in site.inventory.listing(folder))
+    roots = (paths.join(folder, name) for name in project.inventory.listing(folder))
     found = (
-        read_plugin(site, paths.name_of(at), at, at, {}) for at in roots if site.tree.exists(paths.join(at, MANIFEST))
+        read_plugin(project, paths.name_of(at), at, at, {})
+        for at in roots
+        if project.tree.exists(paths.join(at, MANIFEST))
     )
     return [plugin._replace(skills=tuple(at for at in plugin.skills if at != plugin.root)) for plugin in found]
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from ctxtest.agents.claude.extensions import bundled, reasons
 from ctxtest.agents.claude.settings import Settings
-from ctxtest.files.site import Site
+from ctxtest.files.project import Project
 from ctxtest.graph import Cause, Place, Reason
 
 BUDGET_VARIABLE = "SLASH_COMMAND_TOOL_CHAR_BUDGET"
@@ -35,7 +35,7 @@ class Policy(NamedTuple):
     notes: tuple[str, ...]
 
 
-def read_policy(site: Site, settings: Settings, no_skill_tool: Reason | None) -> Policy:
+def read_policy(project: Project, settings: Settings, no_skill_tool: Reason | None) -> Policy:
     limit = settings.value("skillListingMaxDescChars")
     fixed = _fixed_budget(settings)
     model = _model(settings)
@@ -52,15 +52,15 @@ def read_policy(site: Site, settings: Settings, no_skill_tool: Reason | None) ->
         overrides=tuple(Override(name, at.value, at.place) for name, at in settings.entries("skillOverrides").items()),
         usage=_usage(settings),
         bundled=bundled.listed_names(settings),
-        no_listing=_no_listing(site, settings) or no_skill_tool,
+        no_listing=_no_listing(project, settings) or no_skill_tool,
         notes=() if is_known else (note,),
     )
 
 
-def _no_listing(site: Site, settings: Settings) -> Reason | None:
+def _no_listing(project: Project, settings: Settings) -> Reason | None:
     for rule in settings.strings("permissions", "deny"):
         if rule.value in ("Skill", "Skill(*)"):
-            return reasons.denied(site, rule, "the model gets no skill listing", Cause.MANUAL_ONLY)
+            return reasons.denied(project, rule, "the model gets no skill listing", Cause.MANUAL_ONLY)
     off = settings.switch("CLAUDE_CODE_DISABLE_ATTACHMENTS")
     return off and off._replace(cause=Cause.MANUAL_ONLY)
 

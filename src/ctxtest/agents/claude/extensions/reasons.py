@@ -1,7 +1,7 @@
 """The wording that several mechanisms share."""
 
 from ctxtest.agents.claude.settings import Setting
-from ctxtest.files.site import Site
+from ctxtest.files.project import Project
 from ctxtest.files.tree import Unreadable
 from ctxtest.graph import Cause, Place, Reason
 
@@ -11,32 +11,37 @@ PLUGIN_LINK = Reason(
 )
 
 
-def unreadable(site: Site, path: str, error: Unreadable | str) -> Reason:
-    why = f"{site.show(path)} cannot be read ({error})."
+def unreadable(project: Project, path: str, error: Unreadable | str) -> Reason:
+    why = f"{project.display_path(path)} cannot be read ({error})."
     return Reason(Cause.UNREADABLE, why, "Make it readable, or remove it.", Place(path))
 
 
-def dangling(site: Site, path: str) -> Reason:
-    why = f"{site.show(path)} is a link that leads nowhere, so Claude Code skips it."
+def dangling(project: Project, path: str) -> Reason:
+    why = f"{project.display_path(path)} is a link that leads nowhere, so Claude Code skips it."
     return Reason(Cause.DANGLING_LINK, why, "Point the link at something that exists, or remove it.", Place(path))
 
 
-def too_large(site: Site, path: str, size: int, limit: int) -> Reason:
-    why = f"{site.show(path)} has {size:,} bytes, and Claude Code drops such a file above {limit:,}."
+def too_large(project: Project, path: str, size: int, limit: int) -> Reason:
+    why = f"{project.display_path(path)} has {size:,} bytes, and Claude Code drops such a file above {limit:,}."
     return Reason(Cause.TOO_LARGE, why, f"Move at least {size - limit:,} bytes into files that it refers to.")
 
 
-def duplicate(site: Site, first: str) -> Reason:
-    return Reason(Cause.DUPLICATE, f"Claude Code already has the same from {site.show(first)}.", place=Place(first))
+def duplicate(project: Project, first: str) -> Reason:
+    return Reason(
+        Cause.DUPLICATE, f"Claude Code already has the same from {project.display_path(first)}.", place=Place(first)
+    )
 
 
-def shadowed(site: Site, noun: str, name: str, winner: str) -> Reason:
-    why = f"{site.show(winner)} also has the name `{name}` and wins it, so Claude Code never offers this {noun}."
+def shadowed(project: Project, noun: str, name: str, winner: str) -> Reason:
+    why = (
+        f"{project.display_path(winner)} also has the name `{name}` and wins it, "
+        f"so Claude Code never offers this {noun}."
+    )
     return Reason(Cause.SHADOWED, why, "Rename or remove one of the two.", Place(winner))
 
 
-def denied(site: Site, rule: Setting, consequence: str, cause: Cause = Cause.EXCLUDED) -> Reason:
-    why = f"{site.show(rule.layer.path)} denies `{rule.value}`, so {consequence}."
+def denied(project: Project, rule: Setting, consequence: str, cause: Cause = Cause.EXCLUDED) -> Reason:
+    why = f"{project.display_path(rule.layer.path)} denies `{rule.value}`, so {consequence}."
     return Reason(cause, why, f"Remove `{rule.value}` from `permissions.deny`.", rule.place)
 
 

@@ -8,7 +8,7 @@ from ctxtest.agents.claude.extensions.skill_folder import MANIFEST
 from ctxtest.agents.claude.settings import Settings
 from ctxtest.agents.claude.settings_file import JsonFile, read_json
 from ctxtest.files import paths
-from ctxtest.files.site import Site, cached
+from ctxtest.files.project import Project, cached
 from ctxtest.graph import Graph, Runtime, Scope
 
 
@@ -18,14 +18,14 @@ def find_runtimes(launch: Launch, settings: Settings, plugins: Sequence[Plugin])
     roots = [plugin.root for plugin in plugins if not plugin.off]
     manifests = [paths.join(root, MANIFEST) for root in roots]
     mcp_paths = [paths.join(folder, ".mcp.json") for folder in (*launch.machine.upwards(launch.cwd), *roots)]
-    mcp_files = _files(launch.site, [*mcp_paths, paths.join(settings.managed_dir, "managed-mcp.json"), *manifests])
+    mcp_files = _files(launch.project, [*mcp_paths, paths.join(settings.managed_dir, "managed-mcp.json"), *manifests])
     scopes = _hook_scopes(settings)
     hook_files = [layer.file for layer in settings.layers if layer.scope in scopes]
     if Scope.USER in scopes:
-        hook_files += _files(launch.site, [*(paths.join(root, "hooks/hooks.json") for root in roots), *manifests])
+        hook_files += _files(launch.project, [*(paths.join(root, "hooks/hooks.json") for root in roots), *manifests])
     runtimes = [runtime for file in hook_files for runtime in _named(file, "{} hook", "hooks")]
-    runtimes += [runtime for file in mcp_files for runtime in _servers(launch.site, file.path)]
-    runtimes += _servers(launch.site, settings.state.path)
+    runtimes += [runtime for file in mcp_files for runtime in _servers(launch.project, file.path)]
+    runtimes += _servers(launch.project, settings.state.path)
     runtimes += _named(settings.state, "MCP server {}", "projects", settings.checkout.project_root, "mcpServers")
     return Graph(runtimes=tuple(runtimes), configs=tuple(file.path for file in mcp_files))
 
@@ -39,13 +39,13 @@ def _hook_scopes(settings: Settings) -> Sequence[Scope]:
     return [Scope.MANAGED] if managed_only and managed_only.value else list(Scope)
 
 
-def _files(site: Site, candidates: Sequence[str]) -> list[JsonFile]:
-    return [file for path in dict.fromkeys(candidates) if (file := read_json(site, path))]
+def _files(project: Project, candidates: Sequence[str]) -> list[JsonFile]:
+    return [file for path in dict.fromkeys(candidates) if (file := read_json(project, path))]
 
 
 @cached
-def _servers(site: Site, path: str) -> list[Runtime]:
-    file = read_json(site, path)
+def _servers(project: Project, path: str) -> list[Runtime]:
+    file = read_json(project, path)
     return list(_named(file, "MCP server {}", "mcpServers")) if file else []
 
 

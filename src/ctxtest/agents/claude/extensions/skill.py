@@ -11,7 +11,7 @@ from ctxtest.agents.claude.measures import first_units, units
 from ctxtest.agents.claude.path_patterns import PathPatterns, read_paths
 from ctxtest.agents.combining import combine
 from ctxtest.files import paths
-from ctxtest.files.site import Site
+from ctxtest.files.project import Project
 from ctxtest.graph import Cause, Excerpt, Graph, Kind, Node, Place, Reason, Scope, State
 
 _MAX_FALLBACK = 100
@@ -70,20 +70,22 @@ def skipped(path: str, name: str, scope: Scope, reason: Reason, *, is_fault: boo
     return Found((), Graph((node,), skip_problems(path, reason) if is_fault else ()))
 
 
-def read_skill(site: Site, path: str, name: str, origin: Origin, limit: int) -> Found:
-    document = read_document(site, path, limit)
+def read_skill(project: Project, path: str, name: str, origin: Origin, limit: int) -> Found:
+    document = read_document(project, path, limit)
     if isinstance(document, Reason):
         return skipped(path, name, origin.scope, document)
     if not origin.plugin and (name.startswith("anthropic-skills:") or name == "anthropic-skills"):
         why = "Claude Code reserves the name `anthropic-skills`, also as a prefix."
         return skipped(path, name, origin.scope, Reason(Cause.INVALID, why, "Rename it."))
-    is_third_party = origin.plugin and not paths.is_inside(path, site.root)
-    return Found((_skill(site, document, name, origin),), Graph(problems=() if is_third_party else document.problems()))
+    is_third_party = origin.plugin and not paths.is_inside(path, project.root)
+    return Found(
+        (_skill(project, document, name, origin),), Graph(problems=() if is_third_party else document.problems())
+    )
 
 
-def _skill(site: Site, document: Document, name: str, origin: Origin) -> Skill:
+def _skill(project: Project, document: Document, name: str, origin: Origin) -> Skill:
     noun = "command" if origin.is_command else "skill"
-    where = f"the plugin `{origin.plugin}`" if origin.plugin else site.show(origin.folder)
+    where = f"the plugin `{origin.plugin}`" if origin.plugin else project.display_path(origin.folder)
     reason = Reason(Cause.DISCOVERED, f"Claude Code lists the {noun}s of {where}.")
     description = document.excerpt("description", document.text("description"))
     if not description.text:

@@ -19,7 +19,7 @@ from ctxtest.agents.claude.path_patterns import dead_pattern_problems
 from ctxtest.agents.claude.settings import Settings
 from ctxtest.agents.combining import combine
 from ctxtest.files import paths
-from ctxtest.files.site import Site, cached
+from ctxtest.files.project import Project, cached
 from ctxtest.graph import Cause, Graph, Place, Reason, Scope
 
 
@@ -33,7 +33,7 @@ class Start(NamedTuple):
 
 def start_skills(launch: Launch, settings: Settings, plugins: Sequence[Plugin], policy: Policy) -> Start:
     skills, commands = (tuple(sources(launch, settings, kind)) for kind in ("skills", "commands"))
-    return _start(launch.site, skills, commands, tuple(plugins), policy)
+    return _start(launch.project, skills, commands, tuple(plugins), policy)
 
 
 def waiting(skill: Skill) -> Reason:
@@ -46,47 +46,51 @@ def waiting(skill: Skill) -> Reason:
 
 @cached
 def _start(
-    site: Site, skills: tuple[Source, ...], commands: tuple[Source, ...], plugins: tuple[Plugin, ...], policy: Policy
+    project: Project,
+    skills: tuple[Source, ...],
+    commands: tuple[Source, ...],
+    plugins: tuple[Plugin, ...],
+    policy: Policy,
 ) -> Start:
-    own_skills = gathered(read_skill_folder(site, Origin(at.folder, at.scope)).unless(at.off) for at in skills)
+    own_skills = gathered(read_skill_folder(project, Origin(at.folder, at.scope)).unless(at.off) for at in skills)
     own_commands = gathered(
-        read_command_folder(site, Origin(at.folder, at.scope, True)).unless(at.off) for at in commands
+        read_command_folder(project, Origin(at.folder, at.scope, True)).unless(at.off) for at in commands
     )
     by_name = sorted(own_commands.skills, key=lambda command: collation_key(command.name))
     personal = [skill for skill in own_skills.skills if skill.origin.scope is Scope.USER]
     found = gathered(
         [
-            _each_file_once(site, gathered([own_skills, own_commands._replace(skills=tuple(by_name))])),
-            *(plugin_commands(site, plugin).unless(plugin.off) for plugin in plugins),
+            _each_file_once(project, gathered([own_skills, own_commands._replace(skills=tuple(by_name))])),
+            *(plugin_commands(project, plugin).unless(plugin.off) for plugin in plugins),
             _each_file_once(
-                site, gathered(plugin_skills(site, plugin).unless(plugin.off) for plugin in plugins), personal
+                project, gathered(plugin_skills(project, plugin).unless(plugin.off) for plugin in plugins), personal
             ),
         ]
     )
-    listing = Listing(site, policy)
+    listing = Listing(project, policy)
     listed = listing.announce([skill for skill in found.skills if not skill.paths], is_first=True)
     # Of namesakes that wait for a read, the last stays: a project's beats the user's.
     last = {skill.name: skill for skill in found.skills if skill.paths}
     dormant = tuple(last.values())
-    hidden = [shadow(site, at, last[at.name]) for at in found.skills if at.paths and last[at.name] is not at]
-    dead_patterns = [_dead_patterns(site, skill) for skill in dormant]
+    hidden = [shadow(project, at, last[at.name]) for at in found.skills if at.paths and last[at.name] is not at]
+    dead_patterns = [_dead_patterns(project, skill) for skill in dormant]
     notes = Graph(notes=policy.notes if listed.budgets else ())
     return Start(combine([listed, *hidden, found.rest, *dead_patterns, notes]), listing, dormant)
 
 
-def _each_file_once(site: Site, found: Found, loaded: Sequence[Skill] = ()) -> Found:
-    first = {site.tree.resolve(skill.path): skill for skill in reversed(loaded)}
+def _each_file_once(project: Project, found: Found, loaded: Sequence[Skill] = ()) -> Found:
+    first = {project.tree.resolve(skill.path): skill for skill in reversed(loaded)}
     kept, repeats = [], []
     for skill in found.skills:
-        if (earlier := first.setdefault(site.tree.resolve(skill.path), skill)) is not skill:
-            repeats.append(withheld(skill.node, reasons.duplicate(site, earlier.path)))
+        if (earlier := first.setdefault(project.tree.resolve(skill.path), skill)) is not skill:
+            repeats.append(withheld(skill.node, reasons.duplicate(project, earlier.path)))
         else:
             kept.append(skill)
     return Found(tuple(kept), combine([found.rest, Graph(tuple(repeats))]))
 
 
-def _dead_patterns(site: Site, skill: Skill) -> Graph:
+def _dead_patterns(project: Project, skill: Skill) -> Graph:
     if not skill.paths or skill.origin.scope is not Scope.PROJECT:
         return Graph()
     holder, place = paths.parent(paths.parent(skill.origin.folder)), Place(skill.path, skill.paths_line)
-    return Graph(problems=dead_pattern_problems(site, skill.paths, place, holder, "skill", True))
+    return Graph(problems=dead_pattern_problems(project, skill.paths, place, holder, "skill", True))

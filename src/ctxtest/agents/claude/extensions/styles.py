@@ -10,7 +10,7 @@ from ctxtest.agents.claude.extensions.graphs import withheld
 from ctxtest.agents.claude.extensions.plugin import Plugin
 from ctxtest.agents.claude.settings import Setting, Settings
 from ctxtest.files import paths
-from ctxtest.files.site import Site, cached
+from ctxtest.files.project import Project, cached
 from ctxtest.graph import Cause, Code, Graph, Kind, Node, Omission, Place, Problem, Reason, State
 
 _FRONTMATTER = Reason(Cause.STRIPPED, "Claude Code sends only the body of an output style.", "Move the text there.")
@@ -22,31 +22,31 @@ class _Style(NamedTuple):
 
 
 def find_styles(launch: Launch, settings: Settings, plugins: Sequence[Plugin]) -> Graph:
-    site = launch.site
+    project = launch.project
     places = [(source, "") for source in by_precedence(sources(launch, settings, "output-styles"))]
     places += [(Source(at, plugin.scope, plugin.off), plugin.prefix) for plugin in plugins for at in plugin.styles]
-    styles = [style for source, plugin in places for style in _styles_in(site, source, plugin)]
+    styles = [style for source, plugin in places for style in _styles_in(project, source, plugin)]
     setting = settings.value("outputStyle")
     usable = [style for style in styles if style.node.state is State.SENT]
     named = [style.node for style in usable if setting and style.node.name == setting.value]
     chosen = next((style.node for style in usable if style.is_forced), named[0] if named else None)
-    gaps = [gap for source, _ in places if not source.off for gap in markdown_at(site, source.folder).gaps]
+    gaps = [gap for source, _ in places if not source.off for gap in markdown_at(project, source.folder).gaps]
     return Graph(
-        nodes=tuple(_judge(site, style.node, chosen, setting) for style in styles),
+        nodes=tuple(_judge(project, style.node, chosen, setting) for style in styles),
         problems=_near_miss(setting, [style.node for style in usable]) if setting and not named else (),
         gaps=tuple(gap._replace(skills=False) for gap in gaps if setting),
     )
 
 
 @cached
-def _styles_in(site: Site, source: Source, plugin: str) -> list[_Style]:
-    return [_read(site, path, source, plugin) for path in markdown_at(site, source.folder).files]
+def _styles_in(project: Project, source: Source, plugin: str) -> list[_Style]:
+    return [_read(project, path, source, plugin) for path in markdown_at(project, source.folder).files]
 
 
-def _read(site: Site, path: str, source: Source, plugin: str) -> _Style:
+def _read(project: Project, path: str, source: Source, plugin: str) -> _Style:
     reason = Reason(Cause.CONFIGURED, "It is the output style in use.")
     node = Node(path, Kind.OUTPUT_STYLE, source.scope, State.SENT, reason)
-    document = read_document(site, path, MAX_MARKDOWN_BYTES)
+    document = read_document(project, path, MAX_MARKDOWN_BYTES)
     if isinstance(document, Reason):
         return _Style(withheld(node, source.off or document))
     name = (f"{plugin}:" if plugin else "") + (document.text("name") or _stem(path))
@@ -57,11 +57,11 @@ def _read(site: Site, path: str, source: Source, plugin: str) -> _Style:
     )
 
 
-def _judge(site: Site, node: Node, chosen: Node | None, setting: Setting | None) -> Node:
+def _judge(project: Project, node: Node, chosen: Node | None, setting: Setting | None) -> Node:
     if node is chosen or node.state is State.IGNORED or (node.state is State.UNREADABLE and setting):
         return node
     if chosen and setting and node.name == setting.value:
-        why = f"The output style {site.show(chosen.path)} takes its place."
+        why = f"The output style {project.display_path(chosen.path)} takes its place."
         return withheld(node, Reason(Cause.EXCLUDED, why, "Rename or remove that style.", Place(chosen.path)))
     why = "Claude Code sends an output style only when the `outputStyle` setting names it."
     fix = f"Set `outputStyle` to `{node.name or _stem(node.path)}`."

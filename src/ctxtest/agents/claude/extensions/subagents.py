@@ -17,7 +17,7 @@ from ctxtest.agents.claude.frontmatter import strings_in
 from ctxtest.agents.claude.settings import Setting, Settings
 from ctxtest.agents.combining import combine
 from ctxtest.files import paths
-from ctxtest.files.site import Site, cached
+from ctxtest.files.project import Project, cached
 from ctxtest.graph import Cause, Graph, Kind, Node, Place, Reason, State
 
 
@@ -28,16 +28,16 @@ class Subagents(NamedTuple):
 
 
 def find_subagents(launch: Launch, settings: Settings, plugins: Sequence[Plugin]) -> Subagents:
-    site = launch.site
-    graph = _winners(site, tuple(by_precedence(sources(launch, settings, "agents"))), tuple(plugins))
+    project = launch.project
+    graph = _winners(project, tuple(by_precedence(sources(launch, settings, "agents"))), tuple(plugins))
     chosen = settings.value("agent")
     main = _named(graph, chosen.value) if chosen else None
     rules = {rule.value: rule for rule in settings.strings("permissions", "deny")}
-    no_agent_tool = _lacks(site, main, "Agent", "Task") if main else None
-    nodes = tuple(_unless_denied(site, node, rules, no_agent_tool) for node in graph.nodes)
+    no_agent_tool = _lacks(project, main, "Agent", "Task") if main else None
+    nodes = tuple(_unless_denied(project, node, rules, no_agent_tool) for node in graph.nodes)
     if not main or not chosen:
         return Subagents(graph._replace(nodes=nodes))
-    no_skills = _lacks(site, main, "Skill")
+    no_skills = _lacks(project, main, "Skill")
     return Subagents(
         graph._replace(nodes=nodes),
         main_agent(launch, settings, main, chosen.place, of_plugin=":" in main.name),
@@ -53,9 +53,9 @@ def _named(graph: Graph, name: str) -> Node | None:
 
 
 @cached
-def _winners(site: Site, own: tuple[Source, ...], plugins: tuple[Plugin, ...]) -> Graph:
-    parts = [_read_source(site, source, "") for source in own]
-    parts += [_read_source(site, Source(at, p.scope, p.off), p.prefix) for p in plugins for at in p.agents]
+def _winners(project: Project, own: tuple[Source, ...], plugins: tuple[Plugin, ...]) -> Graph:
+    parts = [_read_source(project, source, "") for source in own]
+    parts += [_read_source(project, Source(at, p.scope, p.off), p.prefix) for p in plugins for at in p.agents]
     found = combine(parts)
     winners: dict[str, Node] = {}
     files: dict[str, Node] = {}
@@ -63,19 +63,19 @@ def _winners(site: Site, own: tuple[Source, ...], plugins: tuple[Plugin, ...]) -
     for node in found.nodes:
         if node.state is not State.SENT:
             others.append(Graph((node,)))
-        elif (winner := files.setdefault(site.tree.resolve(node.path), node)) is not node or (
+        elif (winner := files.setdefault(project.tree.resolve(node.path), node)) is not node or (
             winner := winners.setdefault(node.name, node)
         ) is not node:
-            others.append(_shadow(site, node, winner))
+            others.append(_shadow(project, node, winner))
     listed = sorted(winners.values(), key=lambda node: collation_key(node.name))
     return combine([found._replace(nodes=tuple(listed)), *others])
 
 
-def _shadow(site: Site, node: Node, winner: Node) -> Graph:
+def _shadow(project: Project, node: Node, winner: Node) -> Graph:
     """A namesake in another folder is the way to override a subagent, so that is harmless."""
-    if is_same(site, node, winner):
-        return Graph((withheld(node, reasons.duplicate(site, winner.path)),))
-    reason = reasons.shadowed(site, "subagent", node.name, winner.path)
+    if is_same(project, node, winner):
+        return Graph((withheld(node, reasons.duplicate(project, winner.path)),))
+    reason = reasons.shadowed(project, "subagent", node.name, winner.path)
     # With the cause SHADOWED it would also be reported as hidden instructions.
     reason = reason._replace(cause=Cause.EXCLUDED)
     is_override = node.path.rpartition("/agents/")[0] != winner.path.rpartition("/agents/")[0]
@@ -84,21 +84,21 @@ def _shadow(site: Site, node: Node, winner: Node) -> Graph:
 
 
 @cached
-def _read_source(site: Site, source: Source, plugin: str) -> Graph:
-    walk = markdown_at(site, source.folder)
+def _read_source(project: Project, source: Source, plugin: str) -> Graph:
+    walk = markdown_at(project, source.folder)
     gaps = tuple(gap._replace(skills=False) for gap in walk.gaps)
-    graph = combine([*(_read(site, path, source, plugin) for path in walk.files), Graph(gaps=gaps)])
-    if plugin and not paths.is_inside(source.folder, site.root):
+    graph = combine([*(_read(project, path, source, plugin) for path in walk.files), Graph(gaps=gaps)])
+    if plugin and not paths.is_inside(source.folder, project.root):
         graph = graph._replace(problems=())
     return switched_off(graph, source.off) if source.off else graph
 
 
-def _read(site: Site, path: str, source: Source, plugin: str) -> Graph:
-    where = f"the plugin `{plugin}`" if plugin else site.show(source.folder)
+def _read(project: Project, path: str, source: Source, plugin: str) -> Graph:
+    where = f"the plugin `{plugin}`" if plugin else project.display_path(source.folder)
     reason = Reason(Cause.DISCOVERED, f"Claude Code lists the subagents of {where}.")
     node = Node(path, Kind.SUBAGENT, source.scope, State.SENT, reason)
-    is_linked = plugin and passes_link(site, path, source.folder)
-    document = reasons.PLUGIN_LINK if is_linked else read_document(site, path, MAX_MARKDOWN_BYTES)
+    is_linked = plugin and passes_link(project, path, source.folder)
+    document = reasons.PLUGIN_LINK if is_linked else read_document(project, path, MAX_MARKDOWN_BYTES)
     if isinstance(document, Reason):
         return Graph((withheld(node, document),), skip_problems(path, document))
     if not plugin and (rejection := _rejection(document)):
@@ -135,18 +135,18 @@ def _plugin_name(document: Document, folder: str, plugin: str) -> str:
     return ":".join([plugin, *folders, document.text("name") or stem])
 
 
-def _unless_denied(site: Site, node: Node, rules: dict[str, Setting], no_tool: Reason | None) -> Node:
+def _unless_denied(project: Project, node: Node, rules: dict[str, Setting], no_tool: Reason | None) -> Node:
     if node.state is not State.SENT or not (rules or no_tool):
         return node
     for spelling in (tool + argument for tool in ("Agent", "Task") for argument in ("", "(*)", f"({node.name})")):
         if spelling in rules:
-            return withheld(node, reasons.denied(site, rules[spelling], "this subagent is not listed"))
+            return withheld(node, reasons.denied(project, rules[spelling], "this subagent is not listed"))
     return withheld(node, no_tool) if no_tool else node
 
 
-def _lacks(site: Site, main: Node, *tool_names: str) -> Reason | None:
+def _lacks(project: Project, main: Node, *tool_names: str) -> Reason | None:
     """A listing comes only with the tool that uses it."""
-    document = read_document(site, main.path, MAX_MARKDOWN_BYTES)
+    document = read_document(project, main.path, MAX_MARKDOWN_BYTES)
     if isinstance(document, Reason):
         return None
     allowed, denied = (_tools(document, key) for key in ("tools", "disallowedTools"))

@@ -29,7 +29,7 @@ def fill_config_folder(stage: Stage, settings: Settings) -> None:
     # Claude Code tidies these as it starts, so it gets a copy.
     stage.copy(f"{CONFIG}/plugins", f"{real}/plugins", without=(".git", "node_modules"), keep_links=True)
     for route in ("plugins/known_marketplaces.json", "plugins/installed_plugins.json"):
-        if index := read_json(stage.site, f"{real}/{route}"):
+        if index := read_json(stage.project, f"{real}/{route}"):
             moved = _relocated(dict(index.data), f"{real}/plugins", stage.path(f"{CONFIG}/plugins"))
             stage.write(f"{CONFIG}/{route}", json.dumps(moved))
 

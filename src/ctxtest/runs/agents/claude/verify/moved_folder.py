@@ -16,7 +16,7 @@ EXCLUDED_LINK = "It is a link to your own CLAUDE.md, and was left out: with the 
 
 def skipped_in_home(stage: Stage) -> set[str]:
     """Return ~/.claude/AGENTS.md and all that it imports, if an ordinary start sends it."""
-    top = paths.join(stage.site.machine.home, ".claude/AGENTS.md")
+    top = paths.join(stage.project.machine.home, ".claude/AGENTS.md")
     skipped: set[str] = set()
     for node in stage.graph.nodes:
         if node.state is not State.SENT or node.scope is not Scope.PROJECT:
@@ -35,10 +35,10 @@ def links_to_user_file(stage: Stage) -> list[str]:
     project = [node for node in stage.graph.nodes if node.scope is Scope.PROJECT]
     if not any(node.state is State.SENT and paths.name_of(node.path) == "AGENTS.md" for node in project):
         return []
-    user_file = paths.join(load_settings(Launch(stage.site, stage.cwd)).config_dir, "CLAUDE.md")
+    user_file = paths.join(load_settings(Launch(stage.project, stage.cwd)).config_dir, "CLAUDE.md")
     repeats = (node.path for node in project if node.reason.cause is Cause.DUPLICATE and node.kind is Kind.INSTRUCTION)
     candidates = (path for path in repeats if path != user_file and paths.name_of(path) != "AGENTS.md")
-    return [path for path in candidates if stage.site.tree.resolve(path) == user_file]
+    return [path for path in candidates if stage.project.tree.resolve(path) == user_file]
 
 
 def exclusion_pattern(path: str) -> str:

@@ -17,7 +17,7 @@ def project_files(stage: Stage, settings: Settings) -> list[JsonFile]:
     """Even those predicted to be void: a guard should not rest on the prediction that is being tested."""
     root = settings.checkout.project_root
     places = (stage.cwd, "settings.json"), (stage.cwd, "settings.local.json"), (root, "settings.local.json")
-    found = (read_json(stage.site, paths.join(folder, f".claude/{name}")) for folder, name in dict.fromkeys(places))
+    found = (read_json(stage.project, paths.join(folder, f".claude/{name}")) for folder, name in dict.fromkeys(places))
     return [file for file in found if file]
 
 
@@ -28,11 +28,11 @@ def variables_in(file: JsonFile) -> list[str]:
 def refuse_unsafe(stage: Stage, settings: Settings) -> None:
     for gap in settings.gaps:
         raise stage.refusal(gap.reason.place or Place(stage.cwd), "it cannot be read, so what it runs is unknown")
-    if stage.site.tree.exists(servers := paths.join(settings.managed_dir, "managed-mcp.json")):
+    if stage.project.tree.exists(servers := paths.join(settings.managed_dir, "managed-mcp.json")):
         raise stage.refusal(Place(servers), "with this file, MCP servers cannot be turned off")
     for layer in settings.layers:
         if layer.scope is Scope.MANAGED:
-            _check_managed(stage, read_json(stage.site, layer.path) or layer.file)
+            _check_managed(stage, read_json(stage.project, layer.path) or layer.file)
     for file in project_files(stage, settings):
         _check_project(stage, file)
     for file, value in _plugin_sources(stage, settings):
@@ -66,7 +66,7 @@ def _plugin_sources(stage: Stage, settings: Settings) -> Iterator[tuple[JsonFile
     """Each marketplace that is declared, and each enabled plugin's entry in its catalogue."""
     files = [*(layer.file for layer in settings.layers), *project_files(stage, settings)]
     declared = [(file, file.data.get("extraKnownMarketplaces")) for file in files]
-    if known := read_json(stage.site, paths.join(settings.config_dir, "plugins/known_marketplaces.json")):
+    if known := read_json(stage.project, paths.join(settings.config_dir, "plugins/known_marketplaces.json")):
         declared.append((known, known.data))
     yield from declared
     enabled = {key.partition("@")[0] for file in files for key in _table(file.data.get("enabledPlugins"))}
@@ -81,9 +81,9 @@ def _plugin_sources(stage: Stage, settings: Settings) -> Iterator[tuple[JsonFile
 def _catalogues(stage: Stage, market: dict[str, Any]) -> Iterator[JsonFile]:
     for written in (market.get("installLocation"), _table(market.get("source")).get("path")):
         if isinstance(written, str):
-            path = paths.join(stage.cwd, stage.site.machine.expand_home(written))
+            path = paths.join(stage.cwd, stage.project.machine.expand_home(written))
             candidates = (path, f"{path}/.claude-plugin/marketplace.json")
-            yield from filter(None, (read_json(stage.site, candidate) for candidate in candidates))
+            yield from filter(None, (read_json(stage.project, candidate) for candidate in candidates))
 
 
 def _command_in(value: Any) -> str | None:

@@ -16,7 +16,7 @@ _MEMORY_NAME = "CLAUDE_CODE_PROJECT_DIR_NAME"
 
 
 def prepare(stage: Stage) -> Start:
-    settings = load_settings(Launch(stage.site, stage.cwd))
+    settings = load_settings(Launch(stage.project, stage.cwd))
     refuse_unsafe(stage, settings)
     fill_config_folder(stage, settings)
     own = {
@@ -51,5 +51,5 @@ def _moved_memory(stage: Stage, settings: Settings) -> dict[str, str]:
     chosen = settings.value("autoMemoryDirectory")
     if not (chosen and is_usable_folder(chosen.value)):
         return {}
-    stage.copy("memory/MEMORY.md", f"{memory_folder(stage.site, settings)}/MEMORY.md")
+    stage.copy("memory/MEMORY.md", f"{memory_folder(stage.project, settings)}/MEMORY.md")
     return {"autoMemoryDirectory": stage.path("memory")}

@@ -57,7 +57,7 @@ def _relocated(stage: Stage, config: Config, key: str, value: object) -> object:
         return [_relocated(stage, config, key, item) for item in value]
     if not isinstance(value, str) or key not in ("model_instructions_file", "config_file", "path"):
         return value
-    path = config.user.path_from(stage.site, value)
+    path = config.user.path_from(stage.project, value)
     is_moved = any(paths.is_inside(path, f"{config.home}/{name}") for name in ("agents", "plugins", "skills/.system"))
     return stage.path(f"{HOME}/{paths.relative(path, config.home)}") if is_moved else path
 

@@ -15,7 +15,7 @@ _FLAGS = ("--ephemeral", "--skip-git-repo-check", "--disable=hooks", "--disable=
 
 
 def prepare(stage: Stage) -> Start:
-    config = load_config(stage.site, codex_home(stage.site, stage.cwd))
+    config = load_config(stage.project, codex_home(stage.project, stage.cwd))
     outside = [config.system.file, *_project_files(stage, config)]
     managed = config.layers[-1].file
     for file in (*outside, config.user.file, managed, config.requirements):
@@ -31,12 +31,12 @@ def prepare(stage: Stage) -> Start:
 
 def _project_files(stage: Stage, config: Config) -> Iterator[TomlFile]:
     """Trusted or not: a guard should not rest on the prediction that is being tested."""
-    site = stage.site
-    for folder in roots.chain(site, stage.cwd, config.markers, for_config=True):
+    project = stage.project
+    for folder in roots.chain(project, stage.cwd, config.markers, for_config=True):
         path = paths.join(folder, ".codex")
-        if site.tree.resolve(path) == site.tree.resolve(config.home):
+        if project.tree.resolve(path) == project.tree.resolve(config.home):
             raise stage.refusal(Place(path), "Codex would take your own config for the project's, and obey it")
-        yield project_layer(site, path).file
+        yield project_layer(project, path).file
 
 
 def _refuse_policy(stage: Stage, file: TomlFile, allowed: Collection[str]) -> None:

@@ -59,7 +59,7 @@ def _skills(text: str) -> Iterator[Piece]:
 
 def _instructions(stage: Stage, text: str) -> Iterator[Piece]:
     yield Piece(re.sub(_WRAPPERS, "\n", re.sub(_TABLE, "\n", re.sub(_SKIPPED_IMPORT, "", text))))
-    ends = locate(stage.site, stage.cwd).ends
+    ends = locate(stage.project, stage.cwd).ends
     unclaimed = {node.path for node in stage.graph.nodes if node.is_mention}
     # The other table only names AGENTS.md files.
     for rows in (rows for kind, rows in re.findall(_TABLE, text) if kind == "instruction"):

@@ -16,7 +16,7 @@ _UNINSTALLED_CERTIFICATES = "/usr/share/ca-certificates/mozilla"
 
 
 def prepare(stage: Stage) -> Start:
-    places = locate(stage.site, stage.cwd)
+    places = locate(stage.project, stage.cwd)
     _refuse_policy(stage)
     _copy_instructions(stage, places.user)
     for name in _LINKED:
@@ -41,18 +41,18 @@ def project_skill_folders(stage: Stage) -> list[str]:
     """Those of the project's `skillDirectories`, if the prediction takes the project as trusted."""
     if any(problem.code is Code.NEEDS_TRUST for problem in stage.graph.problems):
         return []
-    root = locate(stage.site, stage.cwd).root
-    folders = load_settings(stage.site, paths.join(root, PROJECT_SETTINGS)).strings("skillDirectories")
+    root = locate(stage.project, stage.cwd).root
+    folders = load_settings(stage.project, paths.join(root, PROJECT_SETTINGS)).strings("skillDirectories")
     return [paths.normalize(paths.join(root, folder)) for folder in folders]
 
 
 def _refuse_policy(stage: Stage) -> None:
-    folder = stage.site.machine.managed_folder(
+    folder = stage.project.machine.managed_folder(
         linux="/etc/github-copilot",
         macos="/Library/Application Support/GitHubCopilot",
         windows="C:/ProgramData/GitHub/Copilot",
     )
-    if stage.site.tree.exists(folder):
+    if stage.project.tree.exists(folder):
         raise stage.refusal(Place(folder), "managed settings may run hooks that nothing turns off")
 
 
@@ -67,14 +67,14 @@ def _copy_instructions(stage: Stage, user: str) -> None:
             stage.copy(f"{_HOME}/copilot-instructions.md", node.path)
         elif node.kind is Kind.IMPORT:
             if not route.lower().endswith((".md", ".txt")) or ".." in route.split("/"):
-                because = f"a copy of the imported {stage.site.show(node.path)} could act as config"
+                because = f"a copy of the imported {stage.project.display_path(node.path)} could act as config"
                 raise stage.refusal(node.imported_by or Place(node.path), because)
             whole = top if (top := route.partition("/")[0]) in _LINKED else route
             stage.copy(f"{_HOME}/{whole}", paths.join(user, whole))
 
 
 def _skill_settings(stage: Stage, places: Places) -> dict[str, list[str]]:
-    machine, settings = stage.site.machine, load_settings(stage.site, paths.join(places.user, "settings.json"))
+    machine, settings = stage.project.machine, load_settings(stage.project, paths.join(places.user, "settings.json"))
     # COPILOT_HOME turns ~/.agents/skills off, and an untrusted project's folders do not count.
     shared = [] if machine.env.get("COPILOT_HOME") else [paths.join(machine.home, ".agents/skills")]
     ignored = [paths.normalize(machine.expand_home(each)) for each in settings.strings("ignoredSkillsLocations")]

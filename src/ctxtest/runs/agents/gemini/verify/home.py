@@ -33,19 +33,19 @@ Routes = dict[str, str]
 
 
 def fill_home(stage: Stage, settings: Settings) -> None:
-    site = stage.site
+    project = stage.project
     blocks_git = git_block(settings) is not None
     security = {"security": {"auth": {"selectedType": "gemini-api-key"}, "blockGitExtensions": blocks_git}}
     stage.write(f"{_FOLDER}/settings.json", json.dumps(_user_settings(stage, settings) | security | _FIXED))
     for root in ROOTS:
         stage.link(f"{HOME}/{root}", paths.join(settings.home, root))
-    if marked := marked_folder(site, settings.user_folder, settings.markers):  # It widens what may be imported.
+    if marked := marked_folder(project, settings.user_folder, settings.markers):  # It widens what may be imported.
         holder = _FOLDER if marked == settings.user_folder else HOME
         os.makedirs(stage.path(f"{holder}/{settings.markers[0]}"), exist_ok=True)
     routes = {settings.home: HOME}
-    files = [*files_in(site, settings.user_folder, settings.names), *memory_files(site, settings)]
+    files = [*files_in(project, settings.user_folder, settings.names), *memory_files(project, settings)]
     files += _stage_extensions(stage, settings, routes)
-    if memory := memory_folder(site, settings):
+    if memory := memory_folder(project, settings):
         routes[memory] = f"{_FOLDER}/tmp/{_SLUG}/memory"
         stage.write(f"{_FOLDER}/projects.json", json.dumps({"projects": {stage.cwd: _SLUG}}))
     sent = [node for node in stage.graph.nodes if node.state is State.SENT and node.scope is Scope.USER]
@@ -68,7 +68,7 @@ def _with_moved_imports(stage: Stage, routes: Routes, path: str, imports: Collec
 
     Gemini CLI imports nothing from outside the stage into a file that lies in it.
     """
-    document = read_document(stage.site, path)
+    document = read_document(stage.project, path)
     parts, position = [], 0
     for each in document.imports:
         if each.path not in imports or each.obstacle or not paths.is_absolute(each.mention.word):
@@ -80,7 +80,7 @@ def _with_moved_imports(stage: Stage, routes: Routes, path: str, imports: Collec
 
 
 def _user_settings(stage: Stage, settings: Settings) -> dict[str, Any]:
-    file = read_json(stage.site, paths.join(settings.home, PROJECT_FILE))
+    file = read_json(stage.project, paths.join(settings.home, PROJECT_FILE))
     kept = {key: _expanded(file.get(key), settings.layers) for key in CONTEXT_KEYS if isinstance(file.get(key), dict)}
     # In the stage, `~` is another folder.
     entries = (entry for entry, _ in settings.layers.gathered("context", "includeDirectories"))
@@ -99,10 +99,10 @@ def _expanded(value: Any, layers: Layers) -> Any:
 def _stage_extensions(stage: Stage, settings: Settings, routes: Routes) -> list[str]:
     """Returns their instruction files."""
     stage.copy(f"{_FOLDER}/extensions/{ENABLEMENT}", f"{settings.user_folder}/extensions/{ENABLEMENT}")
-    extensions = sorted(load_extensions(stage.site, settings)[0], key=lambda each: f"{each.folder}/")
+    extensions = sorted(load_extensions(stage.project, settings)[0], key=lambda each: f"{each.folder}/")
     for index, extension in enumerate(extensions):
         route = routes[extension.folder] = f"{_FOLDER}/extensions/{index:04}"  # Their files are sorted by path.
-        manifest = read_json(stage.site, paths.join(extension.folder, MANIFEST))
+        manifest = read_json(stage.project, paths.join(extension.folder, MANIFEST))
         kept = {key: manifest.get(key) for key in ("name", "version", "contextFileName") if manifest.get(key)}
         stage.write(f"{route}/{MANIFEST}", json.dumps(kept))
         if extension.is_from_git:  # Gemini CLI drops it unless the source is a URL. This one leads nowhere.

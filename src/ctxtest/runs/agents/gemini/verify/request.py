@@ -41,7 +41,7 @@ def extract(stage: Stage, request: Body) -> list[Piece]:
         raise Unrecognised("its first message has no <session_context>")
     base_prompt = _AFTER_PROMPT.split(system, maxsplit=1)[0]
     pieces = list(_skills(base_prompt))
-    if path := prompt_file(load_settings(stage.site, stage.cwd)):
+    if path := prompt_file(load_settings(stage.project, stage.cwd)):
         pieces.append(Piece(_tidy(base_prompt), path, role=Role.SYSTEM_PROMPT))
     for path, text in _CONTEXT.findall(system) + _CONTEXT.findall(opening):
         is_flat = text.startswith(f"--- File: {paths.parent(path)} ---\n")

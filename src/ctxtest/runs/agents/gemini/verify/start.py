@@ -8,7 +8,7 @@ from ctxtest.agents.gemini.json_file import JsonFile
 from ctxtest.agents.gemini.settings import Settings, load_settings, system_files
 from ctxtest.agents.gemini.system_prompt import prompt_file
 from ctxtest.files import paths
-from ctxtest.files.site import Site
+from ctxtest.files.project import Project
 from ctxtest.files.tree import Unreadable
 from ctxtest.graph import Place
 from ctxtest.runs.agents.gemini.verify.home import CONTEXT_KEYS, HOME, fill_home
@@ -21,7 +21,7 @@ _VARIABLE_NAME = r"(?a)(?<![\w.-])([\w.-]++)[^\w=:]*+[=:]"
 
 
 def prepare(stage: Stage) -> Start:
-    settings = load_settings(stage.site, stage.cwd)
+    settings = load_settings(stage.project, stage.cwd)
     _refuse_system_settings(stage)
     if settings.project is None:
         raise stage.refusal(Place(settings.user_folder), "Gemini CLI would take your own settings for the project's")
@@ -42,10 +42,10 @@ def prepare(stage: Stage) -> Start:
 
 
 def _refuse_system_settings(stage: Stage) -> None:
-    site = stage.site
-    without_variables = Site(site.tree, site.machine._replace(env={}), site.root)
-    for path in (*system_files(site, stage.cwd), *system_files(without_variables, stage.cwd)):
-        if site.tree.is_present(path):
+    project = stage.project
+    without_variables = Project(project.tree, project.machine._replace(env={}), project.root)
+    for path in (*system_files(project, stage.cwd), *system_files(without_variables, stage.cwd)):
+        if project.tree.is_present(path):
             raise stage.refusal(Place(path), "system settings outrank ours, and could run a program")
 
 
@@ -69,7 +69,7 @@ def _blanked(stage: Stage, own: dict[str, str]) -> dict[str, str]:
     names: set[str] = set()
     for folder in paths.upwards(stage.cwd):
         for path in (paths.join(folder, ".env"), paths.join(folder, ".gemini/.env")):
-            if stage.site.tree.is_present(path):
+            if stage.project.tree.is_present(path):
                 names.update(re.findall(_VARIABLE_NAME, _env_text(stage, path)))
     # A proxy variable in another case would replace ours, so it gets our value.
     ours = {name.lower(): value for name, value in {**stage.env, **own}.items()}
@@ -77,7 +77,7 @@ def _blanked(stage: Stage, own: dict[str, str]) -> dict[str, str]:
 
 
 def _env_text(stage: Stage, path: str) -> str:
-    tree = stage.site.tree
+    tree = stage.project.tree
     if tree.is_folder(path) or (tree.is_link(path) and not tree.exists(path)):
         return ""
     try:

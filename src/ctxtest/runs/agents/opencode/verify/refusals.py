@@ -44,7 +44,7 @@ def check_file(stage: Stage, layer: Layer) -> None:
 
 def check_folder(stage: Stage, folder: str) -> None:
     """A config folder that OpenCode reads where it is."""
-    tree = stage.site.tree
+    tree = stage.project.tree
     for path in (f"{folder}/{name}" for name in PROGRAM_FOLDERS):
         if tree.exists(path):
             raise stage.refusal(Place(path), "OpenCode would run the programs in this folder")
@@ -57,7 +57,7 @@ def check_folder(stage: Stage, folder: str) -> None:
 def _needs_only_opencode(stage: Stage, manifest: str) -> bool:
     """Such a manifest is what OpenCode writes by itself."""
     try:
-        values = json.loads(stage.site.tree.read(manifest))
+        values = json.loads(stage.project.tree.read(manifest))
         ((name, version),) = values["dependencies"].items()
         return len(values) == 1 and name == "@opencode-ai/plugin" and bool(version.lstrip("^~")[:1].isdigit())
     except (Unreadable, ValueError, RecursionError, LookupError, TypeError, AttributeError):

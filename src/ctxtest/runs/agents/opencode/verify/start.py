@@ -20,17 +20,17 @@ _SWITCHES = ("MODELS_FETCH", "AUTOUPDATE", "DEFAULT_PLUGINS", "LSP_DOWNLOAD")
 
 
 def prepare(stage: Stage) -> Start:
-    site, cwd = stage.site, stage.cwd
+    project, cwd = stage.project, stage.cwd
     refusals.check_machine(stage)
-    user, extra = places.user_folder(site, cwd), places.from_variable(site, cwd, "OPENCODE_CONFIG_DIR")
-    for folder in places.config_folders(site, cwd):
+    user, extra = places.user_folder(project, cwd), places.from_variable(project, cwd, "OPENCODE_CONFIG_DIR")
+    for folder in places.config_folders(project, cwd):
         if folder.path != user or user == extra:
             refusals.check_folder(stage, folder.path)
     _link_user_files(stage, user)
     env = {**stage.variables(*_PASSED_ON), **_offline(stage), **_git(stage)}
     inline: Values = {}
     servers: list[str] = []
-    for layer in (layer for layer in load_config(site, cwd).layers if layer.text):
+    for layer in (layer for layer in load_config(project, cwd).layers if layer.text):
         is_read_in_place = layer.scope is not Scope.USER or paths.parent(layer.path) == extra
         if is_read_in_place or paths.parent(layer.path).endswith(".opencode"):
             refusals.check_file(stage, layer)
@@ -39,7 +39,7 @@ def prepare(stage: Stage) -> Start:
             continue
         if paths.name_of(layer.path) == f"${INLINE}":
             inline = _context_of(layer)
-        elif layer.path == places.from_variable(site, cwd, "OPENCODE_CONFIG"):
+        elif layer.path == places.from_variable(project, cwd, "OPENCODE_CONFIG"):
             env["OPENCODE_CONFIG"] = stage.write("custom.json", _spelled(_context_of(layer)))
         elif paths.parent(layer.path) == user:
             stage.write(f"{_USER_FOLDER}/{paths.name_of(layer.path)}", _spelled(_context_of(layer)))
@@ -50,7 +50,7 @@ def prepare(stage: Stage) -> Start:
 
 
 def _link_user_files(stage: Stage, user: str) -> None:
-    for name in stage.site.inventory.listing(user):
+    for name in stage.project.inventory.listing(user):
         if name in _LINKED_FOLDERS or name.endswith((".md", ".txt")):
             stage.link(f"{_USER_FOLDER}/{name}", f"{user}/{name}")
 
@@ -85,8 +85,8 @@ def _offline(stage: Stage) -> dict[str, str]:
 
 def _git(stage: Stage) -> dict[str, str]:
     """OpenCode asks Git for the root, and writes into the repository. So it gets an empty one, with the same root."""
-    root = places.chain(stage.site, stage.cwd)[-1]
-    if not places.is_repository(stage.site, root):
+    root = places.chain(stage.project, stage.cwd)[-1]
+    if not places.is_repository(stage.project, root):
         return {}
     for route, text in (("HEAD", "ref: refs/heads/main\n"), ("objects/.keep", ""), ("refs/.keep", "")):
         stage.write(f"git/{route}", text)

@@ -15,7 +15,7 @@ P = ParamSpec("P")
 T = TypeVar("T")
 
 
-class Site:
+class Project:
     def __init__(
         self,
         tree: Tree,
@@ -23,7 +23,7 @@ class Site:
         root: str,
         git: Git | None = None,
         *,
-        origin: "Site | None" = None,
+        origin: "Project | None" = None,
         is_isolated: bool = False,
         git_failure: str | None = None,
     ) -> None:
@@ -36,7 +36,7 @@ class Site:
         self.inventory = Inventory(tree, root, git)
         self.cache: dict[Hashable, Any] = {}
 
-    def show(self, path: str) -> str:
+    def display_path(self, path: str) -> str:
         """`path` as reports and messages spell it."""
         if paths.is_inside(path, self.root):
             return paths.relative(path, self.root)
@@ -45,23 +45,23 @@ class Site:
         return path
 
 
-def cached(function: Callable[Concatenate[Site, P], T]) -> Callable[Concatenate[Site, P], T]:
-    """Computes `function(site, ...)` once for each site and set of arguments. Never change what it returns."""
+def cached(function: Callable[Concatenate[Project, P], T]) -> Callable[Concatenate[Project, P], T]:
+    """Computes `function(project, ...)` once for each project and set of arguments. Never change what it returns."""
 
     @wraps(function)
-    def remembered(site: Site, /, *args: P.args, **kwargs: P.kwargs) -> T:
+    def remembered(project: Project, /, *args: P.args, **kwargs: P.kwargs) -> T:
         key = (function, args, *kwargs.items())
-        if key not in site.cache:
-            site.cache[key] = function(site, *args, **kwargs)
-        return cast(T, site.cache[key])
+        if key not in project.cache:
+            project.cache[key] = function(project, *args, **kwargs)
+        return cast(T, project.cache[key])
 
     return remembered
 
 
-def open_site(directory: str, machine: Machine, disk: DiskStore) -> Site:
+def open_project(directory: str, machine: Machine, disk: DiskStore) -> Project:
     """The project that holds `directory`, a real path, as it is on the disk."""
     tree = Tree(disk)
     for folder in machine.upwards(directory):
         if tree.exists(paths.join(folder, ".git")):
-            return Site(tree, machine, folder, Git(disk.native(folder), machine.env))
-    return Site(tree, machine, directory)
+            return Project(tree, machine, folder, Git(disk.native(folder), machine.env))
+    return Project(tree, machine, directory)
