@@ -199,6 +199,8 @@ class Problem(NamedTuple):
     harmless: bool = False
     """Lowers a code that is usually a warning to `info`."""
     shared: SharedCause | None = None
+    subject: str = ""
+    """What tells it from other problems of this code in this file, such as a key or a pattern. Never a sentence."""
 
 
 class Gap(NamedTuple):
@@ -241,4 +243,4 @@ class Graph(NamedTuple):
     refusal: Reason | None = None
     """Why the agent exits before any request. No node is then sent."""
     configured_names: tuple[str, ...] = ()
-    """Instruction file names that config adds to `Adapter.CONTEXT_NAMES`."""
+    """Instruction file names that config adds to `Agent.context_names`."""

@@ -6,7 +6,7 @@ import re
 import pytest
 
 from ctxtest.agents import adapter_for
-from ctxtest.agents.base import Launch
+from ctxtest.agents.kit.adapter import Launch
 from ctxtest.graph import Kind, State
 from tests.support.cases import MARKER, load_cases, open_case, touched
 

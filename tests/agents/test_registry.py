@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from ctxtest.agents import AGENTS, adapter_for
+from ctxtest.agents import AGENTS
 from fixtures.recorder.observe import PACKAGES, behaviour
 from tests.conftest import CHECKOUT
 from tests.support.cases import FIXTURES, load_cases
@@ -10,7 +10,7 @@ from tests.support.cases import FIXTURES, load_cases
 
 @pytest.mark.parametrize("agent", AGENTS)
 def test_one_version_is_pinned_recorded_documented_and_reported(workspace, agent):
-    version = adapter_for(agent).CHECKED_VERSION
+    version = AGENTS[agent].checked_version
     assert json.loads((FIXTURES / "agents/package.json").read_text())["dependencies"][PACKAGES[agent]] == version
     assert {case["observed"]["version"] for case in load_cases() if case["agent"] == agent} == {version}
     assert all(version in (CHECKOUT / page).read_text() for page in ("README.md", f"docs/agents/{agent}.md"))

@@ -2,7 +2,7 @@
 
 import pytest
 
-from ctxtest.agents import AGENTS, adapter_for
+from ctxtest.agents import AGENTS
 from ctxtest.analysis.request import Request, resolve_request
 from ctxtest.discovery.scenarios import open_scenario
 from ctxtest.discovery.text import garbled_doubt
@@ -19,7 +19,7 @@ GARBLED = [
 
 
 def doubt(workspace, agent, content, needle):
-    workspace.write({adapter_for(agent).INSTRUCTION_FILE: content})
+    workspace.write({AGENTS[agent].instruction_file: content})
     resolved = resolve_request(Request(), workspace.host)
     return garbled_doubt(
         resolved.project, needle, open_scenario(resolved.project, agent, resolved.own_conditions).graph.nodes

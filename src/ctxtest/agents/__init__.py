@@ -1,20 +1,53 @@
-"""The registry of agents. Each id names a package here that is an `Adapter`, imported when first needed."""
+"""The registry of agents. An agent's record is always at hand, and its adapter is imported when first needed."""
 
-from importlib import import_module
-from typing import cast
+from collections.abc import Callable
 
-from ctxtest.agents.base import Adapter
+from ctxtest.agents import claude, codex, copilot, gemini, opencode
+from ctxtest.agents.kit.adapter import Adapter, Agent
 
-AGENTS: dict[str, tuple[str, ...]] = {
-    "codex": (),
-    "claude": (),
-    "gemini": ("GEMINI.md", ".gemini/settings.json", ".gemini/skills"),
-    "opencode": ("opencode.json", "opencode.jsonc", ".opencode"),
-    "copilot": (".github/copilot-instructions.md", ".github/instructions", ".github/skills"),
-}
-"""Each id, with the files that make a report suggest it. They stand here so that a run need not import its adapter."""
+
+def _codex_adapter() -> Adapter:
+    from ctxtest.agents.codex import adapter
+
+    return adapter
+
+
+def _claude_adapter() -> Adapter:
+    from ctxtest.agents.claude import adapter
+
+    return adapter
+
+
+def _gemini_adapter() -> Adapter:
+    from ctxtest.agents.gemini import adapter
+
+    return adapter
+
+
+def _opencode_adapter() -> Adapter:
+    from ctxtest.agents.opencode import adapter
+
+    return adapter
+
+
+def _copilot_adapter() -> Adapter:
+    from ctxtest.agents.copilot import adapter
+
+    return adapter
+
+
+_REGISTERED: tuple[tuple[Agent, Callable[[], Adapter]], ...] = (
+    (codex.AGENT, _codex_adapter),
+    (claude.AGENT, _claude_adapter),
+    (gemini.AGENT, _gemini_adapter),
+    (opencode.AGENT, _opencode_adapter),
+    (copilot.AGENT, _copilot_adapter),
+)
+AGENTS = {agent.id: agent for agent, _ in _REGISTERED}
+ADAPTER_LOADERS = {agent.id: load for agent, load in _REGISTERED}
 DEFAULT_TARGETS = ("codex", "claude")
 
 
 def adapter_for(agent: str) -> Adapter:
-    return cast(Adapter, import_module(f"{__name__}.{agent}"))
+    """Return the adapter of the agent with this id."""
+    return ADAPTER_LOADERS[agent]()

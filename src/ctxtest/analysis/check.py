@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
-from ctxtest.agents import AGENTS, adapter_for
+from ctxtest.agents import AGENTS
 from ctxtest.analysis.differences import differences
 from ctxtest.analysis.findings import Occurrence, merge
 from ctxtest.analysis.inspection import inspect
@@ -85,12 +85,14 @@ def _seen_by(resolved: ResolvedRequest, agent: str, occurrences: list[Occurrence
 
 def _other_agents(resolved: ResolvedRequest) -> Iterator[str]:
     project = resolved.project
-    checked = {name for target in resolved.targets for name in adapter_for(target).CONTEXT_NAMES}
-    all_names = tuple(name for names in AGENTS.values() for name in names)
+    checked = {name for target in resolved.targets for name in AGENTS[target].context_names}
+    all_names = tuple(name for agent in AGENTS.values() for name in agent.own_names)
     folders = at_or_below(folders_that_may_hold(project, all_names), resolved.directory)
     folders = [folder for folder in folders if is_swept(project, folder)]
     for agent in (agent for agent in AGENTS if agent not in resolved.targets):
-        candidates = (paths.join(folder, name) for folder in folders for name in AGENTS[agent] if name not in checked)
+        candidates = (
+            paths.join(folder, name) for folder in folders for name in AGENTS[agent].own_names if name not in checked
+        )
         if path := next(
             (path for path in candidates if project.tree.exists(path) and not _is_out_of_sight(resolved, path)), None
         ):

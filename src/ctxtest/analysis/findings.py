@@ -74,7 +74,7 @@ def _rests_on(problem: Problem, by_answers: dict[Granted, dict[Problem, None]]) 
 def merge(project: Project, occurrences: Iterable[Occurrence]) -> tuple[Finding, ...]:
     by_cause: dict[Hashable, list[Occurrence]] = {}
     for occurrence in occurrences:
-        code, place, message, _, harmless, shared = occurrence.problem
+        code, place, message, _, harmless, shared, _ = occurrence.problem
         by_cause.setdefault((code, harmless, shared.place if shared else (place, message)), []).append(occurrence)
     findings = (_finding(project, group) for group in by_cause.values())
     return tuple(sorted(findings, key=lambda f: (f.severity is Severity.INFO, f.code, f.path, f.line or 0, f.message)))

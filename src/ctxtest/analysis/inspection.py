@@ -43,7 +43,7 @@ def inspect(
     sources = [node for node in nodes if node.kind is not Kind.SKILL]
     return Inspection(
         target=agent,
-        checked_version=scenario.adapter.CHECKED_VERSION,
+        checked_version=scenario.agent.checked_version,
         completeness="partial" if is_partial else "complete",
         surfaces=tuple(_surface(project, node, order) for order, node in enumerate(sources)),
         skills=tuple(_skill(project, node) for node in nodes if node.kind is Kind.SKILL),

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from ctxtest.agents import adapter_for
+from ctxtest.agents import AGENTS, adapter_for
 from ctxtest.analysis.problems import dangling_link_problem, link_as_text_problem, linked_as_text
 from ctxtest.discovery.folders import DEPENDENCY_FOLDERS, at_or_below
 from ctxtest.files import paths
@@ -43,7 +43,7 @@ def stray_problems(
 def broken_folder_links(project: Project, folder: str, agent: str) -> Iterator[Problem]:
     """A linked `.claude`, `.claude/skills` or single skill that leads nowhere, or that became a text file."""
     present = project.inventory.listing(folder)
-    for name in (name for name in adapter_for(agent).CONTEXT_NAMES if name.partition("/")[0] in present):
+    for name in (name for name in AGENTS[agent].context_names if name.partition("/")[0] in present):
         top = paths.join(folder, name)
         above = paths.upwards(top, folder)[1:-1]
         if above and project.tree.is_link(above[-1]) and not project.tree.exists(above[-1]):

@@ -17,7 +17,7 @@ _LONGEST_LINK = 255
 def problems_of(scenario: Scenario) -> Iterator[Problem]:
     project, graph = scenario.project, scenario.graph
     if refusal := graph.refusal:
-        message = f"{scenario.adapter.TITLE} will not start. {refusal.why}"
+        message = f"{scenario.agent.title} will not start. {refusal.why}"
         yield Problem(
             Code.AGENT_WILL_NOT_START, refusal.place or Place(scenario.launch.cwd), message, refusal.fix or "Mend it."
         )
@@ -89,7 +89,7 @@ def _shadowed(scenario: Scenario, node: Node) -> Iterator[Problem]:
         and project.inventory.is_tracked(hider.path)
         and bool(authored_text(project, hider.path).text.strip())
     )
-    title, fix = scenario.adapter.TITLE, node.reason.fix or f"Merge it into {project.display_path(hider.path)}."
+    title, fix = scenario.agent.title, node.reason.fix or f"Merge it into {project.display_path(hider.path)}."
     headline = f"{project.display_path(hider.path)} hides other files from {title}, and their text never arrives."
     shared = SharedCause(hider, headline, f"{fix} Do the same for each of the other files.")
     message = f"{project.display_path(node.path)} never arrives. {node.reason.why}"
@@ -128,7 +128,7 @@ def link_as_text_problem(project: Project, path: str, target: str) -> Problem:
 
 def _outside_context(scenario: Scenario, node: Node) -> Iterator[Problem]:
     if node.scope is Scope.PROJECT and not node.imported_by and not paths.is_inside(node.path, scenario.project.root):
-        message = f"{scenario.adapter.TITLE} also loads this file from above the root. Teammates do not have it."
+        message = f"{scenario.agent.title} also loads this file from above the root. Teammates do not have it."
         yield Problem(
             Code.OUTSIDE_CONTEXT, Place(node.path), message, "Move it into the repository if the team needs it."
         )

@@ -1,6 +1,6 @@
 """The start folders that a run looks from."""
 
-from ctxtest.agents import adapter_for
+from ctxtest.agents import AGENTS
 from ctxtest.analysis.request import ResolvedRequest
 from ctxtest.contract.locating import is_left_out
 from ctxtest.contract.model import Contract
@@ -38,7 +38,7 @@ def swept_folders(
 def _folders_with_context(
     project: Project, agents: tuple[str, ...], with_ignored: bool, ignore: tuple[PathPattern, ...]
 ) -> list[str]:
-    names = {name for agent in agents for name in adapter_for(agent).CONTEXT_NAMES}
+    names = {name for agent in agents for name in AGENTS[agent].context_names}
     folders = _holding(project, names, with_ignored, ignore)
     # Config can name more instruction files, and only a graph knows which.
     configured = {
@@ -60,7 +60,7 @@ def _is_inner_root(project: Project, folder: str) -> bool:
 def _configured_names(project: Project, agent: str, folder: str) -> set[str]:
     has_config = folder == project.root or any(
         project.tree.is_file(paths.join(folder, name))
-        for name in adapter_for(agent).CONTEXT_NAMES
+        for name in AGENTS[agent].context_names
         if not name.endswith(".md")
     )
     if not has_config:

@@ -73,7 +73,7 @@ def _explanation(scenario: Scenario, nodes: Sequence[Node], subject: Subject, ou
     explanation = " ".join(outcome.sentences)
     # The fix for something that is nowhere speaks of the assertion, and here there is none.
     fix = outcome.fix if outcome.place or outcome.sightings or outcome.status is Status.UNKNOWN else None
-    return Explanation(scenario.agent, outcome.status, explanation, fix, chain, tuple(losses[:_MOST_LOSSES]))
+    return Explanation(scenario.agent.id, outcome.status, explanation, fix, chain, tuple(losses[:_MOST_LOSSES]))
 
 
 def _chain(project: Project, nodes: Sequence[Node], node: Node | None, line: int | None) -> Iterator[Step]:

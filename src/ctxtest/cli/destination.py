@@ -4,7 +4,7 @@ import os
 import re
 from collections.abc import Iterable, Iterator, Sequence
 
-from ctxtest.agents import AGENTS, adapter_for
+from ctxtest.agents import AGENTS
 from ctxtest.analysis.request import ResolvedRequest
 from ctxtest.contract.locating import CONTRACT_NAMES
 from ctxtest.discovery.scenarios import StartConditions, open_scenario
@@ -87,7 +87,7 @@ def _real_path(host: Host, path: str) -> str:
 
 def _is_context(host: Host, project: Project, start: str, names: Sequence[str]) -> bool:
     """Return whether some agent would read the file that has these names, be it a target of this run or not."""
-    known_names = [name for agent in AGENTS for name in adapter_for(agent).CONTEXT_NAMES]
+    known_names = [name for agent in AGENTS for name in AGENTS[agent].context_names]
     if any(path.endswith(_CONTEXT_ENDINGS) or _has_name(project, path, known_names) for path in names):
         return True
 

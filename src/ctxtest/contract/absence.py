@@ -43,11 +43,11 @@ class Explainer:
         if obstacle := next(obstacles(scenario, subject, nodes), None):
             place, reason, node = obstacle
             sentences = (f"{subject.label} is at {located(project.display_path(place.path), place.line)}.", reason.why)
-            fix = reason.fix or f"Move it to a file that {scenario.adapter.TITLE} loads."
+            fix = reason.fix or f"Move it to a file that {scenario.agent.title} loads."
             sightings = (Sighting(node, place.line),) if node else ()
             return Outcome(Status.FAIL, sentences, fix, sightings, place)
         sentence = (
-            f"{subject.label} was found neither in what {scenario.adapter.TITLE} reads nor elsewhere in the project."
+            f"{subject.label} was found neither in what {scenario.agent.title} reads nor elsewhere in the project."
         )
         if self.searches_left > 0 and (hint := _nearest(scenario, subject, nodes)):
             return Outcome(Status.FAIL, (sentence, hint), "Correct the assertion, or the file that changed.")
@@ -151,10 +151,10 @@ def _nearest(scenario: Scenario, subject: Subject, nodes: Sequence[Node]) -> str
 
 def _creation_fix(scenario: Scenario, subject: Subject) -> str:
     if isinstance(subject, SkillName):
-        return f"Add {scenario.adapter.SKILLS_FOLDER}/{subject.name}/SKILL.md, or correct the assertion."
+        return f"Add {scenario.agent.skill_folders[0]}/{subject.name}/SKILL.md, or correct the assertion."
     if isinstance(subject, Source):
         return "Add the file, or correct the pattern. It is relative to the root."
     own = [node.path for node in scenario.graph.nodes if node.state is State.SENT and node.kind is Kind.INSTRUCTION]
     inside = [path for path in own if paths.is_inside(path, scenario.project.root)]
-    destination = scenario.project.display_path(inside[0]) if inside else scenario.adapter.INSTRUCTION_FILE
+    destination = scenario.project.display_path(inside[0]) if inside else scenario.agent.instruction_file
     return f"Add the text to {destination}, or correct the assertion."

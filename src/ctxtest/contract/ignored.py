@@ -2,7 +2,7 @@
 
 from collections import Counter
 
-from ctxtest.agents import adapter_for
+from ctxtest.agents import AGENTS
 from ctxtest.contract.model import Assertion
 from ctxtest.contract.outcome import Outcome
 from ctxtest.contract.patterns import PathPattern, ignored_folders_pointed_at, search_ignored
@@ -18,7 +18,7 @@ def further_context_folders(scenario: Scenario, assertion: Assertion) -> tuple[s
     """Return the ignored folders with context that only this assertion's `source` or `ignore` brings within reach."""
     if scenario.is_settled:
         return ()
-    return _further_context_folders(scenario.project, scenario.agent, assertion.source, assertion.ignore)
+    return _further_context_folders(scenario.project, scenario.agent.id, assertion.source, assertion.ignore)
 
 
 @cached
@@ -28,7 +28,7 @@ def _further_context_folders(
     further = search_ignored(project, ignore).searched[len(walk_ignored(project).searched) :]
     if source:
         further += ignored_folders_pointed_at(project, source)
-    return tuple(with_any_name(project, further, adapter_for(agent).CONTEXT_NAMES))
+    return tuple(with_any_name(project, further, AGENTS[agent].context_names))
 
 
 def left_out_folders(scenario: Scenario, assertion: Assertion) -> list[str]:

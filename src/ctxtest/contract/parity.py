@@ -20,11 +20,14 @@ def judge_parity(assertion: Assertion, explainer: Explainer, *scenarios: Scenari
     if len(scenarios) < 2:
         fix = "Name two or more agents under targets, or with --target."
         return Outcome(
-            Status.UNKNOWN, (f"There is no agent to compare {scenarios[0].agent} with.",), fix, settled_by=("targets",)
+            Status.UNKNOWN,
+            (f"There is no agent to compare {scenarios[0].agent.id} with.",),
+            fix,
+            settled_by=("targets",),
         )
     for scenario in scenarios:
         if scenario.graph.refusal:
-            return refused(scenario.adapter.TITLE, scenario.graph.refusal)
+            return refused(scenario.agent.title, scenario.graph.refusal)
     lacks = list(_lacks(scenarios, of_skills))
     nodes = (
         n for w in scenarios for n in w.graph.nodes if is_projects(project, n) and (n.kind is Kind.SKILL) == of_skills
@@ -35,12 +38,12 @@ def judge_parity(assertion: Assertion, explainer: Explainer, *scenarios: Scenari
     if doubt := first_doubt(nodes, gaps):
         return incomplete(f"The project {noun} seem{'s' * (not of_skills)} to {'differ' if lacks else 'agree'}", doubt)
     if not lacks:
-        agents = series([scenario.agent for scenario in scenarios], most=len(scenarios))
+        agents = series([scenario.agent.id for scenario in scenarios], most=len(scenarios))
         return Outcome(Status.PASS, (f"{agents} get the same project {noun}.",))
     lacks.sort(key=lambda lack: lack[0] is not scenarios[0])
     by_agent: dict[str, dict[str, None]] = {}
     for scenario, node in lacks:
-        by_agent.setdefault(scenario.agent, {})[node.name if of_skills else project.display_path(node.path)] = None
+        by_agent.setdefault(scenario.agent.id, {})[node.name if of_skills else project.display_path(node.path)] = None
     sentences = [
         f"{agent} lacks {'' if of_skills else 'text of '}{series(items)}." for agent, items in by_agent.items()
     ]

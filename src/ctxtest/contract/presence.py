@@ -73,7 +73,7 @@ class Presence:
         elif isinstance(self._subject, Text):
             fix = f"Take the text out of {shown}."
         else:
-            fix = f"Move {shown} to where {self._scenario.adapter.TITLE} does not look, or rename it."
+            fix = f"Move {shown} to where {self._scenario.agent.title} does not look, or rename it."
         return Outcome(
             Status.FAIL, (f"{self._subject.label} is sent from {places}.", node.reason.why), fix, sent, place
         )

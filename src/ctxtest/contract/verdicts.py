@@ -40,7 +40,7 @@ def judge(
 
     def evaluate(*scenarios: Scenario) -> Outcome:
         if refusal := scenarios[0].graph.refusal:
-            return refused(scenarios[0].adapter.TITLE, refusal)
+            return refused(scenarios[0].agent.title, refusal)
         return EVALUATORS[assertion.expect](assertion, explainer, *scenarios)
 
     return combine(under_each_answer(project, agents, conditions, evaluate))

@@ -5,7 +5,7 @@ from collections import deque
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
-from ctxtest.agents import adapter_for
+from ctxtest.agents import AGENTS
 from ctxtest.files import paths
 from ctxtest.files.project import Project, cached
 
@@ -39,7 +39,7 @@ def _folders_by_name(project: Project) -> dict[str, list[str]]:
 
 def context_folders(project: Project, agent: str, top: str, ignored: Sequence[str] = ()) -> list[str]:
     """Return the folders below `top` in which a read may load something, with the sorted `ignored` ones there."""
-    visible = at_or_below(folders_that_may_hold(project, adapter_for(agent).CONTEXT_NAMES), top)[1:]
+    visible = at_or_below(folders_that_may_hold(project, AGENTS[agent].context_names), top)[1:]
     hidden = at_or_below(ignored, top)[1:]
     return sorted({*visible, *hidden}) if hidden else visible
 
@@ -47,7 +47,7 @@ def context_folders(project: Project, agent: str, top: str, ignored: Sequence[st
 @cached
 def ignored_context_folders(project: Project, agent: str) -> list[str]:
     """Return the searched ignored folders that may hold context for `agent`, sorted."""
-    return sorted(with_any_name(project, walk_ignored(project).searched, adapter_for(agent).CONTEXT_NAMES))
+    return sorted(with_any_name(project, walk_ignored(project).searched, AGENTS[agent].context_names))
 
 
 def with_any_name(project: Project, folders: Sequence[str], names: tuple[str, ...]) -> list[str]:

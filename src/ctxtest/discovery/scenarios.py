@@ -3,8 +3,8 @@
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from typing import NamedTuple, TypeVar
 
-from ctxtest.agents import adapter_for
-from ctxtest.agents.base import Launch
+from ctxtest.agents import AGENTS, adapter_for
+from ctxtest.agents.kit.adapter import Launch
 from ctxtest.discovery.folders import context_folders, ignored_context_folders
 from ctxtest.files.project import Project, cached
 from ctxtest.graph import Assumption, Cause, Graph, Reason
@@ -26,7 +26,7 @@ class Scenario:
     def __init__(
         self, project: Project, agent: str, cwd: str, granted: Granted, touching: tuple[str, ...] | None
     ) -> None:
-        self.project, self.agent, self.adapter = project, agent, adapter_for(agent)
+        self.project, self.agent, self.adapter = project, AGENTS[agent], adapter_for(agent)
         self.launch = Launch(project, cwd, granted, touching or ())
         self.graph = self.adapter.discover(self.launch)
         self.is_settled = touching is not None or self.graph.refusal is not None
@@ -42,14 +42,14 @@ class Scenario:
         if self.is_settled:
             return Graph()
         if further not in self._reached_with_ignored:
-            ignored = ignored_context_folders(self.project, self.agent)
+            ignored = ignored_context_folders(self.project, self.agent.id)
             self._reached_with_ignored[further] = self._reach(sorted({*ignored, *further}) if further else ignored)
         return self._reached_with_ignored[further]
 
     def _reach(self, ignored: Sequence[str]) -> Graph:
         if self.is_settled:
             return Graph()
-        folders = tuple(context_folders(self.project, self.agent, self.launch.cwd, ignored))
+        folders = tuple(context_folders(self.project, self.agent.id, self.launch.cwd, ignored))
         if folders not in self._reached:
             self._reached[folders] = self.adapter.reach(self.launch, folders)
         return self._reached[folders]

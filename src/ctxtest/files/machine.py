@@ -25,5 +25,16 @@ class Machine(NamedTuple):
     def expand_home(self, path: str) -> str:
         return self.home + path[1:] if path == "~" or path.startswith("~/") else path
 
+    def path_from(self, written: str, base: str, *, expands_home: bool = True) -> str:
+        """Return the path that a variable, a config or an import means, by its spelling alone."""
+        if self.platform == "win32":
+            written = written.replace("\\", "/")
+        if expands_home:
+            written = self.expand_home(written)
+        path = paths.normalize(paths.join(base, written))
+        if path.startswith("//") and self.platform != "win32":  # POSIX lets two slashes be special. No agent does.
+            return path[1:]
+        return path
+
 
 CLEAN_MACHINE = Machine(home="/nonexistent/home", env={}, system="/nonexistent")

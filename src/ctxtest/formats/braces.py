@@ -1,5 +1,7 @@
 """Shell-style brace expansion, within the limits for a pattern."""
 
+import re
+
 MAX_PATTERN_LENGTH = 1000
 MAX_EXPANSIONS = 1000
 
@@ -26,3 +28,22 @@ def expand_braces(pattern: str) -> list[str]:
         raise PatternTooLarge(TOO_MANY) from error
     except RecursionError as error:
         raise PatternTooLarge("nests its braces too deeply") from error
+
+
+def split_at_commas(text: str, *, stray_brace_counts: bool = False) -> list[str]:
+    """Return the patterns of a list such as `*.{js,ts}, docs/**`, unstripped. A comma inside braces does not split.
+
+    With `stray_brace_counts`, a `}` that closes nothing keeps all commas from splitting until the next `{`.
+    """
+    pieces = []
+    start = depth = 0
+    for mark in re.finditer("[{},]", text):
+        if mark[0] == "{":
+            depth += 1
+        elif mark[0] == "}":
+            if depth > 0 or stray_brace_counts:
+                depth -= 1
+        elif depth == 0:
+            pieces.append(text[start : mark.start()])
+            start = mark.end()
+    return [*pieces, text[start:]]

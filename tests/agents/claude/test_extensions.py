@@ -6,7 +6,7 @@ import os
 import pytest
 
 from ctxtest.agents import claude
-from ctxtest.agents.base import Launch
+from ctxtest.agents.kit.adapter import Launch
 from ctxtest.graph import Assumption, Cause, Code, State
 from tests.support.cases import load_cases, open_case
 

@@ -6,8 +6,8 @@ import os
 import pytest
 
 from ctxtest.agents import claude
-from ctxtest.agents.base import Launch
 from ctxtest.agents.claude import comments, mentions
+from ctxtest.agents.kit.adapter import Launch
 from ctxtest.graph import Assumption, Cause, State
 from tests.support.cases import MARKER, load_cases, open_case
 
@@ -44,7 +44,9 @@ def reach(start):
         start.tree,
         [folder for folder in start.project.inventory.folders if folder.startswith(start.cwd + "/")],
     )
-    folders = [folder for folder in below if any(tree.exists(f"{folder}/{name}") for name in claude.CONTEXT_NAMES)]
+    folders = [
+        folder for folder in below if any(tree.exists(f"{folder}/{name}") for name in claude.AGENT.context_names)
+    ]
     return claude.reach(start, folders)
 
 

@@ -2,7 +2,7 @@ import itertools
 
 import pytest
 
-from ctxtest.agents.base import Launch
+from ctxtest.agents.kit.adapter import Launch
 from tests.support.cases import open_case
 
 

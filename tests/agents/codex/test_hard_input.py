@@ -2,7 +2,7 @@ import os
 
 import pytest
 
-from ctxtest.agents.codex import discover
+from ctxtest.agents.codex.adapter import discover
 from ctxtest.graph import State
 
 SKILL = "repo/.agents/skills/a/SKILL.md"

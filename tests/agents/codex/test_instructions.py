@@ -1,6 +1,6 @@
 import pytest
 
-from ctxtest.agents.codex import discover, near_miss, why_unread
+from ctxtest.agents.codex.adapter import discover, near_miss, why_unread
 from ctxtest.graph import Assumption, Cause, Code, Place, State
 
 USER = "home/.codex/config.toml"

@@ -1,6 +1,6 @@
 import pytest
 
-from ctxtest.agents.codex import discover
+from ctxtest.agents.codex.adapter import discover
 from ctxtest.graph import Cause, Code, State
 
 ROOT = "repo/.agents/skills"

@@ -3,7 +3,7 @@ import json
 import pytest
 
 from ctxtest.agents import copilot
-from ctxtest.agents.base import Launch
+from ctxtest.agents.kit.adapter import Launch
 from ctxtest.graph import State
 from tests.support.cases import open_case
 from tests.support.workspace import skill

@@ -8,8 +8,8 @@ import re
 import pytest
 
 from ctxtest.agents import adapter_for
-from ctxtest.agents.base import Launch
 from ctxtest.agents.gemini.mentions import code_spans
+from ctxtest.agents.kit.adapter import Launch
 from ctxtest.graph import Assumption, Cause, State
 from tests.support.cases import open_case
 from tests.support.workspace import Workspace, skill

@@ -2,8 +2,8 @@
 
 import re
 
-from ctxtest.agents.base import Launch
 from ctxtest.agents.claude.memory import PROJECT_MEMORIES, agent_memory
+from ctxtest.agents.kit.adapter import Launch
 from ctxtest.files import paths
 from ctxtest.files.project import Project, cached
 from ctxtest.graph import Kind, Node

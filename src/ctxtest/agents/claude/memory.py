@@ -2,12 +2,12 @@
 
 import re
 
-from ctxtest.agents.base import Launch
 from ctxtest.agents.claude import reasons
 from ctxtest.agents.claude.documents import read_document
 from ctxtest.agents.claude.excerpts import fitting, trim
 from ctxtest.agents.claude.settings import Settings
 from ctxtest.agents.claude.sources import Source
+from ctxtest.agents.kit.adapter import Launch
 from ctxtest.files import paths
 from ctxtest.files.project import Project
 from ctxtest.files.store import Entry

@@ -3,9 +3,9 @@
 import re
 from collections.abc import Callable
 
-from ctxtest.agents.base import Launch
 from ctxtest.agents.claude import reasons
 from ctxtest.agents.claude.settings import Setting, Settings
+from ctxtest.agents.kit.adapter import Launch
 from ctxtest.files import paths
 from ctxtest.files.project import Project, cached
 from ctxtest.formats.braces import PatternTooLarge

@@ -3,10 +3,10 @@
 from collections.abc import Collection, Iterator, Mapping
 from typing import Any, NamedTuple
 
-from ctxtest.agents.base import Launch
 from ctxtest.agents.claude.checkout import Checkout, find_checkout
 from ctxtest.agents.claude.setting_types import mistyped_keys
 from ctxtest.agents.claude.settings_file import JsonFile, read_json
+from ctxtest.agents.kit.adapter import Launch
 from ctxtest.files import paths
 from ctxtest.files.project import Project, cached
 from ctxtest.files.tree import Unreadable

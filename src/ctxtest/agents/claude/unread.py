@@ -1,10 +1,10 @@
 """Files that Claude Code never considers: why not, and which of them look meant for it."""
 
-from ctxtest.agents.base import Launch
 from ctxtest.agents.claude import reasons
 from ctxtest.agents.claude.imports import can_be_imported
 from ctxtest.agents.claude.memory import memory_folder
 from ctxtest.agents.claude.settings import load_settings
+from ctxtest.agents.kit.adapter import Launch
 from ctxtest.files import paths
 from ctxtest.files.project import Project
 from ctxtest.graph import Cause, Reason

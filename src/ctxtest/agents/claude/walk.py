@@ -4,13 +4,13 @@ from collections.abc import Iterator
 from enum import Enum, auto
 from typing import NamedTuple
 
-from ctxtest.agents.base import Launch
 from ctxtest.agents.claude import reasons
 from ctxtest.agents.claude.documents import read_document
 from ctxtest.agents.claude.imports import Import, Imports, imports_of
 from ctxtest.agents.claude.screening import Screen
 from ctxtest.agents.claude.settings import Settings
 from ctxtest.agents.claude.sources import Source
+from ctxtest.agents.kit.adapter import Launch
 from ctxtest.files import paths
 from ctxtest.files.project import Project
 from ctxtest.files.store import Entry

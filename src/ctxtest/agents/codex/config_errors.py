@@ -6,7 +6,7 @@ from ctxtest.agents.codex.config import Config
 from ctxtest.agents.codex.config_types import CONTEXT_KEYS, mistyped
 from ctxtest.agents.codex.parts import refusal, unreadable_config
 from ctxtest.agents.codex.toml_file import TomlFile
-from ctxtest.agents.combining import combine
+from ctxtest.agents.kit.nodes import combine
 from ctxtest.files.project import Project, cached
 from ctxtest.graph import Graph, Place, Reason
 

@@ -4,7 +4,7 @@ from ctxtest.agents.codex.config import Config, Layer
 from ctxtest.agents.codex.parts import refusal, unreadable_node, withheld
 from ctxtest.agents.codex.text import byte_length, trim, trimmed_excerpt
 from ctxtest.agents.codex.toml_file import TomlFile
-from ctxtest.agents.combining import combine
+from ctxtest.agents.kit.nodes import combine
 from ctxtest.files.project import Project, cached
 from ctxtest.files.store import Entry
 from ctxtest.files.tree import Unreadable

@@ -1,6 +1,5 @@
 """Puts the mechanisms together, in the order of Codex's first request."""
 
-from ctxtest.agents.base import Launch
 from ctxtest.agents.codex import roots
 from ctxtest.agents.codex.boundary import root_boundary
 from ctxtest.agents.codex.config import Config, codex_home, load_config, project_layer
@@ -15,7 +14,8 @@ from ctxtest.agents.codex.roles import roles
 from ctxtest.agents.codex.runtimes import runtimes
 from ctxtest.agents.codex.skills import skills
 from ctxtest.agents.codex.trust import ProjectFolder, instructions_barred, project_folders, trust_problems
-from ctxtest.agents.combining import combine
+from ctxtest.agents.kit.adapter import Launch
+from ctxtest.agents.kit.nodes import combine
 from ctxtest.graph import Graph, Node, Reason, State
 
 _ARRIVING = (State.SENT, State.MANUAL, State.UNREADABLE)

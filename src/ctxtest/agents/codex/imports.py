@@ -1,6 +1,6 @@
 """`@path` lines, which other agents expand. Codex sends them as they are, and the named file stays out."""
 
-from ctxtest.agents import unexpanded
+from ctxtest.agents.kit import unexpanded
 from ctxtest.files.project import Project
 from ctxtest.graph import Graph, Node
 

@@ -6,7 +6,7 @@ from ctxtest.agents.codex.config import Config
 from ctxtest.agents.codex.encoding import with_decoding_losses
 from ctxtest.agents.codex.parts import unreadable_node, withheld
 from ctxtest.agents.codex.text import counted, trim
-from ctxtest.agents.combining import combine
+from ctxtest.agents.kit.nodes import combine
 from ctxtest.files.project import Project, cached
 from ctxtest.files.tree import Unreadable
 from ctxtest.graph import (

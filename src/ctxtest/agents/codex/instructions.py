@@ -8,7 +8,7 @@ from ctxtest.agents.codex.config import Config
 from ctxtest.agents.codex.encoding import with_decoding_losses
 from ctxtest.agents.codex.parts import cannot_read, dangling_node, unreadable_node, withheld
 from ctxtest.agents.codex.text import one_line, trim, trimmed_excerpt
-from ctxtest.agents.combining import combine
+from ctxtest.agents.kit.nodes import combine
 from ctxtest.files import paths
 from ctxtest.files.project import Project, cached
 from ctxtest.files.store import Entry

@@ -10,7 +10,7 @@ from ctxtest.agents.codex.models import model_of
 from ctxtest.agents.codex.parts import cannot_read, unreadable_node, withheld
 from ctxtest.agents.codex.text import trim
 from ctxtest.agents.codex.toml_file import TomlFile, read_toml
-from ctxtest.agents.combining import combine
+from ctxtest.agents.kit.nodes import combine
 from ctxtest.files import paths
 from ctxtest.files.project import Project, cached
 from ctxtest.files.store import Entry

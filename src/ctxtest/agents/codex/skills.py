@@ -10,7 +10,7 @@ from ctxtest.agents.codex.skill_file import load_skill
 from ctxtest.agents.codex.skill_list import BUNDLED, Candidate, Rank, list_skills
 from ctxtest.agents.codex.skill_walk import SKILL_FILE, Found, walk_skills
 from ctxtest.agents.codex.text import trim
-from ctxtest.agents.combining import combine
+from ctxtest.agents.kit.nodes import combine
 from ctxtest.files import paths
 from ctxtest.files.project import Project, cached
 from ctxtest.files.store import Entry

@@ -2,9 +2,9 @@
 
 from typing import NamedTuple
 
-from ctxtest.agents.base import Launch
 from ctxtest.agents.codex import roots
 from ctxtest.agents.codex.config import Config
+from ctxtest.agents.kit.adapter import Launch
 from ctxtest.files import paths
 from ctxtest.files.project import Project, cached
 from ctxtest.graph import Assumption, Cause, Code, Place, Problem, Reason

@@ -1,10 +1,10 @@
 """Files that Codex never considers: why not, and which of them look meant for it."""
 
-from ctxtest.agents.base import Launch
 from ctxtest.agents.codex import roots
 from ctxtest.agents.codex.config import codex_home, load_config, project_layer
 from ctxtest.agents.codex.instructions import NAMES, fallback_names
 from ctxtest.agents.codex.skill_walk import SKILL_FILE
+from ctxtest.agents.kit.adapter import Launch
 from ctxtest.files import paths
 from ctxtest.files.project import Project
 from ctxtest.graph import Cause, Place, Reason

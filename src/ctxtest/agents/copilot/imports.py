@@ -3,10 +3,10 @@
 import re
 from collections.abc import Iterator
 
-from ctxtest.agents.combining import combine
 from ctxtest.agents.copilot.documents import is_utf8, read_text
 from ctxtest.agents.copilot.parts import dangling, unreadable
 from ctxtest.agents.copilot.references import Reference, references
+from ctxtest.agents.kit.nodes import combine
 from ctxtest.files import paths
 from ctxtest.files.project import Project
 from ctxtest.files.store import Entry

@@ -3,10 +3,10 @@
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from ctxtest.agents.combining import combine
 from ctxtest.agents.copilot.documents import whole_file
 from ctxtest.agents.copilot.imports import expand_imports, unexpanded
 from ctxtest.agents.copilot.parts import cannot_read
+from ctxtest.agents.kit.nodes import combine
 from ctxtest.files import paths
 from ctxtest.files.project import Project, cached
 from ctxtest.files.tree import Unreadable

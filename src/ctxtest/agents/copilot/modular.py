@@ -3,13 +3,13 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from ctxtest.agents.combining import combine
 from ctxtest.agents.copilot.documents import whole_file
 from ctxtest.agents.copilot.imports import unexpanded
 from ctxtest.agents.copilot.parts import ignored, unreadable, withheld
 from ctxtest.agents.copilot.patterns import why_dead
 from ctxtest.agents.copilot.scopes import Header, read_header
 from ctxtest.agents.copilot.walk import files_ending
+from ctxtest.agents.kit.nodes import combine
 from ctxtest.files import paths
 from ctxtest.files.project import Project, cached
 from ctxtest.files.tree import Unreadable

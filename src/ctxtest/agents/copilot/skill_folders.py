@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 
-from ctxtest.agents.combining import combine
 from ctxtest.agents.copilot.parts import cannot_read, dangling
 from ctxtest.agents.copilot.skill_file import SKILL_FILE, read_skill
+from ctxtest.agents.kit.nodes import combine
 from ctxtest.files import paths
 from ctxtest.files.project import Project, cached
 from ctxtest.files.store import Entry

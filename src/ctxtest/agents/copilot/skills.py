@@ -4,13 +4,13 @@ from collections.abc import Iterator
 from itertools import groupby
 from typing import NamedTuple
 
-from ctxtest.agents.base import Launch
-from ctxtest.agents.combining import combine
 from ctxtest.agents.copilot.parts import cannot_read, withheld
 from ctxtest.agents.copilot.places import Places, folders_in_variable
 from ctxtest.agents.copilot.settings import PROJECT_SETTINGS, Settings, is_trusted, load_settings, unused_project_keys
 from ctxtest.agents.copilot.skill_folders import commands_in, skills_in
 from ctxtest.agents.copilot.skill_list import Listed, within_budget
+from ctxtest.agents.kit.adapter import Launch
+from ctxtest.agents.kit.nodes import combine
 from ctxtest.files import paths
 from ctxtest.files.project import Project, cached
 from ctxtest.files.tree import Unreadable

@@ -3,7 +3,6 @@
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from ctxtest.agents.combining import combine
 from ctxtest.agents.copilot.main_files import (
     AGENT_FILES,
     ALL_NAMES,
@@ -15,6 +14,7 @@ from ctxtest.agents.copilot.main_files import (
 from ctxtest.agents.copilot.modular import SUFFIX, ModularFile, modular_files, project_files
 from ctxtest.agents.copilot.parts import ignored
 from ctxtest.agents.copilot.places import Places, folders_in_variable
+from ctxtest.agents.kit.nodes import combine
 from ctxtest.files import paths
 from ctxtest.files.project import Project, cached
 from ctxtest.graph import Cause, Graph, Kind, Place, Reason, Scope

@@ -1,11 +1,11 @@
 """Custom agents. Their descriptions reach the model in the definition of the `task` tool."""
 
-from ctxtest.agents.combining import combine
 from ctxtest.agents.copilot.documents import read_text
 from ctxtest.agents.copilot.frontmatter import InvalidYaml, parse_fields, split_frontmatter
 from ctxtest.agents.copilot.parts import dangling, ignored, unreadable, withheld
 from ctxtest.agents.copilot.places import Places
 from ctxtest.agents.copilot.walk import files_ending
+from ctxtest.agents.kit.nodes import combine
 from ctxtest.files import paths
 from ctxtest.files.project import Project, cached
 from ctxtest.files.tree import Unreadable

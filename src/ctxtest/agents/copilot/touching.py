@@ -2,13 +2,13 @@
 
 from collections.abc import Iterator, Sequence
 
-from ctxtest.agents.combining import combine
 from ctxtest.agents.copilot.main_files import ALL_NAMES, main_files
 from ctxtest.agents.copilot.modular import ModularFile, project_files
 from ctxtest.agents.copilot.parts import ignored
 from ctxtest.agents.copilot.patterns import matches, too_large
 from ctxtest.agents.copilot.places import Places
 from ctxtest.agents.copilot.startup import Start
+from ctxtest.agents.kit.nodes import combine
 from ctxtest.files import paths
 from ctxtest.files.project import Project, cached
 from ctxtest.graph import Cause, Gap, Graph, Node, Place, Reason, Scope, State

@@ -1,11 +1,11 @@
 """Files that Copilot CLI never considers: why not, and which of them look meant for it."""
 
-from ctxtest.agents.base import Launch
 from ctxtest.agents.copilot.main_files import ALL_NAMES
 from ctxtest.agents.copilot.modular import SUFFIX
 from ctxtest.agents.copilot.places import Places, locate
 from ctxtest.agents.copilot.skill_file import SKILL_FILE
 from ctxtest.agents.copilot.skills import COMMANDS, PROJECT_FOLDERS
+from ctxtest.agents.kit.adapter import Launch
 from ctxtest.files import paths
 from ctxtest.files.project import Project
 from ctxtest.files.tree import Unreadable

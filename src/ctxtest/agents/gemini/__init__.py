@@ -1,22 +1,14 @@
 """Google's Gemini CLI, started headless."""
 
-from ctxtest.agents.gemini.discovery import discover, reach
-from ctxtest.agents.gemini.unread import near_miss, why_unread
+from ctxtest.agents.kit.adapter import Agent
 
-__all__ = [
-    "CHECKED_VERSION",
-    "CONTEXT_NAMES",
-    "INSTRUCTION_FILE",
-    "SKILLS_FOLDER",
-    "TITLE",
-    "discover",
-    "near_miss",
-    "reach",
-    "why_unread",
-]
-
-TITLE = "Gemini CLI"
-CHECKED_VERSION = "0.72.0"
-INSTRUCTION_FILE = "GEMINI.md"
-SKILLS_FOLDER = ".agents/skills"
-CONTEXT_NAMES: tuple[str, ...] = ("GEMINI.md", ".gemini/settings.json", ".gemini/skills", ".agents/skills")
+AGENT = Agent(
+    id="gemini",
+    title="Gemini CLI",
+    checked_version="0.72.0",
+    instruction_file="GEMINI.md",
+    skill_folders=(".agents/skills", ".gemini/skills"),
+    context_names=("GEMINI.md", ".gemini/settings.json", ".gemini/skills", ".agents/skills"),
+    own_folders=(".agents", ".gemini"),
+    own_names=("GEMINI.md", ".gemini/settings.json", ".gemini/skills"),
+)

@@ -2,8 +2,6 @@
 
 from collections.abc import Sequence
 
-from ctxtest.agents.base import Launch
-from ctxtest.agents.combining import combine
 from ctxtest.agents.gemini.boundary import hidden_by_inner_git
 from ctxtest.agents.gemini.extensions import load_extensions
 from ctxtest.agents.gemini.instructions import Loader
@@ -14,6 +12,8 @@ from ctxtest.agents.gemini.skills import skills
 from ctxtest.agents.gemini.system_prompt import with_system_prompt
 from ctxtest.agents.gemini.touching import after_reads, within_reach
 from ctxtest.agents.gemini.trust import trust
+from ctxtest.agents.kit.adapter import Launch
+from ctxtest.agents.kit.nodes import combine
 from ctxtest.graph import Graph, State
 
 

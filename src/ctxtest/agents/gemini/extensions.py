@@ -3,11 +3,11 @@
 import re
 from typing import NamedTuple
 
-from ctxtest.agents.combining import combine
 from ctxtest.agents.gemini.json_file import JsonFile, read_json
 from ctxtest.agents.gemini.parts import locate, unreadable_config
 from ctxtest.agents.gemini.setting_problems import runtimes_in
 from ctxtest.agents.gemini.settings import DEFAULT_NAME, Settings, as_strings
+from ctxtest.agents.kit.nodes import combine
 from ctxtest.files import paths
 from ctxtest.files.project import Project, cached
 from ctxtest.files.tree import Unreadable

@@ -2,13 +2,13 @@
 
 from collections.abc import Iterable
 
-from ctxtest.agents.combining import combine
 from ctxtest.agents.gemini.boundary import boundary_of, files_down_to, files_in
 from ctxtest.agents.gemini.extensions import Extension
 from ctxtest.agents.gemini.imports import expand
 from ctxtest.agents.gemini.memory import memory_files
 from ctxtest.agents.gemini.parts import left_out, same_as
 from ctxtest.agents.gemini.settings import DEFAULT_NAME, Settings
+from ctxtest.agents.kit.nodes import combine
 from ctxtest.files import paths
 from ctxtest.files.project import Project
 from ctxtest.graph import Cause, Graph, Kind, Node, Reason, Scope, State

@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 from itertools import product
 
-from ctxtest.agents.combining import combine
 from ctxtest.agents.gemini.json_file import JsonFile, read_json
 from ctxtest.agents.gemini.settings import DEFAULT_NAME, PROJECT_FILE, Settings, as_strings, system_files
+from ctxtest.agents.kit.nodes import combine
 from ctxtest.files import paths
 from ctxtest.files.project import Project, cached
 from ctxtest.graph import Cause, Code, Gap, Graph, Place, Problem, Reason, Runtime

@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator
 
-from ctxtest.agents.combining import combine
 from ctxtest.agents.gemini.extensions import Extension
 from ctxtest.agents.gemini.parts import cannot_read, dangling, leads_nowhere, same_as, withheld
 from ctxtest.agents.gemini.settings import Settings
 from ctxtest.agents.gemini.skill_file import read_skill, skipped
+from ctxtest.agents.kit.nodes import combine
 from ctxtest.files import paths
 from ctxtest.files.project import Project, cached
 from ctxtest.files.tree import Unreadable

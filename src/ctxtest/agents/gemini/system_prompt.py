@@ -1,8 +1,8 @@
 """GEMINI_SYSTEM_MD replaces the built-in prompt, and with it the list of skills."""
 
-from ctxtest.agents.combining import combine
 from ctxtest.agents.gemini.parts import cannot_read, leads_nowhere, withheld
 from ctxtest.agents.gemini.settings import Settings, included_folder
+from ctxtest.agents.kit.nodes import combine
 from ctxtest.files.project import Project
 from ctxtest.files.tree import Unreadable
 from ctxtest.graph import Cause, Excerpt, Gap, Graph, Kind, Node, Place, Reason, Scope, State

@@ -3,14 +3,14 @@
 from collections.abc import Iterator, Sequence
 from itertools import islice
 
-from ctxtest.agents.base import Launch
-from ctxtest.agents.combining import combine
 from ctxtest.agents.gemini.boundary import boundary_of, files_down_to, files_in
 from ctxtest.agents.gemini.ignore_files import is_ignored
 from ctxtest.agents.gemini.imports import expand
 from ctxtest.agents.gemini.instructions import Loader
 from ctxtest.agents.gemini.parts import left_out, locate
 from ctxtest.agents.gemini.settings import DEFAULT_NAME, Markers, Settings
+from ctxtest.agents.kit.adapter import Launch
+from ctxtest.agents.kit.nodes import combine
 from ctxtest.files import paths
 from ctxtest.files.project import Project, cached
 from ctxtest.graph import Cause, Gap, Graph, Kind, Node, Place, Reason, Scope, State

@@ -1,9 +1,9 @@
 """Folder trust. Without it a headless run exits before any request."""
 
-from ctxtest.agents.base import Launch
 from ctxtest.agents.gemini.json_file import JsonFile, read_json
 from ctxtest.agents.gemini.parts import locate
 from ctxtest.agents.gemini.settings import Layers, Settings
+from ctxtest.agents.kit.adapter import Launch
 from ctxtest.files import paths
 from ctxtest.files.project import Project
 from ctxtest.graph import Assumption, Cause, Graph, Place, Reason

@@ -1,10 +1,10 @@
 """Files that Gemini CLI never considers: why not, and which of them look meant for it."""
 
-from ctxtest.agents.base import Launch
 from ctxtest.agents.gemini.discovery import discover
 from ctxtest.agents.gemini.settings import DEFAULT_NAME, Settings, load_settings
 from ctxtest.agents.gemini.skills import ROOTS, SKILL_FILE
 from ctxtest.agents.gemini.touching import needs_touch
+from ctxtest.agents.kit.adapter import Launch
 from ctxtest.files import paths
 from ctxtest.files.project import Project
 from ctxtest.graph import Assumption, Cause, Place, Reason, State

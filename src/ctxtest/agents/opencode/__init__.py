@@ -1,31 +1,23 @@
 """OpenCode. It has no folder trust and no imports. Reading a file adds instruction files, and never skills."""
 
-from ctxtest.agents.opencode.discovery import discover, reach
-from ctxtest.agents.opencode.unread import near_miss, why_unread
+from ctxtest.agents.kit.adapter import Agent
 
-__all__ = [
-    "CHECKED_VERSION",
-    "CONTEXT_NAMES",
-    "INSTRUCTION_FILE",
-    "SKILLS_FOLDER",
-    "TITLE",
-    "discover",
-    "near_miss",
-    "reach",
-    "why_unread",
-]
-
-TITLE = "OpenCode"
-CHECKED_VERSION = "1.19.5"
-INSTRUCTION_FILE = "AGENTS.md"
-SKILLS_FOLDER = ".agents/skills"
-CONTEXT_NAMES: tuple[str, ...] = (
-    "AGENTS.md",
-    "CLAUDE.md",
-    "CONTEXT.md",
-    "opencode.json",
-    "opencode.jsonc",
-    ".opencode",
-    ".agents/skills",
-    ".claude/skills",
+AGENT = Agent(
+    id="opencode",
+    title="OpenCode",
+    checked_version="1.19.5",
+    instruction_file="AGENTS.md",
+    skill_folders=(".agents/skills", ".opencode/skills", ".opencode/skill", ".claude/skills"),
+    context_names=(
+        "AGENTS.md",
+        "CLAUDE.md",
+        "CONTEXT.md",
+        "opencode.json",
+        "opencode.jsonc",
+        ".opencode",
+        ".agents/skills",
+        ".claude/skills",
+    ),
+    own_folders=(".opencode",),
+    own_names=("opencode.json", "opencode.jsonc", ".opencode"),
 )

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
-from ctxtest.agents.combining import combine
+from ctxtest.agents.kit.nodes import combine
 from ctxtest.agents.opencode import places
 from ctxtest.agents.opencode.agent_files import markdown_layers
 from ctxtest.agents.opencode.config_file import INLINE, Layer, Values, file_layer, text_layer

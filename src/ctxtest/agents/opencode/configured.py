@@ -1,6 +1,6 @@
 """The files that `instructions` names."""
 
-from ctxtest.agents.combining import combine
+from ctxtest.agents.kit.nodes import combine
 from ctxtest.agents.opencode import places
 from ctxtest.agents.opencode.config import Config
 from ctxtest.agents.opencode.config_file import Layer, is_url

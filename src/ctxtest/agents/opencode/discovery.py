@@ -2,8 +2,9 @@
 
 from collections.abc import Sequence
 
-from ctxtest.agents.base import Launch
-from ctxtest.agents.combining import combine
+from ctxtest.agents.kit.adapter import Launch
+from ctxtest.agents.kit.nodes import combine
+from ctxtest.agents.kit.unexpanded import unexpanded_imports
 from ctxtest.agents.opencode import places
 from ctxtest.agents.opencode.boundary import root_boundary
 from ctxtest.agents.opencode.config import load_config
@@ -15,7 +16,6 @@ from ctxtest.agents.opencode.reading import after_reads, within_reach
 from ctxtest.agents.opencode.references import references
 from ctxtest.agents.opencode.runtimes import runtimes
 from ctxtest.agents.opencode.skills import skills
-from ctxtest.agents.unexpanded import unexpanded_imports
 from ctxtest.files.project import Project, cached
 from ctxtest.graph import Graph, Node, State
 

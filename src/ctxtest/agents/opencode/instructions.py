@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from ctxtest.agents.combining import combine
+from ctxtest.agents.kit.nodes import combine
 from ctxtest.agents.opencode import places
 from ctxtest.agents.opencode.instruction_file import load_instructions
 from ctxtest.agents.opencode.parts import dangling_node, switched_off, withheld

@@ -3,8 +3,8 @@
 from bisect import bisect_left
 from collections.abc import Iterable, Iterator, Sequence
 
-from ctxtest.agents.base import Launch
-from ctxtest.agents.combining import combine
+from ctxtest.agents.kit.adapter import Launch
+from ctxtest.agents.kit.nodes import combine
 from ctxtest.agents.opencode import places
 from ctxtest.agents.opencode.instructions import NAMES, choose
 from ctxtest.agents.opencode.permissions import Rule, denial

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from ctxtest.agents.combining import combine
+from ctxtest.agents.kit.nodes import combine
 from ctxtest.agents.opencode import places
 from ctxtest.agents.opencode.config import Config
 from ctxtest.agents.opencode.namesakes import settle

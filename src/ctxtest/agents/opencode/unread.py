@@ -1,6 +1,6 @@
 """Files that OpenCode never considers: why not, and which of them look meant for it."""
 
-from ctxtest.agents.base import Launch
+from ctxtest.agents.kit.adapter import Launch
 from ctxtest.agents.opencode import config, places
 from ctxtest.agents.opencode.configured import configured_instructions
 from ctxtest.agents.opencode.instructions import NAMES

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from ctxtest.agents import adapter_for
+from ctxtest.agents import AGENTS
 from ctxtest.render.page import Block, Closing, Entry, Folding, Heading, Line, Page, Title, Tone, dotted
 from ctxtest.runs.agents.recipe import Role
 from ctxtest.runs.verify.results import Difference, Outcome, Status, Verification
@@ -24,7 +24,7 @@ def verification_page(verification: Verification, folding: Folding) -> Page:
 
 
 def _section(outcome: Outcome, folding: Folding) -> Iterator[Block]:
-    yield Heading(f"{adapter_for(outcome.target).TITLE} {outcome.version or ''}".strip())
+    yield Heading(f"{AGENTS[outcome.target].title} {outcome.version or ''}".strip())
     yield Entry(_words(outcome.status).upper(), _TONES.get(outcome.status, Tone.WARY), _headline(outcome))
     yield from folding.fold([_entry(difference) for difference in outcome.differences], _MOST_DIFFERENCES)
     left_out = [Entry("NOT COMPARED", Tone.WARY, each.path, (each.reason,), depth=1) for each in outcome.not_compared]

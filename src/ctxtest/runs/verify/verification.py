@@ -5,7 +5,7 @@ import secrets
 import shutil
 import tempfile
 
-from ctxtest.agents import adapter_for
+from ctxtest.agents import AGENTS
 from ctxtest.analysis.request import ResolvedRequest
 from ctxtest.discovery.scenarios import StartConditions, open_scenario
 from ctxtest.errors import ContextTestError
@@ -37,7 +37,7 @@ def predict(project: Project, cwd: str, agent: str) -> Graph:
 
 
 def _verify_target(project: Project, cwd: str, agent: str, timeout: float) -> Outcome:
-    recipe, outcome = recipe_for(agent), Outcome(agent, Status.NOT_RECORDED, adapter_for(agent).CHECKED_VERSION)
+    recipe, outcome = recipe_for(agent), Outcome(agent, Status.NOT_RECORDED, AGENTS[agent].checked_version)
     program = shutil.which(recipe.PROGRAM, path=search_path(project.machine))
     if program is None:
         return outcome._replace(status=Status.NOT_INSTALLED, reason=f"There is no {recipe.PROGRAM} on PATH.")

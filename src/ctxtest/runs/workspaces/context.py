@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 from urllib.parse import unquote
 
-from ctxtest.agents import AGENTS, adapter_for
+from ctxtest.agents import AGENTS
 from ctxtest.analysis.sweep import is_swept
 from ctxtest.discovery.scenarios import Scenario, StartConditions, under_each_answer
 from ctxtest.files import paths
@@ -52,7 +52,7 @@ class Context(NamedTuple):
 
 
 def context_names() -> set[str]:
-    return {name for agent in AGENTS for name in adapter_for(agent).CONTEXT_NAMES}
+    return {name for agent in AGENTS for name in AGENTS[agent].context_names}
 
 
 def holder_of(route: str, names: Collection[str]) -> str | None:

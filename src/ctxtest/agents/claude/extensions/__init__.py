@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 
-from ctxtest.agents.base import Launch
 from ctxtest.agents.claude.extensions.folders import KINDS
 from ctxtest.agents.claude.extensions.later import after_reads, within_reach
 from ctxtest.agents.claude.extensions.plugins import find_plugins
@@ -14,7 +13,8 @@ from ctxtest.agents.claude.extensions.subagents import find_subagents
 from ctxtest.agents.claude.extensions.unread import near_miss, why_unread
 from ctxtest.agents.claude.screening import Screen
 from ctxtest.agents.claude.settings import Settings
-from ctxtest.agents.combining import combine
+from ctxtest.agents.kit.adapter import Launch
+from ctxtest.agents.kit.nodes import combine
 from ctxtest.files import paths
 from ctxtest.graph import Graph
 

@@ -2,9 +2,9 @@
 
 from typing import NamedTuple
 
-from ctxtest.agents.base import Launch
 from ctxtest.agents.claude.extensions import reasons
 from ctxtest.agents.claude.settings import Settings
+from ctxtest.agents.kit.adapter import Launch
 from ctxtest.files import paths
 from ctxtest.files.project import Project, cached
 from ctxtest.files.tree import Unreadable

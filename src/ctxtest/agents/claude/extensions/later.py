@@ -3,7 +3,6 @@
 from collections import Counter
 from collections.abc import Sequence
 
-from ctxtest.agents.base import Launch
 from ctxtest.agents.claude.extensions.folders import switch_for
 from ctxtest.agents.claude.extensions.graphs import withheld
 from ctxtest.agents.claude.extensions.listing import Listing, as_conditional
@@ -11,7 +10,8 @@ from ctxtest.agents.claude.extensions.skill import Found, Origin, Skill, gathere
 from ctxtest.agents.claude.extensions.skill_folder import read_skill_folder
 from ctxtest.agents.claude.extensions.skills import Start, waiting
 from ctxtest.agents.claude.settings import Settings
-from ctxtest.agents.combining import combine
+from ctxtest.agents.kit.adapter import Launch
+from ctxtest.agents.kit.nodes import combine
 from ctxtest.files import paths
 from ctxtest.graph import Cause, Graph, Reason, Scope
 

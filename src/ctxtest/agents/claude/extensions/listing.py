@@ -8,7 +8,7 @@ from ctxtest.agents.claude.extensions.budget import Listed, fit
 from ctxtest.agents.claude.extensions.graphs import withheld
 from ctxtest.agents.claude.extensions.policy import Override, Policy
 from ctxtest.agents.claude.extensions.skill import Skill
-from ctxtest.agents.combining import combine
+from ctxtest.agents.kit.nodes import combine
 from ctxtest.files.project import Project
 from ctxtest.graph import Cause, Code, Graph, Node, Place, Problem, Reason, Scope, State
 

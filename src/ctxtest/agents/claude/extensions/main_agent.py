@@ -2,13 +2,13 @@
 
 from typing import NamedTuple
 
-from ctxtest.agents.base import Launch
 from ctxtest.agents.claude.attachments import mentioned_files
 from ctxtest.agents.claude.extensions.document import MAX_MARKDOWN_BYTES, Document, read_document
 from ctxtest.agents.claude.memory import load_agent_memory
 from ctxtest.agents.claude.settings import Settings
 from ctxtest.agents.claude.sources import to_graph
-from ctxtest.agents.combining import combine
+from ctxtest.agents.kit.adapter import Launch
+from ctxtest.agents.kit.nodes import combine
 from ctxtest.graph import Cause, Gap, Graph, Kind, Node, Place, Reason, State
 
 

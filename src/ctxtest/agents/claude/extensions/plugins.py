@@ -3,7 +3,6 @@
 from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
-from ctxtest.agents.base import Launch
 from ctxtest.agents.claude.extensions import reasons
 from ctxtest.agents.claude.extensions.folders import switch_for
 from ctxtest.agents.claude.extensions.plugin import Plugin, failed, read_plugin
@@ -11,7 +10,8 @@ from ctxtest.agents.claude.extensions.plugin_faults import Fault, catalogue_faul
 from ctxtest.agents.claude.extensions.skill_folder import MANIFEST
 from ctxtest.agents.claude.settings import Setting, Settings
 from ctxtest.agents.claude.settings_file import read_json
-from ctxtest.agents.combining import combine
+from ctxtest.agents.kit.adapter import Launch
+from ctxtest.agents.kit.nodes import combine
 from ctxtest.files import paths
 from ctxtest.files.nested import value_at
 from ctxtest.files.project import Project, cached

@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator, Sequence
 
-from ctxtest.agents.base import Launch
 from ctxtest.agents.claude.extensions.plugin import Plugin
 from ctxtest.agents.claude.extensions.skill_folder import MANIFEST
 from ctxtest.agents.claude.settings import Settings
 from ctxtest.agents.claude.settings_file import JsonFile, read_json
+from ctxtest.agents.kit.adapter import Launch
 from ctxtest.files import paths
 from ctxtest.files.project import Project, cached
 from ctxtest.graph import Graph, Runtime, Scope

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from ctxtest.agents.base import Launch
 from ctxtest.agents.claude.extensions import reasons
 from ctxtest.agents.claude.extensions.collation import collation_key
 from ctxtest.agents.claude.extensions.commands import read_command_folder
@@ -17,7 +16,8 @@ from ctxtest.agents.claude.extensions.skill import Found, Origin, Skill, gathere
 from ctxtest.agents.claude.extensions.skill_folder import read_skill_folder
 from ctxtest.agents.claude.path_patterns import dead_pattern_problems
 from ctxtest.agents.claude.settings import Settings
-from ctxtest.agents.combining import combine
+from ctxtest.agents.kit.adapter import Launch
+from ctxtest.agents.kit.nodes import combine
 from ctxtest.files import paths
 from ctxtest.files.project import Project, cached
 from ctxtest.graph import Cause, Graph, Place, Reason, Scope

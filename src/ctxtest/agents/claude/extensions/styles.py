@@ -3,12 +3,12 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from ctxtest.agents.base import Launch
 from ctxtest.agents.claude.extensions.document import MAX_MARKDOWN_BYTES, read_document
 from ctxtest.agents.claude.extensions.folders import Source, by_precedence, markdown_at, sources
 from ctxtest.agents.claude.extensions.graphs import withheld
 from ctxtest.agents.claude.extensions.plugin import Plugin
 from ctxtest.agents.claude.settings import Setting, Settings
+from ctxtest.agents.kit.adapter import Launch
 from ctxtest.files import paths
 from ctxtest.files.project import Project, cached
 from ctxtest.graph import Cause, Code, Graph, Kind, Node, Omission, Place, Problem, Reason, State

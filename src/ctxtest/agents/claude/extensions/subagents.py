@@ -4,7 +4,6 @@ import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from ctxtest.agents.base import Launch
 from ctxtest.agents.claude.extensions import reasons
 from ctxtest.agents.claude.extensions.collation import collation_key
 from ctxtest.agents.claude.extensions.document import MAX_MARKDOWN_BYTES, Document, read_document, skip_problems
@@ -15,7 +14,8 @@ from ctxtest.agents.claude.extensions.main_agent import MainAgent, main_agent
 from ctxtest.agents.claude.extensions.plugin import Plugin
 from ctxtest.agents.claude.frontmatter import strings_in
 from ctxtest.agents.claude.settings import Setting, Settings
-from ctxtest.agents.combining import combine
+from ctxtest.agents.kit.adapter import Launch
+from ctxtest.agents.kit.nodes import combine
 from ctxtest.files import paths
 from ctxtest.files.project import Project, cached
 from ctxtest.graph import Cause, Graph, Kind, Node, Place, Reason, State

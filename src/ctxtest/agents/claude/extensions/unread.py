@@ -1,8 +1,8 @@
 """Why a file that looks like a skill, a command, a subagent or a style is not one here."""
 
-from ctxtest.agents.base import Launch
 from ctxtest.agents.claude.extensions.folders import KINDS, project_folders
 from ctxtest.agents.claude.extensions.skill_folder import SKILL_FILE
+from ctxtest.agents.kit.adapter import Launch
 from ctxtest.files import paths
 from ctxtest.files.project import Project
 from ctxtest.graph import Cause, Place, Reason

@@ -2,8 +2,8 @@
 
 import re
 
-from ctxtest.agents.base import Launch
 from ctxtest.agents.claude.settings import load_settings
+from ctxtest.agents.kit.adapter import Launch
 from ctxtest.files import paths
 from ctxtest.graph import Cause, Kind, Scope, State
 from ctxtest.runs.agents.recipe import Stage

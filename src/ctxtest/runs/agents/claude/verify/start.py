@@ -3,9 +3,9 @@
 import json
 from typing import Any
 
-from ctxtest.agents.base import Launch
 from ctxtest.agents.claude.memory import is_usable_folder, memory_folder
 from ctxtest.agents.claude.settings import Settings, load_settings
+from ctxtest.agents.kit.adapter import Launch
 from ctxtest.runs.agents.claude.verify import keys
 from ctxtest.runs.agents.claude.verify.config_folder import CONFIG, fill_config_folder, relocated_excludes
 from ctxtest.runs.agents.claude.verify.moved_folder import exclusion_pattern, links_to_user_file

@@ -1,0 +1,82 @@
+"""What an adapter is given, and what it must offer."""
+
+from collections.abc import Collection, Sequence
+from typing import NamedTuple, Protocol
+
+from ctxtest.files.project import Project
+from ctxtest.graph import Assumption, Graph, Reason
+
+
+class Agent(NamedTuple):
+    """The facts about an agent that are needed without its adapter. All paths are relative to any one folder."""
+
+    id: str
+    title: str
+    checked_version: str
+    """The release of the agent that the rules were checked against."""
+    instruction_file: str
+    """Where a fix tells people to put a new instruction."""
+    skill_folders: tuple[str, ...]
+    """Where it looks for a project's skills. A fix names the first."""
+    context_names: tuple[str, ...]
+    """The files and folders that give it context or config."""
+    own_folders: tuple[str, ...]
+    """The folders that belong to it. Nobody starts an agent inside one."""
+    own_names: tuple[str, ...] = ()
+    """The files and folders which show that a team uses it."""
+
+
+class Launch:
+    """One start of an agent: where, under which answers, and which files it then reads."""
+
+    def __init__(
+        self, project: Project, cwd: str, granted: Collection[Assumption] = (), touching: Sequence[str] = ()
+    ) -> None:
+        self.project = project
+        self.tree = project.tree
+        self.machine = project.machine
+        self.cwd = cwd
+        """The start folder, as a real path."""
+        self.touching = tuple(touching)
+        """Absolute paths as written. They need not exist."""
+        self.asked: set[Assumption] = set()
+        self._granted = granted
+
+    def assume(self, assumption: Assumption) -> bool:
+        """Return the answer to a question that the machine has no record of.
+
+        Ask only where the answer changes the graph: each question makes the caller discover again under the other.
+        """
+        self.asked.add(assumption)
+        return assumption in self._granted
+
+
+class Adapter(Protocol):
+    """An agent's module `adapter.py`. Its functions are pure: they reach files through the project alone."""
+
+    def discover(self, launch: Launch) -> Graph:
+        """Return what the agent has after it starts and reads `launch.touching`.
+
+        What it knows of but has not loaded, such as a scoped rule, is IGNORED with the cause NEEDS_TOUCH.
+        """
+
+    def reach(self, launch: Launch, folders: Sequence[str]) -> Graph:
+        """Return all that reading some set of files could add to the start: nodes that are CONDITIONAL, and gaps.
+
+        `folders` are those below the start folder that hold one of the agent's context names, sorted. Nodes in other
+        states explain what no read would load. It must never leave out what some `touching` would send.
+        """
+
+    def why_unread(self, launch: Launch, path: str) -> Reason:
+        """Return why a file that has no node is not read, and how to get its text or skill to this agent."""
+
+    def near_miss(self, project: Project, path: str) -> Reason | None:
+        """Return why a file that looks meant for this agent is never read, or None for any other file.
+
+        It is called for every file in the project, so it should reject most by name alone.
+        """
+
+
+def nothing_loads_later(launch: Launch, folders: Sequence[str]) -> Graph:
+    """Return an empty graph: the `reach` of an agent that settles all of its context at the start."""
+    return Graph()
