@@ -4,6 +4,8 @@ from bisect import bisect_right
 from enum import StrEnum
 from typing import NamedTuple
 
+from ctxtest.findings import Code
+
 
 class Kind(StrEnum):
     INSTRUCTION = "instruction"
@@ -150,34 +152,6 @@ class Node(NamedTuple):
     @property
     def sent_bytes(self) -> int:
         return len(self.text.text.encode(errors="replace")) if self.size is None else self.size
-
-
-class Code(StrEnum):
-    """The findings."""
-
-    CODEX_INSTRUCTION_LIMIT = "codex-instruction-limit"
-    BROKEN_IMPORT = "broken-import"
-    IMPORT_CYCLE = "import-cycle"
-    CONDITIONAL_RULE = "conditional-rule"
-    EXTERNAL_IMPORT_APPROVAL = "external-import-approval"
-    UNEXPANDED_IMPORT = "unexpanded-import"
-    SHADOWED_INSTRUCTIONS = "shadowed-instructions"
-    SKIPPED_SKILL = "skipped-skill"
-    SHADOWED_SKILL = "shadowed-skill"
-    SKILL_LIST_LIMIT = "skill-list-limit"
-    RULE_ALWAYS_LOADS = "rule-always-loads"
-    DEAD_RULE_PATTERN = "dead-rule-pattern"
-    MISPLACED_FILE = "misplaced-file"
-    DANGLING_LINK = "dangling-link"
-    LINK_AS_TEXT = "link-as-text"
-    ROOT_BOUNDARY = "root-boundary"
-    IGNORED_SETTING = "ignored-setting"
-    AGENT_WILL_NOT_START = "agent-will-not-start"
-    NEEDS_TRUST = "needs-trust"
-    OUTSIDE_CONTEXT = "outside-context"
-    UNMATCHED_PATTERN = "unmatched-pattern"
-    UNREADABLE_SURFACE = "unreadable-surface"
-    UNREADABLE_SKILL = "unreadable-skill"
 
 
 class SharedCause(NamedTuple):

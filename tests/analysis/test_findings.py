@@ -3,7 +3,7 @@ import re
 
 import pytest
 
-from ctxtest.graph import Code
+from ctxtest.findings import Code
 from tests.conftest import CHECKOUT
 from tests.support.workspace import skill
 

@@ -6,7 +6,7 @@ from ruamel.yaml import YAML
 
 from ctxtest.agents import AGENTS
 from ctxtest.contract.verdicts import EVALUATORS
-from ctxtest.graph import Code
+from ctxtest.findings import Code
 from ctxtest.resources import schema_text
 from tests.support.cases import FIXTURES
 

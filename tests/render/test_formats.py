@@ -4,7 +4,7 @@ import pytest
 from junitparser import Failure, JUnitXml, Skipped
 from sarif_pydantic import Sarif
 
-from ctxtest.graph import Code
+from ctxtest.findings import Code
 from ctxtest.render import sarif
 
 

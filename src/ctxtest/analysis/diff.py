@@ -18,7 +18,7 @@ from ctxtest.errors import ContextTestError
 from ctxtest.files.forms import at_commit, without_ignored
 from ctxtest.files.git import Git, GitError
 from ctxtest.files.project import Project
-from ctxtest.graph import Code
+from ctxtest.findings import Code
 from ctxtest.results.check import Finding, Status
 from ctxtest.results.diff import Change, ContextChange, Diff, Size, VerdictChange
 

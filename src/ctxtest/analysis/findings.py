@@ -19,7 +19,8 @@ from ctxtest.discovery.scenarios import (
 )
 from ctxtest.files import paths
 from ctxtest.files.project import Project
-from ctxtest.graph import Code, Place, Problem
+from ctxtest.findings import Code
+from ctxtest.graph import Place, Problem
 from ctxtest.results.check import Detail, Finding, Severity
 
 INFO_CODES = frozenset(

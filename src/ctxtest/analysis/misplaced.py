@@ -8,7 +8,8 @@ from ctxtest.discovery.folders import DEPENDENCY_FOLDERS, at_or_below
 from ctxtest.files import paths
 from ctxtest.files.project import Project
 from ctxtest.files.store import Entry
-from ctxtest.graph import Code, Place, Problem
+from ctxtest.findings import Code
+from ctxtest.graph import Place, Problem
 
 
 def stray_problems(

@@ -8,7 +8,8 @@ from ctxtest.discovery.text import authored_text
 from ctxtest.files import paths
 from ctxtest.files.project import Project, cached
 from ctxtest.files.tree import Unreadable
-from ctxtest.graph import Cause, Code, Kind, Node, Place, Problem, Scope, SharedCause, State
+from ctxtest.findings import Code
+from ctxtest.graph import Cause, Kind, Node, Place, Problem, Scope, SharedCause, State
 
 _MAKE_READABLE = "Make it a readable, regular file of at most 16 MiB, or remove it."
 _LONGEST_LINK = 255

@@ -11,7 +11,8 @@ from ctxtest.contract.locating import is_left_out
 from ctxtest.contract.model import Allowance, Assertion, Contract
 from ctxtest.contract.patterns import PathPattern, matches_name, some_matching_files
 from ctxtest.files.project import Project
-from ctxtest.graph import Code, Place, Problem
+from ctxtest.findings import Code
+from ctxtest.graph import Place, Problem
 
 
 class Sorted(NamedTuple):

@@ -10,11 +10,12 @@ from ctxtest.errors import ContextTestError
 from ctxtest.files import paths
 from ctxtest.files.project import Project
 from ctxtest.files.tree import Tree, Unreadable
+from ctxtest.findings import Code
 from ctxtest.formats.braces import PatternTooLarge, expand_braces
 from ctxtest.formats.validated_yaml.document import Document, Route
 from ctxtest.formats.validated_yaml.parsing import MAX_BYTES
 from ctxtest.formats.validated_yaml.validation import read_document
-from ctxtest.graph import Assumption, Code
+from ctxtest.graph import Assumption
 from ctxtest.wording import shorten
 
 

@@ -4,7 +4,8 @@ from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 from ctxtest.contract.patterns import PathPattern
-from ctxtest.graph import Assumption, Code
+from ctxtest.findings import Code
+from ctxtest.graph import Assumption
 
 
 class FolderPattern(NamedTuple):

@@ -7,7 +7,8 @@ from collections.abc import Mapping
 from enum import StrEnum
 from typing import NamedTuple
 
-from ctxtest.graph import Budget, Cause, Code, Kind, Scope
+from ctxtest.findings import Code
+from ctxtest.graph import Budget, Cause, Kind, Scope
 
 
 class Status(StrEnum):

@@ -7,7 +7,8 @@ import pytest
 
 from ctxtest.agents import claude
 from ctxtest.agents.kit.adapter import Launch
-from ctxtest.graph import Assumption, Cause, Code, State
+from ctxtest.findings import Code
+from ctxtest.graph import Assumption, Cause, State
 from tests.support.cases import load_cases, open_case
 
 SKILLS = "repo/.claude/skills"

@@ -1,7 +1,8 @@
 import pytest
 
 from ctxtest.agents.codex.adapter import discover, near_miss, why_unread
-from ctxtest.graph import Assumption, Cause, Code, Place, State
+from ctxtest.findings import Code
+from ctxtest.graph import Assumption, Cause, Place, State
 
 USER = "home/.codex/config.toml"
 PROJECT = "repo/.codex/config.toml"

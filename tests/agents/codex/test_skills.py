@@ -1,7 +1,8 @@
 import pytest
 
 from ctxtest.agents.codex.adapter import discover
-from ctxtest.graph import Cause, Code, State
+from ctxtest.findings import Code
+from ctxtest.graph import Cause, State
 
 ROOT = "repo/.agents/skills"
 USER = "home/.codex/config.toml"

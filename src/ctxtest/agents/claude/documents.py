@@ -10,7 +10,8 @@ from ctxtest.agents.claude.frontmatter import Split, split_frontmatter
 from ctxtest.files.project import Project, cached
 from ctxtest.files.store import Entry
 from ctxtest.files.tree import Unreadable
-from ctxtest.graph import NO_TEXT, Code, Excerpt, Omission, Place, Problem, Reason
+from ctxtest.findings import Code
+from ctxtest.graph import NO_TEXT, Excerpt, Omission, Place, Problem, Reason
 
 MAX_BYTES = 4 * 1024 * 1024
 _MAX_GARBLED_LINES = 100

@@ -11,7 +11,8 @@ from ctxtest.agents.claude.mentions import Mention, find_mentions
 from ctxtest.files import paths
 from ctxtest.files.project import Project, cached
 from ctxtest.files.store import Entry
-from ctxtest.graph import Code, Place, Problem, Reason
+from ctxtest.findings import Code
+from ctxtest.graph import Place, Problem, Reason
 
 _EXTENSIONS = """
     md txt text json yaml yml toml xml csv html htm css scss sass less js mjs cjs jsx ts tsx mts cts py pyi pyw rb erb

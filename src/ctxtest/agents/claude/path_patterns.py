@@ -9,9 +9,10 @@ from typing import NamedTuple
 from ctxtest.agents.claude.frontmatter import WHITESPACE, strings_in
 from ctxtest.files import paths
 from ctxtest.files.project import Project, cached
+from ctxtest.findings import Code
 from ctxtest.formats.braces import MAX_EXPANSIONS, MAX_PATTERN_LENGTH, TOO_LONG, TOO_MANY, PatternTooLarge
 from ctxtest.formats.gitignore import gitignore_matcher, is_valid_pattern
-from ctxtest.graph import Code, Place, Problem
+from ctxtest.graph import Place, Problem
 
 _MAX_JUDGED = 200
 """Each judged expansion may cost a pass over the project's files."""

@@ -8,7 +8,8 @@ from ctxtest.agents.claude.frontmatter import Fields, parse_fields, strings_in
 from ctxtest.agents.claude.path_patterns import dead_pattern_problems, read_paths
 from ctxtest.agents.claude.rules import Trigger
 from ctxtest.files.project import Project, cached
-from ctxtest.graph import Code, Place, Problem
+from ctxtest.findings import Code
+from ctxtest.graph import Place, Problem
 
 _SCOPE_KEY = r"(?:paths?|globs?|apply_?to)"
 _EVERYTHING = ("*", "**", "**/*")

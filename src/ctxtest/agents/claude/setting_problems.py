@@ -10,8 +10,9 @@ from ctxtest.agents.claude.screening import exclude_matcher
 from ctxtest.agents.claude.settings import NOT_FOR_PROJECTS, Layer, Setting, Settings
 from ctxtest.files import paths
 from ctxtest.files.project import Project
+from ctxtest.findings import Code
 from ctxtest.formats.braces import PatternTooLarge
-from ctxtest.graph import Cause, Code, Gap, Graph, Problem, Reason, Scope
+from ctxtest.graph import Cause, Gap, Graph, Problem, Reason, Scope
 
 _OPTIONS_KEY = f'`pluginConfigs["{PLUGIN_IDS[0]}"].options`'
 

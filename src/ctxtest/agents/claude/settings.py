@@ -10,7 +10,8 @@ from ctxtest.agents.kit.adapter import Launch
 from ctxtest.files import paths
 from ctxtest.files.project import Project, cached
 from ctxtest.files.tree import Unreadable
-from ctxtest.graph import Cause, Code, Gap, Place, Problem, Reason, Scope
+from ctxtest.findings import Code
+from ctxtest.graph import Cause, Gap, Place, Problem, Reason, Scope
 
 _TRUE_WORDS = ("1", "yes", "on", "true")
 _FALSE_WORDS = ("0", "no", "off", "false")

@@ -14,7 +14,8 @@ from ctxtest.agents.kit.adapter import Launch
 from ctxtest.files import paths
 from ctxtest.files.project import Project
 from ctxtest.files.store import Entry
-from ctxtest.graph import Assumption, Cause, Code, Gap, Kind, Node, Place, Problem, Reason, Scope, State
+from ctxtest.findings import Code
+from ctxtest.graph import Assumption, Cause, Gap, Kind, Node, Place, Problem, Reason, Scope, State
 
 MAX_HOPS = 4
 

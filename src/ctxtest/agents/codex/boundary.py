@@ -7,7 +7,8 @@ from ctxtest.agents.codex.skills import skills_in
 from ctxtest.files import paths
 from ctxtest.files.project import Project, cached
 from ctxtest.files.tree import Unreadable
-from ctxtest.graph import Cause, Code, Graph, Kind, Node, Place, Problem, Reason, Scope, State
+from ctxtest.findings import Code
+from ctxtest.graph import Cause, Graph, Kind, Node, Place, Problem, Reason, Scope, State
 
 
 @cached

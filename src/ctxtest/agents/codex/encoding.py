@@ -4,7 +4,8 @@ import codecs
 
 from ctxtest.files.decoding import is_utf16
 from ctxtest.files.project import Project
-from ctxtest.graph import Cause, Code, Graph, Node, Omission, Place, Problem, Reason
+from ctxtest.findings import Code
+from ctxtest.graph import Cause, Graph, Node, Omission, Place, Problem, Reason
 
 
 def with_decoding_losses(project: Project, node: Node, raw: bytes) -> Graph:

@@ -8,7 +8,8 @@ from ctxtest.agents.codex.roots import DEFAULT_MARKERS
 from ctxtest.agents.codex.toml_file import TomlFile
 from ctxtest.files import paths
 from ctxtest.files.project import Project, cached
-from ctxtest.graph import Code, Graph, Problem, Scope
+from ctxtest.findings import Code
+from ctxtest.graph import Graph, Problem, Scope
 
 _Ignored = tuple[Keys, str, str]
 """The key, why it has no effect, and the fix."""

@@ -9,10 +9,10 @@ from ctxtest.agents.codex.text import counted, trim
 from ctxtest.agents.kit.nodes import combine
 from ctxtest.files.project import Project, cached
 from ctxtest.files.tree import Unreadable
+from ctxtest.findings import Code
 from ctxtest.graph import (
     Budget,
     Cause,
-    Code,
     Excerpt,
     Gap,
     Graph,

@@ -13,7 +13,8 @@ from ctxtest.files import paths
 from ctxtest.files.project import Project, cached
 from ctxtest.files.store import Entry
 from ctxtest.files.tree import Unreadable
-from ctxtest.graph import Cause, Code, Gap, Graph, Kind, Node, Place, Problem, Reason, Scope, State
+from ctxtest.findings import Code
+from ctxtest.graph import Cause, Gap, Graph, Kind, Node, Place, Problem, Reason, Scope, State
 
 NAMES = ("AGENTS.override.md", "AGENTS.md")
 

@@ -6,7 +6,8 @@ from ctxtest.agents.codex.text import byte_length, trimmed_excerpt
 from ctxtest.files import paths
 from ctxtest.files.project import Project, cached
 from ctxtest.files.tree import Unreadable
-from ctxtest.graph import Cause, Code, Excerpt, Graph, Kind, Node, Omission, Place, Problem, Reason, Scope, State
+from ctxtest.findings import Code
+from ctxtest.graph import Cause, Excerpt, Graph, Kind, Node, Omission, Place, Problem, Reason, Scope, State
 
 _MAX_BYTES = 10_000
 

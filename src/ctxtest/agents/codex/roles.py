@@ -15,7 +15,8 @@ from ctxtest.files import paths
 from ctxtest.files.project import Project, cached
 from ctxtest.files.store import Entry
 from ctxtest.files.tree import Unreadable
-from ctxtest.graph import NO_TEXT, Cause, Code, Excerpt, Gap, Graph, Kind, Node, Omission, Place, Problem, Reason, State
+from ctxtest.findings import Code
+from ctxtest.graph import NO_TEXT, Cause, Excerpt, Gap, Graph, Kind, Node, Omission, Place, Problem, Reason, State
 
 _BODY = "developer_instructions"
 _OWN_KEYS = ("name", "description", "nickname_candidates")

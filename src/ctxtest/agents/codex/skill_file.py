@@ -9,7 +9,8 @@ from ctxtest.agents.codex.text import one_line
 from ctxtest.files import paths
 from ctxtest.files.project import Project, cached
 from ctxtest.files.tree import Unreadable
-from ctxtest.graph import Cause, Code, Excerpt, Graph, Kind, Node, Omission, Place, Problem, Reason, Scope, State
+from ctxtest.findings import Code
+from ctxtest.graph import Cause, Excerpt, Graph, Kind, Node, Omission, Place, Problem, Reason, Scope, State
 
 _MAX_NAME = 64
 _MAX_PREFIXED_NAME = 129

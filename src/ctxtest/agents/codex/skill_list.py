@@ -9,7 +9,8 @@ from ctxtest.agents.codex.parts import withheld
 from ctxtest.agents.codex.text import byte_length, tokens
 from ctxtest.files import paths
 from ctxtest.files.project import Project
-from ctxtest.graph import NO_TEXT, Budget, Cause, Code, Graph, Node, Omission, Place, Problem, Reason, SharedCause
+from ctxtest.findings import Code
+from ctxtest.graph import NO_TEXT, Budget, Cause, Graph, Node, Omission, Place, Problem, Reason, SharedCause
 
 BUNDLED = {"imagegen": 570, "openai-docs": 624, "skill-creator": 106, "skill-installer": 225}
 """The skills that come with Codex, and the length of each one's description."""

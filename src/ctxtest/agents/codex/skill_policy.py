@@ -8,7 +8,8 @@ from ctxtest.agents.codex.yaml_tree import NOTHING, Invalid, Scalar, Value, fiel
 from ctxtest.files import paths
 from ctxtest.files.project import Project
 from ctxtest.files.tree import Unreadable
-from ctxtest.graph import Cause, Code, Gap, Graph, Place, Problem, Reason
+from ctxtest.findings import Code
+from ctxtest.graph import Cause, Gap, Graph, Place, Problem, Reason
 
 _IMPLICIT = "allow_implicit_invocation"
 _PRODUCTS = ("codex", "chatgpt", "atlas", "CODEX", "CHATGPT", "ATLAS")

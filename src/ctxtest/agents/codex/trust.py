@@ -7,7 +7,8 @@ from ctxtest.agents.codex.config import Config
 from ctxtest.agents.kit.adapter import Launch
 from ctxtest.files import paths
 from ctxtest.files.project import Project, cached
-from ctxtest.graph import Assumption, Cause, Code, Place, Problem, Reason
+from ctxtest.findings import Code
+from ctxtest.graph import Assumption, Cause, Place, Problem, Reason
 
 TRUST_FIX = (
     "Trust the project when Codex asks, or run `codex exec --trust` once. "

@@ -6,7 +6,8 @@ from ctxtest.agents.copilot.places import git_root
 from ctxtest.files import paths
 from ctxtest.files.project import Project, cached
 from ctxtest.files.tree import Unreadable
-from ctxtest.graph import Code, Graph, Place, Problem
+from ctxtest.findings import Code
+from ctxtest.graph import Graph, Place, Problem
 
 
 @cached

@@ -11,7 +11,8 @@ from ctxtest.files import paths
 from ctxtest.files.project import Project
 from ctxtest.files.store import Entry
 from ctxtest.files.tree import Unreadable
-from ctxtest.graph import Cause, Code, Excerpt, Graph, Kind, Node, Place, Problem, Reason, Scope, SharedCause, State
+from ctxtest.findings import Code
+from ctxtest.graph import Cause, Excerpt, Graph, Kind, Node, Place, Problem, Reason, Scope, SharedCause, State
 from ctxtest.wording import shorten
 
 MAX_DEPTH = 8

@@ -13,7 +13,8 @@ from ctxtest.agents.kit.nodes import combine
 from ctxtest.files import paths
 from ctxtest.files.project import Project, cached
 from ctxtest.files.tree import Unreadable
-from ctxtest.graph import Cause, Code, Graph, Kind, Node, Omission, Place, Problem, Reason, Scope, State
+from ctxtest.findings import Code
+from ctxtest.graph import Cause, Graph, Kind, Node, Omission, Place, Problem, Reason, Scope, State
 from ctxtest.wording import series, shorten
 
 SUFFIX = ".instructions.md"

@@ -7,7 +7,8 @@ from ctxtest.agents.copilot.parts import cannot_read
 from ctxtest.files import paths
 from ctxtest.files.project import Project, cached
 from ctxtest.files.tree import Unreadable
-from ctxtest.graph import Code, Gap, Graph, Place, Problem
+from ctxtest.findings import Code
+from ctxtest.graph import Gap, Graph, Place, Problem
 
 PROJECT_SETTINGS = ".github/copilot/settings.json"
 SKILL_KEYS = ("disabledSkills", "skillDirectories", "ignoredSkillsLocations")

@@ -9,7 +9,8 @@ from ctxtest.agents.copilot.parts import dangling, units, unreadable
 from ctxtest.files import paths
 from ctxtest.files.project import Project, cached
 from ctxtest.files.tree import Unreadable
-from ctxtest.graph import Cause, Code, Excerpt, Graph, Kind, Node, Omission, Place, Problem, Reason, Scope, State
+from ctxtest.findings import Code
+from ctxtest.graph import Cause, Excerpt, Graph, Kind, Node, Omission, Place, Problem, Reason, Scope, State
 
 SKILL_FILE = "SKILL.md"
 _MAX_DESCRIPTION = 1024

@@ -9,7 +9,8 @@ from ctxtest.files import paths
 from ctxtest.files.project import Project, cached
 from ctxtest.files.store import Entry
 from ctxtest.files.tree import Unreadable
-from ctxtest.graph import Code, Gap, Graph, Kind, Place, Problem, Scope
+from ctxtest.findings import Code
+from ctxtest.graph import Gap, Graph, Kind, Place, Problem, Scope
 
 
 @cached

@@ -4,7 +4,8 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from ctxtest.agents.copilot.parts import units
-from ctxtest.graph import NO_TEXT, Budget, Cause, Code, Graph, Node, Omission, Place, Problem, Reason
+from ctxtest.findings import Code
+from ctxtest.graph import NO_TEXT, Budget, Cause, Graph, Node, Omission, Place, Problem, Reason
 from ctxtest.wording import count, series
 
 LIMIT = 15_000

@@ -14,7 +14,8 @@ from ctxtest.agents.kit.nodes import combine
 from ctxtest.files import paths
 from ctxtest.files.project import Project, cached
 from ctxtest.files.tree import Unreadable
-from ctxtest.graph import Assumption, Cause, Code, Gap, Graph, Node, Place, Problem, Reason, Scope, State
+from ctxtest.findings import Code
+from ctxtest.graph import Assumption, Cause, Gap, Graph, Node, Place, Problem, Reason, Scope, State
 
 PROJECT_FOLDERS = (".github/skills", ".agents/skills", ".claude/skills")
 COMMANDS = ".claude/commands"

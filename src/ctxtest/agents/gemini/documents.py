@@ -10,7 +10,8 @@ from ctxtest.agents.gemini.parts import locate
 from ctxtest.files import paths
 from ctxtest.files.project import Project, cached
 from ctxtest.files.store import Entry
-from ctxtest.graph import Cause, Code, Omission, Place, Problem, Reason
+from ctxtest.findings import Code
+from ctxtest.graph import Cause, Omission, Place, Problem, Reason
 from ctxtest.wording import shorten
 
 MOST_MENTIONS = 25_000

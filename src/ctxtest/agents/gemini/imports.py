@@ -9,7 +9,8 @@ from ctxtest.agents.gemini.settings import Markers
 from ctxtest.files import paths
 from ctxtest.files.project import Project, cached
 from ctxtest.files.tree import Unreadable
-from ctxtest.graph import Cause, Code, Excerpt, Gap, Graph, Kind, Node, Omission, Place, Problem, Reason, State
+from ctxtest.findings import Code
+from ctxtest.graph import Cause, Excerpt, Gap, Graph, Kind, Node, Omission, Place, Problem, Reason, State
 
 MOST_LEVELS = 5
 # Repeats multiply at each level, so a few small files can stand for gigabytes.

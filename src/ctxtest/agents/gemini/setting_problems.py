@@ -8,7 +8,8 @@ from ctxtest.agents.gemini.settings import DEFAULT_NAME, PROJECT_FILE, Settings,
 from ctxtest.agents.kit.nodes import combine
 from ctxtest.files import paths
 from ctxtest.files.project import Project, cached
-from ctxtest.graph import Cause, Code, Gap, Graph, Place, Problem, Reason, Runtime
+from ctxtest.findings import Code
+from ctxtest.graph import Cause, Gap, Graph, Place, Problem, Reason, Runtime
 
 _NAMES = ("context", "fileName")
 _GATHERED = (("context", "includeDirectories"), ("skills", "disabled"))

@@ -8,7 +8,8 @@ from ctxtest.files import paths
 from ctxtest.files.decoding import decode_unicode
 from ctxtest.files.project import Project, cached
 from ctxtest.files.tree import Unreadable
-from ctxtest.graph import Cause, Code, Excerpt, Graph, Kind, Node, Omission, Place, Problem, Reason, Scope, State
+from ctxtest.findings import Code
+from ctxtest.graph import Cause, Excerpt, Graph, Kind, Node, Omission, Place, Problem, Reason, Scope, State
 
 _LISTED = Reason(Cause.DISCOVERED, "Gemini CLI lists its name and description.")
 _UNLISTED = Reason(

@@ -10,7 +10,8 @@ from ctxtest.agents.kit.nodes import combine
 from ctxtest.files import paths
 from ctxtest.files.project import Project, cached
 from ctxtest.files.tree import Unreadable
-from ctxtest.graph import Cause, Code, Gap, Graph, Kind, Node, Place, Problem, Reason, Scope, State
+from ctxtest.findings import Code
+from ctxtest.graph import Cause, Gap, Graph, Kind, Node, Place, Problem, Reason, Scope, State
 
 SKILL_FILE = "SKILL.md"
 ROOTS = (".gemini/skills", ".agents/skills")

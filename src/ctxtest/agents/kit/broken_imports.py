@@ -8,7 +8,8 @@ from typing import NamedTuple
 
 from ctxtest.files import paths
 from ctxtest.files.project import Project
-from ctxtest.graph import Code, Place, Problem
+from ctxtest.findings import Code
+from ctxtest.graph import Place, Problem
 from ctxtest.wording import shorten
 
 _PROSE_EXTENSIONS = (".md", ".mdx", ".mdc", ".markdown", ".txt", ".rst", ".adoc")

@@ -7,8 +7,9 @@ from ctxtest.agents.kit.nodes import combine, dangling, ignored, unreadable
 from ctxtest.files import paths
 from ctxtest.files.project import Project, cached
 from ctxtest.files.tree import Unreadable
+from ctxtest.findings import Code
 from ctxtest.formats.text import Decoding, find_garbling, read_text
-from ctxtest.graph import Cause, Code, Excerpt, Graph, Kind, Node, Omission, Place, Problem, Reason, Scope, State
+from ctxtest.graph import Cause, Excerpt, Graph, Kind, Node, Omission, Place, Problem, Reason, Scope, State
 
 _SAVE_AS_UTF8 = "Save it as UTF-8."
 _MAX_GARBLED_LINES = 100

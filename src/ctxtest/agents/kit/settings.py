@@ -5,8 +5,9 @@ from collections.abc import Iterator
 from ctxtest.agents.kit.adapter import Agent
 from ctxtest.agents.kit.nodes import combine, refuses_to_start, unreadable_config
 from ctxtest.files.project import Project
+from ctxtest.findings import Code
 from ctxtest.formats.json_file import JsonDialect, JsonFault, JsonFile
-from ctxtest.graph import Code, Graph, Place, Problem, Runtime
+from ctxtest.graph import Graph, Place, Problem, Runtime
 
 HOOK = "{} hook"
 MCP_SERVER = "MCP server {}"

@@ -10,10 +10,11 @@ from ctxtest.agents.kit.walk import WalkRules, walk
 from ctxtest.files import paths
 from ctxtest.files.project import Project
 from ctxtest.files.tree import Unreadable
+from ctxtest.findings import Code
 from ctxtest.formats.text import UTF8_DROPPING_BOM, Decoding, line_number, read_text
 from ctxtest.formats.yaml_tree import InvalidYaml
 from ctxtest.formats.yaml_values import YamlDialect, parse_yaml
-from ctxtest.graph import Cause, Code, Excerpt, Graph, Kind, Node, Omission, Place, Problem, Reason, Scope, State
+from ctxtest.graph import Cause, Excerpt, Graph, Kind, Node, Omission, Place, Problem, Reason, Scope, State
 
 SKILL_FILE = "SKILL.md"
 

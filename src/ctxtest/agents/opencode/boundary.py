@@ -4,7 +4,8 @@ from ctxtest.agents.opencode.instructions import NAMES
 from ctxtest.agents.opencode.places import chain, git_dir, is_repository
 from ctxtest.files import paths
 from ctxtest.files.project import Project, cached
-from ctxtest.graph import Code, Graph, Place, Problem
+from ctxtest.findings import Code
+from ctxtest.graph import Graph, Place, Problem
 
 _CONTEXT = (*NAMES, ".opencode/skills", ".agents/skills", ".claude/skills")
 

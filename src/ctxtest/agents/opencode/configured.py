@@ -9,8 +9,9 @@ from ctxtest.agents.opencode.instruction_file import load_instructions
 from ctxtest.agents.opencode.parts import cannot_read, dangling_node
 from ctxtest.files import paths
 from ctxtest.files.project import Project, cached
+from ctxtest.findings import Code
 from ctxtest.formats.braces import PatternTooLarge
-from ctxtest.graph import Cause, Code, Gap, Graph, Kind, Place, Problem, Reason, Scope
+from ctxtest.graph import Cause, Gap, Graph, Kind, Place, Problem, Reason, Scope
 from ctxtest.wording import shorten
 
 

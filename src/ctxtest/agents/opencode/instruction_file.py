@@ -5,7 +5,8 @@ import codecs
 from ctxtest.agents.opencode.parts import cannot_read, withheld
 from ctxtest.files.project import Project, cached
 from ctxtest.files.tree import Unreadable
-from ctxtest.graph import Cause, Code, Excerpt, Graph, Kind, Node, Omission, Place, Problem, Reason, Scope, State
+from ctxtest.findings import Code
+from ctxtest.graph import Cause, Excerpt, Graph, Kind, Node, Omission, Place, Problem, Reason, Scope, State
 
 
 @cached

@@ -2,7 +2,8 @@
 
 from ctxtest.agents.opencode.parts import withheld
 from ctxtest.files.project import Project
-from ctxtest.graph import NO_TEXT, Cause, Code, Graph, Node, Place, Problem, Reason, State
+from ctxtest.findings import Code
+from ctxtest.graph import NO_TEXT, Cause, Graph, Node, Place, Problem, Reason, State
 from ctxtest.wording import series
 
 _FIX = "Keep one of them and make the others links to it, or give each its own name."

@@ -9,11 +9,11 @@ from ctxtest.agents.claude.extensions.policy import Policy
 from ctxtest.agents.claude.extensions.skill import Skill
 from ctxtest.agents.claude.measures import columns, first_units, units
 from ctxtest.files.project import Project
+from ctxtest.findings import Code
 from ctxtest.graph import (
     NO_TEXT,
     Budget,
     Cause,
-    Code,
     Excerpt,
     Gap,
     Graph,

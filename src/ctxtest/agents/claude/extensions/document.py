@@ -9,7 +9,8 @@ from ctxtest.agents.claude.frontmatter import WHITESPACE, Fields, Split, parse_f
 from ctxtest.files.project import Project, cached
 from ctxtest.files.store import Entry
 from ctxtest.files.tree import Unreadable
-from ctxtest.graph import NO_TEXT, Cause, Code, Excerpt, Omission, Place, Problem, Reason
+from ctxtest.findings import Code
+from ctxtest.graph import NO_TEXT, Cause, Excerpt, Omission, Place, Problem, Reason
 
 MAX_SKILL_BYTES = 1_000_000
 MAX_MARKDOWN_BYTES = 1_048_576

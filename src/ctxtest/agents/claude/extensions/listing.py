@@ -10,7 +10,8 @@ from ctxtest.agents.claude.extensions.policy import Override, Policy
 from ctxtest.agents.claude.extensions.skill import Skill
 from ctxtest.agents.kit.nodes import combine
 from ctxtest.files.project import Project
-from ctxtest.graph import Cause, Code, Graph, Node, Place, Problem, Reason, Scope, State
+from ctxtest.findings import Code
+from ctxtest.graph import Cause, Graph, Node, Place, Problem, Reason, Scope, State
 
 _OVERRIDE_CAUSES = {"off": Cause.EXCLUDED, "user-invocable-only": Cause.MANUAL_ONLY, "name-only": Cause.EXCLUDED}
 

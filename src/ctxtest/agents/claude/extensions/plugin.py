@@ -9,7 +9,8 @@ from ctxtest.agents.claude.extensions.skill_folder import MANIFEST
 from ctxtest.agents.claude.settings_file import JsonFile, read_json
 from ctxtest.files import paths
 from ctxtest.files.project import Project
-from ctxtest.graph import Cause, Code, Gap, Graph, Place, Problem, Reason, Scope
+from ctxtest.findings import Code
+from ctxtest.graph import Cause, Gap, Graph, Place, Problem, Reason, Scope
 
 
 class Plugin(NamedTuple):

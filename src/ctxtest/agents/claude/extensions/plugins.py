@@ -15,7 +15,8 @@ from ctxtest.agents.kit.nodes import combine
 from ctxtest.files import paths
 from ctxtest.files.nested import value_at
 from ctxtest.files.project import Project, cached
-from ctxtest.graph import Assumption, Cause, Code, Gap, Graph, Place, Problem, Reason, Scope
+from ctxtest.findings import Code
+from ctxtest.graph import Assumption, Cause, Gap, Graph, Place, Problem, Reason, Scope
 
 _CATALOGUE = ".claude-plugin/marketplace.json"
 

@@ -11,7 +11,8 @@ from ctxtest.agents.claude.settings import Setting, Settings
 from ctxtest.agents.kit.adapter import Launch
 from ctxtest.files import paths
 from ctxtest.files.project import Project, cached
-from ctxtest.graph import Cause, Code, Graph, Kind, Node, Omission, Place, Problem, Reason, State
+from ctxtest.findings import Code
+from ctxtest.graph import Cause, Graph, Kind, Node, Omission, Place, Problem, Reason, State
 
 _FRONTMATTER = Reason(Cause.STRIPPED, "Claude Code sends only the body of an output style.", "Move the text there.")
 

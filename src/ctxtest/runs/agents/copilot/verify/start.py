@@ -6,7 +6,8 @@ import os
 from ctxtest.agents.copilot.places import Places, locate
 from ctxtest.agents.copilot.settings import PROJECT_SETTINGS, load_settings
 from ctxtest.files import paths
-from ctxtest.graph import Code, Kind, Place, Scope, State
+from ctxtest.findings import Code
+from ctxtest.graph import Kind, Place, Scope, State
 from ctxtest.runs.agents.recipe import DUMMY_KEY, Stage, Start
 
 _HOME = "copilot"
