@@ -24,7 +24,7 @@ def check(
     isolated: bool = False,
     strict: bool = False,
 ) -> Report:
-    """What `context-test DIRECTORY` reports. Raises ContextTestError where the command exits 2."""
+    """Return what `context-test DIRECTORY` reports. Raises ContextTestError where the command exits 2."""
     from ctxtest.analysis.check import check_project
 
     return check_project(_open(directory, contract, targets, touching, home, isolated, strict, with_contract=True))
@@ -40,7 +40,7 @@ def discover(
     home: Path | None = None,
     isolated: bool = False,
 ) -> Graph:
-    """Every file that `agent` considers when it starts in `directory` and reads `touching`. No contract is read.
+    """Return every file that `agent` considers when it starts in `directory` and reads `touching`, by no contract.
 
     `trust` and `imports` are the answers where the machine has none recorded. Paths in the graph are absolute.
     """
@@ -68,6 +68,7 @@ def _open(
     *,
     with_contract: bool,
 ) -> "ResolvedRequest":
+    """Return the request of a call, resolved on this machine."""
     from ctxtest.analysis.request import Request, resolve_request
     from ctxtest.host import current_host
 

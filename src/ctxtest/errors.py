@@ -2,7 +2,7 @@
 
 
 class ContextTestError(Exception):
-    """No trustworthy report can be made. Each message names its place and the way to mend it."""
+    """No trustworthy report can be made. Each message names its place and the way to fix it."""
 
     def __init__(self, *messages: str) -> None:
         super().__init__("\n".join(messages))

@@ -11,6 +11,8 @@ from ctxtest.files.store import DiskStore
 
 
 class Host(NamedTuple):
+    """The machine, its disk and the shell's current folder."""
+
     machine: Machine
     disk: DiskStore
     shell_folder: str
@@ -24,12 +26,13 @@ class Host(NamedTuple):
         return self.disk.native(self.absolute(typed))
 
     def show(self, native: str) -> str:
-        """A path on the disk, as the person at the shell would type it."""
+        """Return a path on the disk as the person at the shell would type it."""
         path = with_slashes(native).removeprefix(self.disk.base)
         return paths.relative(path, self.shell_folder) if paths.is_inside(path, self.shell_folder) else path
 
 
 def current_host() -> Host:
+    """Return the computer that this process runs on."""
     try:
         shell_folder = os.getcwd()
     except OSError as error:
@@ -39,4 +42,5 @@ def current_host() -> Host:
 
 
 def with_slashes(native_path: str) -> str:
+    """Return a path of this system with `/` between its names."""
     return native_path.replace(os.sep, "/")

@@ -17,6 +17,7 @@ _INTERRUPTED = 130
 
 
 def main() -> None:
+    """Run the command line, and exit."""
     # A run builds one large cache and keeps it to the end. Searching it for cycles, and freeing it, is wasted time.
     gc.set_threshold(200_000, 50, 100)
     code = run(sys.argv[1:])
@@ -25,7 +26,7 @@ def main() -> None:
 
 
 def run(arguments: Sequence[str], host: Host | None = None) -> int:
-    """The one error boundary. Returns the exit code."""
+    """Return the exit code of a command. This is the one place where errors become messages."""
     if sys.stdout is None:
         return _complain("standard output is closed. Send it to a file, or to /dev/null.")
     try:
@@ -46,6 +47,7 @@ def run(arguments: Sequence[str], host: Host | None = None) -> int:
 
 
 def _complain(*messages: str) -> int:
+    """Print errors, and return the exit code for no report."""
     for message in messages:
         click.echo(without_commands(f"error: {visible(message)}"), err=True)
     return _NO_REPORT

@@ -28,13 +28,13 @@ from ctxtest.wording import closest
 @click.pass_obj
 def command(host: Host, /, **options: Any) -> int:
     """Inspect a folder, compare the agents and check the contract."""
-    if not os.path.exists(host.disk.native(os.path.join(host.shell_folder, options["directory"]))):
+    if not os.path.exists(host.native(options["directory"])):
         _suggest_command(options["directory"])
     resolved = resolve_request(request_from(options), host)
     report = check_project(resolved)
     page = partial(check_page, report, options["scope"], Folding(options["unfolded"]))
     if options["format"] == "github":
-        from ctxtest.cli.runner import add_to_summary, annotations
+        from ctxtest.cli.github import add_to_summary, annotations
 
         add_to_summary(host, page())
         deliver(host, options, page, lambda _: annotations(host, report), resolved=resolved)
@@ -46,5 +46,7 @@ def command(host: Host, /, **options: Any) -> int:
 
 
 def _suggest_command(word: str) -> None:
-    if similar := closest(word, (name for name in COMMANDS if name.isalpha())):
+    """Raise a usage error if `word`, which is no folder, looks like a misspelt command."""
+    similar = closest(word, COMMANDS)
+    if similar:
         raise click.UsageError(f"{word} is not a folder. For the command {similar}, write that name first.")

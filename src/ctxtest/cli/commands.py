@@ -1,32 +1,52 @@
-"""Dispatch. Each command is a module of this package with a `command`, imported only when it is used."""
+"""The table of commands. Each is a module of this package with a `command`, imported only when it is used."""
 
 from importlib import import_module
-from typing import cast
 
 import click
 
-COMMANDS = ("check", "why", "show", "diff", "init", "verify", "trace", "eval", "report", "_action")
+COMMANDS = {
+    "check": "Inspect a folder, compare the agents and check the contract.",
+    "why": "Explain why a text, a file or a skill arrives or does not.",
+    "show": "Show the load order as a tree, with sizes.",
+    "diff": "Show how the work tree changes each agent's context.",
+    "init": "Write a starter contract.",
+    "verify": "Compare the prediction with the installed agent.",
+    "trace": "Check what an agent did, from its transcripts.",
+    "eval": "Run tasks under several variants of the context.",
+    "report": "Compare the variants of an eval run.",
+}
+"""Each command with its line in `--help`, which can then be printed without importing them all."""
+_MODULES = {name: name for name in COMMANDS} | {"_action": "github"}
 _OWN_OPTIONS = ("-h", "--help", "-v", "--version")
 
 
+def load_command(name: str) -> click.Command:
+    """Return the command of this name, importing its module."""
+    command = import_module(f"ctxtest.cli.{_MODULES[name]}").command
+    assert isinstance(command, click.Command)
+    return command
+
+
 class _Commands(click.Group):
+    """A group whose default command is `check`."""
+
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(COMMANDS)
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        return cast(click.Command, import_module(f"ctxtest.cli.{cmd_name}").command) if cmd_name in COMMANDS else None
+        return load_command(cmd_name) if cmd_name in _MODULES else None
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
-        is_dispatched = bool(args) and args[0] in (*COMMANDS, *_OWN_OPTIONS)
-        return super().parse_args(
-            ctx, args if is_dispatched or (ctx.resilient_parsing and not args) else ["check", *args]
-        )
+        names_a_command = bool(args) and args[0] in (*_MODULES, *_OWN_OPTIONS)
+        is_completing_a_command = ctx.resilient_parsing and not args
+        if not names_a_command and not is_completing_a_command:
+            args = ["check", *args]
+        return super().parse_args(ctx, args)
 
     def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
-        self.format_commands(ctx, formatter)
-        check = self.get_command(ctx, "check")
-        assert check is not None
-        check.format_options(ctx, formatter)
+        with formatter.section("Commands"):
+            formatter.write_dl(list(COMMANDS.items()))
+        load_command("check").format_options(ctx, formatter)
 
 
 version_option = click.version_option(None, "-v", "--version", package_name="ctxtest", message="%(prog)s %(version)s")

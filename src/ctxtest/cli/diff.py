@@ -13,7 +13,7 @@ from ctxtest.render.diff_page import diff_page
 from ctxtest.render.json_report import render_json
 from ctxtest.render.page import Folding
 
-_MOST_COMMENT_CHARACTERS = 65_000
+_MAX_COMMENT_CHARACTERS = 65_000
 
 
 @click.command("diff")
@@ -28,6 +28,6 @@ def command(host: Host, /, **options: Any) -> int:
     resolved = resolve_request(request_from(options), host)
     diff = diff_project(resolved, options["base"])
     folding = Folding(options["unfolded"])
-    most = folding.most(_MOST_COMMENT_CHARACTERS)
+    most = folding.most(_MAX_COMMENT_CHARACTERS)
     deliver(host, options, lambda: diff_page(diff, folding), lambda _: render_json(diff), most, resolved=resolved)
     return diff.exit_code

@@ -6,6 +6,7 @@ import click
 
 from ctxtest.analysis.init import SCHEMA_FILE, starter_contract
 from ctxtest.analysis.request import resolve_request
+from ctxtest.cli.destination import refuse_links_out
 from ctxtest.cli.options import directory_option, home_option, isolated_option, request_from, target_option
 from ctxtest.cli.output import no_color_option, save, show_page
 from ctxtest.contract.locating import CONTRACT_NAMES
@@ -25,19 +26,16 @@ from ctxtest.resources import schema_text
 @click.pass_obj
 def command(host: Host, /, **options: Any) -> None:
     """Write a starter contract."""
-    from ctxtest.cli.destination import refuse_links_out
-
     resolved = resolve_request(request_from(options), host, with_contract=False)
     project, tree = resolved.project, resolved.project.origin.tree
     contract, other, schema = (paths.join(resolved.directory, name) for name in (*CONTRACT_NAMES, SCHEMA_FILE))
-    taken = [path for path in (contract, other, schema) if tree.exists(path) or tree.is_link(path)]
-    if existing := [path for path in taken if path != schema]:
-        raise ContextTestError(
-            f"{project.display_path(existing[0])} already exists. Edit it, or remove it to start again."
-        )
+    for path in (contract, other):
+        if tree.is_present(path):
+            shown = project.display_path(path)
+            raise ContextTestError(f"{shown} already exists. Edit it, or remove it to start again.")
     refuse_links_out(host, paths.join(options["directory"], CONTRACT_NAMES[0]), project.root)
     save(host, contract, [starter_contract(resolved)])
-    if schema not in taken:
+    if not tree.is_present(schema):
         save(host, schema, [schema_text("contract")])
     advice = f"Commit it with {SCHEMA_FILE}, which editors check it against. Then run context-test."
     show_page(

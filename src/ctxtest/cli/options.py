@@ -7,19 +7,11 @@ import click
 
 from ctxtest.agents import AGENTS, DEFAULT_TARGETS
 from ctxtest.analysis.request import Request
+from ctxtest.cli.output import combined
 from ctxtest.graph import SCOPES
 
 F = TypeVar("F", bound=Callable[..., Any])
 Options = dict[str, Any]
-
-
-def combined(*decorators: Callable[[F], F]) -> Callable[[F], F]:
-    def decorate(function: F) -> F:
-        for decorator in reversed(decorators):
-            function = decorator(function)
-        return function
-
-    return decorate
 
 
 directory_option = click.option("-C", "directory", default=".", metavar="DIRECTORY", help="The start folder.")
@@ -35,11 +27,13 @@ isolated_option = click.option("--isolated", is_flag=True, help="See only what a
 
 
 def scope_option(default: str) -> Callable[[F], F]:
+    """Return the option `--scope`."""
     scopes = click.Choice(list(SCOPES), case_sensitive=False)
     return click.option("--scope", type=scopes, default=default, help=f"Whose context to detail. Default: {default}.")
 
 
 def request_options(function: F) -> F:
+    """Add the options that say what to inspect, and on which machine."""
     return combined(
         click.option(
             "--contract", "contracts", multiple=True, metavar="PATH", help="Use only this contract. Repeatable."
@@ -52,6 +46,7 @@ def request_options(function: F) -> F:
 
 
 def request_from(options: Options) -> Request:
+    """Return the request that a command's options make."""
     if options.get("isolated") and options.get("home") is not None:
         click.echo("warning: --isolated reads no home folder, so --home has no effect.", err=True)
         options = options | {"home": None}

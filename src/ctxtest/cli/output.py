@@ -22,21 +22,26 @@ PAGE_FORMATS = ("terminal", "markdown")
 no_color_option = click.option("--no-color", is_flag=True, help="No colour, as with NO_COLOR.")
 
 
-def output_options(*machine_formats: str) -> Callable[[F], F]:
-    formats = click.Choice([*PAGE_FORMATS, *machine_formats], case_sensitive=False)
-    options: tuple[Callable[[F], F], ...] = (
-        no_color_option,
-        click.option("--all", "unfolded", is_flag=True, help="Unfold every list."),
-        click.option("--output", metavar="PATH", help="Write that format there. The terminal report goes to stdout."),
-        click.option("--format", type=formats, default="terminal", help="The format of the report."),
-    )
+def combined(*decorators: Callable[[F], F]) -> Callable[[F], F]:
+    """Return one decorator that applies all of these, with the options in this order."""
 
     def decorate(function: F) -> F:
-        for option in options:
-            function = option(function)
+        for decorator in reversed(decorators):
+            function = decorator(function)
         return function
 
     return decorate
+
+
+def output_options(*machine_formats: str) -> Callable[[F], F]:
+    """Return a decorator that adds the options of the output, with these formats beside the human ones."""
+    formats = click.Choice([*PAGE_FORMATS, *machine_formats], case_sensitive=False)
+    return combined(
+        click.option("--format", type=formats, default="terminal", help="The format of the report."),
+        click.option("--output", metavar="PATH", help="Write that format there. The terminal report goes to stdout."),
+        click.option("--all", "unfolded", is_flag=True, help="Unfold every list."),
+        no_color_option,
+    )
 
 
 def deliver(
@@ -51,7 +56,7 @@ def deliver(
 ) -> None:
     """Print the result, and write it to `--output`. `render` is asked for a format that is not painted from the page.
 
-    `project` and `inputs` say what the run read, as for `save_report`.
+    `resolved` and `inputs` say what the run read, as for `save_report`.
     """
     name, destination = options["format"], output_file(options)
     if name == "markdown":
@@ -91,6 +96,7 @@ def save_report(
 
 
 def save(host: Host, destination: str, pieces: Iterable[str]) -> None:
+    """Write a file whole or not at all. Raises ContextTestError."""
     try:
         write_atomically(host.native(destination), (piece.encode() for piece in pieces))
     except (OSError, ValueError) as error:
@@ -99,6 +105,7 @@ def save(host: Host, destination: str, pieces: Iterable[str]) -> None:
 
 
 def show_page(host: Host, page: Page, *, no_color: bool = False) -> None:
+    """Print a page: coloured and wrapped on a terminal, and plain in a pipe."""
     if not sys.stdout.isatty():
         write_stdout(paint_plain(page))
         return
@@ -112,6 +119,7 @@ def show_page(host: Host, page: Page, *, no_color: bool = False) -> None:
 
 
 def write_stdout(text: str, encoding: str | None = None) -> None:
+    """Print text. A reader that has closed the pipe is no error."""
     try:
         sys.stdout.flush()
         sys.stdout.buffer.write(text.encode(encoding or sys.stdout.encoding, errors="backslashreplace"))
@@ -124,5 +132,6 @@ def write_stdout(text: str, encoding: str | None = None) -> None:
 
 
 def warn(messages: Iterable[str]) -> None:
+    """Print warnings to stderr."""
     for message in messages:
         click.echo(without_commands(f"warning: {visible(message)}"), err=True)

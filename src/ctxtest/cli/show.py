@@ -25,7 +25,8 @@ from ctxtest.render.show_page import show_page
 @click.pass_obj
 def command(host: Host, /, **options: Any) -> None:
     """Show the load order as a tree, with sizes."""
-    resolved, with_text = resolve_request(request_from(options), host), options["text"]
+    resolved = resolve_request(request_from(options), host)
+    with_text = options["text"]
     shown = show(resolved, SCOPES[options["scope"]], with_text=with_text)
     folding = Folding(options["unfolded"])
     page = partial(show_page, shown, folding, with_text=with_text)

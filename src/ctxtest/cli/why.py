@@ -26,8 +26,9 @@ def command(host: Host, /, **options: Any) -> None:
     asked = [(kind, options[kind]) for kind in ("text", "file", "skill") if options[kind] is not None]
     if len(asked) != 1 or not asked[0][1].strip():
         raise click.UsageError("why takes exactly one of TEXT, --file PATH and --skill NAME.")
-    (kind, subject), resolved = asked[0], resolve_request(request_from(options), host)
-    why = explain(
-        resolved, kind, typed_path(resolved.project, host, resolved.directory, subject) if kind == "file" else subject
-    )
+    kind, subject = asked[0]
+    resolved = resolve_request(request_from(options), host)
+    if kind == "file":
+        subject = typed_path(resolved.project, host, resolved.directory, subject)
+    why = explain(resolved, kind, subject)
     deliver(host, options, lambda: why_page(why), lambda _: render_json(why), resolved=resolved)

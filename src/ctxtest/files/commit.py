@@ -5,25 +5,28 @@ from ctxtest.files.git import BlobReader, Git, TreeRow
 from ctxtest.files.store import Entry
 from ctxtest.files.tree import Tree, Unreadable
 
-_LONGEST_LINK = 4096
+_MAX_LINK_BYTES = 4096
 
 
 class CommitContents:
+    """The files of one commit, as a checkout would have them."""
+
     def __init__(self, git: Git, blobs: BlobReader, commit: str, root: str, work_tree: Tree) -> None:
         self._git, self._blobs, self._root, self._work_tree = git, blobs, root, work_tree
         self._rows = {
-            route: row
-            for route, row in git.files_of(commit).items()
-            if {"", ".", "..", ".git"}.isdisjoint(route.split("/"))
+            relative_path: row
+            for relative_path, row in git.files_of(commit).items()
+            if {"", ".", "..", ".git"}.isdisjoint(relative_path.split("/"))
         }
 
     def entries(self) -> dict[str, Entry]:
+        """Return what is at each relative path. A submodule is a FOLDER."""
         has_links = self._git.setting("core.symlinks") != "false"
         by_mode = {"160000": Entry.FOLDER, "120000": Entry.LINK if has_links else Entry.FILE}
-        return {route: by_mode.get(row.mode, Entry.FILE) for route, row in self._rows.items()}
+        return {relative_path: by_mode.get(row.mode, Entry.FILE) for relative_path, row in self._rows.items()}
 
     def link_target(self, path: str) -> str:
-        return self._blobs.read(self._row(path), _LONGEST_LINK).decode(errors="surrogateescape")
+        return self._blobs.read(self._row(path), _MAX_LINK_BYTES).decode(errors="surrogateescape")
 
     def size(self, path: str) -> int:
         size = self._row(path).size
@@ -32,7 +35,11 @@ class CommitContents:
     def read(self, path: str, limit: int) -> bytes:
         content = self._blobs.read(self._row(path), limit)
         # With autocrlf a checkout differs from its blob, and every file would seem to have changed.
-        if b"\r" not in content and self._has_crlf_on_disk(path) and self._git.checks_out_crlf(self._route(path)):
+        if (
+            b"\r" not in content
+            and self._has_crlf_on_disk(path)
+            and self._git.checks_out_crlf(self._relative_path(path))
+        ):
             return content.replace(b"\n", b"\r\n")[:limit]
         return content
 
@@ -42,8 +49,8 @@ class CommitContents:
         except Unreadable:
             return False
 
-    def _route(self, path: str) -> str:
+    def _relative_path(self, path: str) -> str:
         return paths.relative(path, self._root)
 
     def _row(self, path: str) -> TreeRow:
-        return self._rows[self._route(path)]
+        return self._rows[self._relative_path(path)]

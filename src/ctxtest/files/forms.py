@@ -15,13 +15,13 @@ from ctxtest.files.tree import Tree
 
 @cached
 def isolated(project: Project) -> Project:
-    """The tracked files alone, on a clean machine. Where Git does not answer, all files under the root."""
+    """Return the tracked files alone, on a clean machine. Where Git does not answer, all files under the root."""
     store: Store = FencedStore(project.root, project.tree.store)
     git_failure = None
     if project.git:
         try:
-            routes = project.git.tracked_files()
-            store = MountedStore(project.root, _as_on_disk(project, routes), store, store)
+            relative_paths = project.git.tracked_files()
+            store = MountedStore(project.root, _as_on_disk(project, relative_paths), store, store)
         except GitError as error:
             git_failure = f"Git did not list the tracked files ({error}), so all files under the root count."
     machine = CLEAN_MACHINE._replace(platform=project.machine.platform)
@@ -29,7 +29,7 @@ def isolated(project: Project) -> Project:
 
 
 def without_ignored(project: Project) -> Project:
-    """The work tree less what Git ignores, on the same machine. Raises GitError."""
+    """Return the work tree except what Git ignores, on the same machine. Raises GitError."""
     assert project.git
     disk = project.tree.store
     store = MountedStore(project.root, _as_on_disk(project, project.git.visible_files()), disk, disk)
@@ -38,7 +38,7 @@ def without_ignored(project: Project) -> Project:
 
 @contextmanager
 def at_commit(project: Project, git: Git, commit: str) -> Iterator[Project]:
-    """`commit` in place of the project's files, on the same machine as `project`. Raises GitError."""
+    """Yield the project with the files of `commit`, on the same machine. Raises GitError."""
     with closing(BlobReader(git)) as blobs:
         contents = CommitContents(git, blobs, commit, project.root, project.tree)
         store = MountedStore(project.root, contents.entries(), contents, project.tree.store)
@@ -47,19 +47,19 @@ def at_commit(project: Project, git: Git, commit: str) -> Iterator[Project]:
         )
 
 
-def _as_on_disk(project: Project, routes: Iterable[str]) -> dict[str, Entry]:
-    """What each route is in the work tree. One that is gone, or lies behind a link, is left out."""
+def _as_on_disk(project: Project, relative_paths: Iterable[str]) -> dict[str, Entry]:
+    """Return what each path is in the work tree. One that is gone, or lies behind a link, is left out."""
     entries: dict[str, Entry] = {}
-    for route in routes:
+    for relative_path in relative_paths:
         entry = Entry.FOLDER
         folder = project.root
-        for name in route.rstrip("/").split("/"):
+        for name in relative_path.rstrip("/").split("/"):
             entry = _entry_in(project, folder, name) if entry in (Entry.FOLDER, Entry.DENIED) else Entry.MISSING
             folder = paths.join(folder, name)
-        if entry is Entry.FOLDER and not (route.endswith("/") or project.inventory.is_submodule(folder)):
+        if entry is Entry.FOLDER and not (relative_path.endswith("/") or project.inventory.is_submodule(folder)):
             continue
         if entry is not Entry.MISSING:
-            entries[route.rstrip("/")] = entry
+            entries[relative_path.rstrip("/")] = entry
     return entries
 
 

@@ -24,7 +24,7 @@ _SAFE_ENV = {
 _INHERITED = ("GIT_CONFIG", "GIT_EXEC_PATH", "GIT_TEST_")
 _PATIENCE_SECONDS = 2
 _TIMEOUT_SECONDS = 60
-_MOST_BYTES_TO_SKIP = 4 * 1024 * 1024
+_MAX_BYTES_TO_SKIP = 4 * 1024 * 1024
 
 
 class GitError(Exception):
@@ -32,12 +32,16 @@ class GitError(Exception):
 
 
 class TreeRow(NamedTuple):
+    """One file of a commit."""
+
     mode: str
     object_name: str
     size: int
 
 
 class Git:
+    """One repository, asked through the `git` program. Its methods raise GitError."""
+
     def __init__(self, folder: str, env: Mapping[str, str]) -> None:
         self.folder = folder
         self._outer_env = env
@@ -47,15 +51,17 @@ class Git:
         self._env |= _SAFE_ENV | {"GIT_CEILING_DIRECTORIES": paths.parent(folder)}
         # `git commit -a` and `git commit FILE` show their hooks an index of their own.
         index = env.get("GIT_INDEX_FILE")
-        if index and self._owns(index := os.path.realpath(os.path.join(folder, index))):
-            self._env["GIT_INDEX_FILE"] = index
+        if index:
+            index = os.path.realpath(os.path.join(folder, index))
+            if self._owns(index):
+                self._env["GIT_INDEX_FILE"] = index
 
-    def inner(self, route: str) -> "Git":
-        """The submodule or nested repository at `route`."""
-        return Git(paths.join(self.folder, route), self._outer_env)
+    def inner(self, relative_path: str) -> "Git":
+        """Return the submodule or nested repository at `relative_path`."""
+        return Git(paths.join(self.folder, relative_path), self._outer_env)
 
     def visible_files(self) -> list[str]:
-        """Tracked files, and untracked ones that are not ignored. A nested repository is one entry."""
+        """Return the tracked files, and the untracked ones that are not ignored. A nested repository is one entry."""
         return _split(self._run("ls-files", "-z", "--cached", "--others", "--exclude-standard"))
 
     def untracked_files_named(self, names: Iterable[str]) -> list[str]:
@@ -64,45 +70,52 @@ class Git:
         return _split(self._run("ls-files", "-z", "--others", "--exclude-standard", "--", *patterns))
 
     def tracked_files(self) -> dict[str, str]:
-        """The mode of each file in the index."""
+        """Return the mode of each file in the index."""
         rows = (row.partition("\t") for row in _split(self._run("ls-files", "-z", "--stage")))
-        return {route: details[:6] for details, _, route in rows}
+        return {relative_path: details[:6] for details, _, relative_path in rows}
 
-    def ignored_among(self, routes: Iterable[str]) -> set[str]:
+    def ignored_among(self, relative_paths: Iterable[str]) -> set[str]:
+        """Return those of the paths that an ignore rule matches, tracked or not."""
         # `./` keeps a name that starts with a colon from being read as pathspec magic.
-        request = b"".join(os.fsencode(f"./{route}\0") for route in routes)
+        request = b"".join(os.fsencode(f"./{relative_path}\0") for relative_path in relative_paths)
         answer = self._run("check-ignore", "-z", "--stdin", "--no-index", request=request, accepted=(0, 1))
-        return {route.removeprefix("./") for route in _split(answer)}
+        return {relative_path.removeprefix("./") for relative_path in _split(answer)}
 
     def commit_of(self, ref: str) -> str | None:
+        """Return the commit that `ref` names, or None."""
         arguments = ("rev-parse", "--verify", "--quiet", "--end-of-options", f"{ref}^{{commit}}")
         self._run("rev-parse", "--git-dir")  # So that a refused repository is not taken for an unknown name.
         commit = self._run(*arguments, accepted=(0, 1, 128)).decode().strip()
         return commit if commit.isalnum() else None
 
     def is_shallow(self) -> bool:
+        """Return whether the clone lacks part of its history."""
         return self._run("rev-parse", "--is-shallow-repository").strip() == b"true"
 
     def files_of(self, commit: str) -> dict[str, TreeRow]:
+        """Return each file of a commit, by relative path."""
         rows = {}
         for row in _split(self._run("ls-tree", "-r", "-z", "--long", "--full-tree", commit)):
-            details, _, route = row.partition("\t")
+            details, _, relative_path = row.partition("\t")
             mode, _, name, size = details.split()
-            rows[route] = TreeRow(mode, name, int(size) if size.isdigit() else 0)
+            rows[relative_path] = TreeRow(mode, name, int(size) if size.isdigit() else 0)
         return rows
 
     def setting(self, key: str) -> str:
+        """Return a value of Git's config, or an empty string."""
         answer = self._run("config", "--type=bool-or-str", "--get", key, accepted=(0, 1, 129))
         return answer.decode(errors="replace").strip()
 
-    def checks_out_crlf(self, route: str) -> bool:
-        _, _, text, _, _, eol = _split(self._run("check-attr", "-z", "text", "eol", "--", route))
+    def checks_out_crlf(self, relative_path: str) -> bool:
+        """Return whether Git writes this file to the work tree with CRLF line ends."""
+        _, _, text, _, _, eol = _split(self._run("check-attr", "-z", "text", "eol", "--", relative_path))
         if text == "unset" or eol in ("lf", "crlf"):
             return text != "unset" and eol == "crlf"
         is_native = text != "unspecified" and (self.setting("core.eol") == "crlf" or os.linesep == "\r\n")
         return is_native or self.setting("core.autocrlf") == "true"
 
     def start(self, *arguments: str, keep_errors: bool = False) -> "subprocess.Popen[bytes]":
+        """Return a running Git command, with pipes for its input and output."""
         import subprocess
 
         options = [part for setting in _SAFE_CONFIG for part in ("-c", setting)]
@@ -111,6 +124,7 @@ class Git:
         return subprocess.Popen(command, env=self._env, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=errors)
 
     def _owns(self, index: str) -> bool:
+        """Return whether the file `index` lies in this repository's own Git folder."""
         git_dir = os.path.join(self.folder, ".git")
         if os.path.isfile(git_dir):
             with open(git_dir, "rb") as pointer:
@@ -163,6 +177,7 @@ class BlobReader:
         self._process: subprocess.Popen[bytes] | None = None
 
     def read(self, row: TreeRow, limit: int) -> bytes:
+        """Return the first `limit` bytes of a file of a commit."""
         process = self._process = self._process or self._git.start("cat-file", "--batch")
         assert process.stdin and process.stdout
         process.stdin.write(f"{row.object_name}\n".encode())
@@ -171,7 +186,7 @@ class BlobReader:
         if len(header) != 3:
             raise GitError(f"the object {row.object_name} is missing, as in a partial clone (git fetch --refetch)")
         size = int(header[2])
-        if size <= max(limit, _MOST_BYTES_TO_SKIP):
+        if size <= max(limit, _MAX_BYTES_TO_SKIP):
             return process.stdout.read(size + 1)[: min(size, limit)]
         head = process.stdout.read(limit)
         self.close()

@@ -11,7 +11,10 @@ from ctxtest.files.tree import Tree, Unreadable
 
 
 class Inventory:
-    """Without `git`, or where Git refuses the repository, every file counts as tracked and none as ignored."""
+    """The folders and files of a project, and what Git says of them.
+
+    Without `git`, or where Git refuses the repository, every file counts as tracked and none as ignored.
+    """
 
     def __init__(self, tree: Tree, root: str, git: Git | None) -> None:
         self._tree, self._root, self._git = tree, root, git
@@ -31,7 +34,7 @@ class Inventory:
         return self._walked[1]
 
     def listing(self, folder: str) -> Mapping[str, Entry]:
-        """As `Tree.listing`, but empty for a folder that cannot be read."""
+        """Return what `Tree.listing` does, but nothing for a folder that cannot be read."""
         try:
             return self._tree.listing(folder)
         except Unreadable:
@@ -39,25 +42,25 @@ class Inventory:
             return {}
 
     def files(self) -> Iterator[str]:
-        """Every file and link in `folders`, ignored ones included."""
+        """Yield every file and link in `folders`, ignored ones included."""
         for folder in self.folders:
             prefix = paths.join(folder, "")
             yield from (prefix + name for name, entry in self.listing(folder).items() if entry is not Entry.FOLDER)
 
     def is_ignored(self, path: str) -> bool:
-        """Whether Git ignores `path`, which need not exist. A tracked file is never ignored."""
+        """Return whether Git ignores `path`, which need not exist. A tracked file is never ignored."""
         repository = self._repository_of(path)
         return repository is not None and bool(repository.ignored_among([path]))
 
     def is_tracked(self, path: str) -> bool:
-        """Whether a fresh clone has this file."""
+        """Return whether a fresh clone has this file."""
         if not paths.is_inside(path, self._root):
             return False
         repository = self._repository_of(path)
         return repository is None or paths.relative(path, repository.folder) in repository.tracked
 
     def submodule_around(self, folder: str) -> str | None:
-        """The outermost submodule that `folder` is, or lies in."""
+        """Return the outermost submodule that `folder` is, or lies in."""
         return next((top for top in self._submodules if paths.is_inside(folder, top)), None)
 
     @cached_property
@@ -65,6 +68,7 @@ class Inventory:
         return [folder for folder in self.folders[1:] if ".git" in self.listing(folder) and self.is_submodule(folder)]
 
     def is_submodule(self, folder: str) -> bool:
+        """Return whether the repository around `folder` has it as a submodule."""
         if self._git is None:  # A form that Git's index or a commit names shows a `.git` only in a submodule.
             return self._is_mounted and self._tree.exists(paths.join(folder, ".git"))
         repository = self._repository_of(folder)
@@ -72,6 +76,7 @@ class Inventory:
 
     @cached_property
     def _walked(self) -> tuple[list[str], list[str]]:
+        """The folders that Git does not ignore, and the outermost that it does. Git is asked once a level."""
         folders: list[str] = []
         ignored: list[str] = []
         level = [self._root]
@@ -90,11 +95,12 @@ class Inventory:
         return sorted(folders), sorted(ignored)
 
     def subfolders(self, folder: str) -> list[str]:
+        """Return the folders directly in `folder`, except links and `.git`."""
         entries = self.listing(folder).items()
         return [paths.join(folder, name) for name, entry in entries if entry is Entry.FOLDER and name != ".git"]
 
     def _repository_of(self, path: str) -> "_Repository | None":
-        """The innermost repository above `path` that Git accepts."""
+        """Return the innermost repository above `path` that Git accepts."""
         if self._git is None or path == self._root or not paths.is_inside(path, self._root):
             return None
         folder, unsettled = paths.parent(path), []
@@ -116,14 +122,16 @@ class Inventory:
 
 
 class _Repository:
+    """One Git repository, with what it has said so far of its paths."""
+
     def __init__(self, folder: str, git: Git) -> None:
         self.folder, self._git = folder, git
         self._is_ignored: dict[str, bool] = {}
-        for route in git.visible_files():
-            route = route.rstrip("/")
-            while route and route not in self._is_ignored:
-                self._is_ignored[route] = False
-                route = route.rpartition("/")[0]
+        for relative_path in git.visible_files():
+            relative_path = relative_path.rstrip("/")
+            while relative_path and relative_path not in self._is_ignored:
+                self._is_ignored[relative_path] = False
+                relative_path = relative_path.rpartition("/")[0]
 
     @cached_property
     def tracked(self) -> dict[str, str]:
@@ -133,12 +141,15 @@ class _Repository:
             return {}
 
     def ignored_among(self, candidates: list[str]) -> set[str]:
-        routes = {path: paths.relative(path, self.folder) for path in candidates}
+        """Return those of the candidates that Git ignores."""
+        relative_paths = {path: paths.relative(path, self.folder) for path in candidates}
         # What the listing lacks may also be empty, missing, or a folder with only ignored files in it.
-        if unlisted := [route for route in routes.values() if route not in self._is_ignored]:
+        if unlisted := [
+            relative_path for relative_path in relative_paths.values() if relative_path not in self._is_ignored
+        ]:
             try:
                 ignored = self._git.ignored_among(unlisted)
             except GitError:  # Git refuses to judge a path behind a link.
                 ignored = set()
-            self._is_ignored |= {route: route in ignored for route in unlisted}
-        return {path for path, route in routes.items() if self._is_ignored[route]}
+            self._is_ignored |= {relative_path: relative_path in ignored for relative_path in unlisted}
+        return {path for path, relative_path in relative_paths.items() if self._is_ignored[relative_path]}

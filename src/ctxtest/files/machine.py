@@ -7,6 +7,8 @@ from ctxtest.files import paths
 
 
 class Machine(NamedTuple):
+    """A computer's home folder, variables and system."""
+
     home: str
     env: Mapping[str, str]
     platform: str = "linux"
@@ -17,12 +19,15 @@ class Machine(NamedTuple):
     """Where upward searches end. Empty is the top of the file system."""
 
     def managed_folder(self, *, linux: str, macos: str, windows: str) -> str:
+        """Return the one of these folders that an administrator manages on this system."""
         return self.system + {"darwin": macos, "win32": windows}.get(self.platform, linux)
 
     def upwards(self, folder: str) -> list[str]:
+        """Return the folders that an upward search from `folder` passes, nearest first."""
         return paths.upwards(folder, self.top)
 
     def expand_home(self, path: str) -> str:
+        """Return `path` with a leading `~` replaced by the home folder."""
         return self.home + path[1:] if path == "~" or path.startswith("~/") else path
 
     def path_from(self, written: str, base: str, *, expands_home: bool = True) -> str:

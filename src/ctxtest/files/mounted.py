@@ -10,6 +10,8 @@ _HEAD = b"ref: refs/heads/main\n"
 
 
 class Contents(Protocol):
+    """The part of a store that gives the content of files and links."""
+
     def link_target(self, path: str) -> str: ...
 
     def size(self, path: str) -> int: ...
@@ -18,7 +20,7 @@ class Contents(Protocol):
 
 
 class MountedStore:
-    """Under `root` there are only `entries`, by route, and a `.git` at the root and in each submodule.
+    """A store that has only `entries` under `root`, and a `.git` at the root and in each submodule.
 
     An entry that is a FOLDER is a submodule. Outside the root there is `machine_files`.
     """
@@ -27,8 +29,8 @@ class MountedStore:
         self._root, self._contents, self._machine_files = root, contents, machine_files
         self._folders: dict[str, dict[str, Entry]] = {root: {}}
         self._heads: set[str] = set()
-        for route, entry in {"": Entry.FOLDER, **entries}.items():
-            path = paths.join(root, route) if route else root
+        for relative_path, entry in {"": Entry.FOLDER, **entries}.items():
+            path = paths.join(root, relative_path) if relative_path else root
             if entry is Entry.FOLDER:
                 path, entry = paths.join(path, ".git/HEAD"), Entry.FILE
                 self._heads.add(path)
@@ -67,7 +69,7 @@ class MountedStore:
 
 
 class FencedStore:
-    """`inside` under `root`. Above it are only the bare folders that lead there, so nothing outside is opened."""
+    """A store with nothing outside `root` but the bare folders that lead there, so nothing outside is opened."""
 
     def __init__(self, root: str, inside: Store) -> None:
         self._root, self._inside = root, inside

@@ -6,32 +6,35 @@ normalize = posixpath.normpath
 
 
 def is_absolute(path: str) -> bool:
+    """Return whether `path` starts at the top of the file system or of a drive."""
     return path.startswith("/") or path[1:3] == ":/"
 
 
 def join(folder: str, name: str) -> str:
-    """`name` inside `folder`, or `name` itself when it is absolute. `..` is kept."""
+    """Return `name` inside `folder`, or `name` itself when it is absolute. `..` is kept."""
     if is_absolute(name):
         return name
     return folder + name if folder.endswith("/") else f"{folder}/{name}"
 
 
 def parent(path: str) -> str:
-    """The folder above `path`. The top of the file system is its own parent."""
+    """Return the folder above `path`. The top of the file system is its own parent."""
     head = path.rpartition("/")[0]
     return head if "/" in head else head + "/"
 
 
 def name_of(path: str) -> str:
+    """Return the last name in `path`."""
     return path.rpartition("/")[2]
 
 
 def is_inside(path: str, folder: str) -> bool:
-    """Whether `path` is `folder` or lies below it, by spelling alone."""
+    """Return whether `path` is `folder` or lies below it, by spelling alone."""
     return path == folder or path.startswith(folder if folder.endswith("/") else folder + "/")
 
 
 def relative(path: str, folder: str) -> str:
+    """Return the relative path from `folder` to `path`."""
     if path == folder:
         return "."
     if is_inside(path, folder):
@@ -40,8 +43,12 @@ def relative(path: str, folder: str) -> str:
 
 
 def upwards(folder: str, top: str = "") -> list[str]:
-    """`folder` and its ancestors, nearest first, ending with `top` or with the top of the file system."""
+    """Return `folder` and the folders above it, nearest first, ending with `top` or the top of the file system."""
     folders = [folder]
-    while folder != top and (above := parent(folder)) != folder:
-        folders.append(folder := above)
+    while folder != top:
+        above = parent(folder)
+        if above == folder:
+            break
+        folders.append(above)
+        folder = above
     return folders

@@ -16,6 +16,8 @@ T = TypeVar("T")
 
 
 class Project:
+    """A repository's files on one machine, with the cache that all start folders share."""
+
     def __init__(
         self,
         tree: Tree,
@@ -29,7 +31,7 @@ class Project:
     ) -> None:
         self.tree, self.machine, self.root, self.git = tree, machine, root, git
         self.origin = origin or self
-        """The project on the disk that this is a form of. It alone knows what Git ignores."""
+        """The project on the disk, of which this may be another version. It alone knows what Git ignores."""
         self.is_isolated = is_isolated
         self.git_failure = git_failure
         """Why an isolated project holds untracked files too, as a sentence."""
@@ -37,7 +39,7 @@ class Project:
         self.cache: dict[Hashable, Any] = {}
 
     def display_path(self, path: str) -> str:
-        """`path` as reports and messages spell it."""
+        """Return `path` as reports write it: relative to the root, from `~`, or else absolute."""
         if paths.is_inside(path, self.root):
             return paths.relative(path, self.root)
         if paths.is_inside(path, self.machine.home):
@@ -46,7 +48,7 @@ class Project:
 
 
 def cached(function: Callable[Concatenate[Project, P], T]) -> Callable[Concatenate[Project, P], T]:
-    """Computes `function(project, ...)` once for each project and set of arguments. Never change what it returns."""
+    """Return `function`, computed once for each project and set of arguments. Never change what it returns."""
 
     @wraps(function)
     def remembered(project: Project, /, *args: P.args, **kwargs: P.kwargs) -> T:
@@ -59,7 +61,7 @@ def cached(function: Callable[Concatenate[Project, P], T]) -> Callable[Concatena
 
 
 def open_project(directory: str, machine: Machine, disk: DiskStore) -> Project:
-    """The project that holds `directory`, a real path, as it is on the disk."""
+    """Return the project that holds `directory`, a real path, as it is on the disk."""
     tree = Tree(disk)
     for folder in machine.upwards(directory):
         if tree.exists(paths.join(folder, ".git")):

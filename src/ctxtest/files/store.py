@@ -8,6 +8,8 @@ from typing import Protocol
 
 
 class Entry(Enum):
+    """What is at a path."""
+
     FILE = "file"
     FOLDER = "folder"
     LINK = "link"
@@ -18,6 +20,8 @@ class Entry(Enum):
 
 
 class Store(Protocol):
+    """The source of a tree's files. `listing`, `size` and `read` raise OSError."""
+
     def entry(self, path: str) -> Entry: ...
 
     def listing(self, folder: str) -> Mapping[str, Entry]: ...
@@ -38,6 +42,7 @@ class DiskStore:
         """Kept so that no report is written over an input."""
 
     def native(self, path: str) -> str:
+        """Return `path` as this process can open it."""
         return self.base + path
 
     def entry(self, path: str) -> Entry:

@@ -15,6 +15,8 @@ class Unreadable(Exception):
 
 
 class Tree:
+    """Files and folders as one run sees them. Every path is absolute, and links are followed."""
+
     def __init__(self, store: Store) -> None:
         self.store = store
         self._located: dict[str, tuple[str, Entry]] = {}
@@ -23,35 +25,38 @@ class Tree:
         self._contents: dict[str, bytes] = {}
 
     def entry(self, path: str) -> Entry:
-        """What `path` leads to. Never LINK; a dangling link is MISSING."""
+        """Return what `path` leads to. Never LINK; a dangling link is MISSING."""
         return self._locate(path)[1]
 
     def resolve(self, path: str) -> str:
-        """`path` with links and `..` resolved, as far as it exists."""
+        """Return `path` with links and `..` resolved, as far as it exists."""
         return self._locate(path)[0]
 
     def is_file(self, path: str) -> bool:
+        """Return whether `path` leads to a regular file."""
         return self._locate(path)[1] is Entry.FILE
 
     def is_folder(self, path: str) -> bool:
+        """Return whether `path` leads to a folder."""
         return self._locate(path)[1] is Entry.FOLDER
 
     def exists(self, path: str) -> bool:
+        """Return whether `path` leads to anything."""
         return self._locate(path)[1] in (Entry.FILE, Entry.FOLDER, Entry.SPECIAL)
 
     def is_link(self, path: str) -> bool:
-        """Whether the last part of `path` is a link, dangling or not."""
+        """Return whether the last part of `path` is a link, dangling or not."""
         if path in self._entries:
             return self._entries[path] is Entry.LINK
         folder, entry = self._locate(paths.parent(path))
         return entry is Entry.FOLDER and self._own_entry(paths.join(folder, paths.name_of(path))) is Entry.LINK
 
     def is_dangling(self, path: str) -> bool:
-        """Whether `path` is a link that leads nowhere, or round in a loop."""
+        """Return whether `path` is a link that leads nowhere, or round in a loop."""
         return self.entry(path) in (Entry.MISSING, Entry.LOOP) and self.is_link(path)
 
     def is_present(self, path: str) -> bool:
-        """Whether anything is or may be there. Unlike `exists`, a broken link and a denied path count."""
+        """Return whether anything is or may be there. Unlike `exists`, a broken link and a denied path count."""
         return self.entry(path) is not Entry.MISSING or self.is_link(path)
 
     def was_missed(self, real: str) -> bool:
@@ -59,11 +64,11 @@ class Tree:
         return (real, Entry.MISSING) in self._located.values()
 
     def link_target(self, path: str) -> str:
-        """The text of the link at `path`."""
+        """Return the text of the link at `path`."""
         return self.store.link_target(paths.join(self.resolve(paths.parent(path)), paths.name_of(path)))
 
     def listing(self, folder: str) -> Mapping[str, Entry]:
-        """A folder's entries in name order, links as LINK; empty for what is no folder. Raises Unreadable."""
+        """Return a folder's entries in name order, links as LINK; none for what is no folder. Raises Unreadable."""
         if folder in self._listings:
             return self._listings[folder]
         real, entry = self._locate(folder)
@@ -79,14 +84,14 @@ class Tree:
         return self._listings[real]
 
     def size(self, path: str) -> int:
-        """Raises Unreadable."""
+        """Return a file's size in bytes. Raises Unreadable."""
         try:
             return self.store.size(self._regular_file(path))
         except OSError as error:
             raise _unreadable(error) from error
 
     def read(self, path: str, limit: int | None = None) -> bytes:
-        """A whole file, or its first `limit` bytes. Raises Unreadable, also for more than MAX_FILE_BYTES."""
+        """Return a whole file, or its first `limit` bytes. Raises Unreadable, also for more than MAX_FILE_BYTES."""
         real = self._regular_file(path)
         if real in self._contents:
             return self._contents[real][:limit]
@@ -121,13 +126,16 @@ class Tree:
         return located
 
     def _walk(self, path: str) -> tuple[str, Entry]:
+        """Return the real path of `path` and what is there, following links name by name as the system does."""
         if len(path) > _MAX_PATH_LENGTH:
             return path, Entry.MISSING
         folder, _, name = path.rpartition("/")
         if folder in self._located:
-            (real, entry), pending = self._located[folder], [name]
+            real, entry = self._located[folder]
+            pending = [name]
         else:
-            (real, pending), entry = _split_from_top(path), Entry.FOLDER
+            real, pending = _split_from_top(path)
+            entry = Entry.FOLDER
         links = 0
         while pending:
             if entry is not Entry.FOLDER:
@@ -142,7 +150,8 @@ class Tree:
                 if entry is not Entry.LINK:
                     real = child
                     continue
-                if (links := links + 1) > _MAX_LINKS:
+                links += 1
+                if links > _MAX_LINKS:
                     return path, Entry.LOOP
                 real, parts = _split_from_top(paths.join(real, self.store.link_target(child)))
                 pending += parts
@@ -151,7 +160,7 @@ class Tree:
 
 
 def _split_from_top(path: str) -> tuple[str, list[str]]:
-    """The top of the file system, and the names below it as a stack."""
+    """Return the top of the file system, and the names below it as a stack."""
     drive, *names = path.split("/")
     return drive + "/", names[::-1]
 

@@ -15,7 +15,7 @@ TOO_MANY = f"has more than {MAX_EXPANSIONS:,} brace expansions"
 
 
 def expand_braces(pattern: str) -> list[str]:
-    """Each spelling of `pattern`, with its backslashes kept for the matcher. Raises PatternTooLarge."""
+    """Return each spelling of `pattern`, with its backslashes kept for the matcher. Raises PatternTooLarge."""
     if len(pattern) > MAX_PATTERN_LENGTH:
         raise PatternTooLarge(TOO_LONG)
     if "{" not in pattern:

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 NameTest = Callable[[str], bool]
 
-_POSIX_CLASSES = {
+POSIX_CLASSES = {
     "alnum": "a-zA-Z0-9",
     "alpha": "a-zA-Z",
     "blank": " \t",
@@ -32,7 +32,7 @@ class _Rule(NamedTuple):
 def gitignore_matcher(
     patterns: Sequence[str], *, ignore_case: bool = False, negated_classes: bool = True
 ) -> Callable[[str], bool]:
-    """A test for relative paths with `/`. A path that ends in `/` is a folder. An invalid pattern matches nothing.
+    """Return a test for relative paths with `/`. A path that ends in `/` is a folder. A bad pattern matches nothing.
 
     As in Git the last match wins, and nothing is taken back out of a folder that matched.
     Without `negated_classes`, classes are Claude Code's: `!` and `^` are ordinary members, and a `/` is invalid.
@@ -58,11 +58,12 @@ def gitignore_matcher(
 
 
 def is_valid_pattern(pattern: str) -> bool:
-    """False for a blank, a comment, an unclosed `[` and a dangling backslash."""
+    """Return False for a blank, a comment, an unclosed `[` and a dangling backslash."""
     return _parse(pattern, True) is not None
 
 
 def _fits(runs: tuple[tuple[NameTest, ...], ...], names: Sequence[str]) -> bool:
+    """Return whether the names of a path pass the runs of a rule, with any names between two runs."""
     first, last = runs[0], runs[-1]
     end = len(names) - len(last)
     if len(runs) == 1:
@@ -91,8 +92,8 @@ def _parse(pattern: str, negated_classes: bool) -> _Rule | None:
     pattern = _without_trailing_spaces(pattern.removeprefix("!"))
     folders_only = pattern.endswith("/")
     pattern = pattern.removesuffix("/")
-    route = pattern.removeprefix("/") if "/" in pattern else f"**/{pattern}"
-    globs = _split_at_slashes(route) if negated_classes else route.split("/")
+    anchored = pattern.removeprefix("/") if "/" in pattern else f"**/{pattern}"
+    globs = _split_at_slashes(anchored) if negated_classes else anchored.split("/")
     if _is_globstar(globs[-1]):
         globs.append("*")
     runs: list[list[NameTest]] = [[]]
@@ -107,7 +108,7 @@ def _parse(pattern: str, negated_classes: bool) -> _Rule | None:
 
 
 def _split_at_slashes(pattern: str) -> list[str]:
-    """A slash inside a class separates nothing and matches nothing, and so does the NUL that takes its place."""
+    """Return the globs between slashes. A slash inside a class separates nothing, and becomes a NUL."""
     head, bracket, tail = pattern.rpartition("]")
     head = re.sub(r"\\.|\[[^\]]*+\]", lambda found: found[0].replace("/", "\0"), head + bracket)
     return (head + tail).split("/")
@@ -124,6 +125,7 @@ def _without_trailing_spaces(pattern: str) -> str:
 
 
 def _name_test(glob: str, negated_classes: bool) -> NameTest | None:
+    """Return a test of one name against a glob, or None for an invalid glob."""
     if not glob:
         return None
     if "?" in glob or "[" in glob or "\\" in glob:
@@ -139,7 +141,8 @@ def _star_test(glob: str) -> NameTest:
         if position > end or not name.endswith(tail) or not name.startswith(head):
             return False
         for piece in middle:
-            if (position := name.find(piece, position, end)) < 0:
+            position = name.find(piece, position, end)
+            if position < 0:
                 return False
             position += len(piece)
         return True
@@ -151,7 +154,7 @@ def _regex_test(glob: str, negated_classes: bool) -> NameTest | None:
     import re2
     from pathspec.patterns.gitignore.spec import GitIgnoreSpecPattern
 
-    glob = re.sub(r"\[:([a-z]+):\]", lambda found: _POSIX_CLASSES.get(found[1], found[0]), glob)
+    glob = re.sub(r"\[:([a-z]+):\]", lambda found: POSIX_CLASSES.get(found[1], found[0]), glob)
     if not negated_classes:
         # No name holds a NUL, so it only moves the `!` or `^` away from the place where it negates.
         glob = re.sub(r"(?<!\\)\[(?=[!^])", "[\0", glob)

@@ -9,12 +9,15 @@ from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 from ctxtest.formats.braces import PatternTooLarge, expand_braces
+from ctxtest.formats.gitignore import POSIX_CLASSES
 
 _MAX_NESTING = 20
 _TOKEN = r"(?s)\\.|(?:^|/)\*\*(?:/\*\*)*(?=/|$)|[?*+@!]?\(|\[[!^]?\]?(?:\[:[a-z]+:\]|[^\]/])*+\]|."
 
 
 class _Group(NamedTuple):
+    """An extglob such as `+(a|b)`: its operator, and the parts of each choice."""
+
     operator: str
     choices: list[list["_Part"]]
 
@@ -23,7 +26,7 @@ _Part = str | _Group
 
 
 def shell_matcher(pattern: str) -> Callable[[str], bool]:
-    """A test for whole paths with `/`. `a/**` also matches `a`, and a pattern always matches its own spelling.
+    """Return a test for whole paths with `/`. `a/**` also matches `a`, and a pattern matches its own spelling.
 
     Raises PatternTooLarge.
     """
@@ -37,6 +40,7 @@ def shell_matcher(pattern: str) -> Callable[[str], bool]:
 
 
 def _parse(glob: str) -> list[_Part]:
+    """Return the tokens and groups of a glob without braces."""
     # A leading `**/` may stand for nothing, so its slash is no part of its own.
     tokens: list[str] = re.findall(_TOKEN, glob)
     if len(tokens) > 1 and tokens[0].startswith("**"):
@@ -63,6 +67,7 @@ def _opens(token: str) -> bool:
 
 
 def _pairs(tokens: list[str]) -> Iterator[tuple[int, int]]:
+    """Yield the index of each opening token with that of its `)`."""
     opened: list[int] = []
     for at, token in enumerate(tokens):
         if _opens(token):
@@ -74,22 +79,29 @@ def _pairs(tokens: list[str]) -> Iterator[tuple[int, int]]:
 
 
 def _members(positions: int) -> Iterator[int]:
+    """Yield each position that is in a set."""
     return (at for at in range(positions.bit_length()) if positions >> at & 1)
 
 
 def _in_class(character: str, token: str) -> bool:
+    """Return whether a class such as `[!a-z]` accepts the character."""
     negated = token[1] in "!^"
-    body = token[1 + negated : -1]
+    body = token[2:-1] if negated else token[1:-1]
     ranges = re.findall(r"(?s)\\?(.)(?:-\\?(.))?", re.sub(r"\[:([a-z]+):\]", _posix_class, body))
     return character != "/" and negated != any(low <= character <= (high or low) for low, high in ranges)
 
 
 def _posix_class(found: re.Match[str]) -> str:
-    return {"alnum": "a-zA-Z0-9", "alpha": "a-zA-Z", "digit": "0-9", "lower": "a-z", "upper": "A-Z"}.get(found[1], "")
+    return POSIX_CLASSES.get(found[1], "")
 
 
 class _Run:
-    """Bit n of a set of positions stands for having matched the path's first n characters."""
+    """One path being matched. Bit n of a set of positions stands for having matched its first n characters.
+
+    Take `*.md` and the path `a.md`. The run starts at {0}. `*` takes any part of the name: {0, 1, 2, 3, 4}.
+    `.` goes on only from where the path has a dot next, which leaves {2}. `m` gives {3} and `d` gives {4}. That is the
+    end of the path, so it matches.
+    """
 
     def __init__(self, path: str) -> None:
         self._path = path
@@ -102,6 +114,7 @@ class _Run:
         self._group_ends: dict[tuple[int, int], int] = {}
 
     def advance(self, parts: list[_Part], positions: int) -> int:
+        """Return the positions that `parts` can reach from `positions`."""
         for part in parts:
             if not positions:
                 break
@@ -109,6 +122,7 @@ class _Run:
         return positions
 
     def _token(self, token: str, positions: int) -> int:
+        """Return the positions that one token can reach from `positions`."""
         if token == "*":
             # No wildcard stands for the empty name before the first slash of an absolute path.
             return self._rest_of_name(positions & ~(self._slashes & 1))
@@ -119,9 +133,11 @@ class _Run:
         if token.startswith("**"):
             return self._end
         if token.startswith("/**"):
+            # It goes on from the first end of a name that was reached, to that end and every later one.
             name_ends = self._slashes | self._end
-            first = positions & name_ends & -(positions & name_ends)
-            return name_ends & -first
+            reached_ends = positions & name_ends
+            first = reached_ends & -reached_ends  # The lowest bit.
+            return name_ends & -first  # That bit and all above it.
         if token[0] == "[" and len(token) > 2:
             inside = sum(before for character, before in self._before.items() if _in_class(character, token))
             return (positions & inside) << 1 | self.advance([f"\\{character}" for character in token], positions)
@@ -133,10 +149,12 @@ class _Run:
         return positions
 
     def _rest_of_name(self, positions: int) -> int:
+        """Return `positions` with all later ones in the same name."""
         # The carry of the addition runs from each position to the next slash.
         return positions | ((positions & self._in_name) + self._in_name) ^ self._in_name
 
     def _group(self, group: _Group, positions: int) -> int:
+        """Return the positions that a group can reach, repeated as its operator allows."""
         reached = positions if group.operator in ("?", "*") else 0
         while positions:
             ends = 0
@@ -147,6 +165,7 @@ class _Run:
         return reached
 
     def _once(self, group: _Group, start: int) -> int:
+        """Return the positions that one pass through a group can reach from `start`."""
         key = (id(group), start)
         if key not in self._group_ends:
             ends = 0

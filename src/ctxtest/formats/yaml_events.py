@@ -18,7 +18,7 @@ class _LenientReader(Reader):
 
 
 def yaml_events(text: str, most_levels: int, *, control_characters: bool = False) -> Iterator[Any]:
-    """Raises YAMLError, and its subclass TooDeep for brackets that nest deeper than `most_levels`."""
+    """Yield the events of `text`. Raises YAMLError, and TooDeep for brackets that nest deeper than `most_levels`."""
 
     class BoundedScanner(Scanner):
         # It looks up to 1,024 brackets ahead before the first event, in quadratic time, so the reader cannot stop it.

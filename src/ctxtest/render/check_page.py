@@ -11,7 +11,6 @@ from ctxtest.render.page import (
     Closing,
     Entry,
     Folding,
-    Heading,
     Line,
     Page,
     Table,
@@ -19,33 +18,39 @@ from ctxtest.render.page import (
     Tone,
     Verbatim,
     dotted,
+    sections,
+    tone_for,
 )
-from ctxtest.results.check import Inspection, Report, Severity, Skill, Status, Surface
+from ctxtest.results.check import Inspection, Report, Severity, Skill, Status, Surface, Trace
 from ctxtest.wording import count, series
 
-_MOST_DETAILED_RESULTS = 50
-_MOST_WARNINGS = 50
+_MAX_DETAILED_RESULTS = 50
+_MAX_WARNINGS = 50
 
 
 def check_page(report: Report, scope: str, folding: Folding) -> Page:
-    where = report.project_root if report.cwd == "." else f"{report.project_root.rstrip('/')}/{report.cwd}"
-    page: Page = [Title("context-test", dotted(where, "isolated" if report.isolated else None)), _overview(report)]
+    """Return the report of `check`, with the sources of `scope` in detail."""
+    where = report.project_root
+    if report.cwd != ".":
+        where = f"{report.project_root.rstrip('/')}/{report.cwd}"
+    title = Title("context-test", dotted(where, "isolated" if report.isolated else None))
     contract = dotted("Contract", report.contract_path, report.task)
     if report.contract_paths:
         contract = dotted("Contracts", *report.contract_paths)
-    for heading, blocks in (
-        (contract, list(_results(report, folding))),
-        ("Sources", list(_sources(report, scope, folding))),
+    body = sections(
+        (contract, _results(report, folding)),
+        ("Sources", _sources(report, scope, folding)),
         ("Differences", _differences(report, SCOPES[scope], folding)),
-        ("Findings", _findings(report, folding)),
-        ("To accept these warnings, add to the contract", list(_acceptance(report, folding))),
-        ("Notes", list(_notes(report, folding))),
-    ):
-        page += [Heading(heading), *blocks] if blocks else []
-    return [*page, closing(report)]
+        ("Findings", [*_warnings(report, folding), *_infos(report, folding)]),
+        ("To accept these warnings, add to the contract", _acceptance(report, folding)),
+        ("Notes", _notes(report, folding)),
+    )
+    return [title, _overview(report), *body, closing(report)]
 
 
 def _overview(report: Report) -> Table:
+    """Return the table of figures, with a column for each agent."""
+
     def figures(target: Inspection) -> tuple[str, ...]:
         warnings = (f for f in report.findings if f.severity is Severity.WARNING and target.target in f.targets)
         return (
@@ -61,26 +66,38 @@ def _overview(report: Report) -> Table:
 
 
 def _results(report: Report, folding: Folding) -> Iterator[Block]:
-    yield from (Entry("warning", Tone.WARY, warning) for warning in report.contract_warnings[: folding.most(20)])
+    """Yield the contract's warnings, then the results that passed, then the others."""
+    for warning in report.contract_warnings[: folding.most(20)]:
+        yield Entry("warning", Tone.WARY, warning)
+
     passed = group_traces([trace for trace in report.traces if trace.status is Status.PASS], folding)
-    # A PASS with a caveat must not be the one that is folded away.
-    passed.sort(key=lambda same: len(same[0].sentences) == 1)
-    most = folding.most(max(4, min(_MOST_DETAILED_RESULTS, sum(len(same[0].sentences) > 1 for same in passed))))
-    yield from (trace_entry(same, folding) for same in passed[:most])
-    if hidden := sum(map(len, passed[most:])):
-        yield Line(folding.rest(hidden, "passed"), Tone.QUIET)
+    # A PASS with a caveat, which is a second sentence, must not be the one that is folded away.
+    with_caveat = [same for same in passed if len(same[0].sentences) > 1]
+    plain = [same for same in passed if len(same[0].sentences) <= 1]
+    most = max(4, min(_MAX_DETAILED_RESULTS, len(with_caveat)))
+    yield from _folded_results(with_caveat + plain, most, "passed", folding)
+
     others = group_traces([trace for trace in report.traces if trace.status is not Status.PASS], folding)
-    most = folding.most(_MOST_DETAILED_RESULTS)
-    if len(others) > most:
+    if len(others) > folding.most(_MAX_DETAILED_RESULTS):
         others.sort(key=lambda same: same[0].status is not Status.FAIL)
-    yield from (trace_entry(same, folding) for same in others[:most])
-    if hidden := sum(map(len, others[most:])):
-        yield Line(folding.rest(hidden, "that did not pass"), Tone.QUIET)
+    yield from _folded_results(others, _MAX_DETAILED_RESULTS, "that did not pass", folding)
+
     if report.contract_path and not report.traces:
         yield Line("No assertions for these agents.", Tone.QUIET)
 
 
+def _folded_results(groups: list[list[Trace]], most: int, what: str, folding: Folding) -> Iterator[Block]:
+    """Yield an entry for each of the first groups, and a line that counts the results in the rest."""
+    most = folding.most(most)
+    for same in groups[:most]:
+        yield trace_entry(same, folding)
+    hidden = sum(len(same) for same in groups[most:])
+    if hidden:
+        yield Line(folding.rest(hidden, what), Tone.QUIET)
+
+
 def _sources(report: Report, scope: str, folding: Folding) -> Iterator[Block]:
+    """Yield what each agent gets in the inspected folder."""
     scopes, width = SCOPES[scope], max(len(target.target) for target in report.targets)
     for target in report.targets:
         label = target.target.ljust(width)
@@ -92,6 +109,7 @@ def _sources(report: Report, scope: str, folding: Folding) -> Iterator[Block]:
 
 
 def _source_lines(target: Inspection, scopes: tuple[Scope, ...], folding: Folding) -> Iterator[tuple[str, Tone]]:
+    """Yield the lines of one agent under Sources, each with its tone."""
     if target.refusal:
         yield "will not start", Tone.BAD
         return
@@ -106,24 +124,32 @@ def _source_lines(target: Inspection, scopes: tuple[Scope, ...], folding: Foldin
 
 
 def _files(target: Inspection, scopes: tuple[Scope, ...]) -> list[Surface]:
-    """One surface for a file that is sent twice, or in pieces around its imports."""
+    """Return the surfaces of these scopes, with one for a file that is sent twice or in pieces."""
     files: dict[tuple[str, str, str | None], Surface] = {}
     for surface in (surface for surface in target.surfaces if surface.scope in scopes):
         key = (surface.path, surface.disposition, surface.name)
         first = files.get(key)
-        files[key] = first._replace(bytes=(first.bytes or 0) + (surface.bytes or 0) or None) if first else surface
+        if first is None:
+            files[key] = surface
+        elif surface.bytes:
+            files[key] = first._replace(bytes=(first.bytes or 0) + surface.bytes)
     return list(files.values())
 
 
 def _state_word(surface: Surface) -> str:
-    is_waiting = surface.disposition == "available"
-    return "conditional" if is_waiting else "duplicate" if surface.cause is Cause.DUPLICATE else surface.disposition
+    if surface.disposition == "available":
+        return "conditional"
+    if surface.cause is Cause.DUPLICATE:
+        return "duplicate"
+    return surface.disposition
 
 
 def _source_line(surface: Surface) -> tuple[str, Tone]:
     size = None if surface.bytes is None else count(surface.bytes, "byte")
     loss = f"{count(surface.lost_bytes, 'byte')} lost" if surface.lost_bytes else None
-    tone = Tone.WARY if loss else Tone.GOOD if surface.disposition == "applied" else Tone.QUIET
+    tone = Tone.GOOD if surface.disposition == "applied" else Tone.QUIET
+    if loss:
+        tone = Tone.WARY
     return dotted(surface.path, _state_word(surface), surface.kind, size, loss), tone
 
 
@@ -133,54 +159,60 @@ def _skill_lines(skills: list[Skill], folding: Folding) -> Iterator[tuple[str, T
     elif skills:
         listed = [skill.name for skill in skills if skill.disposition == "available"]
         others = Counter(skill.disposition for skill in skills if skill.disposition != "available")
-        names = f"{count(len(listed), 'skill')}{': ' * bool(listed)}{series(listed, 2)}"
+        names = count(len(listed), "skill")
+        if listed:
+            names += f": {series(listed, 2)}"
         yield dotted(names, *(f"{n:,} {word}" for word, n in others.items())), Tone.GOOD if listed else Tone.QUIET
 
 
 def _user_summary(target: Inspection) -> str | None:
+    """Return how much an agent gets from outside the project, or None if it gets nothing."""
     sources = sum(surface.disposition == "applied" for surface in _files(target, SCOPES["user"]))
     skills = sum(s.disposition == "available" and s.scope not in PROJECT_SCOPES for s in target.skills)
     return f"{target.target} {count(sources, 'source')}, {count(skills, 'skill')}" if sources or skills else None
 
 
-def _differences(report: Report, scopes: tuple[Scope, ...], folding: Folding) -> list[Block]:
+def _differences(report: Report, scopes: tuple[Scope, ...], folding: Folding) -> Iterator[Block]:
+    """Yield a line for each set of agents that has sources, or skills, which the others lack."""
     groups: dict[tuple[tuple[str, ...], str], list[str]] = {}
-    for difference in (each for each in report.differences if each.scope in scopes):
-        groups.setdefault((difference.present_in, difference.kind), []).append(difference.item)
-    return [
-        Entry(
-            f"only {', '.join(agents)}",
-            Tone.INFO,
-            f"{'skill' + 's' * (len(items) > 1) + ' ' if kind == 'skill' else ''}{series(items, folding.most(3))}",
-        )
-        for (agents, kind), items in groups.items()
-    ]
+    for difference in report.differences:
+        if difference.scope in scopes:
+            groups.setdefault((difference.present_in, difference.kind), []).append(difference.item)
+    for (agents, kind), items in groups.items():
+        names = series(items, folding.most(3))
+        if kind == "skill":
+            names = f"skills {names}" if len(items) > 1 else f"skill {names}"
+        yield Entry(f"only {', '.join(agents)}", Tone.INFO, names)
 
 
-def _findings(report: Report, folding: Folding) -> list[Block]:
+def _warnings(report: Report, folding: Folding) -> Iterator[Block]:
+    """Yield the warnings. Where there are very many, a flood of one code must not hide the others."""
     warnings = [finding for finding in report.findings if finding.severity is Severity.WARNING]
-    # A flood of one code must not hide the others.
+    most_of_a_code = folding.most(10 if len(warnings) > _MAX_WARNINGS else _MAX_WARNINGS)
     seen: Counter[str] = Counter()
-    shown = []
     for finding in warnings:
         seen[finding.code] += 1
-        if seen[finding.code] <= folding.most(10 if len(warnings) > _MOST_WARNINGS else _MOST_WARNINGS):
-            shown.append(finding)
-    blocks: list[Block] = [finding_entry(finding, folding) for finding in shown]
-    for code, hidden in (seen - Counter(finding.code for finding in shown)).items():
-        blocks.append(Line(folding.rest(hidden, code), Tone.QUIET))
+        if seen[finding.code] <= most_of_a_code:
+            yield finding_entry(finding, folding)
+    for code, number in seen.items():
+        if number > most_of_a_code:
+            yield Line(folding.rest(number - most_of_a_code, code), Tone.QUIET)
+
+
+def _infos(report: Report, folding: Folding) -> Iterator[Block]:
+    """Yield the info findings, with one line for a code that has many."""
     infos = [finding for finding in report.findings if finding.severity is Severity.INFO]
     for code, number in Counter(finding.code for finding in infos).items():
         same = [finding for finding in infos if finding.code is code]
         if number <= folding.most(2):
-            blocks += (finding_entry(finding, folding) for finding in same)
+            yield from (finding_entry(finding, folding) for finding in same)
         else:
             places = series(dict.fromkeys(finding.path for finding in same), 1)
-            blocks.append(Entry("info", Tone.INFO, f"{dotted(f'{code} ({number:,})', places)} (--all lists them)"))
-    return blocks
+            yield Entry("info", Tone.INFO, f"{dotted(f'{code} ({number:,})', places)} (--all lists them)")
 
 
 def _acceptance(report: Report, folding: Folding) -> Iterator[Block]:
+    """Yield the `allow` entries that would accept a strict run's warnings."""
     entries = allow_entries(report.findings) if report.strict else []
     most = folding.most(20)
     if entries:
@@ -199,6 +231,7 @@ def _notes(report: Report, folding: Folding) -> Iterator[Block]:
 
 
 def closing(report: Report) -> Closing:
+    """Return the line that sums a check up."""
     summary = report.summary
     results = f"{summary.passed:,} passed, {summary.failed:,} failed, {summary.unknown:,} unknown"
     findings = [count(summary.warnings, "warning")]
@@ -209,6 +242,5 @@ def closing(report: Report) -> Closing:
         count(len(report.start_folders), "start folder"),
         "strict" if report.strict else None,
     )
-    return Closing(
-        text, Tone.BAD if report.exit_code else Tone.WARY if summary.warnings or summary.unknown else Tone.GOOD
-    )
+    needs_attention = summary.warnings > 0 or summary.unknown > 0
+    return Closing(text, tone_for(has_failed=report.exit_code != 0, needs_attention=needs_attention))

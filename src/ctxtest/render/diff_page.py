@@ -2,8 +2,20 @@
 
 from collections.abc import Iterator, Sequence
 
-from ctxtest.render.entries import finding_entry, group_traces, spell_folders, trace_entry
-from ctxtest.render.page import Block, Closing, Entry, Folding, Heading, Line, Page, Title, Tone, dotted
+from ctxtest.render.entries import finding_entry, format_folders, group_traces, trace_entry
+from ctxtest.render.page import (
+    Block,
+    Closing,
+    Entry,
+    Folding,
+    Line,
+    Page,
+    Title,
+    Tone,
+    dotted,
+    sections,
+    tone_for,
+)
 from ctxtest.results.check import Status
 from ctxtest.results.diff import Change, ContextChange, Diff, VerdictChange
 from ctxtest.wording import count, series
@@ -12,6 +24,7 @@ _TONES = {"lost": Tone.BAD, "cut": Tone.BAD, "gained": Tone.GOOD, "restored": To
 
 
 def diff_page(diff: Diff, folding: Folding) -> Page:
+    """Return the report of `diff`."""
     short = diff.base_commit[:12]
     base = short if diff.base_commit.startswith(diff.base) else f"{diff.base} ({short})"
     page: Page = [
@@ -20,17 +33,17 @@ def diff_page(diff: Diff, folding: Folding) -> Page:
     warnings = [Entry("warning", Tone.WARY, warning) for warning in diff.contract_warnings]
     gone = [Entry("gone", Tone.GOOD, finding_entry(finding, folding).headline) for finding in diff.gone_findings]
     new = [finding_entry(finding, folding) for finding in diff.new_findings]
-    for heading, blocks in (
+    page += sections(
         ("Assertions", folding.fold(warnings, 10) + folding.fold(list(_verdicts(diff.verdicts, folding)), 25)),
-        ("Context", list(_contexts(diff.contexts, folding))),
+        ("Context", _contexts(diff.contexts, folding)),
         ("New findings", folding.fold(new, 15)),
         ("Findings that are gone", folding.fold(gone, 15)),
-    ):
-        page += [Heading(heading), *blocks] if blocks else []
+    )
     return [*page, _closing(diff)]
 
 
 def _verdicts(verdicts: Sequence[VerdictChange], folding: Folding) -> Iterator[Block]:
+    """Yield the assertions whose verdict changed, the worst first."""
     for status in (Status.FAIL, Status.UNKNOWN, Status.PASS):
         for before in (*Status, None):
             traces = [each.after for each in verdicts if (each.before, each.after.status) == (before, status)]
@@ -39,15 +52,17 @@ def _verdicts(verdicts: Sequence[VerdictChange], folding: Folding) -> Iterator[B
 
 
 def _contexts(contexts: Sequence[ContextChange], folding: Folding) -> Iterator[Block]:
+    """Yield each group of start folders, with its changes below it."""
     most = folding.most(40)
     for context in contexts[:most]:
         if any(change.is_loss for change in context.changes):  # Every folder that loses text is named.
             folders = series(["the root" if folder == "." else folder for folder in context.folders], folding.most(50))
         else:
-            folders = spell_folders(context.folders, folding)
+            folders = format_folders(context.folders, folding)
         yield Entry(context.target, Tone.PLAIN, dotted(f"from {folders}", _bytes(context.byte_change) or "same size"))
         yield from map(_entry, context.changes[: folding.most(8)])
-        if (hidden := len(context.changes) - folding.most(8)) > 0:
+        hidden = len(context.changes) - folding.most(8)
+        if hidden > 0:
             yield Entry("...", Tone.QUIET, folding.rest(hidden).removeprefix("... "), depth=1)
     if len(contexts) > most:
         yield Line(folding.rest(len(contexts) - most, "groups of folders"), Tone.QUIET)
@@ -61,6 +76,7 @@ def _entry(change: Change) -> Entry:
 
 
 def _bytes(change: int) -> str | None:
+    """Return a change in size with its sign, or None for no change."""
     return f"{'+' if change > 0 else '-'}{count(abs(change), 'byte')}" if change else None
 
 
@@ -77,4 +93,4 @@ def _closing(diff: Diff) -> Closing:
         f"{count(len(diff.new_findings), 'new finding')}, {len(diff.gone_findings):,} gone",
         f"{failing:,} newly failing",
     )
-    return Closing(text, Tone.BAD if diff.exit_code else Tone.WARY if losing else Tone.GOOD)
+    return Closing(text, tone_for(has_failed=diff.exit_code != 0, needs_attention=bool(losing)))

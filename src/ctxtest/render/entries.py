@@ -9,16 +9,17 @@ from ctxtest.wording import count, located, series, shorten
 STATUS_TONES = {Status.PASS: Tone.GOOD, Status.FAIL: Tone.BAD, Status.UNKNOWN: Tone.WARY}
 
 
-def spell_folders(folders: Sequence[str], folding: Folding) -> str:
+def format_folders(folders: Sequence[str], folding: Folding) -> str:
+    """Return the first few start folders as words, with their number where there are many."""
     names = series(["the root" if folder == "." else folder for folder in folders], folding.most(3))
     return names if len(folders) <= folding.most(4) else f"{count(len(folders), 'folder')}: {names}"
 
 
 def trace_entry(same: Sequence[Trace], folding: Folding) -> Entry:
-    """For results of one assertion that say the same."""
+    """Return one entry for results of an assertion that read the same."""
     first = same[0]
     agents, folders = dict.fromkeys(trace.target for trace in same), list(dict.fromkeys(trace.cwd for trace in same))
-    origin = None if folders == ["."] else f"from {spell_folders(folders, folding)}"
+    origin = None if folders == ["."] else f"from {format_folders(folders, folding)}"
     headline = dotted(shorten(first.assertion_id, 200), ", ".join(agents), origin)
     if first.status is Status.PASS and not folding.unfolded:
         return Entry(first.status, Tone.GOOD, headline, first.sentences[1:])
@@ -31,7 +32,7 @@ def trace_entry(same: Sequence[Trace], folding: Folding) -> Entry:
 
 
 def group_traces(traces: Sequence[Trace], folding: Folding) -> list[list[Trace]]:
-    """Results that read the same, by folder for one agent and then by agent for the same folders."""
+    """Return the results in groups that read the same: by folder for one agent, then by agent for those folders."""
     by_agent: dict[tuple[object, ...], list[Trace]] = {}
     for trace in traces:
         # A folded PASS shows only its caveats.
@@ -45,6 +46,7 @@ def group_traces(traces: Sequence[Trace], folding: Folding) -> list[list[Trace]]
 
 
 def finding_entry(finding: Finding, folding: Folding) -> Entry:
+    """Return the entry of a finding. Folded, an info shows its message alone."""
     headline = dotted(finding.code, ", ".join(finding.targets), located(finding.path, finding.line))
     if finding.severity is Severity.INFO and not folding.unfolded:
         return Entry(finding.severity, Tone.INFO, headline, (finding.message,))
@@ -53,12 +55,13 @@ def finding_entry(finding: Finding, folding: Folding) -> Entry:
 
 
 def finding_lines(finding: Finding, folding: Folding) -> tuple[str, ...]:
+    """Return a finding's message, its first details, its start folders and its fix."""
     most = folding.most(2 if len(finding.details) > 3 else 3)
     lines = [finding.message, *map(_detail_line, finding.details[:most])]
     if rest := dict.fromkeys(detail.path for detail in finding.details[most:]):
         lines.append(f"Likewise {series(rest)} (--all details them).")
     if finding.folders not in ((), (".",)):
-        lines.append(f"Seen from {spell_folders(finding.folders, folding)}.")
+        lines.append(f"Seen from {format_folders(finding.folders, folding)}.")
     return (*lines, f"Fix: {finding.fix}")
 
 

@@ -23,10 +23,12 @@ _RENAMED: dict[tuple[type, str], str | None] = {
 
 
 def render_json(result: tuple[Any, ...]) -> str:
+    """Return a command's result as JSON."""
     return json_text({"schemaVersion": SCHEMA_VERSION, **as_data(result)})
 
 
 def as_data(value: Any) -> Any:
+    """Return records and tuples as the dicts and lists that JSON takes."""
     if hasattr(value, "_fields"):
         items = ((key, getattr(value, field)) for field, key in _keys(value.__class__))
         return {key: as_data(item) for key, item in items if item is not None}
@@ -37,6 +39,7 @@ def as_data(value: Any) -> Any:
 
 @cache
 def _keys(kind: Any) -> list[tuple[str, str]]:
+    """Return each attribute of a record class with its key in JSON."""
     fields = (*kind._fields, *_DERIVED.get(kind, ()))
     return [(field, key) for field in fields if (key := _RENAMED.get((kind, field), _camel_case(field)))]
 

@@ -13,6 +13,8 @@ _TAGS = {Status.FAIL: "failure", Status.UNKNOWN: "skipped"}
 
 
 class Case(NamedTuple):
+    """One test case of the XML."""
+
     suite: str
     group: str
     name: str
@@ -21,6 +23,7 @@ class Case(NamedTuple):
 
 
 def render_junit(report: Report) -> str:
+    """Return the report as JUnit XML."""
     return junit_text(_cases(report))
 
 
@@ -37,6 +40,7 @@ def _cases(report: Report) -> Iterator[Case]:
 
 
 def junit_text(cases: Iterable[Case]) -> str:
+    """Return the cases as JUnit XML, with a suite for each name."""
     cases = list(cases)
     suites: dict[str, list[Case]] = {} if cases else {"context-test": []}
     for case in cases:

@@ -15,7 +15,7 @@ _SPECIAL = re.compile(
 
 
 def paint_markdown(page: Page, most_characters: int | None = None) -> str:
-    """Past `most_characters`, the blocks before the closing line are left out."""
+    """Return the page as Markdown. Past `most_characters`, blocks before the closing line are left out."""
     text = _paint(page)
     kept = len(page) - 1
     while most_characters is not None and len(text) > most_characters and kept > 1:
@@ -25,12 +25,15 @@ def paint_markdown(page: Page, most_characters: int | None = None) -> str:
 
 
 def _paint(page: Page) -> str:
-    runs = groupby(page, key=lambda block: isinstance(block, Entry))
-    parts = (("\n" if is_list else "\n\n").join("\n".join(_lines(block)) for block in run) for is_list, run in runs)
+    parts = []
+    for is_list, blocks in groupby(page, key=lambda block: isinstance(block, Entry)):
+        separator = "\n" if is_list else "\n\n"
+        parts.append(separator.join("\n".join(_lines(block)) for block in blocks))
     return without_commands("\n\n".join(parts) + "\n")
 
 
 def escape(text: str) -> str:
+    """Return text that Markdown shows as it is, with no link, mention or markup."""
     escaped = _SPECIAL.sub(_inert, visible(text).strip())
     return re.sub(r"^(\d+(?=[.)])|(?=[-+=]))", r"\1\\", escaped)
 

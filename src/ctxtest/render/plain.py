@@ -7,6 +7,7 @@ from ctxtest.render.page import Block, Closing, Entry, Heading, Line, Page, Tabl
 
 
 def paint_plain(page: Page) -> str:
+    """Return the page as plain text."""
     return without_commands("".join(f"{line}\n" for block in page for line in _lines(block)).lstrip("\n"))
 
 

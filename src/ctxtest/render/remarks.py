@@ -12,6 +12,8 @@ UNKNOWN_ASSERTION = "assertion-unknown"
 
 
 class Remark(NamedTuple):
+    """A result or a finding, tied to a line of a file."""
+
     rule: str
     level: str
     """error, warning or note."""
@@ -24,11 +26,12 @@ class Remark(NamedTuple):
 
 
 def is_inside_root(path: str) -> bool:
+    """Return whether a path, as reports write it, lies in the project."""
     return not path.startswith(("/", "~/")) and path[1:3] != ":/"
 
 
 def remarks(report: Report) -> list[Remark]:
-    """The gravest first, since every consumer shows only so many."""
+    """Return all that did not pass and all findings, the gravest first, since every consumer shows only so many."""
     unpassed = [trace for trace in report.traces if trace.status is not Status.PASS]
     found = [*map(_from_traces, group_traces(unpassed, Folding())), *_from_findings(report.findings)]
     return sorted(found, key=lambda remark: ("error", "warning", "note").index(remark.level))

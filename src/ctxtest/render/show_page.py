@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from ctxtest.graph import Budget, Kind
-from ctxtest.render.page import Block, Entry, Folding, Heading, Line, Page, Title, Tone, Verbatim, dotted
+from ctxtest.render.page import Block, Entry, Folding, Heading, Line, Page, Title, Tone, Verbatim, dotted, tone_for
 from ctxtest.results.why import Context, Part, Shown
 from ctxtest.wording import count
 
@@ -11,6 +11,7 @@ _BAR_WIDTH = 20
 
 
 def show_page(shown: Shown, folding: Folding, *, with_text: bool) -> Page:
+    """Return the report of `show`: each agent's outline, or with `with_text` what it gets."""
     page: Page = [
         Title("context-test show", dotted(shown.project_root, None if shown.cwd == "." else f"from {shown.cwd}"))
     ]
@@ -26,6 +27,7 @@ def show_page(shown: Shown, folding: Folding, *, with_text: bool) -> Page:
 
 
 def _outline(context: Context, folding: Folding) -> Iterator[Block]:
+    """Yield the tree of what is sent, the budgets, and what is not sent."""
     # A file that the budget drops whole still has its place in the order.
     in_order = [part for part in context.parts if part.kind is not Kind.SKILL and (part.is_sent or part.lost_bytes)]
     skills = [part for part in context.parts if part.kind is Kind.SKILL and part.is_sent]
@@ -34,7 +36,8 @@ def _outline(context: Context, folding: Folding) -> Iterator[Block]:
         rows.append((0, count(len(skills), "skill"), Tone.GOOD))
         most = folding.most(10)
         rows += ((1, dotted(part.name, part.path, _size(part)), Tone.GOOD) for part in skills[:most])
-        rows += [(1, folding.rest(len(skills) - most), Tone.QUIET)] if len(skills) > most else []
+        if len(skills) > most:
+            rows.append((1, folding.rest(len(skills) - most), Tone.QUIET))
     for branch, (_, text, tone) in zip(_branches([depth for depth, _, _ in rows]), rows, strict=True):
         yield Entry(branch, tone, text)
     yield from (_bar(budget) for budget in context.budgets if budget.used)
@@ -52,16 +55,19 @@ def _state(part: Part) -> str:
 
 
 def _row(part: Part) -> tuple[int, str, Tone]:
+    """Return the depth, the text and the tone of a part's line in the tree."""
     loss = None
     if part.lost_bytes:
-        where = "dropped whole" if not part.is_sent else f"cut at line {part.cut_line}" if part.cut_line else "cut"
+        where = f"cut at line {part.cut_line}" if part.cut_line else "cut"
+        if not part.is_sent:
+            where = "dropped whole"
         loss = f"{where}, {count(part.lost_bytes, 'byte')} lost"
     kind = None if part.kind in (Kind.INSTRUCTION, Kind.IMPORT) else f"{part.kind} {part.name or ''}".strip()
     return part.depth, dotted(part.path, kind, _size(part), loss), Tone.BAD if loss else Tone.GOOD
 
 
 def _branches(depths: Sequence[int]) -> list[str]:
-    """The lines of a tree, worked out from its end, where it is known which branches go on."""
+    """Return the lines that draw a tree, worked out from its end, where it is known which branches go on."""
     branches: list[str] = []
     going_on: set[int] = set()
     for depth in reversed(depths):
@@ -72,16 +78,20 @@ def _branches(depths: Sequence[int]) -> list[str]:
 
 
 def _bar(budget: Budget) -> Entry:
+    """Return a bar that shows how much of a budget is used."""
     share = budget.used / budget.limit if budget.limit else 1
     filled = min(_BAR_WIDTH, round(share * _BAR_WIDTH))
-    tone = Tone.BAD if share >= 1 else Tone.WARY if share >= 0.8 else Tone.GOOD
+    tone = tone_for(has_failed=share >= 1, needs_attention=share >= 0.8)
     figures = f"{share:.0%} {budget.label}: {budget.used:,} of {budget.limit:,} {budget.unit}"
     return Entry("█" * filled + "░" * (_BAR_WIDTH - filled), tone, figures)
 
 
 def _texts(sent: Sequence[Part]) -> Iterator[Block]:
+    """Yield the text of each source that is sent, and then the list of skills."""
     for part in sent:
         if part.kind is not Kind.SKILL:
             yield from (Heading(f"--- {_row(part)[1]}"), Verbatim(part.text or ""))
-    if skills := [f"- {part.name}{': ' * bool(part.text)}{part.text}" for part in sent if part.kind is Kind.SKILL]:
-        yield from (Heading("--- skills"), Verbatim("\n".join(skills)))
+    skills = [part for part in sent if part.kind is Kind.SKILL]
+    if skills:
+        lines = (f"- {part.name}: {part.text}" if part.text else f"- {part.name}" for part in skills)
+        yield from (Heading("--- skills"), Verbatim("\n".join(lines)))

@@ -1,6 +1,7 @@
 """Paints a page for a terminal, with colour and hanging indents."""
 
 import io
+import textwrap
 from collections.abc import Iterator
 
 from rich.console import Console
@@ -12,6 +13,7 @@ from ctxtest.render.page import Block, Closing, Entry, Heading, Line, Page, Tabl
 
 
 def paint_terminal(page: Page, width: int, *, color: bool) -> str:
+    """Return the page wrapped to `width`, with ANSI colours if `color`."""
     output = io.StringIO()
     console = Console(
         file=output,
@@ -53,8 +55,6 @@ def _lines(block: Block, width: int) -> Iterator[Text]:
 
 
 def _wrap(text: str, first_indent: int, indent: int, width: int) -> list[str]:
-    import textwrap
-
     # A path stays whole, so that it can be clicked and copied.
     return textwrap.wrap(
         visible(text),

@@ -10,6 +10,7 @@ _VERDICTS = {Status.PASS: "arrives", Status.FAIL: "does not arrive", Status.UNKN
 
 
 def why_page(why: Why) -> Page:
+    """Return the report of `why`."""
     subject = f'"{shorten(why.subject)}"' if why.kind == "text" else f"{why.kind} {why.subject}"
     page: Page = [Title("context-test why", dotted(subject, None if why.cwd == "." else f"from {why.cwd}"))]
     for answer in why.targets:
@@ -20,6 +21,7 @@ def why_page(why: Why) -> Page:
 
 
 def _answer(answer: Explanation) -> list[Block]:
+    """Return one agent's verdict, the chain that leads to it, and what is lost."""
     fix = (f"Fix: {answer.fix}",) if answer.fix else ()
     blocks: list[Block] = [Entry(f"{_VERDICTS[answer.status]}:", STATUS_TONES[answer.status], answer.explanation, fix)]
     if answer.status is Status.PASS or len(answer.chain) > 1:

@@ -8,7 +8,7 @@ from ctxtest.wording import located
 Route = tuple[str | int, ...]
 """The keys and indexes that lead to a value."""
 
-_MOST_ERRORS = 50
+_MAX_ERRORS = 50
 
 
 class Scalar(NamedTuple):
@@ -22,6 +22,8 @@ class Scalar(NamedTuple):
 
 
 class Document:
+    """A file's data, the line of each value, and the errors and warnings found so far."""
+
     def __init__(self, name: str) -> None:
         self.name = name
         self.data: Any = None
@@ -36,20 +38,24 @@ class Document:
         return bool(self._errors)
 
     def line(self, route: Route) -> int:
+        """Return the line of a value, or of the nearest one around it."""
         while route and route not in self.lines:
             route = route[:-1]
         return self.lines.get(route, 1)
 
     def warn(self, route: Route, message: str) -> None:
+        """Add a warning about a value."""
         self.warnings.append(f"{located(self.name, self.line(route))}: {message}")
 
     def reject(self, where: Route | int, message: str) -> None:
+        """Add an error about a value or a line."""
         self._errors[where if isinstance(where, int) else self.line(where), message] = None
 
     def raise_errors(self) -> None:
+        """Raise ContextTestError with all errors so far, if there is one."""
         errors = sorted(self._errors, key=lambda error: error[0])
-        messages = [f"{located(self.name, line)}: {message}" for line, message in errors[:_MOST_ERRORS]]
-        if len(errors) > _MOST_ERRORS:
-            messages.append(f"{self.name}: and {len(errors) - _MOST_ERRORS:,} more errors.")
+        messages = [f"{located(self.name, line)}: {message}" for line, message in errors[:_MAX_ERRORS]]
+        if len(errors) > _MAX_ERRORS:
+            messages.append(f"{self.name}: and {len(errors) - _MAX_ERRORS:,} more errors.")
         if messages:
             raise ContextTestError(*messages)

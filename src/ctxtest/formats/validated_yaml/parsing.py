@@ -37,7 +37,7 @@ _HINTS = (
 
 
 def parse_yaml(content: bytes, name: str) -> Document:
-    """Raises ContextTestError for what leaves no data. Other errors wait in the document."""
+    """Return the document in `content`. Raises ContextTestError if there is no data; other errors wait in it."""
     document = Document(name)
     if len(content) > MAX_BYTES:
         _stop(document, 1, "the file is larger than 2 MiB. Split it.")
@@ -78,12 +78,14 @@ def _decode(document: Document, content: bytes) -> str:
 
 
 def _stop(document: Document, line: int, message: str) -> NoReturn:
+    """Raise this error, with those before it."""
     document.reject(line, message)
     document.raise_errors()
     raise AssertionError("unreachable")
 
 
 def _describe(error: MarkedYAMLError, lines: list[str]) -> tuple[int, str]:
+    """Return the line and the message of a syntax error, with a hint where we know the mistake."""
     marks = [mark.line for mark in (error.problem_mark, error.context_mark) if mark and mark.line < len(lines)] or [0]
     problem = f"this is not valid YAML: {shorten(str(error.problem))}."
     for index in (*marks, max(marks[0] - 1, 0)):
@@ -95,6 +97,8 @@ def _describe(error: MarkedYAMLError, lines: list[str]) -> tuple[int, str]:
 
 
 class _Builder:
+    """Builds a document's data from events, counting nodes and levels as if aliases were expanded."""
+
     def __init__(self, document: Document, lines: list[str], stream: Iterator[Any]) -> None:
         self._document, self._lines, self._events = document, lines, stream
         self._anchors: dict[str, tuple[Any, int, int]] = {}
@@ -196,7 +200,10 @@ class _Builder:
         return merged | mapping
 
     def _until_end(self) -> Iterator[Any]:
-        while not isinstance(event := next(self._events), events.CollectionEndEvent):
+        """Yield the first event of each child, until the open list or mapping ends."""
+        for event in self._events:
+            if isinstance(event, events.CollectionEndEvent):
+                return
             yield event
 
 

@@ -1,4 +1,4 @@
-"""Checks a document against one of our schemas, and words each error so that it can be mended."""
+"""Checks a document against one of our schemas, and words each error so that it can be fixed."""
 
 import json
 from functools import cache
@@ -31,12 +31,15 @@ def _validator(name: str, definition: str | None) -> tuple[Schema, jsonschema_rs
 
 
 def read_document(content: bytes, name: str, schema_name: str) -> Document:
-    """The caller adds its own errors, minding that the data may be invalid, and then calls `raise_errors`."""
+    """Return a file parsed and checked against a schema. The caller adds its own errors, then calls `raise_errors`.
+
+    Until then the data may be invalid.
+    """
     return validated(parse_yaml(content, name), schema_name)
 
 
 def validated(document: Document, schema_name: str, definition: str | None = None) -> Document:
-    """For a parsed document whose keys decide the schema. With a `definition`, that part is the schema."""
+    """Return a parsed document, typed and checked against a schema, or against one `definition` in it."""
     schema, validator = _validator(schema_name, definition)
     assign_types(document, schema)
     if not isinstance(document.data, dict):
@@ -65,6 +68,7 @@ def _route_of(data: Any, steps: list[str | int]) -> Route:
 
 
 def _describe(document: Document, route: Route, value: Any, rule: Schema, keyword: str, fallback: str) -> None:
+    """Add our own wording of one schema error to the document."""
     key = next((step for step in reversed(route) if isinstance(step, str)), "the file")
     subject = f"this item of {key}" if route and isinstance(route[-1], int) else key
     if rule.get(keyword) is False and keyword != "additionalProperties":
@@ -100,6 +104,7 @@ def _unknown_key(key: str, value: Any, known: dict[str, Any]) -> str:
 
 
 def _bad_value(subject: str, value: Any, rule: Schema, keyword: str) -> str | None:
+    """Return the message for a value that breaks `keyword` of its rule, or None if we have no wording for it."""
     limit = rule[keyword]
     if keyword == "enum":
         options = [str(option) for option in limit]

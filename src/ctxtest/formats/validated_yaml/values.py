@@ -23,10 +23,12 @@ _MAX_SHOWN_CHARACTERS = 300
 
 
 def assign_types(document: Document, schema: Schema) -> None:
+    """Replace each Scalar in the document's data with a value of the type that the schema expects there."""
     document.data = _Typist(document, schema).convert(document.data, schema, ())
 
 
 def follow(schema: Any, root: Schema) -> Any:
+    """Return the definition that a `$ref` leads to, or the schema itself."""
     while isinstance(schema, dict) and "$ref" in schema:
         schema = root["definitions"][schema["$ref"].rpartition("/")[2]]
     return schema

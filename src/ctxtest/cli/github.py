@@ -1,4 +1,4 @@
-"""The GitHub Action's one step: a single check, told in every form that the runner takes. It is private."""
+"""GitHub Actions: the action's one step, which is private, and the files through which a step talks to the runner."""
 
 from typing import Any
 
@@ -8,13 +8,43 @@ from ctxtest.analysis.check import check_project
 from ctxtest.analysis.diff import diff_project
 from ctxtest.analysis.request import Request, resolve_request
 from ctxtest.cli.output import save_report, show_page, warn, write_stdout
-from ctxtest.cli.runner import add_to_summary, annotations, append_to
 from ctxtest.errors import ContextTestError
-from ctxtest.host import Host
+from ctxtest.files import paths
+from ctxtest.host import Host, with_slashes
 from ctxtest.render.check_page import check_page
 from ctxtest.render.diff_page import diff_page
 from ctxtest.render.formats import render
-from ctxtest.render.page import Folding, Heading, Line
+from ctxtest.render.github import render_github
+from ctxtest.render.markdown import paint_markdown
+from ctxtest.render.page import Folding, Heading, Line, Page
+from ctxtest.results.check import Report
+
+# A step's summary may have 1 MiB. This leaves room for two pages in any script.
+_MAX_SUMMARY_CHARACTERS = 120_000
+
+
+def annotations(host: Host, report: Report) -> str:
+    """Return the report as workflow commands, with paths from the runner's workspace."""
+    workspace = with_slashes(host.machine.env.get("GITHUB_WORKSPACE", "")).rstrip("/")
+    root = report.project_root
+    if workspace and root != workspace and paths.is_inside(root, workspace):
+        return render_github(report, paths.relative(root, workspace) + "/")
+    return render_github(report)
+
+
+def add_to_summary(host: Host, page: Page) -> None:
+    """Add a page to the step's summary."""
+    append_to(host, "GITHUB_STEP_SUMMARY", paint_markdown(page, _MAX_SUMMARY_CHARACTERS) + "\n")
+
+
+def append_to(host: Host, variable: str, text: str) -> None:
+    """Add text to the file that a variable of the runner names, if it is set."""
+    if path := host.machine.env.get(variable):
+        try:
+            with open(host.disk.native(path), "a", encoding="utf-8") as file:
+                file.write(text)
+        except OSError as error:
+            raise ContextTestError(f"cannot write {path}: {error.strerror}. Correct or unset {variable}.") from error
 
 
 @click.command("_action", hidden=True)
@@ -26,6 +56,7 @@ from ctxtest.render.page import Folding, Heading, Line
 @click.option("--base", default="")
 @click.pass_obj
 def command(host: Host, /, **inputs: Any) -> int:
+    """Run one check, and tell it in every form that the runner takes."""
     targets = tuple(inputs["targets"].replace(",", " ").split())
     request = Request(
         inputs["directory"] or ".", inputs["contract"] or None, targets, isolated=True, strict=inputs["strict"]
