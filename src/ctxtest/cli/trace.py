@@ -96,7 +96,7 @@ def _spec(host: Host, typed: str | None) -> "Spec":
 
 
 def _transcripts(host: Host, options: dict[str, Any]) -> "list[Transcript]":
-    from ctxtest.runs.transcripts.opening import find_transcripts
+    from ctxtest.runs.agents.transcript_formats import find_transcripts
 
     found = find_transcripts([_native(host, place) for place in options["places"]])
     if not found:
@@ -106,7 +106,7 @@ def _transcripts(host: Host, options: dict[str, Any]) -> "list[Transcript]":
 
 def _files_of(transcripts: "Iterable[Transcript]") -> Iterator[str]:
     """Yield the files that reading these transcripts opens, with those of their subagents."""
-    from ctxtest.runs.transcripts.formats import reader_for
+    from ctxtest.runs.agents.transcript_formats import reader_for
 
     pending = [transcript.path for transcript in transcripts]
     seen = set()

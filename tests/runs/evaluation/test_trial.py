@@ -4,8 +4,8 @@ import tracemalloc
 
 import pytest
 
+from ctxtest.runs.agents.transcript_formats import open_transcript
 from ctxtest.runs.evaluation.folder import read_runs
-from ctxtest.runs.transcripts.opening import open_transcript
 from tests.runs.evaluation.project import STAND_IN
 from tests.support.workspace import skill
 

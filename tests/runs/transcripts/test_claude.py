@@ -5,8 +5,8 @@ from pathlib import Path
 
 import pytest
 
+from ctxtest.runs.agents.transcript_formats import find_transcripts, open_transcript
 from ctxtest.runs.events import MAIN, Blind, PathUse
-from ctxtest.runs.transcripts.opening import find_transcripts, open_transcript
 from tests.support.cases import FIXTURES
 
 FOLDER = FIXTURES / "transcripts"

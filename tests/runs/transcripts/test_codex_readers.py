@@ -5,10 +5,10 @@ import shutil
 
 import pytest
 
+from ctxtest.runs.agents.codex.rollout import CodexRollout
+from ctxtest.runs.agents.codex.stream import CodexStream
+from ctxtest.runs.agents.opencode.transcript import OpenCodeRun
 from ctxtest.runs.events import MAIN, Blind
-from ctxtest.runs.transcripts.codex_rollout import CodexRollout
-from ctxtest.runs.transcripts.codex_stream import CodexStream
-from ctxtest.runs.transcripts.opencode import OpenCodeRun
 from tests.support.cases import FIXTURES
 
 FOLDER = FIXTURES / "transcripts"

@@ -4,10 +4,10 @@ import json
 
 import pytest
 
+from ctxtest.runs.agents.opencode.subagents import add_subagent_usage
+from ctxtest.runs.agents.transcript_formats import open_transcript
 from ctxtest.runs.checking.model import Check, Matcher
 from ctxtest.runs.checking.running import run_checks
-from ctxtest.runs.transcripts.opencode_subagents import add_subagent_usage
-from ctxtest.runs.transcripts.opening import open_transcript
 from tests.support.cases import FIXTURES
 
 FOLDER = FIXTURES / "transcripts/endings"

@@ -4,8 +4,8 @@ import json
 
 import pytest
 
+from ctxtest.runs.agents.transcript_formats import open_transcript
 from ctxtest.runs.events import Blind
-from ctxtest.runs.transcripts.opening import open_transcript
 
 
 @pytest.fixture

@@ -5,9 +5,9 @@ from pathlib import Path
 import pytest
 
 from ctxtest.errors import ContextTestError
+from ctxtest.runs.agents.transcript_formats import open_transcript
 from ctxtest.runs.events import Blind, PathUse, Usage
 from ctxtest.runs.transcripts import native
-from ctxtest.runs.transcripts.opening import open_transcript
 from tests.support.cases import FIXTURES
 
 HEADER = {"format": "context-test-events", "version": 1, "cwd": "/repo", "blind": []}

@@ -2,8 +2,8 @@
 
 import pytest
 
+from ctxtest.runs.agents.opencode.transcript import OpenCodeRun
 from ctxtest.runs.events import Blind
-from ctxtest.runs.transcripts.opencode import OpenCodeRun
 from tests.support.cases import FIXTURES
 
 

@@ -3,10 +3,10 @@ import json
 import pytest
 
 from ctxtest.errors import ContextTestError
+from ctxtest.runs.agents.transcript_formats import find_transcripts, open_transcript
 from ctxtest.runs.events import Event, EventKind
 from ctxtest.runs.transcripts import backlog, records
 from ctxtest.runs.transcripts.fields import resolve
-from ctxtest.runs.transcripts.opening import find_transcripts, open_transcript
 from ctxtest.runs.transcripts.reader import MOST_GAPS
 from tests.support.cases import FIXTURES
 

@@ -11,12 +11,12 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from ctxtest.errors import ContextTestError
+from ctxtest.runs.agents.opencode.subagents import add_subagent_usage
+from ctxtest.runs.agents.transcript_formats import open_transcript
 from ctxtest.runs.evaluation.launching import Launcher, RunError, filled, mentions
 from ctxtest.runs.evaluation.records import STDERR, STDOUT
 from ctxtest.runs.events import Transcript
 from ctxtest.runs.spec.model import AgentCommand
-from ctxtest.runs.transcripts.opencode_subagents import add_subagent_usage
-from ctxtest.runs.transcripts.opening import open_transcript
 
 TRANSCRIPT = "transcript.jsonl"
 _CHUNK = 1 << 20

@@ -1,1 +1,1 @@
-"""Reads each agent's transcripts into the one event model. `opening` is the way in."""
+"""What all transcript readers share, and the reader of our own format. Each agent's readers are in `runs.agents`."""

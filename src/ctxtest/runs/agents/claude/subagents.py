@@ -5,7 +5,7 @@ import os
 from glob import escape, glob
 from typing import NamedTuple
 
-from ctxtest.runs.transcripts.claude_tools import folder_of_skill
+from ctxtest.runs.agents.claude.tools import folder_of_skill
 from ctxtest.runs.transcripts.fields import content_at, text_at
 from ctxtest.runs.transcripts.records import head
 

@@ -2,6 +2,7 @@
 
 import re
 
+from ctxtest.runs.agents.opencode.subagents import USAGE_RECORD, session_started_by, usage_of
 from ctxtest.runs.events import Blind, CallStatus, Event, EventKind, PathUse, Usage
 from ctxtest.runs.shell import analyze
 from ctxtest.runs.shell.effects import searched_file, skills_read
@@ -18,7 +19,6 @@ from ctxtest.runs.transcripts.fields import (
     texts_at,
     total_of,
 )
-from ctxtest.runs.transcripts.opencode_subagents import USAGE_RECORD, session_started_by, usage_of
 from ctxtest.runs.transcripts.reader import Reader
 from ctxtest.runs.transcripts.service_errors import service_error
 

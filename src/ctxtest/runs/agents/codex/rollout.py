@@ -2,11 +2,11 @@
 
 import re
 
+from ctxtest.runs.agents.codex import calls
+from ctxtest.runs.agents.codex.code_mode import RunningScript, running_key
+from ctxtest.runs.agents.codex.context import agent_message_text, injected, spoken
+from ctxtest.runs.agents.codex.threads import is_subagent_meta, rollout_of, spawned_thread
 from ctxtest.runs.events import MAIN, Blind, CallStatus, Event, EventKind
-from ctxtest.runs.transcripts import codex_calls as calls
-from ctxtest.runs.transcripts.codex_code_mode import RunningScript, running_key
-from ctxtest.runs.transcripts.codex_context import agent_message_text, injected, spoken
-from ctxtest.runs.transcripts.codex_threads import is_subagent_meta, rollout_of, spawned_thread
 from ctxtest.runs.transcripts.fields import (
     Record,
     as_text,

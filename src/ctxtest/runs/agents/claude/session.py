@@ -1,10 +1,10 @@
 """Claude Code's session file, with the files of its subagents."""
 
+from ctxtest.runs.agents.claude import messages
+from ctxtest.runs.agents.claude.attachments import injected
+from ctxtest.runs.agents.claude.subagents import UNNAMED, Subagent, forked_skill, subagent_at, subagents_of
+from ctxtest.runs.agents.claude.tools import BODY_START, folder_of_skill, skill_names
 from ctxtest.runs.events import MAIN, Blind, CallStatus, Event, EventKind, PathUse, Usage
-from ctxtest.runs.transcripts import claude_messages as messages
-from ctxtest.runs.transcripts.claude_attachments import injected
-from ctxtest.runs.transcripts.claude_subagents import UNNAMED, Subagent, forked_skill, subagent_at, subagents_of
-from ctxtest.runs.transcripts.claude_tools import BODY_START, folder_of_skill, skill_names
 from ctxtest.runs.transcripts.fields import (
     Record,
     content_at,

@@ -4,15 +4,35 @@ import os
 from collections.abc import Iterator, Sequence
 
 from ctxtest.errors import ContextTestError
+from ctxtest.runs.agents.claude.session import ClaudeSession
+from ctxtest.runs.agents.claude.stream import ClaudeStream
+from ctxtest.runs.agents.codex.rollout import CodexRollout
+from ctxtest.runs.agents.codex.stream import CodexStream
+from ctxtest.runs.agents.opencode.transcript import OpenCodeRun
 from ctxtest.runs.events import MAIN, Transcript
-from ctxtest.runs.transcripts.formats import reader_for
+from ctxtest.runs.transcripts.native import NativeEvents
 from ctxtest.runs.transcripts.reader import Reader
+from ctxtest.runs.transcripts.records import head
+
+FORMATS: tuple[type[Reader], ...] = (NativeEvents, ClaudeSession, ClaudeStream, CodexRollout, CodexStream, OpenCodeRun)
 
 _SUFFIXES = (".jsonl", ".ndjson", ".json", ".log", ".txt", ".out", "")
 _NEVER_SEARCHED = (".git", "node_modules", ".venv")
 _EVAL_PROMPT = "prompt.txt"
 _FORMS_OF_A_RUN = ("events.jsonl", "transcript.jsonl", "stdout.log")
 """`eval` stores one run in each of these, beside its prompt. The first shows the most."""
+
+
+def reader_for(path: str) -> type[Reader] | None:
+    """Return the reader of a file's format, or None if the file is not a transcript.
+
+    The first record that marks a format decides, so a banner or a broken line may come before it.
+    """
+    for record in head(path):
+        for reader in FORMATS:
+            if reader.recognizes(record):
+                return reader
+    return None
 
 
 def open_transcript(path: str, agent: str = MAIN) -> Transcript:

@@ -6,8 +6,8 @@ session that the call resumed or forked, and a fork has a new id. Before, each c
 
 import re
 
+from ctxtest.runs.agents.claude.messages import TOKEN_COUNTS, tokens_of_models
 from ctxtest.runs.events import Usage
-from ctxtest.runs.transcripts.claude_messages import TOKEN_COUNTS, tokens_of_models
 from ctxtest.runs.transcripts.fields import Record, number_at, record_at, text_at, total_of
 
 _FIRST_TO_RESTORE_TOTALS = (2, 1, 277)

@@ -3,10 +3,10 @@
 import re
 
 from ctxtest.files import paths
+from ctxtest.runs.agents.claude import messages
+from ctxtest.runs.agents.claude.subagents import UNNAMED
+from ctxtest.runs.agents.claude.totals import StreamTotals
 from ctxtest.runs.events import Blind, CallStatus, Event, EventKind, Usage
-from ctxtest.runs.transcripts import claude_messages as messages
-from ctxtest.runs.transcripts.claude_subagents import UNNAMED
-from ctxtest.runs.transcripts.claude_totals import StreamTotals
 from ctxtest.runs.transcripts.fields import (
     Record,
     content_at,

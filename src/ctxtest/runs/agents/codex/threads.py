@@ -5,7 +5,7 @@ import os
 import re
 
 from ctxtest.files.nested import value_at
-from ctxtest.runs.transcripts.codex_calls import decoded
+from ctxtest.runs.agents.codex.calls import decoded
 from ctxtest.runs.transcripts.fields import Record, content_at, text_at
 
 

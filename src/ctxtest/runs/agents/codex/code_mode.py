@@ -1,8 +1,8 @@
 """Matches a running script's calls with the items that follow, to find the calls that left none."""
 
+from ctxtest.runs.agents.codex.calls import SHELL_TOOLS, from_call, is_blocked
+from ctxtest.runs.agents.codex.script import ScriptCall, parse_script
 from ctxtest.runs.events import CallStatus, Event, EventKind
-from ctxtest.runs.transcripts.codex_calls import SHELL_TOOLS, from_call, is_blocked
-from ctxtest.runs.transcripts.codex_script import ScriptCall, parse_script
 from ctxtest.runs.transcripts.fields import text_at
 from ctxtest.runs.transcripts.reader import Reader
 
