@@ -8,7 +8,7 @@ from ctxtest.discovery.scenarios import open_scenario
 from ctxtest.discovery.view import viewed_nodes
 from ctxtest.files.project import Project
 from ctxtest.graph import Node, Scope, State
-from ctxtest.results.why import Context, Part, Shown
+from ctxtest.results.show import Context, Part, Shown
 
 
 def show(resolved: ResolvedRequest, scopes: Collection[Scope], *, with_text: bool) -> Shown:

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from ctxtest.graph import Budget, Kind
 from ctxtest.render.page import Block, Entry, Folding, Heading, Line, Page, Title, Tone, Verbatim, dotted, tone_for
-from ctxtest.results.why import Context, Part, Shown
+from ctxtest.results.show import Context, Part, Shown
 from ctxtest.wording import count
 
 _BAR_WIDTH = 20

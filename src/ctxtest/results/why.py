@@ -1,8 +1,7 @@
-"""The results of `why` and `show`, as frozen data."""
+"""The result of `why`, as frozen data."""
 
 from typing import NamedTuple
 
-from ctxtest.graph import Budget, Kind, Scope
 from ctxtest.results.check import Status
 
 
@@ -33,35 +32,3 @@ class Why(NamedTuple):
     subject: str
     targets: tuple[Explanation, ...]
     nearest_match: Step | None
-
-
-class Part(NamedTuple):
-    """A source or a skill, in load order."""
-
-    path: str
-    kind: Kind
-    scope: Scope
-    disposition: str
-    is_sent: bool
-    reason: str
-    depth: int
-    """How many imports lead to it."""
-    name: str | None
-    bytes: int | None
-    lost_bytes: int | None
-    cut_line: int | None
-    text: str | None
-    """What the model gets. Only with --text."""
-
-
-class Context(NamedTuple):
-    target: str
-    refusal: str | None
-    budgets: tuple[Budget, ...]
-    parts: tuple[Part, ...]
-
-
-class Shown(NamedTuple):
-    project_root: str
-    cwd: str
-    targets: tuple[Context, ...]

@@ -1,0 +1,37 @@
+"""The result of `show`, as frozen data."""
+
+from typing import NamedTuple
+
+from ctxtest.graph import Budget, Kind, Scope
+
+
+class Part(NamedTuple):
+    """A source or a skill, in load order."""
+
+    path: str
+    kind: Kind
+    scope: Scope
+    disposition: str
+    is_sent: bool
+    reason: str
+    depth: int
+    """How many imports lead to it."""
+    name: str | None
+    bytes: int | None
+    lost_bytes: int | None
+    cut_line: int | None
+    text: str | None
+    """What the model gets. Only with --text."""
+
+
+class Context(NamedTuple):
+    target: str
+    refusal: str | None
+    budgets: tuple[Budget, ...]
+    parts: tuple[Part, ...]
+
+
+class Shown(NamedTuple):
+    project_root: str
+    cwd: str
+    targets: tuple[Context, ...]
