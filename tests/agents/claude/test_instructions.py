@@ -6,7 +6,7 @@ import os
 import pytest
 
 from ctxtest.agents import claude
-from ctxtest.agents.claude import comments, mentions
+from ctxtest.agents.claude import adapter, comments, mentions
 from ctxtest.agents.kit.adapter import Launch
 from ctxtest.graph import Assumption, Cause, State
 from tests.support.cases import MARKER, load_cases, open_case
@@ -47,7 +47,7 @@ def reach(start):
     folders = [
         folder for folder in below if any(tree.exists(f"{folder}/{name}") for name in claude.AGENT.context_names)
     ]
-    return claude.reach(start, folders)
+    return adapter.reach(start, folders)
 
 
 def texts(graph, state):
@@ -78,16 +78,16 @@ def texts(graph, state):
 def test_import_problems(launch, text, code):
     docs = dict.fromkeys(["docs/a.md", "docs/b.txt", "docs/c.mdx", "docs/my file.md", "docs/__init__.py"], "x")
     start = launch({"CLAUDE.md": f"---\na: b\n---\nOne\n{text}\n", ".gitignore": "ignored.md", **docs})
-    assert warnings(claude.discover(start)) == ([(code, 5)] if code else [])
+    assert warnings(adapter.discover(start)) == ([(code, 5)] if code else [])
 
 
 def test_the_fix_for_a_wrong_base_gives_the_right_path(launch):
-    [problem] = claude.discover(launch({".claude/CLAUDE.md": "@docs/a.md", "docs/a.md": "x"})).problems
+    [problem] = adapter.discover(launch({".claude/CLAUDE.md": "@docs/a.md", "docs/a.md": "x"})).problems
     assert "`@../docs/a.md`" in problem.fix
 
 
 def test_the_fifth_hop_is_reported(launch):
-    graph = claude.discover(launch({"CLAUDE.md": "@1.md", **{f"{n}.md": f"@{n + 1}.md" for n in range(1, 6)}}))
+    graph = adapter.discover(launch({"CLAUDE.md": "@1.md", **{f"{n}.md": f"@{n + 1}.md" for n in range(1, 6)}}))
     assert warnings(graph) == [("unexpanded-import", 1)]
     assert node_of(graph, "5.md").reason.cause is Cause.NOT_IMPORTED
 
@@ -95,14 +95,14 @@ def test_the_fifth_hop_is_reported(launch):
 @pytest.mark.parametrize("granted", [(), (Assumption.IMPORTS,)])
 def test_an_outside_import_waits_for_approval(launch, granted):
     start = launch({"CLAUDE.md": "@AGENTS.md", "AGENTS.md": "x"}, cwd="sub", granted=granted)
-    graph = claude.discover(start)
+    graph = adapter.discover(start)
     assert start.asked == {Assumption.IMPORTS}
     assert node_of(graph, "AGENTS.md").reason.cause is (Cause.IMPORTED if granted else Cause.NEEDS_APPROVAL)
     assert warnings(graph) == ([] if granted else [("external-import-approval", 1)])
 
 
 def test_no_approval_warning_for_a_file_that_arrives_anyway(launch):
-    assert warnings(claude.discover(launch({"CLAUDE.md": f"@{RULE}", RULE: "x"}, cwd="sub"))) == []
+    assert warnings(adapter.discover(launch({"CLAUDE.md": f"@{RULE}", RULE: "x"}, cwd="sub"))) == []
 
 
 @pytest.mark.parametrize(
@@ -118,7 +118,7 @@ def test_no_approval_warning_for_a_file_that_arrives_anyway(launch):
     ],
 )
 def test_why_agents_md_stays_out(launch, files, links, cause):
-    assert node_of(claude.discover(launch(files, links)), "AGENTS.md").reason.cause is cause
+    assert node_of(adapter.discover(launch(files, links)), "AGENTS.md").reason.cause is cause
 
 
 @pytest.mark.parametrize(
@@ -135,7 +135,7 @@ def test_why_agents_md_stays_out(launch, files, links, cause):
     ],
 )
 def test_rule_problems(launch, rule, expected):
-    assert warnings(claude.discover(launch({RULE: rule, "a.ts": "x"}))) == expected
+    assert warnings(adapter.discover(launch({RULE: rule, "a.ts": "x"}))) == expected
 
 
 @pytest.mark.parametrize(
@@ -152,20 +152,20 @@ def test_rule_problems(launch, rule, expected):
     ],
 )
 def test_ignored_settings(launch, settings, is_ignored):
-    graph = claude.discover(launch({SETTINGS: "\n" + json.dumps(settings), "docs/CLAUDE.md": "x"}))
+    graph = adapter.discover(launch({SETTINGS: "\n" + json.dumps(settings), "docs/CLAUDE.md": "x"}))
     assert warnings(graph) == [("ignored-setting", 2)] * is_ignored
 
 
 def test_lines_survive_frontmatter_and_comments(launch):
     text = "---\r\na: b\r\n---\r\n\r\nOne\r\n<!-- x\r\ny -->\r\n\r\n<!-- z --> Two\r\nThree"
-    node = node_of(claude.discover(launch({"CLAUDE.md": text})), "CLAUDE.md")
+    node = node_of(adapter.discover(launch({"CLAUDE.md": text})), "CLAUDE.md")
     assert [node.text.line_at(node.text.text.index(word)) for word in ("One", "Two", "Three")] == [5, 9, 10]
     assert [(lost.first_line, lost.last_line) for lost in node.omissions] == [(1, 3), (6, 7), (9, 9)]
 
 
 @pytest.mark.parametrize(("content", "line"), [("Text".encode("utf-16"), 1), (b"One\ncaf\xe9", 2)])
 def test_garbled_text_is_reported(launch, content, line):
-    assert warnings(claude.discover(launch({"CLAUDE.md": content}))) == [("unreadable-surface", line)]
+    assert warnings(adapter.discover(launch({"CLAUDE.md": content}))) == [("unreadable-surface", line)]
 
 
 @pytest.mark.parametrize(
@@ -187,7 +187,7 @@ def test_garbled_text_is_reported(launch, content, line):
 )
 def test_reach_finds_every_route(launch, files, links):
     start = launch({"private/p.md": "SECRET", **files}, links)
-    assert "SECRET" not in texts(claude.discover(start), State.SENT)
+    assert "SECRET" not in texts(adapter.discover(start), State.SENT)
     assert "SECRET" in texts(reach(start), State.CONDITIONAL)
 
 
@@ -198,7 +198,7 @@ TOUCHING_CASES = [case for case in load_cases("claude-instructions*.yml") if cas
 def test_reach_covers_what_a_recorded_read_added(case, tmp_path):
     project, cwd = open_case(case, tmp_path)
     walked = (folder.removeprefix(str(tmp_path)) for folder, _, _ in os.walk(f"{tmp_path}{cwd}"))
-    graph = claude.reach(Launch(project, cwd), sorted(set(walked) - {cwd}))
+    graph = adapter.reach(Launch(project, cwd), sorted(set(walked) - {cwd}))
     assert set(case["observed"]["after_touch"]) <= set(MARKER.findall(texts(graph, State.CONDITIONAL)))
 
 
@@ -214,20 +214,20 @@ def test_reach_covers_what_a_recorded_read_added(case, tmp_path):
     ],
 )
 def test_near_miss(launch, name, is_miss):
-    assert bool(claude.near_miss(launch({name: "x"}).project, f"/case/repo/{name}")) == is_miss
+    assert bool(adapter.near_miss(launch({name: "x"}).project, f"/case/repo/{name}")) == is_miss
 
 
 def test_why_unread(launch):
     start = launch({"b/CLAUDE.md": "x", "a/my notes.md": "x"}, cwd="a")
-    assert claude.why_unread(start, "/case/repo/b/CLAUDE.md").cause is Cause.NOT_SEARCHED
-    assert "`@my\\ notes.md`" in claude.why_unread(start, "/case/repo/a/my notes.md").fix
+    assert adapter.why_unread(start, "/case/repo/b/CLAUDE.md").cause is Cause.NOT_SEARCHED
+    assert "`@my\\ notes.md`" in adapter.why_unread(start, "/case/repo/a/my notes.md").fix
 
 
 def test_markdown_is_not_parsed_without_need(launch, monkeypatch):
     for module in (comments, mentions):
         monkeypatch.setattr(module, "parse_blocks", lambda text: pytest.fail("parsed"))
     text = "Ask @team about @types/node. Inline <!-- note --> here."
-    assert texts(claude.discover(launch({"CLAUDE.md": text})), State.SENT) == text
+    assert texts(adapter.discover(launch({"CLAUDE.md": text})), State.SENT) == text
 
 
 HARD_TEXTS = {
@@ -243,7 +243,7 @@ HARD_TEXTS = {
 
 @pytest.mark.parametrize("name", HARD_TEXTS)
 def test_hard_text_hides_nothing(launch, name):
-    graph = claude.discover(launch({"CLAUDE.md": "@a.md\n\n" + HARD_TEXTS[name], "a.md": "x"}))
+    graph = adapter.discover(launch({"CLAUDE.md": "@a.md\n\n" + HARD_TEXTS[name], "a.md": "x"}))
     assert node_of(graph, "a.md").state is State.SENT
     assert len(graph.problems) <= 51
 
@@ -253,7 +253,7 @@ def test_special_huge_and_looping_files(launch, tmp_path):
     start = launch({"AGENTS.md": "x", "CLAUDE.local.md": "", RULE: "y"}, links)
     os.mkfifo(tmp_path / "case/repo/CLAUDE.md")
     os.truncate(tmp_path / "case/repo/CLAUDE.local.md", 3 * 2**30)
-    graph = claude.discover(start)
+    graph = adapter.discover(start)
     assert texts(graph, State.SENT) == "y x"
     assert node_of(graph, "CLAUDE.local.md").reason.cause is Cause.TOO_LARGE
     assert not graph.gaps
@@ -261,5 +261,5 @@ def test_special_huge_and_looping_files(launch, tmp_path):
 
 @pytest.mark.parametrize("settings", ["[" * 200_000, json.dumps({"claudeMdExcludes": ["**/" + "{a,b}" * 20]})], ids=len)
 def test_settings_beyond_our_limits_leave_a_gap(launch, settings):
-    [gap] = claude.discover(launch({SETTINGS: settings, "CLAUDE.md": "x"})).gaps
+    [gap] = adapter.discover(launch({SETTINGS: settings, "CLAUDE.md": "x"})).gaps
     assert gap.removes

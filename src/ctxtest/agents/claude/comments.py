@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from itertools import accumulate
 
 from ctxtest.agents.claude.excerpts import keep_spans
-from ctxtest.agents.claude.frontmatter import WHITESPACE
 from ctxtest.agents.claude.markdown import parse_blocks, with_line_feeds
+from ctxtest.formats.javascript import WHITESPACE
 from ctxtest.graph import Excerpt
 
 Span = tuple[int, int]

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterable
 
-from ctxtest.agents.claude.frontmatter import WHITESPACE
 from ctxtest.agents.claude.measures import first_units, units
+from ctxtest.formats.javascript import WHITESPACE
 from ctxtest.graph import NO_TEXT, Excerpt
 
 

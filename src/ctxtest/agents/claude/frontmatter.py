@@ -1,13 +1,14 @@
 """Frontmatter as Claude Code reads it in skills and rules: where it ends, and which fields survive."""
 
 import re
-from collections.abc import Mapping
-from typing import NamedTuple
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
 
-from ctxtest.agents.claude.yaml_values import InvalidYaml, parse_yaml
-
-WHITESPACE = " \t\n\r\v\f\xa0\u1680\u2028\u2029\u202f\u205f\u3000\ufeff" + "".join(map(chr, range(0x2000, 0x200B)))
-"""What JavaScript trims."""
+from ctxtest.files.tree import Unreadable
+from ctxtest.formats.javascript import WHITESPACE
+from ctxtest.formats.text import line_number
+from ctxtest.formats.yaml_tree import InvalidYaml, YamlSyntax
+from ctxtest.formats.yaml_values import DECIMAL, RepeatedKey, UnknownTag, YamlDialect, parse_yaml
 
 _MAX_REPAIRED_LINES = 5000  # Each may cost a parse of its own.
 _OPENING = re.compile(r"\ufeff?---[^\S\n]*+\n")
@@ -15,11 +16,12 @@ _KEY = re.compile(r"""["']?([\w-]++)["']?[ \t]*+:(?:\s|$)""")
 
 
 class Split(NamedTuple):
+    """A Markdown file, divided into its frontmatter and its body."""
+
     header: str | None
     """The text between the dashes. It starts on line 2. None where the file has no frontmatter."""
     body: str
     """All that follows the closing dashes and their whitespace, or the whole text."""
-    body_offset: int = 0
     body_line: int = 1
     closing_line: int = 0
     """The line of the closing dashes."""
@@ -27,6 +29,8 @@ class Split(NamedTuple):
 
 
 class Fields(NamedTuple):
+    """The fields that Claude Code gets out of a header, and where they are written."""
+
     values: Mapping[str, object]
     """Strings, booleans, floats, None, lists and dicts. Aliases share their objects, so use `strings_in` to flatten."""
     lines: Mapping[str, tuple[int, int]]
@@ -37,6 +41,7 @@ class Fields(NamedTuple):
     """Where the YAML as written fails to parse. Set also when the repair succeeds."""
 
     def line_of(self, key: str) -> int | None:
+        """Return the line of the file on which `key` is written, or None."""
         return self.lines[key][0] if key in self.lines else None
 
 
@@ -44,43 +49,56 @@ NO_FIELDS = Fields({}, {})
 
 
 def split_frontmatter(text: str) -> Split:
-    """The header ends at the next `---`, even in the middle of a line."""
+    """Return the header and the body of `text`. The header ends at the next `---`, even in the middle of a line."""
     opening = _OPENING.match(text)
-    if not opening or (end := text.find("---", opening.end())) < 0:
+    if not opening:
+        return Split(None, text)
+    end = text.find("---", opening.end())
+    if end < 0:
         return Split(None, text)
     body = text[end + 3 :].lstrip(WHITESPACE)
-    offset = len(text) - len(body)
-    body_line, closing_line = text.count("\n", 0, offset) + 1, text.count("\n", 0, end) + 1
-    return Split(text[opening.end() : end], body, offset, body_line, closing_line, text[end - 1] != "\n")
+    return Split(
+        header=text[opening.end() : end],
+        body=body,
+        body_line=line_number(text, len(text) - len(body)),
+        closing_line=line_number(text, end),
+        closes_mid_line=text[end - 1] != "\n",
+    )
 
 
 def parse_fields(header: str | None) -> Fields:
-    """YAML that does not parse is repaired once. If that fails too, every field is lost."""
+    """Return the fields of a header. Raises Unreadable for one that is past our own limits.
+
+    Claude Code repairs YAML that does not parse, once. If that fails too, every field is lost.
+    """
     if not header:
         return NO_FIELDS
-    lines, error_line = _key_lines(header), None
+    lines = _key_lines(header)
+    error_line = None
     try:
-        parsed = parse_yaml(header)
+        parsed = parse_yaml(header, _YAML).value
     except InvalidYaml as error:
         error_line = error.line + 1
         try:
-            parsed = parse_yaml(_repair(header))
+            parsed = parse_yaml(_repair(header), _YAML).value
         except InvalidYaml:
-            return Fields({}, lines, True, error_line)
+            return Fields({}, lines, lost=True, error_line=error_line)
     if isinstance(parsed, dict):
-        return Fields(parsed, lines, False, error_line)
-    return Fields({}, lines, parsed is not None, error_line)
+        return Fields(parsed, lines, error_line=error_line)
+    return Fields({}, lines, lost=parsed is not None, error_line=error_line)
 
 
 def strings_in(value: object) -> list[str]:
-    """The strings of a value, through lists of any depth. A list that aliases repeat is entered once."""
-    found, pending, seen = [], [value], set()
+    """Return the strings of a value, through lists of any depth. A list that aliases repeat is entered once."""
+    found = []
+    pending = [value]
+    entered = set()
     while pending:
         item = pending.pop()
         if isinstance(item, str):
             found.append(item)
-        elif isinstance(item, list) and id(item) not in seen:
-            seen.add(id(item))
+        elif isinstance(item, list) and id(item) not in entered:
+            entered.add(id(item))
             pending += reversed(item)
     return found
 
@@ -89,17 +107,21 @@ def _key_lines(header: str) -> dict[str, tuple[int, int]]:
     lines: dict[str, tuple[int, int]] = {}
     key = None
     for number, line in enumerate(header.split("\n"), 2):
-        if found := _KEY.match(line):
+        found = _KEY.match(line)
+        if found:
             key = found[1]
             lines[key] = (number, number)
-        elif key and line.strip() and line[0] != "#":
+        elif key and line.strip() and not line.startswith("#"):
             lines[key] = (lines[key][0], number)
     return lines
 
 
 def _repair(header: str) -> str:
+    """Return the header with spaces for indenting tabs, and with quotes around values that YAML would misread."""
     lines = header.split("\n")
-    return "\n".join([*map(_repair_line, lines[:_MAX_REPAIRED_LINES]), *lines[_MAX_REPAIRED_LINES:]])
+    if len(lines) > _MAX_REPAIRED_LINES:
+        raise Unreadable(f"it has more than {_MAX_REPAIRED_LINES:,} lines of YAML that needs repair")
+    return "\n".join(_repair_line(line) for line in lines)
 
 
 def _repair_line(line: str) -> str:
@@ -120,7 +142,65 @@ def _needs_quotes(value: str) -> bool:
 
 
 def _is_flow_list(value: str) -> bool:
+    if not (value.startswith("[") and value.endswith("]")):
+        return False
     try:
-        return value[0] == "[" and value[-1] == "]" and isinstance(parse_yaml(value), list)
+        return isinstance(parse_yaml(value, _YAML).value, list)
     except InvalidYaml:
         return False
+
+
+def _without_inner_tabs(text: str) -> str:
+    """Return text for ruamel.yaml, which refuses tabs that YAML allows, and takes a NUL for the end."""
+    if "\t" in text:
+        lines = (line[:1] + line[1:].replace("\t", " ") if line.strip() else "" for line in text.split("\n"))
+        text = "\n".join(lines)
+    return text.replace("\0", " ")
+
+
+class _OpenBlock(NamedTuple):
+    """A list or mapping that has not ended yet."""
+
+    column: int
+    """Of the innermost block that is written without brackets."""
+    in_brackets: bool
+
+
+def _check_indentation(stream: Sequence[Any], text: str) -> None:
+    """Raise InvalidYaml if a tab indents a block, or a quoted or bracketed value goes on too far left."""
+    from ruamel.yaml import events
+
+    tabbed_lines = {index for index, line in enumerate(text.split("\n")) if line.lstrip(" ").startswith("\t")}
+    parsed_text = _without_inner_tabs(text)
+    blocks = [_OpenBlock(-1, in_brackets=False)]
+    for event in stream:
+        block = blocks[-1]
+        if isinstance(event, events.CollectionStartEvent):
+            if block.in_brackets or event.flow_style:
+                blocks.append(_OpenBlock(block.column, in_brackets=True))
+            elif event.start_mark.line in tabbed_lines:
+                raise InvalidYaml(event.start_mark.line + 1)
+            else:
+                blocks.append(_OpenBlock(event.start_mark.column, in_brackets=False))
+        elif isinstance(event, events.CollectionEndEvent):
+            blocks.pop()
+        elif isinstance(event, events.ScalarEvent) and _is_too_far_left(event, block, parsed_text):
+            raise InvalidYaml(event.end_mark.line + 1)
+
+
+def _is_too_far_left(scalar: Any, block: _OpenBlock, text: str) -> bool:
+    if not block.in_brackets and scalar.style not in ("'", '"'):
+        return False
+    if block.in_brackets and scalar.start_mark.column <= block.column:
+        return True
+    later_lines = text[scalar.start_mark.index : scalar.end_mark.index].split("\n")[1:]
+    return any(len(line) - len(line.lstrip(" ")) <= block.column for line in later_lines if line.strip())
+
+
+_YAML = YamlDialect(
+    repeated_key=RepeatedKey.LAST_WINS,
+    unknown_tag=UnknownTag.DROPPED,
+    not_text=f"0x[0-9a-fA-F]++|0o[0-7]++|{DECIMAL}",
+    merges=True,
+    syntax=YamlSyntax(_without_inner_tabs, _check_indentation, allows_control_characters=True),
+)

@@ -5,8 +5,8 @@ from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple
 
 from ctxtest.agents.claude.comments import is_comment_block, outside_comments
-from ctxtest.agents.claude.frontmatter import WHITESPACE
 from ctxtest.agents.claude.markdown import MAX_NESTING, Blocks, parse_blocks, parse_inline, with_line_feeds
+from ctxtest.formats.javascript import WHITESPACE
 
 _MAX_WORD = 4096
 _MAX_REST = 200

@@ -6,12 +6,13 @@ from functools import lru_cache
 from itertools import accumulate
 from typing import NamedTuple
 
-from ctxtest.agents.claude.frontmatter import WHITESPACE, strings_in
+from ctxtest.agents.claude.frontmatter import strings_in
 from ctxtest.files import paths
 from ctxtest.files.project import Project, cached
 from ctxtest.findings import Code
 from ctxtest.formats.braces import MAX_EXPANSIONS, MAX_PATTERN_LENGTH, TOO_LONG, TOO_MANY, PatternTooLarge
 from ctxtest.formats.gitignore import gitignore_matcher, is_valid_pattern
+from ctxtest.formats.javascript import WHITESPACE
 from ctxtest.graph import Place, Problem
 
 _MAX_JUDGED = 200

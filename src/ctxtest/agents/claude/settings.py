@@ -1,24 +1,44 @@
 """The settings layers of one start folder, the environment that they produce, and what `.claude.json` records."""
 
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from typing import Any, NamedTuple
 
-from ctxtest.agents.claude.checkout import Checkout, find_checkout
+from ctxtest.agents.claude import AGENT
 from ctxtest.agents.claude.setting_types import mistyped_keys
-from ctxtest.agents.claude.settings_file import JsonFile, read_json
 from ctxtest.agents.kit.adapter import Launch
+from ctxtest.agents.kit.nodes import combine, unreadable_config
+from ctxtest.agents.kit.repository import main_checkout, marked_folder, shared_git_folder
+from ctxtest.agents.kit.settings import consulted, ignore_if_faulty, refuse_if_faulty, whole_file_ignored
 from ctxtest.files import paths
 from ctxtest.files.project import Project, cached
 from ctxtest.files.tree import Unreadable
 from ctxtest.findings import Code
-from ctxtest.graph import Cause, Gap, Place, Problem, Reason, Scope
+from ctxtest.formats.json_file import JsonDialect, JsonFault, JsonFile, read_json
+from ctxtest.formats.text import Decoding
+from ctxtest.formats.value_types import value_at
+from ctxtest.graph import Cause, Gap, Graph, Place, Problem, Reason, Scope
+
+JSON = JsonDialect(blank_is_empty=True, decoding=Decoding(marks=("utf-8", "utf-16-le")))
+"""How Claude Code parses all of its JSON files."""
 
 _TRUE_WORDS = ("1", "yes", "on", "true")
 _FALSE_WORDS = ("0", "no", "off", "false")
 _BARE_MODES = ("CLAUDE_CODE_SIMPLE", "CLAUDE_CODE_SAFE_MODE")
+_ALL_SCOPES = tuple(Scope)
 
 NOT_FOR_PROJECTS = ("CLAUDE_CONFIG_DIR", "CLAUDE_CODE_DISABLE_ATTACHMENTS", *_BARE_MODES)
 """The variables that a project's `env` can neither set nor clear."""
+
+
+class Checkout(NamedTuple):
+    """The Git checkout around a start folder."""
+
+    git_root: str | None
+    """The nearest folder with a `.git` entry."""
+    main: str | None
+    """The main checkout, or the bare repository, when `git_root` is a linked worktree."""
+    project_root: str
+    """What memory, approval and local settings are filed under: `main`, else `git_root`, else the start folder."""
 
 
 class Layer(NamedTuple):
@@ -33,18 +53,19 @@ class Layer(NamedTuple):
 
     @property
     def data(self) -> Mapping[str, Any]:
-        return self.file.data
+        return self.file.values
 
     def get(self, *keys: str) -> "Setting | None":
-        value: Any = self.data
-        for key in keys:
-            if not isinstance(value, dict) or key not in value:
-                return None
-            value = value[key]
-        return Setting(value, self, keys)
+        """Return the setting under `keys`, even if its value is null, or None if it is not written."""
+        holder = self.file.get(*keys[:-1])
+        if not isinstance(holder, dict) or keys[-1] not in holder:
+            return None
+        return Setting(holder[keys[-1]], self, keys)
 
 
 class Setting(NamedTuple):
+    """One value, and where it is written."""
+
     value: Any
     layer: Layer
     keys: tuple[str, ...]
@@ -55,6 +76,8 @@ class Setting(NamedTuple):
 
 
 class Settings(NamedTuple):
+    """All the configuration that applies in one start folder."""
+
     config_dir: str
     managed_dir: str
     checkout: Checkout
@@ -70,39 +93,50 @@ class Settings(NamedTuple):
     gaps: tuple[Gap, ...]
     refusal: Reason | None
 
-    def each(self, *keys: str, scopes: Collection[Scope] = tuple(Scope)) -> list[Setting]:
-        """What each layer says, lowest priority first."""
-        return [found for layer in self.layers if layer.scope in scopes and (found := layer.get(*keys))]
+    def each(self, *keys: str, scopes: Collection[Scope] = _ALL_SCOPES) -> list[Setting]:
+        """Return what each layer says under `keys`, lowest priority first."""
+        found = (layer.get(*keys) for layer in self.layers if layer.scope in scopes)
+        return [setting for setting in found if setting]
 
-    def value(self, *keys: str, scopes: Collection[Scope] = tuple(Scope)) -> Setting | None:
-        """A single value: the highest layer wins."""
+    def value(self, *keys: str, scopes: Collection[Scope] = _ALL_SCOPES) -> Setting | None:
+        """Return what the highest layer says under `keys`."""
         found = self.each(*keys, scopes=scopes)
         return found[-1] if found else None
 
-    def strings(self, *keys: str, scopes: Collection[Scope] = tuple(Scope)) -> list[Setting]:
-        """The string items of a list, which accumulate across layers."""
-        lists = (found for found in self.each(*keys, scopes=scopes) if isinstance(found.value, list))
-        return [Setting(item, at.layer, (*keys, item)) for at in lists for item in at.value if isinstance(item, str)]
+    def strings(self, *keys: str, scopes: Collection[Scope] = _ALL_SCOPES) -> list[Setting]:
+        """Return the string items of a list, which accumulate across layers."""
+        items = []
+        for layer in self.layers:
+            if layer.scope in scopes:
+                items += [Setting(item, layer, (*keys, item)) for item in layer.file.strings(*keys)]
+        return items
 
-    def entries(self, *keys: str, scopes: Collection[Scope] = tuple(Scope)) -> dict[str, Setting]:
-        """A map, merged by key."""
-        maps = (found for found in self.each(*keys, scopes=scopes) if isinstance(found.value, dict))
-        return {key: Setting(value, at.layer, (*keys, key)) for at in maps for key, value in at.value.items()}
+    def entries(self, *keys: str, scopes: Collection[Scope] = _ALL_SCOPES) -> dict[str, Setting]:
+        """Return the entries of a map, which the layers override key by key."""
+        merged = {}
+        for setting in self.each(*keys, scopes=scopes):
+            if isinstance(setting.value, dict):
+                for key, value in setting.value.items():
+                    merged[key] = Setting(value, setting.layer, (*keys, key))
+        return merged
 
     def flag(self, variable: str) -> bool | None:
-        """None unless the variable is a word for true or for false."""
+        """Return whether a variable is a word for true or a word for false, or None if it is neither."""
         word = self.env.get(variable, "").strip().lower()
-        return word in _TRUE_WORDS if word in _TRUE_WORDS + _FALSE_WORDS else None
+        if word in _TRUE_WORDS:
+            return True
+        return False if word in _FALSE_WORDS else None
 
     def switch(self, *variables: str) -> Reason | None:
-        """The reason for what is turned off, if one of these variables is true."""
-        for variable in filter(self.flag, variables):
-            scopes = (Scope.USER, Scope.MANAGED) if variable in NOT_FOR_PROJECTS else tuple(Scope)
-            setting = self.value("env", variable, scopes=scopes)
-            where = "the `env` setting" if setting else "the environment"
-            why = f"{variable} is set in {where}, which turns this off."
-            return Reason(Cause.EXCLUDED, why, f"Remove {variable} from {where}.", setting.place if setting else None)
-        return None
+        """Return the reason for what these variables turn off, or None if none of them is true."""
+        variable = next(filter(self.flag, variables), None)
+        if variable is None:
+            return None
+        scopes = (Scope.USER, Scope.MANAGED) if variable in NOT_FOR_PROJECTS else _ALL_SCOPES
+        setting = self.value("env", variable, scopes=scopes)
+        where = "the `env` setting" if setting else "the environment"
+        why = f"{variable} is set in {where}, which turns this off."
+        return Reason(Cause.EXCLUDED, why, f"Remove {variable} from {where}.", setting.place if setting else None)
 
     @property
     def bare_mode(self) -> Reason | None:
@@ -110,10 +144,8 @@ class Settings(NamedTuple):
         return self.switch(*_BARE_MODES)
 
     def records(self, key: str, folder: str | None = None) -> bool:
-        """Whether `.claude.json` has `key: true` for `folder`, by default the project root."""
-        projects = self.state.data.get("projects")
-        project = projects.get(folder or self.checkout.project_root) if isinstance(projects, dict) else None
-        return isinstance(project, dict) and project.get(key) is True
+        """Return whether `.claude.json` has `key: true` for `folder`, by default the project root."""
+        return value_at(self.state.values, "projects", folder or self.checkout.project_root, key) is True
 
     @property
     def trusted(self) -> bool:
@@ -125,133 +157,141 @@ class Settings(NamedTuple):
 
     @property
     def skill_usage(self) -> Mapping[str, Any]:
-        usage = self.state.data.get("skillUsage")
+        usage = self.state.get("skillUsage")
         return usage if isinstance(usage, dict) else {}
 
 
+def read_config(project: Project, path: str) -> JsonFile | None:
+    """Return one of Claude Code's JSON files, or None where there is none. It takes a folder for no file."""
+    file = read_json(project, path, JSON)
+    if not file.exists or file.fault is JsonFault.FOLDER:
+        return None
+    return file
+
+
 def load_settings(launch: Launch) -> Settings:
+    """Return the settings of the launch's start folder."""
     return _load(launch.project, launch.cwd)
 
 
-class _Loaded(NamedTuple):
-    path: str
+class _LoadedFile(NamedTuple):
+    """What one settings file adds: its faults, and a layer unless it is void."""
+
+    graph: Graph
     layer: Layer | None = None
-    problems: tuple[Problem, ...] = ()
-    gap: Gap | None = None
-    refusal: Reason | None = None
 
 
 @cached
 def _load(project: Project, cwd: str) -> Settings:
-    machine, checkout = project.machine, find_checkout(project, cwd)
+    machine = project.machine
+    checkout = _find_checkout(project, cwd)
     managed_dir = machine.managed_folder(
         linux="/etc/claude-code", macos="/Library/Application Support/ClaudeCode", windows="C:/Program Files/ClaudeCode"
     )
+    # The settings can move the config folder, but not the place that they and `.claude.json` are read from.
     first_config_dir = _config_dir(project, cwd, machine.env)
-    scope_of: dict[str, Scope] = {paths.join(first_config_dir, "settings.json"): Scope.USER}
+    scope_of = {paths.join(first_config_dir, "settings.json"): Scope.USER}
     for path in _project_files(project, cwd, checkout):
         scope_of.setdefault(path, Scope.PROJECT)
-    loaded = [found for path, scope in scope_of.items() if (found := _load_layer(project, path, scope))]
+    loaded = [_load_layer(project, path, scope) for path, scope in scope_of.items()]
     loaded += _load_managed(project, managed_dir)
-    layers = tuple(found.layer for found in loaded if found.layer)
+    layers = tuple(each.layer for each in loaded if each.layer)
+
     state_dir = first_config_dir if machine.env.get("CLAUDE_CONFIG_DIR") else machine.home
     state_path = paths.join(state_dir, ".claude.json")
-    if state := read_json(project, state_path):
-        loaded.append(_fault_of_vital(project, state) or _Loaded(state_path))
-    env = {**machine.env, **dict(_variables(layers))}
+    state = read_config(project, state_path) or JsonFile(state_path, {}, exists=False)
+    graph = combine([*(each.graph for each in loaded), refuse_if_faulty(project, state, JSON)])
+
+    env = {**machine.env, **_variables(layers)}
     return Settings(
         config_dir=_config_dir(project, cwd, env),
         managed_dir=managed_dir,
         checkout=checkout,
         layers=layers,
         env=env,
-        state=state or JsonFile(state_path, {}),
-        configs=tuple(found.path for found in loaded),
-        problems=tuple(problem for found in loaded for problem in found.problems),
-        gaps=tuple(found.gap for found in loaded if found.gap),
-        refusal=next((found.refusal for found in loaded if found.refusal), None),
+        state=state,
+        configs=graph.configs,
+        problems=graph.problems,
+        gaps=graph.gaps,
+        refusal=graph.refusal,
     )
+
+
+def _find_checkout(project: Project, cwd: str) -> Checkout:
+    git_root = marked_folder(project, cwd)
+    if git_root is None:
+        return Checkout(None, None, cwd)
+    main = main_checkout(project, git_root) or shared_git_folder(project, git_root)
+    if main is None:
+        return Checkout(git_root, None, git_root)
+    main = project.tree.resolve(main)
+    return Checkout(git_root, main, main)
 
 
 def _config_dir(project: Project, cwd: str, env: Mapping[str, str]) -> str:
-    return paths.normalize(paths.join(cwd, env.get("CLAUDE_CONFIG_DIR") or paths.join(project.machine.home, ".claude")))
+    written = env.get("CLAUDE_CONFIG_DIR") or paths.join(project.machine.home, ".claude")
+    return project.machine.path_from(written, cwd, expands_home=False)
 
 
-def _project_files(project: Project, cwd: str, checkout: Checkout) -> Iterator[str]:
-    yield paths.join(cwd, ".claude/settings.json")
-    yield paths.join(cwd, ".claude/settings.local.json")
+def _project_files(project: Project, cwd: str, checkout: Checkout) -> list[str]:
+    files = [paths.join(cwd, ".claude/settings.json"), paths.join(cwd, ".claude/settings.local.json")]
     if checkout.project_root != project.machine.home:
-        yield paths.join(checkout.project_root, ".claude/settings.local.json")
+        files.append(paths.join(checkout.project_root, ".claude/settings.local.json"))
+    return files
 
 
-def _variables(layers: tuple[Layer, ...]) -> Iterator[tuple[str, str]]:
+def _variables(layers: Iterable[Layer]) -> dict[str, str]:
+    """Return the environment variables that the layers set, as JavaScript turns their values into text."""
+    variables = {}
     for layer in layers:
         for name, value in layer.data.get("env", {}).items():
-            if name not in NOT_FOR_PROJECTS or layer.scope is not Scope.PROJECT:
-                yield name, str(value).lower() if isinstance(value, bool) else str(value)
+            if layer.scope is Scope.PROJECT and name in NOT_FOR_PROJECTS:
+                continue
+            variables[name] = str(value).lower() if isinstance(value, bool) else str(value)
+    return variables
 
 
 @cached
-def _load_managed(project: Project, managed_dir: str) -> list[_Loaded]:
-    drop_ins = paths.join(managed_dir, "managed-settings.d")
-    files, loaded = [paths.join(managed_dir, "managed-settings.json")], []
-    try:
-        names = project.tree.listing(drop_ins)
-        files += [paths.join(drop_ins, name) for name in names if name.endswith(".json") and name[0] != "."]
-    except Unreadable as error:
-        loaded.append(_unreadable(project, drop_ins, str(error)))
-    return loaded + [found for path in files if (found := _load_layer(project, path, Scope.MANAGED))]
-
-
-@cached
-def _load_layer(project: Project, path: str, scope: Scope) -> _Loaded | None:
-    file = read_json(project, path)
+def _load_layer(project: Project, path: str, scope: Scope) -> _LoadedFile:
+    """Return a user's or a project's settings file. One value of the wrong type makes all of it void."""
+    file = read_config(project, path)
     if file is None:
-        return None
-    if scope is Scope.MANAGED:
-        return _fault_of_vital(project, file) or _without_mistyped_keys(project, file)
-    if file.unreadable:
-        return _unreadable(project, path, file.unreadable)
-    if file.invalid:
-        fix = "Make it one strict JSON object, with no comments and no trailing commas."
-        return _voided(project, Place(path, file.invalid_line), file.invalid, fix)
-    for key, wanted in mistyped_keys(file.data).items():
-        return _voided(project, file.place(key), f"`{key}` has a value of the wrong type", f"Make `{key}` {wanted}.")
-    return _Loaded(path, Layer(scope, file))
+        return _LoadedFile(Graph())
+    graph = ignore_if_faulty(project, AGENT, file, JSON)
+    if file.fault or file.unreadable:
+        return _LoadedFile(graph)
+    for key, wanted in mistyped_keys(file.values).items():
+        because = f"`{key}` has a value of the wrong type"
+        problem = whole_file_ignored(AGENT, file.place(key), because, f"Make `{key}` {wanted}.")
+        return _LoadedFile(graph._replace(problems=(problem,)))
+    return _LoadedFile(graph, Layer(scope, file))
 
 
-def _without_mistyped_keys(project: Project, file: JsonFile) -> _Loaded:
-    mistyped = mistyped_keys(file.data)
-    problems = tuple(
-        Problem(
-            Code.IGNORED_SETTING,
-            file.place(key),
-            f"Claude Code ignores `{key}` in {project.display_path(file.path)}, because its value has the wrong type.",
-            f"Make `{key}` {wanted}.",
-        )
-        for key, wanted in mistyped.items()
-    )
-    data = {key: value for key, value in file.data.items() if key not in mistyped}
-    return _Loaded(file.path, Layer(Scope.MANAGED, file._replace(data=data)), problems)
+@cached
+def _load_managed(project: Project, managed_dir: str) -> list[_LoadedFile]:
+    drop_ins = paths.join(managed_dir, "managed-settings.d")
+    candidates = [paths.join(managed_dir, "managed-settings.json")]
+    loaded = []
+    try:
+        for name in project.tree.listing(drop_ins):
+            if name.endswith(".json") and not name.startswith("."):
+                candidates.append(paths.join(drop_ins, name))
+    except Unreadable as error:
+        loaded.append(_LoadedFile(unreadable_config(project, drop_ins, error)._replace(configs=(drop_ins,))))
+    files = (read_config(project, path) for path in candidates)
+    return loaded + [_managed_layer(project, file) for file in files if file]
 
 
-def _voided(project: Project, place: Place, because: str, fix: str) -> _Loaded:
-    message = f"Claude Code ignores every setting in {project.display_path(place.path)}, because {because}."
-    return _Loaded(place.path, problems=(Problem(Code.IGNORED_SETTING, place, message, fix),))
-
-
-def _fault_of_vital(project: Project, file: JsonFile) -> _Loaded | None:
-    """The fault, if any, of a file that Claude Code does not start without."""
-    if file.unreadable:
-        return _unreadable(project, file.path, file.unreadable)
-    if not file.invalid:
-        return None
-    why = f"Claude Code exits on reading {project.display_path(file.path)}, because {file.invalid}."
-    fix = "Make it one strict JSON object, with no comments and no trailing commas."
-    return _Loaded(file.path, refusal=Reason(Cause.INVALID, why, fix, Place(file.path, file.invalid_line)))
-
-
-def _unreadable(project: Project, path: str, because: str) -> _Loaded:
-    why = f"{project.display_path(path)} cannot be read ({because}), and its settings could change what loads."
-    reason = Reason(Cause.UNREADABLE, why, "Make it readable, or remove it.", Place(path))
-    return _Loaded(path, gap=Gap(reason, instructions=True, skills=True, removes=True))
+def _managed_layer(project: Project, file: JsonFile) -> _LoadedFile:
+    """Return a managed settings file. Broken JSON stops Claude Code, and a value of the wrong type is dropped alone."""
+    if file.fault or file.unreadable:
+        return _LoadedFile(refuse_if_faulty(project, file, JSON))
+    mistyped = mistyped_keys(file.values)
+    shown = project.display_path(file.path)
+    problems = []
+    for key, wanted in mistyped.items():
+        message = f"Claude Code ignores `{key}` in {shown}, because its value has the wrong type."
+        problems.append(Problem(Code.IGNORED_SETTING, file.place(key), message, f"Make `{key}` {wanted}.", subject=key))
+    values = {key: value for key, value in file.values.items() if key not in mistyped}
+    layer = Layer(Scope.MANAGED, file._replace(values=values))
+    return _LoadedFile(consulted(project, file)._replace(problems=tuple(problems)), layer)

@@ -5,11 +5,12 @@ import re
 from typing import NamedTuple
 
 from ctxtest.agents.claude.extensions import reasons
-from ctxtest.agents.claude.frontmatter import WHITESPACE, Fields, Split, parse_fields, split_frontmatter
+from ctxtest.agents.claude.frontmatter import Fields, Split, parse_fields, split_frontmatter
 from ctxtest.files.project import Project, cached
 from ctxtest.files.store import Entry
 from ctxtest.files.tree import Unreadable
 from ctxtest.findings import Code
+from ctxtest.formats.javascript import WHITESPACE
 from ctxtest.graph import NO_TEXT, Cause, Excerpt, Omission, Place, Problem, Reason
 
 MAX_SKILL_BYTES = 1_000_000
@@ -83,10 +84,11 @@ def read_document(project: Project, path: str, limit: int) -> Document | Reason:
         if (size := project.tree.size(path)) > limit:
             return reasons.too_large(project, path, size, limit)
         content = project.tree.read(path)
+        split = split_frontmatter(content.decode("utf-8-sig", "replace"))
+        fields = parse_fields(split.header)
     except Unreadable as error:
         return reasons.unreadable(project, path, error)
-    split = split_frontmatter(content.decode("utf-8-sig", "replace"))
-    return Document(path, split, parse_fields(split.header), _garbling(path, content))
+    return Document(path, split, fields, _garbling(path, content))
 
 
 def problem_for(path: str, reason: Reason) -> Problem:

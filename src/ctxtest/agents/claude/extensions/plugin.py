@@ -6,10 +6,11 @@ from typing import Any, NamedTuple
 from ctxtest.agents.claude.extensions import reasons
 from ctxtest.agents.claude.extensions.plugin_faults import Fault, manifest_fault
 from ctxtest.agents.claude.extensions.skill_folder import MANIFEST
-from ctxtest.agents.claude.settings_file import JsonFile, read_json
+from ctxtest.agents.claude.settings import read_config
 from ctxtest.files import paths
 from ctxtest.files.project import Project
 from ctxtest.findings import Code
+from ctxtest.formats.json_file import JsonFile
 from ctxtest.graph import Cause, Gap, Graph, Place, Problem, Reason, Scope
 
 
@@ -32,23 +33,23 @@ class Plugin(NamedTuple):
 def read_plugin(project: Project, name: str, root: str, boundary: str, entry: Mapping[str, Any]) -> Plugin:
     """`entry` is what the marketplace says about it."""
     path = paths.join(root, MANIFEST)
-    found = read_json(project, path)
+    found = read_config(project, path)
     manifest = found or JsonFile(path, {})
     off = _fault(project, root, manifest) if found else None
 
     def part(key: str, default: str) -> tuple[str, ...]:
-        listed = _paths(root, manifest.data.get(key))
+        listed = _paths(root, manifest.values.get(key))
         return tuple(
             dict.fromkeys(
-                [*(listed if key in manifest.data else [paths.join(root, default)]), *_paths(root, entry.get(key))]
+                [*(listed if key in manifest.values else [paths.join(root, default)]), *_paths(root, entry.get(key))]
             )
         )
 
-    skills = [*_paths(root, manifest.data.get("skills")), *_paths(root, entry.get("skills"))]
+    skills = [*_paths(root, manifest.values.get("skills")), *_paths(root, entry.get("skills"))]
     if not (entry.get("source") == "./" and entry.get("skills")):
         default = paths.join(root, "skills")
         skills.insert(0, default if project.tree.exists(default) or skills else root)
-    prefix = manifest.data.get("name")
+    prefix = manifest.values.get("name")
     report = _report(project, manifest, off)
     gaps = report.gaps if off else (*report.gaps, *_version_gaps(project, manifest))
     return Plugin(
@@ -62,7 +63,7 @@ def read_plugin(project: Project, name: str, root: str, boundary: str, entry: Ma
         styles=part("outputStyles", "output-styles"),
         off=off,
         rest=report._replace(gaps=gaps, configs=(path,) if found else ()),
-        dependencies=tuple(map(_dependency, _written(manifest.data.get("dependencies")))),
+        dependencies=tuple(map(_dependency, _written(manifest.values.get("dependencies")))),
     )
 
 
@@ -75,7 +76,7 @@ def failed(project: Project, plugin: Plugin, fault: Fault, place: Place) -> Plug
 
 def _version_gaps(project: Project, manifest: JsonFile) -> tuple[Gap, ...]:
     """Return a gap if a dependency has a `version`. Claude Code ignores a range that is written as `NAME@^1.0.0`."""
-    if not any(isinstance(item, dict) and "version" in item for item in _written(manifest.data.get("dependencies"))):
+    if not any(isinstance(item, dict) and "version" in item for item in _written(manifest.values.get("dependencies"))):
         return ()
     why = (
         f"{project.display_path(manifest.path)} asks for a version of a dependency, "
@@ -103,10 +104,10 @@ def _paths(root: str, value: object) -> list[str]:
 def _fault(project: Project, root: str, manifest: JsonFile) -> Reason | None:
     if manifest.unreadable:
         return reasons.unreadable(project, manifest.path, manifest.unreadable)
-    if manifest.invalid:
+    if manifest.fault:
         invalid = Fault("", "its plugin.json is no valid JSON object", "Make it strict JSON.")
-        return _failure(project, root, invalid, Place(manifest.path, manifest.invalid_line))
-    fault = manifest_fault(manifest.data)
+        return _failure(project, root, invalid, Place(manifest.path, manifest.fault_line))
+    fault = manifest_fault(manifest.values)
     return _failure(project, root, fault, manifest.place(fault.key)) if fault else None
 
 
@@ -120,7 +121,7 @@ def _report(project: Project, manifest: JsonFile, off: Reason | None) -> Graph:
         return Graph(gaps=(Gap(off, instructions=True, skills=True),))
     if off:
         return Graph(problems=(Problem(Code.SKIPPED_SKILL, off.place or Place(manifest.path), off.why, off.fix or ""),))
-    if isinstance(manifest.data.get("commands"), dict):
+    if isinstance(manifest.values.get("commands"), dict):
         why = f"{project.display_path(manifest.path)} defines its commands in a map, a form that is not modelled."
         reason = Reason(Cause.UNREADABLE, why, "List the command files instead.", manifest.place("commands"))
         return Graph(gaps=(Gap(reason, skills=True),))

@@ -8,8 +8,7 @@ from ctxtest.agents.claude.extensions.folders import switch_for
 from ctxtest.agents.claude.extensions.plugin import Plugin, failed, read_plugin
 from ctxtest.agents.claude.extensions.plugin_faults import Fault, catalogue_fault, entry_fault
 from ctxtest.agents.claude.extensions.skill_folder import MANIFEST
-from ctxtest.agents.claude.settings import Setting, Settings
-from ctxtest.agents.claude.settings_file import read_json
+from ctxtest.agents.claude.settings import Setting, Settings, read_config
 from ctxtest.agents.kit.adapter import Launch
 from ctxtest.agents.kit.nodes import combine
 from ctxtest.files import paths
@@ -163,12 +162,12 @@ class _Finder:
             self.parts.append(Graph(notes=(note,)))
 
     def _json(self, path: str) -> Mapping[str, Any]:
-        file = read_json(self._project, path)
+        file = read_config(self._project, path)
         if file is None:
             return {}
         gaps = [Gap(reasons.unreadable(self._project, path, file.unreadable), True, True)] if file.unreadable else []
         self.parts.append(Graph(gaps=tuple(gaps), configs=(path,)))
-        return file.data
+        return file.values
 
     def _absolute(self, path: str) -> str:
         return paths.normalize(paths.join(self._launch.cwd, path))

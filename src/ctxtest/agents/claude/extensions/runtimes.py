@@ -4,11 +4,11 @@ from collections.abc import Iterator, Sequence
 
 from ctxtest.agents.claude.extensions.plugin import Plugin
 from ctxtest.agents.claude.extensions.skill_folder import MANIFEST
-from ctxtest.agents.claude.settings import Settings
-from ctxtest.agents.claude.settings_file import JsonFile, read_json
+from ctxtest.agents.claude.settings import Settings, read_config
 from ctxtest.agents.kit.adapter import Launch
 from ctxtest.files import paths
 from ctxtest.files.project import Project, cached
+from ctxtest.formats.json_file import JsonFile
 from ctxtest.graph import Graph, Runtime, Scope
 
 
@@ -40,17 +40,17 @@ def _hook_scopes(settings: Settings) -> Sequence[Scope]:
 
 
 def _files(project: Project, candidates: Sequence[str]) -> list[JsonFile]:
-    return [file for path in dict.fromkeys(candidates) if (file := read_json(project, path))]
+    return [file for path in dict.fromkeys(candidates) if (file := read_config(project, path))]
 
 
 @cached
 def _servers(project: Project, path: str) -> list[Runtime]:
-    file = read_json(project, path)
+    file = read_config(project, path)
     return list(_named(file, "MCP server {}", "mcpServers")) if file else []
 
 
 def _named(file: JsonFile, label: str, *keys: str) -> Iterator[Runtime]:
-    entries: object = file.data
+    entries: object = file.values
     for key in keys:
         entries = entries.get(key) if isinstance(entries, dict) else None
     if isinstance(entries, dict):

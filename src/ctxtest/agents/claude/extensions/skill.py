@@ -6,12 +6,12 @@ from typing import NamedTuple
 
 from ctxtest.agents.claude.extensions.document import Document, as_text, read_document, skip_problems
 from ctxtest.agents.claude.extensions.graphs import switched_off, withheld
-from ctxtest.agents.claude.frontmatter import WHITESPACE
 from ctxtest.agents.claude.measures import first_units, units
 from ctxtest.agents.claude.path_patterns import PathPatterns, read_paths
 from ctxtest.agents.kit.nodes import combine
 from ctxtest.files import paths
 from ctxtest.files.project import Project
+from ctxtest.formats.javascript import WHITESPACE
 from ctxtest.graph import Cause, Excerpt, Graph, Kind, Node, Place, Reason, Scope, State
 
 _MAX_FALLBACK = 100

@@ -4,8 +4,7 @@ import glob
 import json
 from typing import Any
 
-from ctxtest.agents.claude.settings import Settings
-from ctxtest.agents.claude.settings_file import read_json
+from ctxtest.agents.claude.settings import Settings, read_config
 from ctxtest.files import paths
 from ctxtest.graph import Scope
 from ctxtest.runs.agents.claude.verify import keys
@@ -29,8 +28,8 @@ def fill_config_folder(stage: Stage, settings: Settings) -> None:
     # Claude Code tidies these as it starts, so it gets a copy.
     stage.copy(f"{CONFIG}/plugins", f"{real}/plugins", without=(".git", "node_modules"), keep_links=True)
     for route in ("plugins/known_marketplaces.json", "plugins/installed_plugins.json"):
-        if index := read_json(stage.project, f"{real}/{route}"):
-            moved = _relocated(dict(index.data), f"{real}/plugins", stage.path(f"{CONFIG}/plugins"))
+        if index := read_config(stage.project, f"{real}/{route}"):
+            moved = _relocated(dict(index.values), f"{real}/plugins", stage.path(f"{CONFIG}/plugins"))
             stage.write(f"{CONFIG}/{route}", json.dumps(moved))
 
 
@@ -50,7 +49,7 @@ def _user_settings(settings: Settings) -> dict[str, Any]:
 
 
 def _state(settings: Settings) -> dict[str, Any]:
-    projects = settings.state.data.get("projects")
+    projects = settings.state.values.get("projects")
     folders = projects if isinstance(projects, dict) else {}
     answers = {folder: {key: True for key in _ANSWERS if settings.records(key, folder)} for folder in folders}
     return {"projects": answers, "skillUsage": settings.skill_usage}

@@ -3,9 +3,9 @@
 from collections.abc import Collection, Iterator
 from typing import Any
 
-from ctxtest.agents.claude.settings import Settings
-from ctxtest.agents.claude.settings_file import JsonFile, read_json
+from ctxtest.agents.claude.settings import Settings, read_config
 from ctxtest.files import paths
+from ctxtest.formats.json_file import JsonFile
 from ctxtest.graph import Place, Scope
 from ctxtest.runs.agents.claude.verify import keys
 from ctxtest.runs.agents.recipe import Stage
@@ -17,12 +17,14 @@ def project_files(stage: Stage, settings: Settings) -> list[JsonFile]:
     """Even those predicted to be void: a guard should not rest on the prediction that is being tested."""
     root = settings.checkout.project_root
     places = (stage.cwd, "settings.json"), (stage.cwd, "settings.local.json"), (root, "settings.local.json")
-    found = (read_json(stage.project, paths.join(folder, f".claude/{name}")) for folder, name in dict.fromkeys(places))
+    found = (
+        read_config(stage.project, paths.join(folder, f".claude/{name}")) for folder, name in dict.fromkeys(places)
+    )
     return [file for file in found if file]
 
 
 def variables_in(file: JsonFile) -> list[str]:
-    return list(env) if isinstance(env := file.data.get("env"), dict) else []
+    return list(env) if isinstance(env := file.values.get("env"), dict) else []
 
 
 def refuse_unsafe(stage: Stage, settings: Settings) -> None:
@@ -32,7 +34,7 @@ def refuse_unsafe(stage: Stage, settings: Settings) -> None:
         raise stage.refusal(Place(servers), "with this file, MCP servers cannot be turned off")
     for layer in settings.layers:
         if layer.scope is Scope.MANAGED:
-            _check_managed(stage, read_json(stage.project, layer.path) or layer.file)
+            _check_managed(stage, read_config(stage.project, layer.path) or layer.file)
     for file in project_files(stage, settings):
         _check_project(stage, file)
     for file, value in _plugin_sources(stage, settings):
@@ -48,8 +50,8 @@ def _check_managed(stage: Stage, file: JsonFile) -> None:
 
 
 def _check_project(stage: Stage, file: JsonFile) -> None:
-    if file.invalid:
-        raise stage.refusal(Place(file.path, file.invalid_line), f"{file.invalid}, so what it runs is unknown")
+    if file.fault:
+        raise stage.refusal(Place(file.path, file.fault_line), f"it {file.fault}, so what it runs is unknown")
     _allow_only(stage, file, (*keys.CONTEXT, *keys.OVERRULED, *keys.IDLE), f"is not known to be safe, and {_RISK}")
     for name in variables_in(file):
         if name.upper().startswith("CLAUDE_CODE_USE_"):
@@ -57,7 +59,7 @@ def _check_project(stage: Stage, file: JsonFile) -> None:
 
 
 def _allow_only(stage: Stage, file: JsonFile, allowed: Collection[str], risk: str) -> None:
-    for key in file.data:
+    for key in file.values:
         if key not in allowed:
             raise stage.refusal(file.place(key), f"`{key}` {risk}")
 
@@ -65,14 +67,14 @@ def _allow_only(stage: Stage, file: JsonFile, allowed: Collection[str], risk: st
 def _plugin_sources(stage: Stage, settings: Settings) -> Iterator[tuple[JsonFile, Any]]:
     """Each marketplace that is declared, and each enabled plugin's entry in its catalogue."""
     files = [*(layer.file for layer in settings.layers), *project_files(stage, settings)]
-    declared = [(file, file.data.get("extraKnownMarketplaces")) for file in files]
-    if known := read_json(stage.project, paths.join(settings.config_dir, "plugins/known_marketplaces.json")):
-        declared.append((known, known.data))
+    declared = [(file, file.values.get("extraKnownMarketplaces")) for file in files]
+    if known := read_config(stage.project, paths.join(settings.config_dir, "plugins/known_marketplaces.json")):
+        declared.append((known, known.values))
     yield from declared
-    enabled = {key.partition("@")[0] for file in files for key in _table(file.data.get("enabledPlugins"))}
+    enabled = {key.partition("@")[0] for file in files for key in _table(file.values.get("enabledPlugins"))}
     for market in (_table(market) for _, markets in declared for market in _table(markets).values()):
         for catalogue in _catalogues(stage, market):
-            entries = catalogue.data.get("plugins")
+            entries = catalogue.values.get("plugins")
             for entry in map(_table, entries if isinstance(entries, list) else ()):
                 if str(entry.get("name")) in enabled:
                     yield catalogue, {key: entry[key] for key in ("source", "headersHelper") if key in entry}
@@ -83,7 +85,7 @@ def _catalogues(stage: Stage, market: dict[str, Any]) -> Iterator[JsonFile]:
         if isinstance(written, str):
             path = paths.join(stage.cwd, stage.project.machine.expand_home(written))
             candidates = (path, f"{path}/.claude-plugin/marketplace.json")
-            yield from filter(None, (read_json(stage.project, candidate) for candidate in candidates))
+            yield from filter(None, (read_config(stage.project, candidate) for candidate in candidates))
 
 
 def _command_in(value: Any) -> str | None:
