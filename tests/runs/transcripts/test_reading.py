@@ -6,8 +6,8 @@ from ctxtest.errors import ContextTestError
 from ctxtest.runs.agents.transcript_formats import find_transcripts, open_transcript
 from ctxtest.runs.events import Event, EventKind
 from ctxtest.runs.transcripts import backlog, records
-from ctxtest.runs.transcripts.fields import resolve
 from ctxtest.runs.transcripts.reader import MOST_GAPS
+from ctxtest.runs.transcripts.records import resolve
 from tests.support.cases import FIXTURES
 
 STREAM = (FIXTURES / "transcripts/claude/files/stream.jsonl").read_text()

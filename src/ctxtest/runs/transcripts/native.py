@@ -6,7 +6,9 @@ from ctxtest.files.nested import value_at
 from ctxtest.runs.events import CLASSES, Blind, Blindness, CallStatus, Event, EventKind, PathUse, Transcript, Usage
 from ctxtest.runs.shell.effects import skills_read
 from ctxtest.runs.transcripts.calls import with_shell_effects
-from ctxtest.runs.transcripts.fields import (
+from ctxtest.runs.transcripts.native_keys import FLAGS, fault_in
+from ctxtest.runs.transcripts.reader import Reader
+from ctxtest.runs.transcripts.records import (
     Record,
     as_text,
     list_at,
@@ -17,8 +19,6 @@ from ctxtest.runs.transcripts.fields import (
     time_at,
     total_of,
 )
-from ctxtest.runs.transcripts.native_keys import FLAGS, fault_in
-from ctxtest.runs.transcripts.reader import Reader
 
 FORMAT, VERSION = "context-test-events", 1
 _BLIND = {each.name.lower(): each for each in Blind}

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from ctxtest.runs.events import CLASSES, CallStatus, EventKind
-from ctxtest.runs.transcripts.fields import Record, number_at, text_at, time_at
+from ctxtest.runs.transcripts.records import Record, number_at, text_at, time_at
 
 FLAGS = ("is_read_only", "is_question", "is_answer", "is_accepted")
 _Test = Callable[[object], object]

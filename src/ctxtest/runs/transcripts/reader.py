@@ -4,9 +4,8 @@ from collections.abc import Iterator
 
 from ctxtest.runs.events import MAIN, Blind, Blindness, CallStatus, Event, EventKind, Usage
 from ctxtest.runs.transcripts.backlog import Backlog, Item
-from ctxtest.runs.transcripts.fields import Record, resolve
 from ctxtest.runs.transcripts.merging import Merger
-from ctxtest.runs.transcripts.records import records, refuse_if_too_large
+from ctxtest.runs.transcripts.records import Record, records, refuse_if_too_large, resolve
 
 MOST_GAPS = 20
 MAX_MODELS = 100

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from ctxtest.runs.transcripts.fields import Record, content_at, list_at, record_at, text_at
+from ctxtest.runs.transcripts.records import Record, content_at, list_at, record_at, text_at
 
 _TEXT_KEYS = {
     "skill_listing": "content",

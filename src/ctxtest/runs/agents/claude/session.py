@@ -5,9 +5,10 @@ from ctxtest.runs.agents.claude.attachments import injected
 from ctxtest.runs.agents.claude.subagents import UNNAMED, Subagent, forked_skill, subagent_at, subagents_of
 from ctxtest.runs.agents.claude.tools import BODY_START, folder_of_skill, skill_names
 from ctxtest.runs.events import MAIN, Blind, CallStatus, Event, EventKind, PathUse, Usage
-from ctxtest.runs.transcripts.fields import (
+from ctxtest.runs.transcripts.records import (
     Record,
     content_at,
+    head,
     list_at,
     number_at,
     record_at,
@@ -16,7 +17,6 @@ from ctxtest.runs.transcripts.fields import (
     time_at,
     total_of,
 )
-from ctxtest.runs.transcripts.records import head
 
 _CONVERSATION = ("user", "assistant", "attachment", "system")
 _REPEATS = ("call-started", "tools-used", "queue-operation", "last-prompt", "progress", "summary", "atis-latch")

@@ -7,7 +7,7 @@ from ctxtest.runs.agents.claude import messages
 from ctxtest.runs.agents.claude.subagents import UNNAMED
 from ctxtest.runs.agents.claude.totals import StreamTotals
 from ctxtest.runs.events import Blind, CallStatus, Event, EventKind, Usage
-from ctxtest.runs.transcripts.fields import (
+from ctxtest.runs.transcripts.records import (
     Record,
     content_at,
     list_at,

@@ -6,8 +6,7 @@ from glob import escape, glob
 from typing import NamedTuple
 
 from ctxtest.runs.agents.claude.tools import folder_of_skill
-from ctxtest.runs.transcripts.fields import content_at, text_at
-from ctxtest.runs.transcripts.records import head
+from ctxtest.runs.transcripts.records import content_at, head, text_at
 
 UNNAMED = "subagent"
 

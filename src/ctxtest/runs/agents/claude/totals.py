@@ -8,7 +8,7 @@ import re
 
 from ctxtest.runs.agents.claude.messages import TOKEN_COUNTS, tokens_of_models
 from ctxtest.runs.events import Usage
-from ctxtest.runs.transcripts.fields import Record, number_at, record_at, text_at, total_of
+from ctxtest.runs.transcripts.records import Record, number_at, record_at, text_at, total_of
 
 _FIRST_TO_RESTORE_TOTALS = (2, 1, 277)
 _TURN_USAGE = "model_usage_since_last_result"

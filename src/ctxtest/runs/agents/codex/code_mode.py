@@ -3,8 +3,8 @@
 from ctxtest.runs.agents.codex.calls import SHELL_TOOLS, from_call, is_blocked
 from ctxtest.runs.agents.codex.script import ScriptCall, parse_script
 from ctxtest.runs.events import CallStatus, Event, EventKind
-from ctxtest.runs.transcripts.fields import text_at
 from ctxtest.runs.transcripts.reader import Reader
+from ctxtest.runs.transcripts.records import text_at
 
 _LEAVE_ITEMS = (*SHELL_TOOLS, "apply_patch")
 _MOST_PLACES = 100

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from ctxtest.runs.events import Event
-from ctxtest.runs.transcripts.fields import Record, list_at, text_at, texts_at
+from ctxtest.runs.transcripts.records import Record, list_at, text_at, texts_at
 
 _SKILL = re.compile(r"<skill>\s*<name>([^<]*)</name>")
 _INJECTED = ("# AGENTS.md instructions", "<user_instructions>", "<environment_context>", "<skill>")

@@ -7,19 +7,20 @@ from ctxtest.runs.agents.codex.code_mode import RunningScript, running_key
 from ctxtest.runs.agents.codex.context import agent_message_text, injected, spoken
 from ctxtest.runs.agents.codex.threads import is_subagent_meta, rollout_of, spawned_thread
 from ctxtest.runs.events import MAIN, Blind, CallStatus, Event, EventKind
-from ctxtest.runs.transcripts.fields import (
+from ctxtest.runs.transcripts.reader import Reader
+from ctxtest.runs.transcripts.records import (
     Record,
     as_text,
     content_at,
+    head,
     number_at,
     record_at,
+    records,
     text_at,
     texts_at,
     time_at,
     total_of,
 )
-from ctxtest.runs.transcripts.reader import Reader
-from ctxtest.runs.transcripts.records import head, records
 from ctxtest.runs.transcripts.service_errors import service_error, status_in
 
 _NO_ACTION = re.compile(

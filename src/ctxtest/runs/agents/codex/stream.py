@@ -4,8 +4,8 @@ import re
 
 from ctxtest.runs.agents.codex.calls import from_item, item_status
 from ctxtest.runs.events import Blind, Event, EventKind
-from ctxtest.runs.transcripts.fields import Record, as_text, record_at, text_at, total_of
 from ctxtest.runs.transcripts.reader import Reader
+from ctxtest.runs.transcripts.records import Record, as_text, record_at, text_at, total_of
 from ctxtest.runs.transcripts.service_errors import service_error, status_in
 
 _LEFT_OUT = {

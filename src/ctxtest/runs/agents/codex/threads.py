@@ -6,7 +6,7 @@ import re
 
 from ctxtest.files.nested import value_at
 from ctxtest.runs.agents.codex.calls import decoded
-from ctxtest.runs.transcripts.fields import Record, content_at, text_at
+from ctxtest.runs.transcripts.records import Record, content_at, text_at
 
 
 def is_subagent_meta(meta: Record) -> bool:

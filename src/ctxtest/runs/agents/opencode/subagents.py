@@ -5,8 +5,7 @@ import re
 from collections.abc import Callable
 
 from ctxtest.runs.events import Usage
-from ctxtest.runs.transcripts.fields import Record, list_at, number_at, record_at, text_at, total_of
-from ctxtest.runs.transcripts.records import records
+from ctxtest.runs.transcripts.records import Record, list_at, number_at, record_at, records, text_at, total_of
 
 USAGE_RECORD = "subagent_usage"
 """The type of the record that we add to OpenCode's output for each subagent."""

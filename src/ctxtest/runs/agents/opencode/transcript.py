@@ -8,7 +8,8 @@ from ctxtest.runs.shell import analyze
 from ctxtest.runs.shell.effects import searched_file, skills_read
 from ctxtest.runs.shell.patches import patched_files
 from ctxtest.runs.transcripts.backlog import MOST_CHARACTERS, MOST_ITEMS
-from ctxtest.runs.transcripts.fields import (
+from ctxtest.runs.transcripts.reader import Reader
+from ctxtest.runs.transcripts.records import (
     Record,
     as_text,
     list_at,
@@ -19,7 +20,6 @@ from ctxtest.runs.transcripts.fields import (
     texts_at,
     total_of,
 )
-from ctxtest.runs.transcripts.reader import Reader
 from ctxtest.runs.transcripts.service_errors import service_error
 
 _TYPES = ("step_start", "step_finish", "text", "reasoning", "tool_use", "error")
