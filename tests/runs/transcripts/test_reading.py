@@ -5,7 +5,7 @@ import pytest
 from ctxtest.errors import ContextTestError
 from ctxtest.runs.agents.transcript_formats import find_transcripts, open_transcript
 from ctxtest.runs.events import Event, EventKind
-from ctxtest.runs.transcripts import backlog, records
+from ctxtest.runs.transcripts import reader, records
 from ctxtest.runs.transcripts.reader import MOST_GAPS
 from ctxtest.runs.transcripts.records import resolve
 from tests.support.cases import FIXTURES
@@ -56,9 +56,9 @@ def test_another_file_is_refused_when_named_and_passed_over_in_a_folder(tmp_path
         find_transcripts([str(tmp_path / "a.jsonl")])
 
 
-@pytest.mark.parametrize(("size", "most"), [(0, backlog.MOST_ITEMS), (backlog.MOST_CHARACTERS // 4, 4)])
+@pytest.mark.parametrize(("size", "most"), [(0, reader.MOST_ITEMS), (reader.MOST_CHARACTERS // 4, 4)])
 def test_calls_without_results_do_not_pile_up(size, most):
-    held, released = backlog.Backlog(), []
+    held, released = reader.Backlog(), []
     for line in range(most + 3):
         held.add(Event("a", line, EventKind.TOOL, input="x" * size), str(line))
         released += held.release()

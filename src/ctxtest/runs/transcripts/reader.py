@@ -1,11 +1,112 @@
-"""What all readers share. A format's reader says what each record means, and this makes a Transcript of that."""
+"""The base of all readers. A format's reader says what each record means, and this puts the events in order."""
 
-from collections.abc import Iterator
+import heapq
+import math
+from collections import deque
+from collections.abc import Callable, Iterator
+from itertools import count
 
 from ctxtest.runs.events import MAIN, Blind, Blindness, CallStatus, Event, EventKind, Usage
-from ctxtest.runs.transcripts.backlog import Backlog, Item
-from ctxtest.runs.transcripts.merging import Merger
 from ctxtest.runs.transcripts.records import Record, records, refuse_if_too_large, resolve
+
+Item = Event | Blindness
+"""A Blindness among events is a gap at that place."""
+
+MOST_ITEMS = 5_000
+MOST_CHARACTERS = 8_000_000
+
+
+class _Slot:
+    __slots__ = ("items", "key", "size")
+
+    def __init__(self, key: str | None) -> None:
+        self.key, self.size = key, 0
+        self.items: tuple[Item, ...] = ()
+
+
+class Backlog:
+    """Past its bounds, the oldest call leaves as it is, without its result."""
+
+    def __init__(self) -> None:
+        self._slots: deque[_Slot] = deque()
+        self._waiting: dict[str, _Slot] = {}
+        self._size = 0
+        self.has_overflowed = False
+
+    def add(self, item: Item, key: str | None = None) -> None:
+        self._slots.append(slot := _Slot(key))
+        self._fill(slot, (item,))
+        if key is not None:
+            if earlier := self._waiting.get(key):
+                earlier.key = None
+            self._waiting[key] = slot
+
+    def waiting(self, key: str) -> Event | None:
+        slot = self._waiting.get(key)
+        return slot.items[0] if slot and isinstance(slot.items[0], Event) else None
+
+    def settle(self, key: str, *events: Event) -> None:
+        """Puts any number of events in the place of the one that waits."""
+        if slot := self._waiting.pop(key, None):
+            slot.key = None
+            self._fill(slot, events)
+
+    def release(self, *, everything: bool = False) -> Iterator[Item]:
+        while self._slots:
+            is_full = len(self._slots) > MOST_ITEMS or self._size > MOST_CHARACTERS
+            if (key := self._slots[0].key) is not None:
+                if not (everything or (is_full and len(self._slots) > 1)):
+                    return
+                self.has_overflowed |= is_full
+                del self._waiting[key]
+            slot = self._slots.popleft()
+            self._size -= slot.size
+            yield from slot.items
+
+    def _fill(self, slot: _Slot, items: tuple[Item, ...]) -> None:
+        size = sum(_size(item) for item in items if isinstance(item, Event))
+        self._size += size - slot.size
+        slot.items, slot.size = items, size
+
+
+def _size(event: Event) -> int:
+    parts = len(event.commands) + len(event.reads) + len(event.writes)
+    return len(event.text) + len(event.input) + len(event.output) + sum(map(len, event.commands)) + 100 * parts
+
+
+Source = Callable[[], Iterator[Item]]
+
+
+class Merger:
+    """Each source keeps its own order. On a tie, the one that was added first goes first."""
+
+    def __init__(self) -> None:
+        self._heap: list[tuple[float, int, Item | None, Iterator[Item]]] = []
+        self._ranks = count()
+
+    def add(self, source: Source) -> None:
+        """Its file stays closed until its time comes: a long run has more subagents than a process may open files."""
+        times = (item.time for item in source() if isinstance(item, Event) and item.time is not None)
+        heapq.heappush(self._heap, (next(times, math.inf), next(self._ranks), None, source()))
+
+    def around(self, parent: Iterator[Item]) -> Iterator[Item]:
+        """Sources may be added while the parent is read."""
+        for item in parent:
+            if self._heap and isinstance(item, Event) and item.time is not None:
+                yield from self._before(item.time)
+            yield item
+        yield from self._before(None)
+
+    def _before(self, limit: float | None) -> Iterator[Item]:
+        while self._heap and (limit is None or self._heap[0][0] < limit):
+            time, rank, item, rest = heapq.heappop(self._heap)
+            if item is not None:
+                yield item
+            if (following := next(rest, None)) is not None:
+                if isinstance(following, Event) and following.time is not None:
+                    time = following.time
+                heapq.heappush(self._heap, (time, rank, following, rest))
+
 
 MOST_GAPS = 20
 MAX_MODELS = 100

@@ -7,8 +7,7 @@ from ctxtest.runs.events import Blind, CallStatus, Event, EventKind, PathUse, Us
 from ctxtest.runs.shell import analyze
 from ctxtest.runs.shell.effects import searched_file, skills_read
 from ctxtest.runs.shell.patches import patched_files
-from ctxtest.runs.transcripts.backlog import MOST_CHARACTERS, MOST_ITEMS
-from ctxtest.runs.transcripts.reader import Reader
+from ctxtest.runs.transcripts.reader import MOST_CHARACTERS, MOST_ITEMS, Reader
 from ctxtest.runs.transcripts.records import (
     Record,
     as_text,
