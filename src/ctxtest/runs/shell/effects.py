@@ -1,11 +1,11 @@
-"""Sums up a shell call."""
+"""The commands, reads and writes of a whole shell call."""
 
 import shlex
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
-from ctxtest.runs.events import PathUse
+from ctxtest.runs.events import Event, PathUse
 from ctxtest.runs.shell.programs import looks_like_file
 from ctxtest.runs.shell.walking import TooComplex, Walk
 from ctxtest.runs.shell.words import Word
@@ -83,3 +83,15 @@ def _distinct(uses: list[PathUse]) -> tuple[PathUse, ...]:
 
 
 _remembered = lru_cache(maxsize=1024)(_effects)
+
+
+def with_shell_effects(call: Event, command: str | list[str], folder: str | None, *, succeeded: bool) -> Event:
+    effects = analyze(command, folder, succeeded=succeeded)
+    return call._replace(
+        commands=effects.commands,
+        reads=effects.reads,
+        writes=effects.writes,
+        classes=effects.classes | {"shell"},
+        skills=effects.skills,
+        is_read_only=effects.is_read_only,
+    )

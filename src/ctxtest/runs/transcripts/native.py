@@ -4,8 +4,7 @@ from ctxtest.errors import ContextTestError
 from ctxtest.files import paths
 from ctxtest.files.nested import value_at
 from ctxtest.runs.events import CLASSES, Blind, Blindness, CallStatus, Event, EventKind, PathUse, Transcript, Usage
-from ctxtest.runs.shell.effects import skills_read
-from ctxtest.runs.transcripts.calls import with_shell_effects
+from ctxtest.runs.shell.effects import skills_read, with_shell_effects
 from ctxtest.runs.transcripts.native_keys import FLAGS, fault_in
 from ctxtest.runs.transcripts.reader import Reader
 from ctxtest.runs.transcripts.records import (

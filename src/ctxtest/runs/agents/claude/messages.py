@@ -6,7 +6,7 @@ from collections import OrderedDict
 from ctxtest.files.nested import value_at
 from ctxtest.runs.agents.claude import tools
 from ctxtest.runs.events import Blind, CallStatus, Event, EventKind
-from ctxtest.runs.transcripts.calls import with_shell_effects
+from ctxtest.runs.shell.effects import with_shell_effects
 from ctxtest.runs.transcripts.reader import Reader
 from ctxtest.runs.transcripts.records import Record, as_text, content_at, list_at, record_at, text_at, total_of
 from ctxtest.runs.transcripts.service_errors import service_error, status_in
