@@ -11,6 +11,8 @@ from ctxtest.runs.transcripts.reader import Reader
 from ctxtest.runs.transcripts.records import Record, as_text, content_at, list_at, record_at, text_at, total_of
 from ctxtest.runs.transcripts.service_errors import service_error, status_in
 
+UNNAMED = "subagent"
+"""The name of a subagent whose type the transcript does not give."""
 INTERRUPTED = "[Request interrupted by user"
 TOKEN_COUNTS = ("input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens", "output_tokens")
 _NOT_TYPED = ("<local-command-", "<task-notification>", "<bash-", "<ide_", "<teammate-message", INTERRUPTED)

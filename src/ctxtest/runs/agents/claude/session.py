@@ -1,8 +1,13 @@
-"""Claude Code's session file, with the files of its subagents."""
+"""The reader of Claude Code's session file, with its attachments and the files of its subagents."""
+
+import json
+import os
+from collections.abc import Iterator
+from glob import escape, glob
+from typing import NamedTuple
 
 from ctxtest.runs.agents.claude import messages
-from ctxtest.runs.agents.claude.attachments import injected
-from ctxtest.runs.agents.claude.subagents import UNNAMED, Subagent, forked_skill, subagent_at, subagents_of
+from ctxtest.runs.agents.claude.messages import UNNAMED
 from ctxtest.runs.agents.claude.tools import BODY_START, folder_of_skill, skill_names
 from ctxtest.runs.events import MAIN, Blind, CallStatus, Event, EventKind, PathUse, Usage
 from ctxtest.runs.transcripts.records import (
@@ -17,6 +22,69 @@ from ctxtest.runs.transcripts.records import (
     time_at,
     total_of,
 )
+
+
+class Subagent(NamedTuple):
+    path: str
+    id: str
+    type: str
+    call_id: str
+    """Empty for a forked skill."""
+
+
+def subagent_at(path: str) -> Subagent:
+    stem = os.path.splitext(path)[0]
+    try:
+        with open(f"{stem}.meta.json", "rb") as file:
+            meta = json.loads(file.read(1 << 20))
+    except (OSError, ValueError, RecursionError):
+        meta = None
+    agent_id = os.path.basename(stem).removeprefix("agent-")
+    return Subagent(path, agent_id, text_at(meta, "agentType"), text_at(meta, "toolUseId"))
+
+
+def subagents_of(path: str, session: str) -> list[Subagent]:
+    """They are in a folder named for the session, whose own file may have been renamed."""
+    by_id = [os.path.join(os.path.dirname(path), session)] if session.replace("-", "").isalnum() else []
+    for folder in (os.path.splitext(path)[0], *by_id):
+        if files := glob(os.path.join(escape(folder), "subagents", "**", "agent-*.jsonl"), recursive=True):
+            return [subagent_at(file) for file in sorted(files) if os.path.isfile(file)]
+    return []
+
+
+def forked_skill(subagent: Subagent) -> str:
+    """The folder name of the skill that this subagent is, if it is one."""
+    first = None if subagent.call_id else next(head(subagent.path, 1), None)
+    return folder_of_skill(content_at(first, "message", "content"))
+
+
+_TEXT_KEYS = {
+    "skill_listing": "content",
+    "agent_listing_delta": "addedLines",
+    "hook_success": "content",
+    "hook_additional_context": "content",
+    "prompt_snapshot": "systemPrompt",
+}
+
+
+def injected(record: Record) -> Iterator[tuple[str, str]]:
+    """Each piece of text, with the file that it is from, if any."""
+    attachment = record_at(record, "attachment")
+    match kind := text_at(attachment, "type"):
+        case "instructions":
+            yield from ((text_at(file, "content"), text_at(file, "path")) for file in list_at(attachment, "files"))
+        case "nested_memory":
+            yield text_at(attachment, "content", "content"), text_at(attachment, "path")
+        case "file":
+            yield text_at(attachment, "content", "file", "content"), text_at(attachment, "filename")
+        case "invoked_skills":
+            yield from ((text_at(skill, "content"), "") for skill in list_at(attachment, "skills"))
+        case _:
+            rendered = (content_at(each, "content") for each in list_at(record, "rendered"))
+            own = content_at(attachment, _TEXT_KEYS[kind]) if kind in _TEXT_KEYS else ""
+            if text := own or "\n".join(rendered):
+                yield text, ""
+
 
 _CONVERSATION = ("user", "assistant", "attachment", "system")
 _REPEATS = ("call-started", "tools-used", "queue-operation", "last-prompt", "progress", "summary", "atis-latch")

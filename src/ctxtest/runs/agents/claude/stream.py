@@ -4,7 +4,7 @@ import re
 
 from ctxtest.files import paths
 from ctxtest.runs.agents.claude import messages
-from ctxtest.runs.agents.claude.subagents import UNNAMED
+from ctxtest.runs.agents.claude.messages import UNNAMED
 from ctxtest.runs.agents.claude.totals import StreamTotals
 from ctxtest.runs.events import Blind, CallStatus, Event, EventKind, Usage
 from ctxtest.runs.transcripts.records import (
