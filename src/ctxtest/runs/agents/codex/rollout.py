@@ -1,11 +1,17 @@
-"""Codex's saved sessions. Most things are in them twice: as what the model sent, and as an item that happened."""
+"""The reader of Codex's saved sessions.
 
+Most things are in them twice: as what the model sent, and as an item that happened.
+"""
+
+import glob
+import os
 import re
+from collections.abc import Iterator
 
+from ctxtest.files.nested import value_at
 from ctxtest.runs.agents.codex import calls
+from ctxtest.runs.agents.codex.calls import decoded
 from ctxtest.runs.agents.codex.code_mode import RunningScript, running_key
-from ctxtest.runs.agents.codex.context import agent_message_text, injected, spoken
-from ctxtest.runs.agents.codex.threads import is_subagent_meta, rollout_of, spawned_thread
 from ctxtest.runs.events import MAIN, Blind, CallStatus, Event, EventKind
 from ctxtest.runs.transcripts.reader import Reader
 from ctxtest.runs.transcripts.records import (
@@ -13,6 +19,7 @@ from ctxtest.runs.transcripts.records import (
     as_text,
     content_at,
     head,
+    list_at,
     number_at,
     record_at,
     records,
@@ -240,3 +247,55 @@ class CodexRollout(Reader):
 
 def _tokens(holder: Record, key: str) -> int | None:
     return total_of(holder.get(key), "input_tokens", "output_tokens")
+
+
+_SKILL = re.compile(r"<skill>\s*<name>([^<]*)</name>")
+_INJECTED = ("# AGENTS.md instructions", "<user_instructions>", "<environment_context>", "<skill>")
+
+
+def injected(blank: Event, message: Record) -> Iterator[Event]:
+    """Older rollouts do not label a message's blocks, so there the text's beginning decides."""
+    role = text_at(message, "role")
+    kinds = texts_at(message, "internal_chat_message_metadata_passthrough", "content_item_kinds")
+    for index, block in enumerate(list_at(message, "content") if role != "assistant" else ()):
+        kind, text = "".join(kinds[index : index + 1]), text_at(block, "text")
+        is_injected = not kind.startswith("user.") if kind else role != "user" or text.startswith(_INJECTED)
+        if text and is_injected:
+            skill = _SKILL.match(text)
+            yield blank._replace(name=kind or "instructions", text=text, skills=(skill[1],) if skill else ())
+
+
+def spoken(message: Record) -> str:
+    """What the user or the model said, without injected blocks."""
+    texts = (text_at(block, "text") for block in list_at(message, "content"))
+    return "\n".join(text for text in texts if text and not text.startswith(_INJECTED))
+
+
+def agent_message_text(message: Record) -> str:
+    """A task is declared as encrypted, but is legible where the provider leaves it so."""
+    blocks = list_at(message, "content")
+    return "".join(text_at(block, "text") or text_at(block, "encrypted_content") for block in blocks)
+
+
+def is_subagent_meta(meta: Record) -> bool:
+    return meta.get("thread_source") == "subagent" or value_at(meta, "source", "subagent") is not None
+
+
+def spawned_thread(payload: Record) -> str:
+    """The thread that this record says was started. Before items, only the call's output named it."""
+    if text_at(payload, "item", "type") == "SubAgentActivity":
+        return text_at(payload, "item", "agent_thread_id")
+    output = content_at(payload, "output") if payload.get("type") == "function_call_output" else ""
+    return text_at(decoded(output), "agent_id") if output.startswith('{"agent_id"') else ""
+
+
+def rollout_of(thread: str, parent: str) -> str | None:
+    """It lies beside its parent's, or in the folder of a later day."""
+    if not re.fullmatch(r"[\w-]{1,100}", thread):
+        return None
+    folder = os.path.dirname(parent)
+    patterns = [glob.escape(folder)]
+    if day := re.search(r"\d{4}[/\\]\d\d[/\\]\d\d$", os.path.abspath(folder)):
+        patterns.append(os.path.join(glob.escape(day.string[: day.start()]), "[0-9]*", "[0-9]*", "[0-9]*"))
+    found = (path for pattern in patterns for path in glob.iglob(os.path.join(pattern, f"rollout-*-{thread}.jsonl")))
+    return next(filter(os.path.isfile, found), None)
