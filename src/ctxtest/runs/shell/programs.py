@@ -4,9 +4,8 @@ from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from ctxtest.files import paths
-from ctxtest.runs.shell.options import Arguments, split
 from ctxtest.runs.shell.patches import patched_files
-from ctxtest.runs.shell.words import ANYTHING, NO_FOLDER, Word
+from ctxtest.runs.shell.words import ANYTHING, NO_FOLDER, Arguments, Word, split
 from ctxtest.runs.shell.wrappers import found_by_find
 
 SEARCHES = frozenset({"rg", "grep", "egrep", "fgrep", "ag", "find", "fd", "ls", "tree"})

@@ -3,9 +3,8 @@
 import re
 from collections.abc import Sequence
 
-from ctxtest.runs.shell.options import split
 from ctxtest.runs.shell.programs import GIT_VALUES, READERS, SED_VALUES
-from ctxtest.runs.shell.words import Word
+from ctxtest.runs.shell.words import Word, split
 
 _HARMLESS = (
     ": [ ag basename cd cmp column comm cut df diff dirname du echo egrep exit false fgrep grep id jq ls md5sum od "

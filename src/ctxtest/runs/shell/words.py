@@ -1,7 +1,11 @@
-"""Expands the words of a parsed line, with `*` for whatever only the running shell knew."""
+"""The words of a shell command: their values, and which are options.
+
+A `*` stands for whatever only the running shell knew.
+"""
 
 import re
-from collections.abc import Mapping
+import sys
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from tree_sitter import Node
@@ -9,7 +13,6 @@ from tree_sitter import Node
 from ctxtest.files import paths
 from ctxtest.formats.braces import PatternTooLarge, expand_braces
 from ctxtest.runs.events import PathUse
-from ctxtest.runs.shell import ansi_c
 
 _HOME = re.compile(r"/root(?=/|$)|/(home|Users)/[^/]+|\w:/Users/[^/]+")
 _LONGEST = 1 << 20
@@ -72,7 +75,7 @@ def _value(node: Node, variables: Variables) -> Word:
         case "raw_string":
             return Word(text[1:-1])
         case "ansi_c_string":
-            return Word(ansi_c.unquote(node.text or b""))
+            return Word(unquote(node.text or b""))
         case "string":
             return _quoted(node, variables)
         case "concatenation" | "command_name":
@@ -105,3 +108,73 @@ def _joined(parts: list[Word]) -> Word:
     if sum(len(part.text) for part in parts) > _LONGEST:  # `a=$a$a` doubles with each use.
         return ANYTHING
     return Word("".join(part.text for part in parts), any(part.is_glob for part in parts))
+
+
+_ESCAPE = re.compile(
+    rb"""\\(?: (?P<octal>[0-7]{1,3}) | x(?P<hex>[0-9a-fA-F]{1,2})
+             | (?P<unicode>u[0-9a-fA-F]{1,4} | U[0-9a-fA-F]{1,8})
+             | c(?P<control>.) | (?P<letter>[abeEfnrtv\\'"?]) )""",
+    re.VERBOSE,
+)
+_LETTERS = {
+    b"a": b"\a",
+    b"b": b"\b",
+    b"e": b"\x1b",
+    b"E": b"\x1b",
+    b"f": b"\f",
+    b"n": b"\n",
+    b"r": b"\r",
+    b"t": b"\t",
+    b"v": b"\v",
+}
+
+
+def unquote(quoted: bytes) -> str:
+    """Return the text that a whole `$'...'` stands for. As in Bash, a zero byte ends it."""
+    raw = _ESCAPE.sub(_bytes_of, quoted[2:-1])
+    return raw.partition(b"\0")[0].decode(errors="replace")
+
+
+def _bytes_of(escape: re.Match[bytes]) -> bytes:
+    if escape["octal"]:
+        return bytes([int(escape["octal"], 8) % 256])
+    if escape["hex"]:
+        return bytes([int(escape["hex"], 16)])
+    if escape["unicode"]:
+        code = int(escape["unicode"][1:], 16)
+        return chr(code).encode(errors="surrogatepass") if code <= sys.maxunicode else b"\xff"
+    if escape["control"]:
+        return bytes([escape["control"][0] % 32])
+    return _LETTERS.get(escape["letter"], escape["letter"])
+
+
+class Arguments(NamedTuple):
+    options: dict[str, Word]
+    operands: list[Word]
+
+    def has(self, names: str) -> bool:
+        return self.value(names) is not None
+
+    def value(self, names: str) -> Word | None:
+        return next((self.options[name] for name in names.split() if name in self.options), None)
+
+
+def split(words: Sequence[Word], valued: str = "", *, attached: str = "", stop: bool = False) -> Arguments:
+    """`valued` options take a value, and `attached` ones only in the same word. With `stop`, an operand ends them."""
+    found, rest, takes_value = Arguments({}, []), iter(words), valued.split()
+    for word in rest:
+        if word.text == "--":
+            found.operands.extend(rest)
+        elif word.text.startswith("--"):
+            name, equals, value = word.text.partition("=")
+            is_apart = name in takes_value and not equals
+            found.options[name] = next(rest, Word("")) if is_apart else word._replace(text=value)
+        elif word.text.startswith("-") and word.text != "-":
+            for index, letter in enumerate(word.text[1:], 2):
+                name, tail = f"-{letter}", word._replace(text=word.text[index : index + 4096])
+                found.options[name] = next(rest, tail) if name in takes_value and not tail.text else tail
+                if name in takes_value or name == attached:
+                    break
+        else:
+            found.operands.extend([word, *rest] if stop else [word])
+    return found

@@ -5,8 +5,7 @@ from collections.abc import Sequence
 from itertools import dropwhile
 from typing import NamedTuple
 
-from ctxtest.runs.shell.options import split
-from ctxtest.runs.shell.words import ANYTHING, Word
+from ctxtest.runs.shell.words import ANYTHING, Word, split
 
 SHELLS = ("sh", "bash", "zsh", "dash", "ksh")
 _VALUED_OPTIONS = {
