@@ -8,9 +8,7 @@ from tree_sitter import Node
 
 from ctxtest.runs.events import PathUse
 from ctxtest.runs.shell import wrappers
-from ctxtest.runs.shell.interpreters import guessed_files
-from ctxtest.runs.shell.programs import Files, files_of, shown_in_part
-from ctxtest.runs.shell.read_only import is_read_only
+from ctxtest.runs.shell.programs import Files, files_of, guessed_files, is_read_only, shown_in_part
 from ctxtest.runs.shell.syntax import Part, flatten, parse, reads_unseen, vouched_for
 from ctxtest.runs.shell.words import ANYTHING, NO_FOLDER, Word, expand, home_above, source, split, value_of
 

@@ -7,7 +7,7 @@ from urllib.parse import unquote
 from ctxtest.files.nested import value_at
 from ctxtest.runs.events import CallStatus, Event, PathUse
 from ctxtest.runs.shell import analyze
-from ctxtest.runs.shell.patches import patched_files
+from ctxtest.runs.shell.programs import patched_files
 from ctxtest.runs.transcripts.records import Record, as_text, list_at, record_at, resolve, text_at, texts_at
 
 SHELL_TOOLS = ("exec_command", "shell", "shell_command", "local_shell", "container.exec")

@@ -6,7 +6,7 @@ from ctxtest.runs.agents.opencode.subagents import USAGE_RECORD, session_started
 from ctxtest.runs.events import Blind, CallStatus, Event, EventKind, PathUse, Usage
 from ctxtest.runs.shell import analyze
 from ctxtest.runs.shell.effects import searched_file, skills_read
-from ctxtest.runs.shell.patches import patched_files
+from ctxtest.runs.shell.programs import patched_files
 from ctxtest.runs.transcripts.reader import MOST_CHARACTERS, MOST_ITEMS, Reader
 from ctxtest.runs.transcripts.records import (
     Record,
