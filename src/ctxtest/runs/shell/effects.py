@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from ctxtest.runs.events import Event, PathUse
 from ctxtest.runs.shell.programs import looks_like_file
-from ctxtest.runs.shell.walking import TooComplex, Walk
+from ctxtest.runs.shell.script import TooComplex, Walk
 from ctxtest.runs.shell.words import Word
 from ctxtest.runs.shell.wrappers import SHELLS, inline_script
 

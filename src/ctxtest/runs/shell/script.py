@@ -1,4 +1,4 @@
-"""Follows a parsed script as the shell would run it, keeping its folder and variables."""
+"""What a script does, found by following it as the shell would, with its folder and variables."""
 
 import shlex
 from collections.abc import Iterable, Iterator
