@@ -5,7 +5,7 @@ from difflib import get_close_matches
 
 from ctxtest.files import paths
 from ctxtest.runs.checking.model import AnyOf, Matcher
-from ctxtest.runs.checking.path_matching import match_path, may_name_markdown
+from ctxtest.runs.checking.path_patterns import match_path, may_name_markdown
 from ctxtest.runs.events import CLASSES, Blind, Blindness, PathUse, Transcript
 
 _OWN_TOOLS = {

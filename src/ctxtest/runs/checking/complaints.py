@@ -2,7 +2,7 @@
 
 import re
 
-from ctxtest.runs.checking.path_matching import Match
+from ctxtest.runs.checking.path_patterns import Match
 from ctxtest.runs.events import Event, PathUse
 
 _CAUSES = ("No such file or directory", "Is a directory", "Permission denied")

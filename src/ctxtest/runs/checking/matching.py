@@ -8,7 +8,7 @@ from typing import NamedTuple
 from ctxtest.contract.patterns import PathPattern
 from ctxtest.runs.checking.complaints import was_opened
 from ctxtest.runs.checking.model import AnyOf, Citation, Expressions, Matcher
-from ctxtest.runs.checking.path_matching import Match, match_path, shown_path
+from ctxtest.runs.checking.path_patterns import Match, match_path, shown_path
 from ctxtest.runs.events import MAIN, CallStatus, Event, EventKind, PathUse
 from ctxtest.wording import series, shorten
 

@@ -2,7 +2,7 @@
 
 from ctxtest.runs.checking.matching import Seen, closeness, match_any, without_exceptions
 from ctxtest.runs.checking.model import AnyOf, Citation
-from ctxtest.runs.checking.path_matching import Match
+from ctxtest.runs.checking.path_patterns import Match
 
 MOST_CITED = 5
 _MOST_NEAR = 3

@@ -1,4 +1,4 @@
-"""Matches a path from a transcript as `source` matches one, minding all that the transcript leaves open."""
+"""Whether a path from a transcript matches a pattern, given all that the transcript leaves open."""
 
 import re
 from collections.abc import Callable, Iterator
