@@ -5,10 +5,9 @@ from collections.abc import Iterator
 
 from ctxtest.runs.checking.blind_spots import BlindSpots
 from ctxtest.runs.checking.judges import Decision
-from ctxtest.runs.checking.matching import Seen, match_any, searches
+from ctxtest.runs.checking.matchers import MOST_CITED, Seen, match_any, searches
 from ctxtest.runs.checking.model import Check, Citation, Matcher, Verdict
 from ctxtest.runs.checking.path_patterns import Match
-from ctxtest.runs.checking.tally import MOST_CITED
 from ctxtest.runs.events import Blind, Event, EventKind, Transcript
 from ctxtest.wording import count
 

@@ -4,10 +4,9 @@ from collections.abc import Sequence
 from typing import NamedTuple, Protocol
 
 from ctxtest.runs.checking.blind_spots import BlindSpots
-from ctxtest.runs.checking.matching import Seen
+from ctxtest.runs.checking.matchers import UNSURE, Seen, Tally
 from ctxtest.runs.checking.model import Check, Citation, Verdict
 from ctxtest.runs.checking.path_patterns import Match
-from ctxtest.runs.checking.tally import UNSURE, Tally
 from ctxtest.runs.events import Blind, EventKind, Transcript
 from ctxtest.wording import count
 

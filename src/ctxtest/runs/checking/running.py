@@ -5,9 +5,8 @@ from collections.abc import Callable, Iterator, Sequence
 from ctxtest.runs.checking.approval import Approval
 from ctxtest.runs.checking.blind_spots import BlindSpots
 from ctxtest.runs.checking.judges import Decision, Judge, OneSet, Order, Unused, Used, Within
-from ctxtest.runs.checking.matching import Seen
+from ctxtest.runs.checking.matchers import UNSURE, Seen, Tally
 from ctxtest.runs.checking.model import Check, CheckResult, Matcher, Verdict
-from ctxtest.runs.checking.tally import UNSURE, Tally
 from ctxtest.runs.events import MAIN, Blind, Event, EventKind, Transcript
 
 JUDGES: dict[str, Callable[[Check], Judge]] = {

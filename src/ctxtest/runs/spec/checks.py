@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 from itertools import combinations, count
 from typing import Any
 
-from ctxtest.runs.checking.matching import EVENT_KINDS
+from ctxtest.runs.checking.matchers import EVENT_KINDS
 from ctxtest.runs.checking.model import AnyOf, Check, Matcher
 from ctxtest.runs.spec.fields import Fields
 from ctxtest.wording import choices, shorten

@@ -8,7 +8,7 @@ from ctxtest.render.escaping import json_text
 from ctxtest.render.json_report import SCHEMA_VERSION
 from ctxtest.render.page import Block, Entry, Folding, Heading, Line, Page, Tone, dotted
 from ctxtest.render.plain import paint_plain
-from ctxtest.runs.checking.matching import summarize
+from ctxtest.runs.checking.matchers import summarize
 from ctxtest.runs.checking.path_patterns import shown_path
 from ctxtest.runs.events import CLASSES, Event, Transcript
 from ctxtest.runs.trace.tracing import View

@@ -1,12 +1,12 @@
-"""Whether an event matches: yes, no, or maybe."""
+"""Whether an event matches a matcher (yes, no or maybe), and the count of those that do."""
 
+import re
 import unicodedata
 from collections.abc import Iterable, Iterator
 from fnmatch import fnmatchcase
 from typing import NamedTuple
 
 from ctxtest.contract.patterns import PathPattern
-from ctxtest.runs.checking.complaints import was_opened
 from ctxtest.runs.checking.model import AnyOf, Citation, Expressions, Matcher
 from ctxtest.runs.checking.path_patterns import Match, match_path, shown_path
 from ctxtest.runs.events import MAIN, CallStatus, Event, EventKind, PathUse
@@ -182,3 +182,58 @@ def _closeness(matcher: Matcher, seen: Seen) -> int:
     if not is_alike:
         return int(event.kind is EventKind.TOOL)
     return 2 + (event.kind is EventKind.TOOL) + 2 * sum(map(bool, _parts(matcher, seen, False)))
+
+
+_CAUSES = ("No such file or directory", "Is a directory", "Permission denied")
+_COMPLAINT = (
+    r"(?m)^(?:/\S*/)?(?:cat|head|tail|nl|tac|sed|bash|sh): (?:line \d+: )?(?:cannot open |can't read )?"
+    rf"'?(?:\.\.?/)*(.{{1,1000}}?)'?(?: for reading)?: (?:{'|'.join(_CAUSES)})"
+)
+
+
+def was_opened(event: Event, use: PathUse) -> Match:
+    """NO where a program complains of this file, and MAYBE where it could mean another of that name."""
+    if not event.commands or not any(cause in event.output for cause in _CAUSES):
+        return Match.YES
+    for name in re.findall(_COMPLAINT, event.output):
+        meant = {each.path for each in event.reads if f"/{each.path}".endswith(f"/{name}")}
+        if use.path in meant:
+            return Match.NO if len(meant) == 1 else Match.MAYBE
+    return Match.YES
+
+
+MOST_CITED = 5
+_MOST_NEAR = 3
+UNSURE = "The transcript leaves open which file, folder or subagent it was, or whether the call worked."
+
+
+class Tally:
+    def __init__(self, matchers: AnyOf, *, successes: bool, excepted: AnyOf = ()) -> None:
+        self.matchers, self._successes, self._excepted = matchers, successes, excepted
+        self.sure = self.unsure = 0
+        self.cited: list[Citation] = []
+        self.doubted: list[Citation] = []
+        self._near: list[tuple[int, Citation]] = []
+
+    def feed(self, seen: Seen) -> Match:
+        match = match_any(self.matchers, seen, successes=self._successes)
+        if match and self._excepted:
+            match = without_exceptions(self.matchers, self._excepted, seen)
+        if match is Match.YES:
+            self.sure += 1
+            self.cited += [seen.cite()] if self.sure <= MOST_CITED else []
+        elif match is Match.MAYBE:
+            self.unsure += 1
+            self.doubted += [seen.cite()] if self.unsure <= MOST_CITED else []
+        elif self._successes and not self.sure:
+            self._consider(seen)
+        return match
+
+    def _consider(self, seen: Seen) -> None:
+        score = closeness(self.matchers, seen)
+        if score and (len(self._near) < _MOST_NEAR or score > self._near[-1][0]):
+            self._near = sorted([*self._near, (score, seen.cite())], key=lambda near: -near[0])[:_MOST_NEAR]
+
+    @property
+    def nearest(self) -> tuple[Citation, ...]:
+        return tuple(citation for _, citation in self._near)
