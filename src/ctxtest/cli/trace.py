@@ -19,7 +19,7 @@ from ctxtest.wording import series
 if TYPE_CHECKING:
     from ctxtest.runs.events import Transcript
     from ctxtest.runs.spec.model import Spec
-    from ctxtest.runs.trace.tracing import View
+    from ctxtest.runs.trace.report import View
 
 
 @click.command("trace")
@@ -38,7 +38,7 @@ def command(host: Host, /, **options: Any) -> int:
     PATH is a transcript, or a folder to search. Exit codes: 0, nothing failed; 1, a top-level check failed, or a case
     missed its min_pass; 2, no check applied, or no trustworthy report.
     """
-    from ctxtest.runs.trace.tracing import View
+    from ctxtest.runs.trace.report import View
 
     _refuse_conflicts(options)
     root = options["root"] and paths.normalize(host.absolute(options["root"].replace("\\", "/")))
@@ -58,7 +58,7 @@ def _refuse_conflicts(options: dict[str, Any]) -> None:
 def _check(host: Host, options: dict[str, Any], view: "View") -> int:
     from ctxtest.runs.trace.junit import trace_junit
     from ctxtest.runs.trace.page import trace_page
-    from ctxtest.runs.trace.tracing import trace
+    from ctxtest.runs.trace.report import trace
 
     spec = _spec(host, options["spec"])
     warn(spec.warnings)

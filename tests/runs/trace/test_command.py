@@ -10,7 +10,7 @@ from junitparser import JUnitXml
 from ctxtest.resources import schema_text
 from ctxtest.runs.events import Event, EventKind
 from ctxtest.runs.spec.model import Case, Spec
-from ctxtest.runs.trace.assigning import Assigner
+from ctxtest.runs.trace.report import Assigner
 from tests.support.cases import FIXTURES
 from tests.support.workspace import validator
 

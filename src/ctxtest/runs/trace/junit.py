@@ -6,7 +6,7 @@ from ctxtest.render.junit import Case, junit_text
 from ctxtest.results.check import Status
 from ctxtest.runs.checking.model import Verdict
 from ctxtest.runs.trace.page import result_lines
-from ctxtest.runs.trace.results import TraceReport
+from ctxtest.runs.trace.report import TraceReport
 
 _SKIPPED = Status.UNKNOWN
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from ctxtest.render.page import Block, Closing, Entry, Folding, Heading, Line, Page, Table, Title, Tone, dotted
 from ctxtest.runs.checking.model import Verdict
 from ctxtest.runs.spec.cases import collapsed
-from ctxtest.runs.trace.results import CaseRate, Checked, Counts, Result, TraceReport, TriggerRate, share
+from ctxtest.runs.trace.report import CaseRate, Checked, Counts, Result, TraceReport, TriggerRate, share
 from ctxtest.wording import count, located, series, shorten
 
 _TONES = {Verdict.PASS: Tone.GOOD, Verdict.FAIL: Tone.BAD, Verdict.UNKNOWN: Tone.WARY, Verdict.SKIP: Tone.QUIET}

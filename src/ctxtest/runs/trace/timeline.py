@@ -11,7 +11,7 @@ from ctxtest.render.plain import paint_plain
 from ctxtest.runs.checking.matchers import summarize
 from ctxtest.runs.checking.path_patterns import shown_path
 from ctxtest.runs.events import CLASSES, Event, Transcript
-from ctxtest.runs.trace.tracing import View
+from ctxtest.runs.trace.report import View
 from ctxtest.wording import located, series, shorten
 
 _MOST_QUOTED = 200
