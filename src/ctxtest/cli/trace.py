@@ -56,8 +56,7 @@ def _refuse_conflicts(options: dict[str, Any]) -> None:
 
 
 def _check(host: Host, options: dict[str, Any], view: "View") -> int:
-    from ctxtest.runs.trace.junit import trace_junit
-    from ctxtest.runs.trace.page import trace_page
+    from ctxtest.runs.trace.output import trace_junit, trace_page
     from ctxtest.runs.trace.report import trace
 
     spec = _spec(host, options["spec"])

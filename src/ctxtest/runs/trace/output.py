@@ -1,8 +1,10 @@
-"""The outcome of `trace`, for people."""
+"""The report of `trace` as a page for people, and as JUnit XML."""
 
 from collections.abc import Iterator
 
+from ctxtest.render.junit import Case, junit_text
 from ctxtest.render.page import Block, Closing, Entry, Folding, Heading, Line, Page, Table, Title, Tone, dotted
+from ctxtest.results.check import Status
 from ctxtest.runs.checking.model import Verdict
 from ctxtest.runs.spec.cases import collapsed
 from ctxtest.runs.trace.report import CaseRate, Checked, Counts, Result, TraceReport, TriggerRate, share
@@ -101,3 +103,26 @@ def _closing(report: TraceReport) -> Closing:
     note = "every case meets its min_pass" if summary["fail"] and not report.exit_code else None
     tone = Tone.BAD if report.exit_code else Tone.WARY if summary["unknown"] or not summary["pass"] else Tone.GOOD
     return Closing(dotted(count(len(report.transcripts), "transcript"), figures, note), tone)
+
+
+_SKIPPED = Status.UNKNOWN
+
+
+def trace_junit(report: TraceReport) -> str:
+    return junit_text(_cases(report))
+
+
+def _cases(report: TraceReport) -> Iterator[Case]:
+    tolerant = {case.id for case in report.cases if case.status is not Verdict.FAIL}
+    statuses = {Verdict.PASS: Status.PASS, Verdict.FAIL: Status.FAIL}
+    statuses |= {Verdict.UNKNOWN: Status.FAIL} if report.strict else {}
+    for transcript in report.transcripts:
+        for result in transcript.results:
+            status, lines = statuses.get(result.status, _SKIPPED), result_lines(result)
+            if result.status is Verdict.FAIL and result.case in tolerant:
+                status, lines = _SKIPPED, ("It failed, but its case meets min_pass.", *lines)
+            yield Case(transcript.path, result.case or "checks", result.id, status, lines)
+    for each in report.unmatched_transcripts:
+        yield Case("unmatched", "transcripts", each.path, _SKIPPED, (each.reason,))
+    for case in report.unmatched_cases:
+        yield Case("unmatched", "cases", case, _SKIPPED, ("No transcript starts with its prompt.",))
