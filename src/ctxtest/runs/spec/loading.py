@@ -9,12 +9,10 @@ from ctxtest.formats.braces import PatternTooLarge, expand_braces
 from ctxtest.formats.validated_yaml.document import Document
 from ctxtest.formats.validated_yaml.parsing import MAX_BYTES, parse_yaml
 from ctxtest.formats.validated_yaml.validation import validated
-from ctxtest.runs.spec.cases import Placed, reject_repeated_ids, trigger_cases, written_cases
-from ctxtest.runs.spec.checks import read_checks
-from ctxtest.runs.spec.eval_section import read_eval
 from ctxtest.runs.spec.fields import Fields
 from ctxtest.runs.spec.model import SPEC_NAME, Settings, Spec
 from ctxtest.runs.spec.open_agents import TEST_KEYS, translate
+from ctxtest.runs.spec.sections import Placed, read_checks, read_eval, reject_repeated_ids, trigger_cases, written_cases
 
 _OWN_KEYS = frozenset({"version", "include", "checks", "cases", "triggers", "eval"})
 

@@ -6,7 +6,7 @@ from ctxtest.render.junit import Case, junit_text
 from ctxtest.render.page import Block, Closing, Entry, Folding, Heading, Line, Page, Table, Title, Tone, dotted
 from ctxtest.results.check import Status
 from ctxtest.runs.checking.model import Verdict
-from ctxtest.runs.spec.cases import collapsed
+from ctxtest.runs.spec.sections import collapsed
 from ctxtest.runs.trace.report import CaseRate, Checked, Counts, Result, TraceReport, TriggerRate, share
 from ctxtest.wording import count, located, series, shorten
 

@@ -9,8 +9,8 @@ from ctxtest.runs.checking.model import Citation, Verdict
 from ctxtest.runs.checking.running import run_checks
 from ctxtest.runs.events import MAIN, EventKind, Transcript
 from ctxtest.runs.rates import judge_min_pass
-from ctxtest.runs.spec.cases import collapsed
 from ctxtest.runs.spec.model import Case, Spec
+from ctxtest.runs.spec.sections import collapsed
 from ctxtest.wording import closest, series, shorten
 
 Counts = Mapping[str, int]

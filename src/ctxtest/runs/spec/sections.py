@@ -1,0 +1,226 @@
+"""The sections of a spec: `checks`, `cases`, `triggers` and `eval`."""
+
+from collections.abc import Iterator, Mapping
+from itertools import combinations, count
+from typing import Any, NamedTuple
+
+from ctxtest.contract.patterns import BadPattern, with_forward_slashes
+from ctxtest.files import paths
+from ctxtest.runs.checking.matchers import EVENT_KINDS
+from ctxtest.runs.checking.model import AnyOf, Check, Matcher
+from ctxtest.runs.spec.fields import Fields
+from ctxtest.runs.spec.model import AgentCommand, Case, Copy, Eval, Settings, Trigger, Variant
+from ctxtest.wording import choices, located, shorten
+
+_EXPRESSIONS = ("command", "input", "output", "says", "reply", "user", "loaded")
+_LIMITS = ("seconds", "tokens", "cost", "reply_chars")
+_ID_KEYS = (*EVENT_KINDS, "by", "min", "max", "first", "then", "except", "for", *_LIMITS, "when", "unless")
+
+
+def read_checks(owner: Fields, taken: Mapping[str, int]) -> tuple[tuple[Check, ...], dict[str, int]]:
+    """Also gives the line of each id, with those that were `taken` before."""
+    entries, lines = owner.children("checks"), dict(taken)
+    for entry in entries:
+        if identifier := entry.text("id"):
+            if identifier in lines:
+                message = f"the id {shorten(identifier)!r} is already used on line {lines[identifier]}."
+                entry.reject(f"{message} Give each check its own.", "id")
+            lines.setdefault(identifier, entry.line())
+    checks = []
+    for entry in entries:
+        checks.append(_check(entry, entry.text("id") or _made_up_id(entry.data, lines)))
+        lines.setdefault(checks[-1].id, entry.line())
+    return tuple(checks), lines
+
+
+def _made_up_id(data: dict[str, Any], taken: Mapping[str, int]) -> str:
+    """From what the check says, so that it outlasts moving the check or its keys."""
+    stem = shorten(" ".join(f"{data.get('expect')} {_spelled(data)}".split()))
+    candidates = (stem if number == 1 else f"{stem} ({number})" for number in count(1))
+    return next(candidate for candidate in candidates if candidate not in taken)
+
+
+def _spelled(value: Any) -> str:
+    if isinstance(value, dict):
+        return " ".join(f"{key} {_spelled(value[key])}" for key in _ID_KEYS if key in value)
+    if isinstance(value, list):
+        return " or ".join(map(_spelled, value))
+    return str(value).lower() if isinstance(value, bool) else str(value)
+
+
+def _check(entry: Fields, identifier: str) -> Check:
+    expect, least = str(entry.data.get("expect")), entry.number("min")
+    check = Check(
+        id=identifier,
+        expect=expect,
+        match=(_matcher(entry, is_guard=expect == "unused"),) if expect in ("used", "unused") else (),
+        min=1 if least is None else least,
+        max=entry.number("max"),
+        excepted=_any_of(entry, "except"),
+        first=_any_of(entry, "first"),
+        then=_any_of(entry, "then", is_guard=True),
+        guarded=_any_of(entry, "for", is_guard=True),
+        ask=entry.expressions("ask"),
+        yes=entry.expressions("yes"),
+        limits=tuple((name, entry.data[name]) for name in _LIMITS if name in entry.data),
+        when=_any_of(entry, "when", is_guard=True),
+        unless=_any_of(entry, "unless"),
+    )
+    for fault in _faults(check, entry):
+        entry.reject(fault)
+    return check
+
+
+def _faults(check: Check, entry: Fields) -> Iterator[str]:
+    if check.expect == "used" and check.min == 0 and "max" not in entry.data:
+        yield "with min: 0 and no max, this check cannot fail. Add max, or raise min."
+    if check.expect == "used" and check.max is not None and check.min > check.max:
+        yield f"min is {check.min} and max is {check.max}, so this check cannot pass. Lower min, or raise max."
+    if check.expect == "within" and not check.limits:
+        yield f"this check has no limit. Add {choices(_LIMITS)}."
+    own = {key: value for key, value in entry.data.items() if key in Matcher._fields}
+    for key in ("except", "unless") if check.expect == "unused" else ():
+        if any(each.data and each.data.items() <= own.items() for each in entry.children(key)):
+            yield f"{key} covers all that this check matches, so it cannot fail. Narrow {key}."
+
+
+def _any_of(entry: Fields, key: str, *, is_guard: bool = False) -> AnyOf:
+    return tuple(_matcher(each, is_guard=is_guard) for each in entry.children(key))
+
+
+def _matcher(fields: Fields, *, is_guard: bool) -> Matcher:
+    keys, by = [key for key in EVENT_KINDS if key in fields.data], fields.text("by") or "any"
+    if not keys and by == "any":
+        fields.reject(f"nothing here says what to match. Add {choices(EVENT_KINDS)}.")
+    for one, other in combinations(keys, 2):
+        if not EVENT_KINDS[one] & EVENT_KINDS[other]:
+            fields.reject(f"no event can match both {one} and {other}. Give each a check of its own, or use when.")
+            break
+    expressions: dict[str, Any] = {key: fields.expressions(key) for key in _EXPRESSIONS}
+    return Matcher(
+        tool=fields.texts("tool"),
+        subagent=fields.texts("subagent"),
+        skill=fields.texts("skill"),
+        read=fields.patterns("read", is_guard=is_guard),
+        write=fields.patterns("write", is_guard=is_guard),
+        failed=fields.data.get("failed"),
+        by=by,
+        **expressions,
+    )
+
+
+class Placed(NamedTuple):
+    case: Case
+    fields: Fields
+
+
+def collapsed(prompt: str) -> str:
+    return " ".join(prompt.split())
+
+
+def written_cases(top: Fields, settings: Settings, check_lines: Mapping[str, int]) -> Iterator[Placed]:
+    for fields in top.children("cases"):
+        checks, _ = read_checks(fields, check_lines)
+        identifier, prompts, tags = fields.text("id") or "", fields.texts("prompt"), fields.texts("tags")
+        yield Placed(Case(identifier, prompts, checks, read_settings(fields, settings), tags), fields)
+
+
+def trigger_cases(top: Fields, settings: Settings) -> Iterator[Placed]:
+    # A trigger's prompt is no task, so the commands that validate one would only fail it.
+    settings = settings._replace(validate=())
+    for skill, fields in top.named("triggers"):
+        if not any(fields.data.values()):
+            fields.reject(f"the trigger {shorten(skill)} has no prompt. Add some under should or should_not.")
+        seen: dict[str, int] = {}
+        for key, expect in (("should", "used"), ("should_not", "unused")):
+            check = Check(f"{expect} skill {skill}", expect, (Matcher(skill=(skill,)),))
+            for index, prompt in enumerate(fields.texts(key)):
+                if first := seen.get(collapsed(prompt)):
+                    fields.reject(f"this prompt is already on line {first}. Remove one of them.", key, index)
+                seen.setdefault(collapsed(prompt), fields.line(key, index))
+                identifier, trigger = f"{skill}-{key.replace('_', '-')}-{index + 1}", Trigger(skill, key == "should")
+                case = Case(identifier, (prompt,), (check,), settings, trigger=trigger)
+                yield Placed(case, fields._replace(route=(*fields.route, key, index)))
+
+
+def reject_repeated_ids(cases: list[Placed], check_lines: Mapping[str, int], spec_name: str) -> None:
+    places: dict[str, str] = {}
+    for case, fields in cases:
+        if case.id and case.id in places:
+            message = f"the id {shorten(case.id)!r} is already used at {places[case.id]}. Give each case its own."
+            fields.reject(message, "id")
+        places.setdefault(case.id, located(fields.document.name, fields.line("id")))
+        # `read_checks` has seen to the checks that are written out.
+        for check in case.checks if "checks" not in fields.data else ():
+            if check.id in check_lines:
+                place = located(spec_name, check_lines[check.id])
+                fields.reject(f"this makes a check with the id {check.id!r}. Give the one at {place} another id.")
+
+
+def read_eval(fields: Fields) -> Eval:
+    default = Eval()
+    return Eval(
+        agents=tuple(_agent(name, each) for name, each in fields.named("agents")),
+        variants=tuple(_variant(name, each) for name, each in fields.named("variants")) or default.variants,
+        prompt_template=_template(fields) or default.prompt_template,
+        settings=read_settings(fields, default.settings),
+        trials=fields.number("trials") or default.trials,
+        jobs=fields.number("jobs") or default.jobs,
+    )
+
+
+def read_settings(fields: Fields, inherited: Settings) -> Settings:
+    values: dict[str, Any] = {
+        "ref": _commit(fields, "ref"),
+        "setup": fields.texts("setup"),
+        "validate": fields.texts("validate"),
+        "timeout": fields.number("timeout"),
+        "min_pass": fields.number("min_pass"),
+    }
+    return inherited._replace(**{key: value for key, value in values.items() if key in fields.data})
+
+
+def _commit(fields: Fields, key: str) -> str | None:
+    name = fields.text(key)
+    if name and name.startswith("-"):
+        fields.refuse(name, "Git would take it for an option. Name a commit, a branch or a tag.", key)
+    return name
+
+
+def _template(fields: Fields) -> str | None:
+    template = fields.data.get("prompt_template")
+    if not isinstance(template, str):
+        return None
+    if "{prompt}" not in template:
+        fields.reject("prompt_template lacks {prompt}. Add it where the case's prompt goes.", "prompt_template")
+    if "{variant}" in template:
+        message = "prompt_template cannot name the variant, or the prompts would differ too. Remove {variant}."
+        fields.reject(message, "prompt_template")
+    return template
+
+
+def _agent(name: str, fields: Fields) -> AgentCommand:
+    command, resume = (tuple(word for _, word in fields.items(key, str)) for key in ("command", "resume"))
+    for key, words in (("command", command), ("resume", resume)):
+        if words and not words[0].strip():
+            fields.reject(f"{key} names no program. Put it first in the list.", key)
+    env = fields.child("env")
+    for variable in (variable for variable in env.data if not variable or "=" in variable):
+        fields.refuse(variable, "Write each variable as NAME: value.", "env", variable)
+    return AgentCommand(name, command, resume, tuple(env.data.items()))
+
+
+def _variant(name: str, fields: Fields) -> Variant:
+    copies = (_copy(fields, *pair) for pair in fields.child("copy").data.items() if isinstance(pair[1], str))
+    return Variant(name, _commit(fields, "from"), fields.patterns("remove"), tuple(filter(None, copies)))
+
+
+def _copy(fields: Fields, written: str, source: str) -> Copy | None:
+    try:
+        target, source = (paths.normalize(with_forward_slashes(path.strip())) for path in (written, source))
+    except BadPattern as error:
+        fields.refuse(f"{written}: {source}", str(error), "copy", written)
+        return None
+    if paths.is_absolute(target) or target.lower().partition("/")[0] in ("..", "~", ".git"):
+        fields.refuse(written, "Name a target inside the project, and outside .git.", "copy", written)
+    return Copy(target, source, fields.line("copy", written))
