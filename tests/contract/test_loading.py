@@ -5,7 +5,7 @@ from jsonschema import Draft7Validator
 from ruamel.yaml import YAML
 
 from ctxtest.agents import AGENTS
-from ctxtest.contract.verdicts import EVALUATORS
+from ctxtest.contract.model import Expect
 from ctxtest.findings import Code
 from ctxtest.resources import schema_text
 from tests.support.cases import FIXTURES
@@ -189,7 +189,7 @@ def test_the_nearest_contract_is_judged_from_the_inspected_folder(workspace):
 def test_the_schema_names_what_the_code_knows():
     schema = json.loads(schema_text("contract"))
     assert schema["definitions"]["agent"]["enum"] == list(AGENTS)
-    assert schema["definitions"]["assertion"]["properties"]["expect"]["enum"] == list(EVALUATORS)
+    assert schema["definitions"]["assertion"]["properties"]["expect"]["enum"] == list(Expect)
     assert schema["properties"]["allow"]["items"]["properties"]["finding"]["enum"] == sorted(Code)
 
 

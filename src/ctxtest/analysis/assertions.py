@@ -25,7 +25,7 @@ from ctxtest.graph import Place
 from ctxtest.results.check import Evidence, Location, Status, Trace
 from ctxtest.wording import series
 
-_MOST_EVIDENCE = 50
+MAX_EVIDENCE = 50
 
 
 class Job(NamedTuple):
@@ -80,7 +80,7 @@ def _jobs_of(
         return {}
 
     for assertion in (each._replace(ignore=ignore) for each in contract.assertions):
-        patterns, is_guard = assertion.cwd or contract.cwd or (), assertion.expect == "unavailable"
+        patterns, is_guard = assertion.cwd or contract.cwd or (), assertion.is_guard
         targets = assertion.targets or resolved.targets_under(contract)
         swept_for = tuple(dict.fromkeys([*resolved.targets_under(contract), *targets]))
         folders = {} if patterns else {own_folder: False}
@@ -145,7 +145,7 @@ def _mistyped_touch(project: Project, job: Job) -> Outcome | None:
 def _doubt_of_guard(project: Project, job: Job) -> Outcome | None:
     """Return UNKNOWN for a guard whose search was cut short, or whose own name is a likely typo."""
     assertion, conditions = job.assertion, job.conditions
-    if assertion.expect != "unavailable":
+    if not assertion.is_guard:
         return None
     tops = job.searched_tops if conditions.touching is not None else (*job.searched_tops, conditions.cwd)
     doubt = cut_short(project, assertion.ignore, tops) if tops else None
@@ -168,7 +168,7 @@ def _trace(project: Project, job: Job, outcome: Outcome) -> Trace:
         sentences.append(f"This rests on {series(personal)}, personal or untracked: in a fresh clone it is {in_clone}.")
     evidence = (
         Evidence(project.display_path(node.path), node.kind, disposition(node), line, fingerprint(node))
-        for node, line in outcome.sightings[:_MOST_EVIDENCE]
+        for node, line in outcome.sightings[:MAX_EVIDENCE]
     )
     return Trace(
         assertion_id=job.assertion.id,
@@ -209,5 +209,5 @@ def _personal_inputs(project: Project, agent: str, conditions: StartConditions) 
     def inputs(scenario: Scenario) -> list[str]:
         return [*scenario.graph.configs, *(node.path for node in scenario.graph.nodes)]
 
-    by_answers = under_each_answer(project, [agent], conditions, inputs)
-    return [path for found in by_answers.values() for path in found if is_personal(project, path)]
+    by_granted = under_each_answer(project, [agent], conditions, inputs)
+    return [path for found in by_granted.values() for path in found if is_personal(project, path)]

@@ -4,17 +4,17 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from ctxtest.agents import AGENTS
-from ctxtest.analysis.differences import differences
 from ctxtest.analysis.findings import Occurrence, merge
-from ctxtest.analysis.inspection import inspect
+from ctxtest.analysis.inspection import differences, inspect
 from ctxtest.analysis.request import ResolvedRequest
 from ctxtest.analysis.suppressions import sort_out_sweeps
 from ctxtest.analysis.sweep import is_swept, start_folders
-from ctxtest.contract.locating import contract_file_in, is_left_out, lower_contracts, untracked_contracts
-from ctxtest.contract.model import Contract
+from ctxtest.contract.locating import contract_file_in, lower_contracts, untracked_contracts
+from ctxtest.contract.model import Contract, is_left_out
 from ctxtest.discovery.folders import at_or_below, folders_that_may_hold
 from ctxtest.files import paths
-from ctxtest.results.check import Finding, Report, Severity, Status, Summary, Trace
+from ctxtest.findings import Severity
+from ctxtest.results.check import Finding, Report, Status, Summary, Trace
 
 
 def contracts_of(resolved: ResolvedRequest) -> list[Contract]:
@@ -79,8 +79,9 @@ def _traces(resolved: ResolvedRequest, contracts: Sequence[Contract]) -> tuple[T
 
 
 def _seen_by(resolved: ResolvedRequest, agent: str, occurrences: list[Occurrence]) -> tuple[Finding, ...]:
-    own = (each for each in occurrences if each.agent == agent and each.folder in (resolved.directory, None))
-    return merge(resolved.project, own)
+    """Return the findings that `agent` meets in the inspected folder."""
+    own = [each for each in occurrences if each.agent == agent and each.folder in (resolved.directory, None)]
+    return merge(resolved.project, own, among=occurrences)
 
 
 def _other_agents(resolved: ResolvedRequest) -> Iterator[str]:

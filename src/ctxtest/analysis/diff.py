@@ -5,22 +5,28 @@ from functools import partial
 
 from ctxtest.analysis.assertions import judge_job, plan_jobs, run_jobs
 from ctxtest.analysis.check import contracts_of
-from ctxtest.analysis.context_changes import changes_between
-from ctxtest.analysis.findings import Occurrence, identity, merge
+from ctxtest.analysis.findings import Occurrence, findings_only_in
+from ctxtest.analysis.inspection import cut_line
 from ctxtest.analysis.request import ResolvedRequest
 from ctxtest.analysis.suppressions import sort_out_sweeps
 from ctxtest.analysis.sweep import start_folders
 from ctxtest.contract.absence import Explainer
 from ctxtest.contract.model import Contract
-from ctxtest.discovery.scenarios import open_scenario
-from ctxtest.discovery.view import project_bytes
+from ctxtest.discovery.comparing import INSTRUCTION_KINDS, Delivery, content_lines
+from ctxtest.discovery.scenarios import Scenario, StartConditions, open_scenario
+from ctxtest.discovery.view import project_bytes, viewed_nodes
 from ctxtest.errors import ContextTestError
 from ctxtest.files.forms import at_commit, without_ignored
 from ctxtest.files.git import Git, GitError
 from ctxtest.files.project import Project
 from ctxtest.findings import Code
-from ctxtest.results.check import Finding, Status
-from ctxtest.results.diff import Change, ContextChange, Diff, Size, VerdictChange
+from ctxtest.graph import Cause, Kind, Node, Reason, Scope, State
+from ctxtest.results.check import Status
+from ctxtest.results.diff import Change, ChangeType, ContextChange, Diff, Size, VerdictChange
+
+_ORDER = tuple(ChangeType)
+_REACH = {State.SENT: 2, State.CONDITIONAL: 1, State.MANUAL: 1}
+Key = tuple[str, str]
 
 
 def diff_project(resolved: ResolvedRequest, base: str) -> Diff:
@@ -68,8 +74,8 @@ def _compare(before: ResolvedRequest, after: ResolvedRequest, base: str, commit:
         base_commit=commit,
         strict=after.is_strict,
         contexts=_context_changes(before.project, after, sorted({*old_folders, *new_folders})),
-        new_findings=_only_in(after.project, new, old),
-        gone_findings=_only_in(before.project, old, new),
+        new_findings=findings_only_in(after.project, new, old),
+        gone_findings=findings_only_in(before.project, old, new),
         verdicts=verdicts,
         contract_warnings=tuple(warning for contract in contracts for warning in contract.warnings),
     )
@@ -103,11 +109,6 @@ def _problems(resolved: ResolvedRequest) -> list[Occurrence]:
     return [each for each in reported if each.problem.code is not Code.UNMATCHED_PATTERN]
 
 
-def _only_in(project: Project, these: list[Occurrence], others: list[Occurrence]) -> tuple[Finding, ...]:
-    known = {(identity(project, each.problem), each.agent) for each in others}
-    return merge(project, (each for each in these if (identity(project, each.problem), each.agent) not in known))
-
-
 def _verdict_changes(
     before: ResolvedRequest, after: ResolvedRequest, contracts: Sequence[Contract]
 ) -> Iterator[VerdictChange]:
@@ -118,3 +119,97 @@ def _verdict_changes(
             old = judge_job(before.project, job._replace(is_folder_gone=False), Explainer(searches=0)).status
         if trace.status is not (old or Status.PASS):
             yield VerdictChange(old, trace)
+
+
+def changes_between(
+    before: Project, after: Project, agent: str, conditions: StartConditions, *, nested: bool
+) -> tuple[Change, ...]:
+    """With `nested`, only in what waits below the start folder; without, in all the rest."""
+    old, new = (_by_item(project, agent, conditions, nested) for project in (before, after))
+    scenario = open_scenario(after, agent, conditions)
+    changes = (_change(scenario, key, old.get(key), new.get(key)) for key in {**old, **new})
+    return tuple(sorted(filter(None, changes), key=lambda change: _ORDER.index(change.change)))
+
+
+def _by_item(project: Project, agent: str, conditions: StartConditions, nested: bool) -> dict[Key, Node]:
+    items: dict[Key, Node] = {}
+    for node in viewed_nodes(project, agent, conditions):
+        if (node.scope is Scope.NESTED and conditions.touching is None) == nested and not node.is_mention:
+            item = project.display_path(node.path) + (f" ({node.name})" if node.name else "")
+            key = ("skill", node.name or item) if node.kind is Kind.SKILL else ("source", item)
+            if key not in items or _reach(node) > _reach(items[key]):
+                items[key] = node
+            elif node.state is items[key].state is State.SENT:  # Two texts of one config, or two skills of one name.
+                first = items[key]
+                text, body = first.text.text + node.text.text, first.body.text + node.body.text
+                items[key] = first._replace(text=first.text._replace(text=text), body=first.body._replace(text=body))
+    return items
+
+
+def _reach(node: Node | None) -> int:
+    return _REACH.get(node.state, 0) if node else 0
+
+
+def _sent_bytes(node: Node | None) -> int:
+    return node.sent_bytes if node and node.state is State.SENT else 0
+
+
+def _change(scenario: Scenario, key: Key, old: Node | None, new: Node | None) -> Change | None:
+    word, reason = _classify(scenario, old, new)
+    if word is None:
+        return None
+    return Change(
+        change=word,
+        kind=key[0],
+        item=key[1],
+        conditional=max(_reach(old), _reach(new)) == 1,
+        byte_change=_sent_bytes(new) - _sent_bytes(old),
+        lost_bytes=(new.lost_bytes or None) if new else None,
+        cut_line=cut_line(new) if new and new.state is State.SENT else None,
+        reason=reason.why if reason else None,
+        fix=reason.fix if reason else None,
+    )
+
+
+def _classify(scenario: Scenario, old: Node | None, new: Node | None) -> tuple[ChangeType | None, Reason | None]:
+    """Return how an item changed, or None if it did not, and the reason where there is one."""
+    if old and _reach(new) < _reach(old):
+        if _arrives_anyway(scenario, old):
+            return ChangeType.MOVED, None
+        return ChangeType.LOST, new.reason if new else _why_gone(scenario, old)
+    if new is None or not _reach(new):
+        return None, None
+    cut = _cut(new)
+    if old is None or _reach(new) > _reach(old):
+        return ChangeType.GAINED, cut
+    if new.lost_bytes > old.lost_bytes:
+        return ChangeType.CUT, cut
+    if new.lost_bytes < old.lost_bytes:
+        return ChangeType.RESTORED, None
+    if cut and old.text.text and not new.text.text:  # A skill that is now listed by name alone.
+        return ChangeType.CUT, cut
+    if new.state is old.state is State.CONDITIONAL and old.reason.why != new.reason.why:  # Such as a rule's scope.
+        return ChangeType.CHANGED, new.reason._replace(fix=None)
+    if (old.text.text, old.body.text) != (new.text.text, new.body.text):
+        return ChangeType.CHANGED, None
+    return None, None
+
+
+def _cut(node: Node) -> Reason | None:
+    return next(
+        (each.reason for each in node.omissions if each.reason.cause in (Cause.OVER_BUDGET, Cause.TOO_LARGE)), None
+    )
+
+
+def _arrives_anyway(scenario: Scenario, old: Node) -> bool:
+    if old.kind not in INSTRUCTION_KINDS or not content_lines(scenario.project, old.text.text):
+        return False
+    return Delivery(scenario.project, scenario.graph.nodes).has_lines_of(old.text.text)
+
+
+def _why_gone(scenario: Scenario, old: Node) -> Reason:
+    if not scenario.project.tree.exists(old.path):
+        return Reason(Cause.NOT_SEARCHED, "The file is gone.")
+    if any(node.path == old.path for node in scenario.graph.nodes):
+        return Reason(Cause.NOT_LISTED, "It has another name now.")
+    return scenario.graph.refusal or scenario.adapter.why_unread(scenario.launch, old.path)

@@ -1,48 +1,56 @@
 """Sweeps the start folders for problems, and makes one finding of each cause."""
 
-import re
+from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from ctxtest.analysis.inspection import short_hash
-from ctxtest.analysis.misplaced import broken_folder_links, stray_problems
-from ctxtest.analysis.problems import problems_of
+from ctxtest.analysis.problems import broken_folder_links, problems_of, stray_problems
 from ctxtest.analysis.request import ResolvedRequest
 from ctxtest.discovery.scenarios import (
     HEADLESS,
     Granted,
     Scenario,
     deciding,
-    spell_answers,
+    format_answers,
     under_each_answer,
     waived_refusal,
 )
 from ctxtest.files import paths
 from ctxtest.files.project import Project
-from ctxtest.findings import Code
+from ctxtest.findings import FINDINGS, Code, Severity
 from ctxtest.graph import Place, Problem
-from ctxtest.results.check import Detail, Finding, Severity
-
-INFO_CODES = frozenset(
-    {Code.IMPORT_CYCLE, Code.CONDITIONAL_RULE, Code.NEEDS_TRUST, Code.OUTSIDE_CONTEXT, Code.UNMATCHED_PATTERN}
-)
+from ctxtest.results.check import Detail, Finding
 
 
 class Occurrence(NamedTuple):
+    """A problem, with the agent and the start folder that meet it. None stands for any."""
+
     problem: Problem
     agent: str | None
     folder: str | None
     assumption: str | None = None
+    """The unstated answer that it rests on, such as `trust: false`."""
+
+
+class Identity(NamedTuple):
+    """What stays the same about a problem while lines move, sizes change and messages are reworded."""
+
+    code: Code
+    path: str
+    harmless: bool
+    subject: str
 
 
 def sweep_problems(resolved: ResolvedRequest, folders: Sequence[str]) -> list[Occurrence]:
+    """Return the problems that each target meets in each of `folders`, and those of files that no target reads."""
     project = resolved.project
     occurrences: list[Occurrence] = []
-    read: set[str] = set()
+    considered: set[str] = set()
 
     def problems_in(scenario: Scenario) -> dict[Problem, None]:
-        read.update(node.path for node in scenario.graph.nodes)
-        read.update(scenario.graph.configs)
+        considered.update(node.path for node in scenario.graph.nodes)
+        considered.update(scenario.graph.configs)
         problems = problems_of(scenario)
         # What goes wrong inside a submodule is its own repository's business.
         if scenario.launch.cwd != resolved.directory and project.inventory.submodule_around(scenario.launch.cwd):
@@ -52,66 +60,135 @@ def sweep_problems(resolved: ResolvedRequest, folders: Sequence[str]) -> list[Oc
     for folder in folders:
         conditions = resolved.conditions(folder, resolved.contract)
         for agent in resolved.targets:
-            by_answers = under_each_answer(project, [agent], conditions, problems_in)
-            found = {problem: None for problems in by_answers.values() for problem in problems}
-            occurrences += (Occurrence(problem, agent, folder, _rests_on(problem, by_answers)) for problem in found)
-            occurrences += (
-                Occurrence(problem, agent, folder) for problem in broken_folder_links(project, folder, agent)
-            )
-            if refusal := waived_refusal(project, agent, conditions):
-                message = f"{refusal.why} It is judged here as trusted."
-                problem = Problem(Code.NEEDS_TRUST, Place(project.root), message, refusal.fix or "Trust the folder.")
+            by_granted = under_each_answer(project, [agent], conditions, problems_in)
+            found = dict.fromkeys(problem for problems in by_granted.values() for problem in problems)
+            for problem in found:
+                occurrences.append(Occurrence(problem, agent, folder, _rests_on(problem, by_granted)))
+            for problem in broken_folder_links(project, folder, agent):
                 occurrences.append(Occurrence(problem, agent, folder))
-    read |= {occurrence.problem.place.path for occurrence in occurrences}
-    strays = stray_problems(project, resolved.directory, resolved.targets, set(map(project.tree.resolve, read)))
-    return occurrences + [Occurrence(problem, agent, None) for agent, problem in strays]
+            refusal = waived_refusal(project, agent, conditions)
+            if refusal:
+                message = f"{refusal.why} It is judged here as trusted."
+                fix = refusal.fix or "Trust the folder."
+                problem = Problem(Code.NEEDS_TRUST, Place(project.root), message, fix, subject=agent)
+                occurrences.append(Occurrence(problem, agent, folder))
+
+    considered.update(occurrence.problem.place.path for occurrence in occurrences)
+    real_paths = {project.tree.resolve(path) for path in considered}
+    for agent, problem in stray_problems(project, resolved.directory, resolved.targets, real_paths):
+        occurrences.append(Occurrence(problem, agent, None))
+    return occurrences
 
 
-def _rests_on(problem: Problem, by_answers: dict[Granted, dict[Problem, None]]) -> str | None:
-    assumptions = deciding({answers: problem in problems for answers, problems in by_answers.items()})
-    return spell_answers(assumptions, problem not in by_answers[HEADLESS]) or None
+def _rests_on(problem: Problem, by_granted: dict[Granted, dict[Problem, None]]) -> str | None:
+    """Return the unstated answers under which `problem` arises, or None if it arises under all."""
+    assumptions = deciding({granted: problem in problems for granted, problems in by_granted.items()})
+    needs_yes = problem not in by_granted[HEADLESS]
+    return format_answers(assumptions, needs_yes) or None
 
 
-def merge(project: Project, occurrences: Iterable[Occurrence]) -> tuple[Finding, ...]:
-    by_cause: dict[Hashable, list[Occurrence]] = {}
+def merge(
+    project: Project, occurrences: Sequence[Occurrence], among: Sequence[Occurrence] | None = None
+) -> tuple[Finding, ...]:
+    """Return one finding for each cause in `occurrences`, warnings first.
+
+    Where they are only a part of a run's occurrences, `among` is the whole, so that a finding keeps its fingerprint.
+    """
+    fingerprints = _fingerprints(project, occurrences if among is None else among)
+    findings = [_finding(project, group, fingerprints[cause]) for cause, group in _by_cause(occurrences).items()]
+    findings.sort(key=lambda each: (each.severity is Severity.INFO, each.code, each.path, each.line or 0, each.message))
+    return tuple(findings)
+
+
+def _by_cause(occurrences: Iterable[Occurrence]) -> dict[Hashable, list[Occurrence]]:
+    """Return the occurrences in groups that each make one finding: they share a cause, or say the same of one line."""
+    groups: dict[Hashable, list[Occurrence]] = defaultdict(list)
     for occurrence in occurrences:
-        code, place, message, _, harmless, shared, _ = occurrence.problem
-        by_cause.setdefault((code, harmless, shared.place if shared else (place, message)), []).append(occurrence)
-    findings = (_finding(project, group) for group in by_cause.values())
-    return tuple(sorted(findings, key=lambda f: (f.severity is Severity.INFO, f.code, f.path, f.line or 0, f.message)))
+        problem = occurrence.problem
+        cause = problem.shared.place if problem.shared else (problem.place, problem.message)
+        groups[problem.code, problem.harmless, cause].append(occurrence)
+    return groups
 
 
-def _finding(project: Project, group: list[Occurrence]) -> Finding:
+def _finding(project: Project, group: list[Occurrence], fingerprint: str) -> Finding:
     first = group[0].problem
     details = tuple(_details(project, group))
-    place, message, fix = first.shared if first.shared and len(details) > 1 else (first.place, first.message, first.fix)
+    headline = first.shared if first.shared and len(details) > 1 else first
     assumptions = {occurrence.assumption for occurrence in group}
-    assumption = None if None in assumptions else " or ".join(sorted(filter(None, assumptions)))
+    assumption = None
+    message = headline.message
+    if None not in assumptions:
+        assumption = " or ".join(sorted(filter(None, assumptions)))
+        message += f" This holds with {assumption}."
     return Finding(
         code=first.code,
-        severity=Severity.INFO if first.harmless or first.code in INFO_CODES else Severity.WARNING,
-        message=message + (f" This holds with {assumption}." if assumption else ""),
-        fix=fix,
-        path=project.display_path(place.path),
-        line=place.line,
+        severity=Severity.INFO if first.harmless else FINDINGS[first.code].severity,
+        message=message,
+        fix=headline.fix,
+        path=project.display_path(headline.place.path),
+        line=headline.place.line,
         targets=tuple(dict.fromkeys(occurrence.agent for occurrence in group if occurrence.agent)),
         folders=_folders(project, group),
         inside_root=any(paths.is_inside(occurrence.problem.place.path, project.root) for occurrence in group),
-        fingerprint=_fingerprint(project, first),
+        fingerprint=fingerprint,
         assumption=assumption,
         details=details if len(details) > 1 else (),
     )
 
 
-def identity(project: Project, problem: Problem) -> tuple[str, ...]:
-    """What stays the same about a problem while lines move and sizes change."""
-    wording = "" if problem.shared else re.sub(r"(?<![\w/.-])\d[\d,]*(?![\w/-]|\.\w)", "", problem.message)
-    return problem.code, project.display_path(problem.place.path), str(problem.harmless), wording
+def identity(project: Project, problem: Problem) -> Identity:
+    """Return what `problem` is known by from one run to the next."""
+    return Identity(problem.code, project.display_path(problem.place.path), problem.harmless, problem.subject)
 
 
-def _fingerprint(project: Project, problem: Problem) -> str:
-    cause = problem._replace(place=problem.shared.place) if problem.shared else problem
-    return short_hash("\0".join(identity(project, cause)))
+def _fingerprints(project: Project, occurrences: Sequence[Occurrence]) -> dict[Hashable, str]:
+    """Return a fingerprint for each cause. Causes of one identity are numbered, by agent and then down the file."""
+
+    def position(group: list[Occurrence]) -> tuple[str, int]:
+        return min((each.agent or "", each.problem.place.line or 0) for each in group)
+
+    fingerprints = {}
+    seen: Counter[Identity] = Counter()
+    for cause, group in sorted(_by_cause(occurrences).items(), key=lambda item: position(item[1])):
+        problem = group[0].problem
+        if problem.shared:  # The finding stays the same one, whichever files its cause harms.
+            problem = problem._replace(place=problem.shared.place, subject="")
+        known_by = identity(project, problem)
+        seen[known_by] += 1
+        fingerprints[cause] = short_hash("\0".join(map(str, (*known_by, seen[known_by]))))
+    return fingerprints
+
+
+def findings_only_in(
+    project: Project, these: Sequence[Occurrence], others: Sequence[Occurrence]
+) -> tuple[Finding, ...]:
+    """Return the findings for the faults that `these` have and `others` lack.
+
+    Faults of one identity are counted, so that a second one in a file is seen.
+    """
+    known: dict[tuple[Identity, str | None], list[Occurrence]] = {}
+    for (known_by, agent, _, _), alike in _by_start(project, others).items():
+        known[known_by, agent] = max(known.get((known_by, agent), []), alike, key=len)
+
+    added: set[Occurrence] = set()
+    for (known_by, agent, _, _), alike in _by_start(project, these).items():
+        before = [each.problem for each in known.get((known_by, agent), [])]
+        # The count says how many are new. They are taken to be those that look least like an earlier one.
+        unchanged = set(before)
+        messages = {problem.message for problem in before}
+        alike.sort(key=lambda each: (each.problem not in unchanged, each.problem.message not in messages))
+        added.update(alike[len(before) :])
+    return merge(project, [each for each in these if each in added], among=these)
+
+
+def _by_start(
+    project: Project, occurrences: Iterable[Occurrence]
+) -> dict[tuple[Identity, str | None, str | None, str | None], list[Occurrence]]:
+    """Return the distinct occurrences by identity, agent, start folder and assumption."""
+    groups = defaultdict(list)
+    for each in dict.fromkeys(occurrences):
+        groups[identity(project, each.problem), each.agent, each.folder, each.assumption].append(each)
+    return groups
 
 
 def _details(project: Project, group: list[Occurrence]) -> Iterator[Detail]:

@@ -3,11 +3,12 @@
 import json
 import re
 from collections.abc import Iterator
+from math import ceil
 from typing import Any
 
 from ctxtest.analysis.request import ResolvedRequest
 from ctxtest.contract.absence import Explainer
-from ctxtest.contract.model import Assertion
+from ctxtest.contract.model import Assertion, Compared, Expect
 from ctxtest.contract.patterns import parse_pattern
 from ctxtest.contract.verdicts import agents_involved, judge
 from ctxtest.discovery.comparing import INSTRUCTION_KINDS
@@ -19,7 +20,7 @@ from ctxtest.graph import Assumption, Kind, Node, State
 from ctxtest.results.check import Status
 
 SCHEMA_FILE = ".context-tests.schema.json"
-_MOST_OF_A_KIND = 3
+MAX_OF_A_KIND = 3
 _HEAD = """\
 # yaml-language-server: $schema=./{schema}
 # What coding agents must, and must not, receive here. Check it with `context-test`.
@@ -83,7 +84,7 @@ class _Starter:
         routes = [
             route for route in map(self._project.display_path, self._files) if not re.search(r"[*?{}\\\0-\x1f]", route)
         ]
-        for route in routes[:_MOST_OF_A_KIND]:
+        for route in routes[:MAX_OF_A_KIND]:
             yield from self._where_it_passes(route, expect="available", source=route if "/" in route else f"/{route}")
 
     def texts(self) -> Iterator[str]:
@@ -93,21 +94,31 @@ class _Starter:
 
     def skills(self) -> Iterator[str]:
         names = sorted({node.name for node in self._nodes if node.kind is Kind.SKILL and node.name.isprintable()})
-        for name in names[:_MOST_OF_A_KIND]:
+        for name in names[:MAX_OF_A_KIND]:
             yield from self._where_it_passes(f"skill-{name}", expect="skill", name=name)
 
     def parities(self) -> Iterator[str]:
-        has_skills = any(node.kind is Kind.SKILL for node in self._nodes)
-        for what in [*["instructions"] * bool(self._files), *["skills"] * has_skills]:
-            yield from self._where_it_passes(f"same-{what}", expect="parity", of=what)
+        if self._files:
+            yield from self._where_it_passes("same-instructions", expect="parity", of="instructions")
+        if any(node.kind is Kind.SKILL for node in self._nodes):
+            yield from self._where_it_passes("same-skills", expect="parity", of="skills")
 
     def budget(self) -> Iterator[str]:
         used = max(map(project_bytes, self._scenarios))
-        yield from self._where_it_passes("lean", expect="budget", max_bytes=max(2000, -(-used * 5 // 4000) * 1000))
+        limit = ceil(used * 1.25 / 1000) * 1000
+        yield from self._where_it_passes("lean", expect="budget", max_bytes=max(2000, limit))
 
     def _where_it_passes(self, label: str, **written: Any) -> Iterator[str]:
         source = parse_pattern(written["source"], 0) if "source" in written else None
-        assertion = Assertion(label, written["expect"], 0, written, None, None, None, source)
+        assertion = Assertion(
+            label,
+            Expect(written["expect"]),
+            source=source,
+            contains=written.get("contains"),
+            name=written.get("name"),
+            of=Compared(written["of"]) if "of" in written else None,
+            max_bytes=written.get("max_bytes"),
+        )
         agents = [agent for agent in self._agents if self._passes(assertion, agent)]
         if not agents:
             return

@@ -1,20 +1,24 @@
 """One agent's graph in one start folder, as the report tells it."""
 
+from collections.abc import Sequence
 from hashlib import sha256
 
+from ctxtest.discovery.comparing import Delivery
 from ctxtest.discovery.scenarios import StartConditions, open_scenario, under_each_answer
 from ctxtest.discovery.view import project_bytes, viewed_nodes
 from ctxtest.files.project import Project
 from ctxtest.graph import Kind, Node, State
-from ctxtest.results.check import Finding, Inspection, Runtime, Skill, Surface
-
-_SURFACE_WORDS = {State.SENT: "applied", State.CONDITIONAL: "available", State.MANUAL: "available"}
+from ctxtest.results.check import Completeness, Difference, Disposition, Finding, Inspection, Runtime, Skill, Surface
 
 
-def disposition(node: Node) -> str:
-    if node.kind is Kind.SKILL:
-        return "available" if node.state is State.SENT else node.state.value
-    return _SURFACE_WORDS.get(node.state, node.state.value)
+def disposition(node: Node) -> Disposition:
+    """Return a report's word for the state of `node`. Skills and other sources have different words."""
+    is_skill = node.kind is Kind.SKILL
+    if node.state is State.SENT:
+        return Disposition.AVAILABLE if is_skill else Disposition.APPLIED
+    if node.state in (State.CONDITIONAL, State.MANUAL) and not is_skill:
+        return Disposition.AVAILABLE
+    return Disposition(node.state.value)
 
 
 def short_hash(text: str) -> str:
@@ -36,15 +40,14 @@ def inspect(
 ) -> Inspection:
     scenario, nodes = open_scenario(project, agent, conditions), viewed_nodes(project, agent, conditions)
     graphs = under_each_answer(project, [agent], conditions, lambda scenario: scenario.graph).values()
-    is_partial = any(graph.gaps for graph in (*graphs, scenario.later())) or any(
-        n.state is State.UNREADABLE for n in nodes
-    )
+    has_gaps = any(graph.gaps for graph in (*graphs, scenario.later()))
+    has_unreadable = any(node.state is State.UNREADABLE for node in nodes)
     runtimes = dict.fromkeys(runtime for graph in graphs for runtime in graph.runtimes)
     sources = [node for node in nodes if node.kind is not Kind.SKILL]
     return Inspection(
         target=agent,
         checked_version=scenario.agent.checked_version,
-        completeness="partial" if is_partial else "complete",
+        completeness=Completeness.PARTIAL if has_gaps or has_unreadable else Completeness.COMPLETE,
         surfaces=tuple(_surface(project, node, order) for order, node in enumerate(sources)),
         skills=tuple(_skill(project, node) for node in nodes if node.kind is Kind.SKILL),
         findings=findings,
@@ -88,3 +91,22 @@ def _skill(project: Project, node: Node) -> Skill:
         reason.fix,
         node.aliases,
     )
+
+
+def differences(project: Project, agents: Sequence[str], conditions: StartConditions) -> tuple[Difference, ...]:
+    deliveries = {agent: Delivery(project, open_scenario(project, agent, conditions).graph.nodes) for agent in agents}
+    surfaces: dict[str, Difference] = {}
+    skills: dict[str, Difference] = {}
+    for delivery in deliveries.values():
+        for node in delivery.instructions:
+            if missing := tuple(agent for agent in agents if not deliveries[agent].has_text_of(node)):
+                item, present = (
+                    project.display_path(node.path),
+                    tuple(agent for agent in agents if agent not in missing),
+                )
+                surfaces.setdefault(item, Difference("surface", item, node.scope, present, missing))
+        for name, node in delivery.skills.items():
+            if missing := tuple(agent for agent in agents if name not in deliveries[agent].skills):
+                present = tuple(agent for agent in agents if agent not in missing)
+                skills.setdefault(name, Difference("skill", name, node.scope, present, missing))
+    return (*sorted(surfaces.values()), *sorted(skills.values()))

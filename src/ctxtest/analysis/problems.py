@@ -1,34 +1,37 @@
 """The problems of one start folder: those that its adapter reports, and those that any graph shows."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
+from ctxtest.agents import AGENTS, adapter_for
 from ctxtest.discovery.comparing import INSTRUCTION_KINDS, Delivery, content_lines
+from ctxtest.discovery.folders import DEPENDENCY_FOLDERS, at_or_below
 from ctxtest.discovery.scenarios import Scenario
 from ctxtest.discovery.text import authored_text
 from ctxtest.files import paths
 from ctxtest.files.project import Project, cached
+from ctxtest.files.store import Entry
 from ctxtest.files.tree import Unreadable
 from ctxtest.findings import Code
-from ctxtest.graph import Cause, Kind, Node, Place, Problem, Scope, SharedCause, State
+from ctxtest.graph import Cause, Kind, Node, Place, Problem, Reason, Scope, SharedCause, State
 
 _MAKE_READABLE = "Make it a readable, regular file of at most 16 MiB, or remove it."
-_LONGEST_LINK = 255
+MAX_LINK_BYTES = 255
 
 
 def problems_of(scenario: Scenario) -> Iterator[Problem]:
+    """Yield the problems of one scenario: its refusal, its adapter's problems, and what its nodes and gaps show."""
     project, graph = scenario.project, scenario.graph
-    if refusal := graph.refusal:
-        message = f"{scenario.agent.title} will not start. {refusal.why}"
-        yield Problem(
-            Code.AGENT_WILL_NOT_START, refusal.place or Place(scenario.launch.cwd), message, refusal.fix or "Mend it."
-        )
+    start_folder = Place(scenario.launch.cwd)
+    if graph.refusal:
+        message = f"{scenario.agent.title} will not start. {graph.refusal.why}"
+        fix = graph.refusal.fix or "Fix it."
+        place = graph.refusal.place or start_folder
+        yield Problem(Code.AGENT_WILL_NOT_START, place, message, fix, subject=scenario.agent.id)
     yield from graph.problems
-    unreadable = set()
     for node in graph.nodes:
         if node.state is State.UNREADABLE:
-            unreadable.add(node.path)
             code = Code.UNREADABLE_SKILL if node.kind is Kind.SKILL else Code.UNREADABLE_SURFACE
-            yield Problem(code, Place(node.path), node.reason.why, node.reason.fix or _MAKE_READABLE)
+            yield _unreadable(code, node.path, node.reason)
         elif node.reason.cause is Cause.DANGLING_LINK:
             yield dangling_link_problem(project, node.path)
         elif node.reason.cause in (Cause.SHADOWED, Cause.OVERRIDDEN) and node.kind in INSTRUCTION_KINDS:
@@ -37,11 +40,16 @@ def problems_of(scenario: Scenario) -> Iterator[Problem]:
             yield link_as_text_problem(project, node.path, target)
         elif node.state is State.SENT and node.kind in INSTRUCTION_KINDS:
             yield from _outside_context(scenario, node)
+    reported = {node.path for node in graph.nodes if node.state is State.UNREADABLE}
     for gap in graph.gaps:
-        place = gap.reason.place or Place(scenario.launch.cwd)
-        if place.path not in unreadable:
+        place = gap.reason.place or start_folder
+        if place.path not in reported:
             code = Code.UNREADABLE_SURFACE if gap.instructions else Code.UNREADABLE_SKILL
-            yield Problem(code, Place(place.path), gap.reason.why, gap.reason.fix or _MAKE_READABLE)
+            yield _unreadable(code, place.path, gap.reason)
+
+
+def _unreadable(code: Code, path: str, reason: Reason) -> Problem:
+    return Problem(code, Place(path), reason.why, reason.fix or _MAKE_READABLE, subject=reason.cause.value)
 
 
 def dangling_link_problem(project: Project, path: str) -> Problem:
@@ -107,10 +115,10 @@ def _only_points_at(project: Project, text: str, path: str) -> bool:
 def linked_as_text(project: Project, path: str) -> str | None:
     """The target, where a file holds nothing but a path: that is how Git checks out a link without link support."""
     try:
-        text = project.tree.read(path, _LONGEST_LINK + 1).decode(errors="replace")
+        text = project.tree.read(path, MAX_LINK_BYTES + 1).decode(errors="replace")
     except Unreadable:
         return None
-    if len(text) > _LONGEST_LINK or "\n" in (text := text.strip()) or project.tree.is_link(path):
+    if len(text) > MAX_LINK_BYTES or "\n" in (text := text.strip()) or project.tree.is_link(path):
         return None
     target = paths.normalize(paths.join(paths.parent(path), text))
     return target if target != path and text.strip("./") and project.tree.exists(target) else None
@@ -128,8 +136,57 @@ def link_as_text_problem(project: Project, path: str, target: str) -> Problem:
 
 
 def _outside_context(scenario: Scenario, node: Node) -> Iterator[Problem]:
+    """Yield a problem if the agent found `node` by itself in a folder above the root."""
     if node.scope is Scope.PROJECT and not node.imported_by and not paths.is_inside(node.path, scenario.project.root):
         message = f"{scenario.agent.title} also loads this file from above the root. Teammates do not have it."
-        yield Problem(
-            Code.OUTSIDE_CONTEXT, Place(node.path), message, "Move it into the repository if the team needs it."
-        )
+        fix = "Move it into the repository if the team needs it."
+        yield Problem(Code.OUTSIDE_CONTEXT, Place(node.path), message, fix, subject=scenario.agent.id)
+
+
+def stray_problems(
+    project: Project, directory: str, agents: Sequence[str], read: set[str]
+) -> Iterator[tuple[str, Problem]]:
+    """Yield the problems of files and folders that are in no graph, each with its agent.
+
+    `read` has the real paths of the files that some graph accounts for.
+    """
+    adapters = [(agent, adapter_for(agent)) for agent in agents]
+    for folder in at_or_below(project.inventory.folders, directory):
+        names = paths.relative(folder, project.root).split("/")
+        if not DEPENDENCY_FOLDERS.isdisjoint(names) or project.inventory.submodule_around(folder):
+            continue
+        if folder in project.inventory.unreadable_folders and folder not in read:
+            message = "The folder cannot be listed, so any context in it is not checked."
+            fix = "Make it readable, or have Git ignore it."
+            for agent in agents:
+                yield agent, Problem(Code.UNREADABLE_SURFACE, Place(folder), message, fix, subject="listing")
+        prefix = paths.join(folder, "")
+        for name, entry in project.inventory.listing(folder).items():
+            if entry is Entry.FOLDER:
+                continue
+            path = prefix + name
+            for agent, adapter in adapters:
+                reason = adapter.near_miss(project, path)
+                if reason and project.tree.resolve(path) not in read and not project.inventory.is_ignored(path):
+                    fix = reason.fix or "Move or rename it."
+                    yield agent, Problem(Code.MISPLACED_FILE, Place(path), reason.why, fix)
+
+
+def broken_folder_links(project: Project, folder: str, agent: str) -> Iterator[Problem]:
+    """A linked `.claude`, `.claude/skills` or single skill that leads nowhere, or that became a text file."""
+    present = project.inventory.listing(folder)
+    for name in (name for name in AGENTS[agent].context_names if name.partition("/")[0] in present):
+        top = paths.join(folder, name)
+        above = paths.upwards(top, folder)[1:-1]
+        if above and project.tree.is_link(above[-1]) and not project.tree.exists(above[-1]):
+            yield dangling_link_problem(project, above[-1])
+        inside = [
+            paths.join(top, entry) for entry, kind in project.inventory.listing(top).items() if kind is Entry.FILE
+        ]
+        for path in (top, *above, *inside):
+            if (
+                project.tree.is_file(path)
+                and (target := linked_as_text(project, path))
+                and project.tree.is_folder(target)
+            ):
+                yield link_as_text_problem(project, path, target)

@@ -7,8 +7,7 @@ from ctxtest.agents import DEFAULT_TARGETS
 from ctxtest.analysis.findings import Occurrence, sweep_problems
 from ctxtest.analysis.request import ResolvedRequest
 from ctxtest.analysis.sweep import start_folders
-from ctxtest.contract.locating import is_left_out
-from ctxtest.contract.model import Allowance, Assertion, Contract
+from ctxtest.contract.model import Allowance, Assertion, Contract, is_left_out
 from ctxtest.contract.patterns import PathPattern, matches_name, some_matching_files
 from ctxtest.files.project import Project
 from ctxtest.findings import Code
@@ -81,7 +80,9 @@ def _stale_entry(project: Project, contract: Contract, entry: Allowance, reporte
     if entry.path and any(_names(project, entry.path, cause) for cause in causes):
         message = f"The allow entry for {entry.finding} names the cause, and path accepts only files that lose context."
         fix = "Name those files instead. With --strict, the report prints the entries to paste."
-    return Occurrence(Problem(Code.UNMATCHED_PATTERN, Place(contract.path, entry.line), message, fix), None, None)
+    subject = f"allow:{entry.finding}:{entry.path.text if entry.path else ''}"
+    problem = Problem(Code.UNMATCHED_PATTERN, Place(contract.path, entry.line), message, fix, subject=subject)
+    return Occurrence(problem, None, None)
 
 
 def _covers(project: Project, entry: Allowance, problem: Problem) -> bool:
@@ -104,9 +105,9 @@ def confirms_guard(project: Project, entry: Allowance, contract: Contract, guard
 
 def guarded_name(assertion: Assertion) -> str | None:
     """Return the `source` or `name` of a guard as it is written, or None for any other assertion."""
-    if assertion.expect != "unavailable":
+    if not assertion.is_guard:
         return None
-    return assertion.source.text if assertion.source else assertion.written.get("name")
+    return assertion.source.text if assertion.source else assertion.name
 
 
 def _settles_a_guard(project: Project, entry: Allowance, contract: Contract) -> bool:
@@ -139,4 +140,5 @@ def _unmatched_patterns(project: Project, contract: Contract) -> Iterator[Proble
             fix = "Check its spelling: it is relative to the root. Keep it if the files exist only on some machines."
             if meant := meant_from_own_folder(project, contract, pattern):
                 fix = f"Write {meant}: patterns are relative to the root."
-            yield Problem(Code.UNMATCHED_PATTERN, Place(contract.path, pattern.line), message, fix)
+            place = Place(contract.path, pattern.line)
+            yield Problem(Code.UNMATCHED_PATTERN, place, message, fix, subject=f"{key}:{pattern.text}")

@@ -1,9 +1,8 @@
 """The start folders that a run looks from."""
 
-from ctxtest.agents import AGENTS
+from ctxtest.agents import AGENTS, OTHER_AGENTS_FOLDERS
 from ctxtest.analysis.request import ResolvedRequest
-from ctxtest.contract.locating import is_left_out
-from ctxtest.contract.model import Contract
+from ctxtest.contract.model import Contract, is_left_out
 from ctxtest.contract.patterns import PathPattern, search_ignored
 from ctxtest.discovery.folders import DEPENDENCY_FOLDERS, at_or_below, folders_that_may_hold, with_any_name
 from ctxtest.discovery.scenarios import StartConditions, under_each_answer
@@ -65,10 +64,10 @@ def _configured_names(project: Project, agent: str, folder: str) -> set[str]:
     )
     if not has_config:
         return set()
-    by_answers = under_each_answer(
+    by_granted = under_each_answer(
         project, [agent], StartConditions(folder), lambda scenario: scenario.graph.configured_names
     )
-    return {name for names in by_answers.values() for name in names}
+    return {name for names in by_granted.values() for name in names}
 
 
 def _holding(project: Project, names: set[str], with_ignored: bool, ignore: tuple[PathPattern, ...]) -> list[str]:
@@ -90,16 +89,23 @@ def _holding(project: Project, names: set[str], with_ignored: bool, ignore: tupl
     ]
 
 
-AGENT_FOLDERS = frozenset({".agents", ".claude", ".codex", ".copilot", ".cursor", ".gemini", ".opencode"})
-
-
 def is_swept(project: Project, folder: str) -> bool:
-    """Nobody starts an agent inside an agent's own folder, a skill, an installed dependency or a submodule."""
-    route = paths.relative(folder, project.root)
-    names = route.split("/")
-    is_an_agents = not AGENT_FOLDERS.isdisjoint(names) or ".github/skills" in route
-    return (
-        not is_an_agents
-        and DEPENDENCY_FOLDERS.isdisjoint(names)
-        and project.inventory.submodule_around(folder) in (None, folder)
-    )
+    """Return whether someone may start an agent in `folder`.
+
+    Nobody does inside an agent's own folder, a skill, an installed dependency or a submodule.
+    """
+    relative_path = paths.relative(folder, project.root)
+    if any(f"/{name}/" in f"/{relative_path}/" for name in _agents_folders(project)):
+        return False
+    if not DEPENDENCY_FOLDERS.isdisjoint(relative_path.split("/")):
+        return False
+    return project.inventory.submodule_around(folder) in (None, folder)
+
+
+@cached
+def _agents_folders(project: Project) -> set[str]:
+    """Return the folders that belong to any agent or hold its skills, whether or not it is a target."""
+    folders = set(OTHER_AGENTS_FOLDERS)
+    for agent in AGENTS.values():
+        folders.update(agent.own_folders, agent.skill_folders)
+    return folders

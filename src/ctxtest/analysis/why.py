@@ -6,7 +6,7 @@ from itertools import islice
 
 from ctxtest.analysis.request import ResolvedRequest
 from ctxtest.contract.absence import Explainer, obstacles, searched_files
-from ctxtest.contract.model import Assertion
+from ctxtest.contract.model import Assertion, Expect
 from ctxtest.contract.outcome import Outcome
 from ctxtest.contract.patterns import PathPattern
 from ctxtest.contract.subjects import Source, Subject, Text, subject_of
@@ -20,33 +20,44 @@ from ctxtest.graph import Cause, Node, State
 from ctxtest.results.check import Status
 from ctxtest.results.why import Explanation, Step, Why
 
-_MOST_LOSSES = 10
-_KEYS = {"text": "contains", "skill": "name"}
+MAX_LOSSES = 10
 
 
 def explain(resolved: ResolvedRequest, kind: str, subject: str) -> Why:
-    """`kind` is text, skill, or file, for which `subject` is an absolute path."""
+    """Return whether and why `subject` reaches each target.
+
+    `kind` is text, skill, or file, for which `subject` is an absolute path.
+    """
     project, conditions = resolved.project, resolved.own_conditions
-    written = {_KEYS[kind]: subject} if kind in _KEYS else {}
-    source = None if written else _exactly(project, subject)
-    question = Assertion("why", "available", 0, written, None, None, None, source)
+    question = _question(project, kind, subject)
     looked_for = subject_of(project, question)
-    answers, nearest = [], None
+    explanations = []
+    nearest = None
     for agent in resolved.targets:
-        scenario, nodes = open_scenario(project, agent, conditions), viewed_nodes(project, agent, conditions)
+        nodes = viewed_nodes(project, agent, conditions)
         outcome = judge(project, question, [agent], conditions, Explainer())
-        answers.append(_explanation(scenario, nodes, looked_for, outcome))
-        if isinstance(looked_for, Text) and outcome.status is Status.FAIL and outcome.place is None:
-            nearest = nearest or nearest_text(project, looked_for.needle, searched_files(project, nodes))
+        explanations.append(_explanation(open_scenario(project, agent, conditions), nodes, looked_for, outcome))
+        is_nowhere = outcome.status is Status.FAIL and outcome.place is None
+        if nearest is None and is_nowhere and isinstance(looked_for, Text):
+            nearest = nearest_text(project, looked_for.needle, searched_files(project, nodes))
     near = Step(project.display_path(nearest.place.path), nearest.place.line, nearest.text) if nearest else None
     return Why(
-        project.root,
-        project.display_path(resolved.directory),
-        kind,
-        source.text if source else subject,
-        tuple(answers),
-        near,
+        project_root=project.root,
+        cwd=project.display_path(resolved.directory),
+        kind=kind,
+        subject=question.source.text if question.source else subject,
+        targets=tuple(explanations),
+        nearest_match=near,
     )
+
+
+def _question(project: Project, kind: str, subject: str) -> Assertion:
+    """Return the assertion that `subject` is available."""
+    if kind == "text":
+        return Assertion("why", Expect.AVAILABLE, contains=subject)
+    if kind == "skill":
+        return Assertion("why", Expect.AVAILABLE, name=subject)
+    return Assertion("why", Expect.AVAILABLE, source=_exactly(project, subject))
 
 
 def _exactly(project: Project, path: str) -> PathPattern:
@@ -73,7 +84,7 @@ def _explanation(scenario: Scenario, nodes: Sequence[Node], subject: Subject, ou
     explanation = " ".join(outcome.sentences)
     # The fix for something that is nowhere speaks of the assertion, and here there is none.
     fix = outcome.fix if outcome.place or outcome.sightings or outcome.status is Status.UNKNOWN else None
-    return Explanation(scenario.agent.id, outcome.status, explanation, fix, chain, tuple(losses[:_MOST_LOSSES]))
+    return Explanation(scenario.agent.id, outcome.status, explanation, fix, chain, tuple(losses[:MAX_LOSSES]))
 
 
 def _chain(project: Project, nodes: Sequence[Node], node: Node | None, line: int | None) -> Iterator[Step]:

@@ -1,4 +1,4 @@
-"""Says where something that is not sent really is, why it does not arrive, and how to mend that."""
+"""Says where something that is not sent really is, why it does not arrive, and how to fix that."""
 
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
@@ -14,7 +14,7 @@ from ctxtest.graph import Cause, Kind, Node, Place, Reason, State
 from ctxtest.results.check import Status
 from ctxtest.wording import closest, located
 
-NEAREST_MATCH_SEARCHES = 50
+MAX_NEAREST_MATCH_SEARCHES = 50
 
 
 class Obstacle(NamedTuple):
@@ -25,7 +25,7 @@ class Obstacle(NamedTuple):
     node: Node | None
 
 
-def spell_sighting(project: Project, sighting: Sighting) -> str:
+def format_sighting(project: Project, sighting: Sighting) -> str:
     path, real = sighting.node.path, project.tree.resolve(sighting.node.path)
     return located(project.display_path(path), sighting.line) + (
         "" if real == path else f" (a link to {project.display_path(real)})"
@@ -35,7 +35,7 @@ def spell_sighting(project: Project, sighting: Sighting) -> str:
 class Explainer:
     """The search for a nearest match is costly, so only a run's first results get one."""
 
-    def __init__(self, searches: int = NEAREST_MATCH_SEARCHES) -> None:
+    def __init__(self, searches: int = MAX_NEAREST_MATCH_SEARCHES) -> None:
         self.searches_left = searches
 
     def explain(self, scenario: Scenario, subject: Subject, nodes: Sequence[Node]) -> Outcome:
@@ -45,7 +45,7 @@ class Explainer:
             sentences = (f"{subject.label} is at {located(project.display_path(place.path), place.line)}.", reason.why)
             fix = reason.fix or f"Move it to a file that {scenario.agent.title} loads."
             sightings = (Sighting(node, place.line),) if node else ()
-            return Outcome(Status.FAIL, sentences, fix, sightings, place)
+            return Outcome(Status.FAIL, sentences, fix, sightings, place, cause=reason.cause)
         sentence = (
             f"{subject.label} was found neither in what {scenario.agent.title} reads nor elsewhere in the project."
         )

@@ -1,9 +1,10 @@
 """Reads a contract. All of its errors come at once."""
 
 import re
-from typing import Any
+from enum import StrEnum
+from typing import Any, TypeVar
 
-from ctxtest.contract.model import Allowance, Assertion, Contract, FolderPattern
+from ctxtest.contract.model import Allowance, Assertion, Compared, Contract, Expect, FolderPattern
 from ctxtest.contract.patterns import BadPattern, PathPattern, parse_pattern, with_forward_slashes
 from ctxtest.contract.start_folders import expand_cwd, no_match_message
 from ctxtest.errors import ContextTestError
@@ -17,6 +18,8 @@ from ctxtest.formats.validated_yaml.parsing import MAX_BYTES
 from ctxtest.formats.validated_yaml.validation import read_document
 from ctxtest.graph import Assumption
 from ctxtest.wording import shorten
+
+E = TypeVar("E", bound=StrEnum)
 
 
 def load_contract(project: Project, tree: Tree, path: str, folder: str) -> Contract:
@@ -64,11 +67,16 @@ def load_contract(project: Project, tree: Tree, path: str, folder: str) -> Contr
 
 
 def _items(data: dict[str, Any], key: str, kind: type) -> list[tuple[int, Any]]:
-    """The items of the right kind. The schema has rejected the others."""
+    """Return the items of a list that are of `kind`, each with its index. The schema has rejected the others."""
     value = data.get(key)
-    return (
-        [(index, item) for index, item in enumerate(value) if isinstance(item, kind)] if isinstance(value, list) else []
-    )
+    if not isinstance(value, list):
+        return []
+    return [(index, item) for index, item in enumerate(value) if isinstance(item, kind)]
+
+
+def _member(choices: type[E], value: object) -> E | None:
+    """Return the choice that `value` names, or None if it is absent or the schema has rejected it."""
+    return next((choice for choice in choices if choice == value), None)
 
 
 def _targets(data: dict[str, Any]) -> tuple[str, ...] | None:
@@ -91,15 +99,22 @@ class _Reader:
         for key in ("id", "contains", "name"):
             if isinstance(entry.get(key), str) and entry[key].isspace():
                 self._document.reject((*route, key), f"{key} is empty. Give it a value.")
+        expect = _member(Expect, entry.get("expect")) or Expect.AVAILABLE
         return Assertion(
             id=identifier,
-            expect=entry.get("expect", ""),
+            expect=expect,
+            contains=entry.get("contains"),
+            name=entry.get("name"),
+            manual=entry.get("manual"),
+            of=_member(Compared, entry.get("of")),
+            max_bytes=entry.get("max_bytes"),
+            max_tokens=entry.get("max_tokens"),
             line=line,
             written=entry,
             targets=_targets(entry),
             cwd=self.folders(entry, route),
             touching=self.files(entry, route),
-            source=self.pattern(entry.get("source"), (*route, "source"), entry.get("expect") == "unavailable"),
+            source=self.pattern(entry.get("source"), (*route, "source"), expect is Expect.UNAVAILABLE),
         )
 
     def pattern(self, text: object, route: Route, is_guard: bool = False) -> PathPattern | None:

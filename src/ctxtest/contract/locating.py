@@ -1,7 +1,6 @@
 """Which contracts apply to a folder."""
 
-from ctxtest.contract.model import Contract
-from ctxtest.contract.patterns import matches_name
+from ctxtest.contract.model import Contract, is_left_out
 from ctxtest.discovery.folders import at_or_below, folders_that_may_hold
 from ctxtest.errors import ContextTestError
 from ctxtest.files import paths
@@ -82,12 +81,6 @@ def lower_contracts(project: Project, directory: str, governing: Contract | None
 
 def _has_another_root(project: Project, folder: str) -> bool:
     return any(project.tree.exists(paths.join(above, ".git")) for above in paths.upwards(folder, project.root)[:-1])
-
-
-def is_left_out(project: Project, contract: Contract | None, path: str, *, is_folder: bool = False) -> bool:
-    """Whether the contract's `ignore` covers `path`."""
-    patterns = contract.ignore if contract else ()
-    return any(matches_name(project, pattern, path, is_folder=is_folder) for pattern in patterns)
 
 
 def read_contract(project: Project, tree: Tree, path: str, folder: str) -> Contract:

@@ -1,9 +1,11 @@
 """A contract, once it is known to be valid."""
 
 from collections.abc import Mapping
-from typing import Any, NamedTuple
+from enum import StrEnum
+from typing import NamedTuple
 
-from ctxtest.contract.patterns import PathPattern
+from ctxtest.contract.patterns import PathPattern, matches_name
+from ctxtest.files.project import Project
 from ctxtest.findings import Code
 from ctxtest.graph import Assumption
 
@@ -13,18 +15,49 @@ class FolderPattern(NamedTuple):
     line: int
 
 
+class Expect(StrEnum):
+    """The kinds of assertion."""
+
+    AVAILABLE = "available"
+    UNAVAILABLE = "unavailable"
+    SKILL = "skill"
+    BUDGET = "budget"
+    PARITY = "parity"
+
+
+class Compared(StrEnum):
+    """What a parity assertion compares."""
+
+    INSTRUCTIONS = "instructions"
+    SKILLS = "skills"
+
+
 class Assertion(NamedTuple):
+    """One thing that a contract expects. A field is None where its key is not written."""
+
     id: str
-    expect: str
-    line: int
-    written: Mapping[str, Any]
-    """Its keys and values, in their canonical form."""
-    targets: tuple[str, ...] | None
-    cwd: tuple[FolderPattern, ...] | None
-    touching: tuple[str, ...] | None
-    source: PathPattern | None
+    expect: Expect
+    line: int = 0
+    targets: tuple[str, ...] | None = None
+    cwd: tuple[FolderPattern, ...] | None = None
+    touching: tuple[str, ...] | None = None
+    source: PathPattern | None = None
+    contains: str | None = None
+    name: str | None = None
+    manual: bool | None = None
+    """Whether a skill that only a person can invoke counts as sent."""
+    of: Compared | None = None
+    max_bytes: int | None = None
+    max_tokens: int | None = None
     ignore: tuple[PathPattern, ...] = ()
     """The `ignore` patterns that it runs under."""
+    written: Mapping[str, object] = {}
+    """Its keys and values in their canonical form, only for a report to repeat."""
+
+    @property
+    def is_guard(self) -> bool:
+        """Return whether it says that something must not reach the agent."""
+        return self.expect is Expect.UNAVAILABLE
 
 
 class Allowance(NamedTuple):
@@ -47,3 +80,9 @@ class Contract(NamedTuple):
     allow: tuple[Allowance, ...] = ()
     assertions: tuple[Assertion, ...] = ()
     warnings: tuple[str, ...] = ()
+
+
+def is_left_out(project: Project, contract: Contract | None, path: str, *, is_folder: bool = False) -> bool:
+    """Return whether the contract's `ignore` covers `path`."""
+    patterns = contract.ignore if contract else ()
+    return any(matches_name(project, pattern, path, is_folder=is_folder) for pattern in patterns)

@@ -33,7 +33,7 @@ def near_match(
         return scenario.graph.nodes
 
     nodes = [node for found in under_each_answer(project, [agent], conditions, nodes_of).values() for node in found]
-    states = (State.SENT, State.MANUAL) if guard.written.get("manual") else (State.SENT,)
+    states = (State.SENT, State.MANUAL) if guard.manual else (State.SENT,)
     sent = [node for node in nodes if node.state in states and not node.is_mention]
     subject = subject_of(project, guard)
     if guard.source:

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from ctxtest.graph import Gap, Node, Place, Reason, State
+from ctxtest.graph import Cause, Gap, Node, Place, Reason, State
 from ctxtest.results.check import Status
 
 
@@ -18,11 +18,17 @@ class Outcome(NamedTuple):
     fix: str | None = None
     sightings: tuple[Sighting, ...] = ()
     place: Place | None = None
+    """The line that is responsible for a result other than PASS."""
     settled_by: tuple[str, ...] = ()
+    """The contract keys that would settle an UNKNOWN."""
+    cause: Cause | None = None
+    """The cause of the adapter's reason, where `fix` comes from one."""
 
 
 def refused(title: str, refusal: Reason) -> Outcome:
-    return Outcome(Status.FAIL, (f"{title} will not start.", refusal.why), refusal.fix, place=refusal.place)
+    return Outcome(
+        Status.FAIL, (f"{title} will not start.", refusal.why), refusal.fix, place=refusal.place, cause=refusal.cause
+    )
 
 
 def incomplete(opening: str, reason: Reason, sightings: tuple[Sighting, ...] = ()) -> Outcome:

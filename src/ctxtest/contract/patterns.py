@@ -12,11 +12,11 @@ from ctxtest.formats.braces import PatternTooLarge, expand_braces
 from ctxtest.formats.gitignore import gitignore_matcher, is_valid_pattern
 
 _WILDCARD = re.compile(r"[*?\[\\]")
-_MOST_LINK_HOPS = 40
+MAX_LINK_HOPS = 40
 
 
 class BadPattern(Exception):
-    """The message is a whole sentence on what is wrong and how to mend it."""
+    """The message is a whole sentence on what is wrong and how to fix it."""
 
 
 class PathPattern(NamedTuple):
@@ -156,7 +156,7 @@ def _stems(project: Project, anchored: _Anchored) -> list[str]:
 def names_of(project: Project, path: str) -> list[str]:
     """The name after each link on the way is followed, outermost first. The last is the real path."""
     tree, names = project.tree, [path]
-    while len(names) < _MOST_LINK_HOPS and (link := next(filter(tree.is_link, reversed(paths.upwards(path))), None)):
+    while len(names) < MAX_LINK_HOPS and (link := next(filter(tree.is_link, reversed(paths.upwards(path))), None)):
         names.append(
             path := paths.normalize(paths.join(paths.parent(link), tree.link_target(link)) + path[len(link) :])
         )

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from ctxtest.contract.absence import Explainer, spell_sighting
+from ctxtest.contract.absence import Explainer, format_sighting
 from ctxtest.contract.ignored import further_context_folders, left_out_folders
 from ctxtest.contract.model import Assertion
 from ctxtest.contract.outcome import Outcome, Sighting, first_doubt, incomplete
@@ -15,20 +15,17 @@ from ctxtest.results.check import Status
 from ctxtest.wording import series
 
 
-def judge_presence(assertion: Assertion, explainer: Explainer, scenario: Scenario, *others: Scenario) -> Outcome:
-    return Presence(scenario, assertion).judge(explainer)
-
-
 class Presence:
     def __init__(self, scenario: Scenario, assertion: Assertion) -> None:
         self._scenario, self._project, self._assertion = scenario, scenario.project, assertion
         self._subject = subject_of(scenario.project, assertion)
-        self._is_guard = assertion.expect == "unavailable"
-        self._manual: bool | None = assertion.written.get("manual")
+        self._is_guard = assertion.is_guard
+        self._manual = assertion.manual
+        self._manual_if_counted = (State.MANUAL,) if assertion.manual else ()
 
     def judge(self, explainer: Explainer) -> Outcome:
         graph, subject = self._scenario.graph, self._subject
-        if sent := self._find(graph.nodes, State.SENT, *[State.MANUAL] * bool(self._manual)):
+        if sent := self._find(graph.nodes, State.SENT, *self._manual_if_counted):
             return self._unless_removed(sent) or (self._leak(sent) if self._is_guard else self._arrival(sent))
         later = self._scenario.later_with_ignored(further_context_folders(self._scenario, self._assertion))
         nodes = (*graph.nodes, *later.nodes)
@@ -42,28 +39,28 @@ class Presence:
     def _find(self, nodes: Sequence[Node], *states: State) -> tuple[Sighting, ...]:
         return tuple(filter(None, (self._subject.find(node) for node in nodes if node.state in states)))
 
-    def _spell(self, sighting: Sighting) -> str:
-        return spell_sighting(self._project, sighting)
+    def _format(self, sighting: Sighting) -> str:
+        return format_sighting(self._project, sighting)
 
     def _unless_removed(self, sent: tuple[Sighting, ...]) -> Outcome | None:
         for gap in self._scenario.graph.gaps:
             if gap.removes and all(gap.skills if s.node.kind is Kind.SKILL else gap.instructions for s in sent):
                 return incomplete(
-                    f"{self._subject.label} seems to be sent from {self._spell(sent[0])}", gap.reason, sent
+                    f"{self._subject.label} seems to be sent from {self._format(sent[0])}", gap.reason, sent
                 )
         return None
 
     def _arrival(self, sent: tuple[Sighting, ...]) -> Outcome:
         node = sent[0].node
         verb = "can be invoked by hand," if node.state is State.MANUAL else "is sent"
-        sentences = [f"{self._subject.label} {verb} from {self._spell(sent[0])}."]
+        sentences = [f"{self._subject.label} {verb} from {self._format(sent[0])}."]
         if node.lost_bytes and not isinstance(self._subject, Text):
             sentences.append(f"{node.lost_bytes:,} bytes of {self._project.display_path(node.path)} are cut.")
         return Outcome(Status.PASS, tuple(sentences), sightings=sent)
 
     def _leak(self, sent: tuple[Sighting, ...]) -> Outcome:
         node, line = sent[0]
-        places = series(dict.fromkeys(map(self._spell, sent)))
+        places = series(dict.fromkeys(map(self._format, sent)))
         place = node.imported_by or Place(node.path, line)
         shown = self._project.display_path(place.path)
         if node.imported_by:
@@ -81,21 +78,21 @@ class Presence:
     def _conditional(self, nodes: Sequence[Node]) -> Outcome | None:
         label = self._subject.label
         # A manual skill that counts, and was not found at the start, waits for a touch too.
-        if waiting := self._find(nodes, State.CONDITIONAL, *[State.MANUAL] * bool(self._manual)):
+        if waiting := self._find(nodes, State.CONDITIONAL, *self._manual_if_counted):
             reason = waiting[0].node.reason
-            sentence = f"{label} is at {self._spell(waiting[0])}, which is conditional."
+            sentence = f"{label} is at {self._format(waiting[0])}, which is conditional."
             if reason.cause is not Cause.NEEDS_TOUCH and waiting[0].node in self._scenario.graph.nodes:
                 return self._unknown(sentence, waiting, reason.fix or "Remove the condition.")  # No key settles chance.
             fix = "List the files that the task reads under touching, or write touching: [] for none."
             return self._unknown(sentence, waiting, fix, "touching")
         if self._manual is None and (by_hand := self._find(nodes, State.MANUAL)):
             fix = "Add manual: true to the assertion to count such a skill, or manual: false not to."
-            return self._unknown(f"{label} is at {self._spell(by_hand[0])}, for people only.", by_hand, fix, "manual")
-        states = (State.SENT, State.CONDITIONAL, *[State.MANUAL] * bool(self._manual))
+            return self._unknown(f"{label} is at {self._format(by_hand[0])}, for people only.", by_hand, fix, "manual")
+        states = (State.SENT, State.CONDITIONAL, *self._manual_if_counted)
         if bodies := self._in_bodies(nodes, *states):
             node, line = bodies[0]
             where = "at" if line else "attached to"
-            sentence = f"{label} is {where} {self._spell(bodies[0])}, which is sent whenever {node.name} is invoked."
+            sentence = f"{label} is {where} {self._format(bodies[0])}, which is sent whenever {node.name} is invoked."
             fix = f"Take it out of that {node.kind}, or keep the model from invoking it."
             return Outcome(Status.UNKNOWN, (sentence,), fix, tuple(bodies), Place(node.path, line))
         return None

@@ -3,8 +3,7 @@
 import re
 from collections.abc import Callable, Sequence
 
-from ctxtest.contract.locating import is_left_out
-from ctxtest.contract.model import Contract, FolderPattern
+from ctxtest.contract.model import Contract, FolderPattern, is_left_out
 from ctxtest.discovery.folders import at_or_below
 from ctxtest.files import paths
 from ctxtest.files.project import Project

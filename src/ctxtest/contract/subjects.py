@@ -90,7 +90,10 @@ class SkillName:
 
 
 def subject_of(project: Project, assertion: Assertion) -> Subject:
+    """Return what an assertion of presence or absence looks for."""
     if assertion.source:
         return Source(project, assertion.source)
-    written = assertion.written
-    return Text(project, written["contains"]) if "contains" in written else SkillName(written["name"])
+    if assertion.contains is not None:
+        return Text(project, assertion.contains)
+    assert assertion.name is not None
+    return SkillName(assertion.name)

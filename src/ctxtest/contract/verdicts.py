@@ -1,36 +1,37 @@
 """One verdict from the outcomes of all scenarios: it stands where they agree, and is UNKNOWN where they do not."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Iterator, Sequence
+from itertools import permutations
+from math import ceil
 
 from ctxtest.contract.absence import Explainer
-from ctxtest.contract.budget import judge_budget
-from ctxtest.contract.model import Assertion
-from ctxtest.contract.outcome import Outcome, refused
-from ctxtest.contract.parity import judge_parity
-from ctxtest.contract.presence import judge_presence
+from ctxtest.contract.model import Assertion, Compared, Expect
+from ctxtest.contract.outcome import Outcome, Sighting, first_doubt, incomplete, refused
+from ctxtest.contract.presence import Presence
+from ctxtest.discovery.comparing import Delivery
 from ctxtest.discovery.scenarios import (
     HEADLESS,
     Granted,
     Scenario,
     StartConditions,
     deciding,
-    spell_answers,
+    format_answers,
     under_each_answer,
 )
+from ctxtest.discovery.view import is_projects, project_bytes
 from ctxtest.files.project import Project
+from ctxtest.graph import Cause, Gap, Kind, Node, Place, Reason, State
 from ctxtest.results.check import Status
+from ctxtest.wording import series
 
-EVALUATORS: dict[str, Callable[..., Outcome]] = {
-    "available": judge_presence,
-    "unavailable": judge_presence,
-    "skill": judge_presence,
-    "budget": judge_budget,
-    "parity": judge_parity,
-}
+BYTES_A_TOKEN = 4
 
 
 def agents_involved(assertion: Assertion, agent: str, targets: Sequence[str]) -> list[str]:
-    return [agent, *(other for other in targets if other != agent and assertion.expect == "parity")]
+    """Return `agent`, and then the targets that the assertion compares it with."""
+    if assertion.expect is not Expect.PARITY:
+        return [agent]
+    return [agent, *(other for other in targets if other != agent)]
 
 
 def judge(
@@ -39,31 +40,151 @@ def judge(
     """The verdict for the first of `agents`."""
 
     def evaluate(*scenarios: Scenario) -> Outcome:
-        if refusal := scenarios[0].graph.refusal:
-            return refused(scenarios[0].agent.title, refusal)
-        return EVALUATORS[assertion.expect](assertion, explainer, *scenarios)
+        own = scenarios[0]
+        if own.graph.refusal:
+            return refused(own.agent.title, own.graph.refusal)
+        match assertion.expect:
+            case Expect.AVAILABLE | Expect.UNAVAILABLE | Expect.SKILL:
+                return Presence(own, assertion).judge(explainer)
+            case Expect.BUDGET:
+                return _judge_budget(assertion, own)
+            case Expect.PARITY:
+                return _judge_parity(assertion, scenarios)
 
     return combine(under_each_answer(project, agents, conditions, evaluate))
 
 
 def combine(outcomes: dict[Granted, Outcome]) -> Outcome:
+    """Return the verdict that all scenarios agree on, or UNKNOWN with the answers that would settle it."""
     headless = outcomes[HEADLESS]
-    assumptions = deciding({answers: outcome.status for answers, outcome in outcomes.items()})
+    assumptions = deciding({granted: outcome.status for granted, outcome in outcomes.items()})
     if not assumptions:
         return headless
-    answers, other = next(item for item in outcomes.items() if item[1].status is not headless.status)
-    granted = spell_answers([assumption for assumption in assumptions if assumption in answers], True)
-    condition = (
-        f"This is {other.status} with {granted}, and {headless.status} with {spell_answers(assumptions, False)}."
-    )
-    bad = headless if other.status is Status.PASS or headless.status is Status.FAIL else other
-    fix = f"Say which holds in the contract, such as assume: {{{granted}}}."
-    keys = (*(f"assume.{assumption}" for assumption in assumptions), *headless.settled_by, *other.settled_by)
+    granted, other = next(item for item in outcomes.items() if item[1].status is not headless.status)
+    yes = format_answers([assumption for assumption in assumptions if assumption in granted], True)
+    no = format_answers(assumptions, False)
+    worse = headless if other.status is Status.PASS or headless.status is Status.FAIL else other
+
+    fix = f"Say which holds in the contract, such as assume: {{{yes}}}."
+    if worse.fix and worse.cause in (Cause.NEEDS_TRUST, Cause.NEEDS_APPROVAL):
+        fix = worse.fix  # The cause is the open answer itself, so the adapter's fix says how to give it.
+    elif worse.fix:
+        fix += f" To fix the cause: {worse.fix}"
+    keys = [f"assume.{assumption}" for assumption in assumptions]
     return Outcome(
         Status.UNKNOWN,
-        (condition, *bad.sentences),
-        fix if not bad.fix else bad.fix if "assume" in bad.fix else f"{fix} To mend the cause: {bad.fix}",
-        bad.sightings or other.sightings or headless.sightings,
-        bad.place,
-        tuple(dict.fromkeys(keys)),
+        (f"This is {other.status} with {yes}, and {headless.status} with {no}.", *worse.sentences),
+        fix,
+        sightings=worse.sightings or other.sightings or headless.sightings,
+        place=worse.place,
+        settled_by=tuple(dict.fromkeys([*keys, *headless.settled_by, *other.settled_by])),
     )
+
+
+def _judge_budget(assertion: Assertion, scenario: Scenario) -> Outcome:
+    """Return whether the project's share of what is sent is within the assertion's limit."""
+    project = scenario.project
+    used = project_bytes(scenario)
+    if assertion.max_bytes is not None:
+        limit = assertion.max_bytes
+        measure = f"The project sends {used:,} bytes, and the limit is {limit:,}"
+    else:
+        assert assertion.max_tokens is not None
+        limit = assertion.max_tokens * BYTES_A_TOKEN
+        estimate = f"{ceil(used / BYTES_A_TOKEN):,} tokens (an estimate: {used:,} bytes / {BYTES_A_TOKEN})"
+        measure = f"The project sends {estimate}, and the limit is {assertion.max_tokens:,}"
+    own = [node for node in scenario.graph.nodes if is_projects(project, node)]
+    sent = [node for node in own if node.state is State.SENT and node.sent_bytes]
+    sent.sort(key=lambda node: node.sent_bytes, reverse=True)
+    sightings = tuple(map(Sighting, sent))
+
+    if used <= limit:
+        doubt = first_doubt(own, scenario.graph.gaps)
+        if doubt:
+            return incomplete(measure, doubt, sightings)
+        return Outcome(Status.PASS, (f"{measure}.",), sightings=sightings)
+    doubt = first_doubt((), (gap for gap in scenario.graph.gaps if gap.removes))
+    if doubt:
+        return incomplete(measure, doubt, sightings)
+    sizes = series([f"{project.display_path(node.path)} ({node.sent_bytes:,})" for node in sent])
+    fix = f"Cut {used - limit:,} bytes from these files, or raise the limit."
+    return Outcome(Status.FAIL, (f"{measure}.", f"The bytes are in {sizes}."), fix, sightings, Place(sent[0].path))
+
+
+def _judge_parity(assertion: Assertion, scenarios: tuple[Scenario, ...]) -> Outcome:
+    """Return whether all the agents get the same project skills, or the same project instruction text."""
+    if len(scenarios) < 2:
+        sentence = f"There is no agent to compare {scenarios[0].agent.id} with."
+        fix = "Name two or more agents under targets, or with --target."
+        return Outcome(Status.UNKNOWN, (sentence,), fix, settled_by=("targets",))
+    for scenario in scenarios:
+        if scenario.graph.refusal:
+            return refused(scenario.agent.title, scenario.graph.refusal)
+
+    of_skills = assertion.of is Compared.SKILLS
+    noun = "skills" if of_skills else "instruction text"
+    lacks = list(_lacks(scenarios, of_skills))
+    doubt = _parity_doubt(scenarios, of_skills)
+    if doubt:
+        seem = "seem" if of_skills else "seems"
+        verb = "differ" if lacks else "agree"
+        return incomplete(f"The project {noun} {seem} to {verb}", doubt)
+    if not lacks:
+        agents = series([scenario.agent.id for scenario in scenarios], len(scenarios))
+        return Outcome(Status.PASS, (f"{agents} get the same project {noun}.",))
+    lacks.sort(key=lambda lack: lack[0] is not scenarios[0])
+    return _parity_failure(lacks, of_skills)
+
+
+def _parity_doubt(scenarios: tuple[Scenario, ...], of_skills: bool) -> Reason | None:
+    """Return why we cannot know all the skills, or all the instructions, of one of the agents."""
+    nodes: list[Node] = []
+    gaps: list[Gap] = []
+    for scenario in scenarios:
+        own = (node for node in scenario.graph.nodes if is_projects(scenario.project, node))
+        nodes += [node for node in own if (node.kind is Kind.SKILL) == of_skills]
+        gaps += [gap for gap in scenario.graph.gaps if (gap.skills if of_skills else gap.instructions)]
+    return first_doubt(nodes, gaps)
+
+
+def _parity_failure(lacks: list[tuple[Scenario, Node]], of_skills: bool) -> Outcome:
+    """Return a FAIL that lists what each agent lacks, and explains the first."""
+    by_agent: dict[str, dict[str, None]] = {}
+    for scenario, node in lacks:
+        item = node.name if of_skills else scenario.project.display_path(node.path)
+        by_agent.setdefault(scenario.agent.id, {})[item] = None
+    verb = "lacks" if of_skills else "lacks text of"
+    sentences = [f"{agent} {verb} {series(items)}." for agent, items in by_agent.items()]
+    scenario, first = lacks[0]
+    reason = _why_lacking(scenario, first)
+    sightings = tuple(Sighting(node) for _, node in lacks)
+    fix = reason.fix or "Give every agent the same files, through a link or an import."
+    return Outcome(Status.FAIL, (*sentences, reason.why), fix, sightings, Place(first.path), cause=reason.cause)
+
+
+def _lacks(scenarios: tuple[Scenario, ...], of_skills: bool) -> Iterator[tuple[Scenario, Node]]:
+    """Each scenario, with each node of another that it does not get."""
+    project = scenarios[0].project
+    deliveries = {
+        w: Delivery(project, (node for node in w.graph.nodes if is_projects(project, node))) for w in scenarios
+    }
+    for scenario, other in permutations(scenarios, 2):
+        own, theirs = deliveries[scenario], deliveries[other]
+        if of_skills:
+            yield from ((scenario, node) for name, node in theirs.skills.items() if name not in own.skills)
+        else:
+            yield from ((scenario, node) for node in theirs.instructions if not own.has_text_of(node))
+
+
+def _why_lacking(scenario: Scenario, wanted: Node) -> Reason:
+    resolve = scenario.project.tree.resolve
+    for node in scenario.graph.nodes:
+        if resolve(node.path) == resolve(wanted.path):
+            if node.state is not State.SENT:
+                return node.reason
+            cuts = (reason for _, _, reason in node.omissions if node.lost_bytes and reason.cause is Cause.OVER_BUDGET)
+            renamed = Reason(
+                Cause.NOT_LISTED, f"It knows that file as {node.name}.", "Give the skill its folder's name."
+            )
+            return next(cuts, renamed if node.kind is Kind.SKILL else node.reason)
+    return scenario.adapter.why_unread(scenario.launch, wanted.path)

@@ -103,5 +103,5 @@ def deciding(outcomes: Mapping[Granted, Hashable]) -> list[Assumption]:
     return sorted({assumption for answers in smallest for assumption in answers})
 
 
-def spell_answers(assumptions: Sequence[Assumption], answer: bool) -> str:
+def format_answers(assumptions: Sequence[Assumption], answer: bool) -> str:
     return ", ".join(f"{assumption}: {str(answer).lower()}" for assumption in assumptions)

@@ -14,9 +14,9 @@ from ctxtest.files.tree import Unreadable
 from ctxtest.graph import Cause, Excerpt, Node, Place, Reason
 
 _PROSE_SUFFIXES = (".md", ".mdc", ".mdx", ".markdown", ".cursorrules", ".windsurfrules", ".clinerules")
-_MOST_BYTES_A_FILE = 1024 * 1024
-_MOST_BYTES_IN_ALL = 32 * 1024 * 1024
-_MOST_NEAR_CANDIDATES = 200
+MAX_BYTES_A_FILE = 1024 * 1024
+MAX_BYTES_IN_ALL = 32 * 1024 * 1024
+MAX_NEAR_CANDIDATES = 200
 
 
 class Span(NamedTuple):
@@ -26,7 +26,7 @@ class Span(NamedTuple):
 
 def normalized(text: str) -> str:
     text = normalize("NFC", text)
-    return " ".join(text.split()) if len(text) < _MOST_BYTES_A_FILE else _collapse_in_pieces(text)
+    return " ".join(text.split()) if len(text) < MAX_BYTES_A_FILE else _collapse_in_pieces(text)
 
 
 def _collapse_in_pieces(text: str) -> str:
@@ -99,11 +99,9 @@ def prose_files(project: Project) -> list[str]:
     """The project's Markdown, as far as it is cheap to search. Ignored folders come last."""
     ignored = walk_ignored(project).searched
     hidden = (paths.join(folder, name) for folder in ignored for name in project.inventory.listing(folder))
-    found, room = [], _MOST_BYTES_IN_ALL
+    found, room = [], MAX_BYTES_IN_ALL
     for path in (*project.inventory.files(), *hidden):
-        if path.lower().endswith(_PROSE_SUFFIXES) and 0 < (size := _size(project, path)) <= min(
-            room, _MOST_BYTES_A_FILE
-        ):
+        if path.lower().endswith(_PROSE_SUFFIXES) and 0 < (size := _size(project, path)) <= min(room, MAX_BYTES_A_FILE):
             found.append(path)
             room -= size
     return found
@@ -149,7 +147,7 @@ def nearest_text(project: Project, needle: str, files: tuple[str, ...]) -> NearM
     wanted = needle[:300].casefold()
     matcher = SequenceMatcher(b=wanted, autojunk=False)
     best, best_ratio = None, 0.7
-    for candidate in islice(_near_candidates(project, wanted.split(), files), _MOST_NEAR_CANDIDATES):
+    for candidate in islice(_near_candidates(project, wanted.split(), files), MAX_NEAR_CANDIDATES):
         matcher.set_seq1(candidate.text.casefold())
         if matcher.quick_ratio() > best_ratio and (ratio := matcher.ratio()) > best_ratio:
             best, best_ratio = candidate, ratio
@@ -180,4 +178,4 @@ def _near_candidates(project: Project, words: list[str], files: Iterable[str]) -
 
 @cached
 def _folded(project: Project, path: str) -> str:
-    return authored_text(project, path).text[:_MOST_BYTES_A_FILE].lower()
+    return authored_text(project, path).text[:MAX_BYTES_A_FILE].lower()

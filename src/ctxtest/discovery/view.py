@@ -1,6 +1,6 @@
 """One list of nodes for people to look at: the headless scenario, with all that other answers or a touch would add."""
 
-from ctxtest.discovery.scenarios import HEADLESS, Scenario, StartConditions, spell_answers, under_each_answer
+from ctxtest.discovery.scenarios import HEADLESS, Scenario, StartConditions, format_answers, under_each_answer
 from ctxtest.files import paths
 from ctxtest.files.project import Project, cached
 from ctxtest.graph import PROJECT_SCOPES, Assumption, Cause, Kind, Node, Reason, State
@@ -13,8 +13,8 @@ def viewed_nodes(project: Project, agent: str, conditions: StartConditions) -> l
     def nodes_of(scenario: Scenario) -> list[Node]:
         return [*scenario.graph.nodes, *scenario.later().nodes]
 
-    by_answers = under_each_answer(project, [agent], conditions, nodes_of)
-    headless = by_answers.pop(HEADLESS)
+    by_granted = under_each_answer(project, [agent], conditions, nodes_of)
+    headless = by_granted.pop(HEADLESS)
     # An agent may send one file twice, so what is sent is kept as it is.
     sent = [node for node in headless if node.state is State.SENT]
     settled = {_identity(node) for node in sent}
@@ -23,7 +23,7 @@ def viewed_nodes(project: Project, agent: str, conditions: StartConditions) -> l
         known = others.get(_identity(node))
         if known is None or (node.state in _ARRIVING and known.state not in _ARRIVING):
             others[_identity(node)] = node
-    for answers, nodes in by_answers.items():
+    for answers, nodes in by_granted.items():
         for node in nodes:
             known = others.get(_identity(node))
             if node.state in _ARRIVING and (known is None or known.state not in _ARRIVING):
@@ -38,7 +38,7 @@ def _identity(node: Node) -> tuple[str, bool, bool]:
 def _wait(headless: Node | None, assumptions: list[Assumption]) -> Reason:
     if headless and headless.reason.cause in _WAITING:
         return headless.reason
-    answers = spell_answers(assumptions, True)
+    answers = format_answers(assumptions, True)
     cause = Cause.NEEDS_TRUST if Assumption.TRUST in assumptions else Cause.NEEDS_APPROVAL
     return Reason(cause, f"It loads only with {answers}.", f"State it in the contract: assume: {{{answers}}}.")
 

@@ -7,6 +7,7 @@ from importlib.metadata import version
 from typing import Any
 from urllib.parse import quote
 
+from ctxtest.findings import FINDINGS, Severity
 from ctxtest.render.escaping import json_text, visible
 from ctxtest.render.remarks import FAILED_ASSERTION, UNKNOWN_ASSERTION, Remark, is_inside_root, remarks
 from ctxtest.resources import resource_text
@@ -16,10 +17,7 @@ from ctxtest.wording import shorten
 _MOST_RESULTS = 5000
 _MOST_RELATED = 99
 _MOST_DESCRIPTION = 1024
-_ASSERTION_HELP = {
-    FAILED_ASSERTION: "Error. An assertion of the contract does not hold. The result gives the cause and the fix.",
-    UNKNOWN_ASSERTION: "Warning. An assertion rests on something unstated or unreadable. It says what settles it.",
-}
+_LEVELS = {Severity.WARNING: "warning", Severity.INFO: "note"}
 
 
 def render_sarif(report: Report) -> str:
@@ -45,20 +43,27 @@ def render_sarif(report: Report) -> str:
 
 
 def _rules() -> list[dict[str, Any]]:
-    """The manual's entries are the help: each starts with its severity, and then says what the fault is."""
-    entries = dict(re.findall(r"(?ms)^## (\S+)\n\n(.*?)\n(?=\n## |\Z)", resource_text("docs/findings.md")))
-    return [_rule(code, " ".join(text.split())) for code, text in (_ASSERTION_HELP | entries).items()]
+    """Return a rule for each way that an assertion does not pass, and one for each finding."""
+    failed = "An assertion of the contract does not hold."
+    unknown = "An assertion rests on something unstated or unreadable."
+    rules = [
+        _rule(FAILED_ASSERTION, "error", failed, f"{failed} The result gives the cause and the fix."),
+        _rule(UNKNOWN_ASSERTION, "warning", unknown, f"{unknown} The result says what settles it."),
+    ]
+    manual = dict(re.findall(r"(?ms)^## (\S+)\n\n(.*?)\n(?=\n## |\Z)", resource_text("docs/findings.md")))
+    for code, definition in FINDINGS.items():
+        rules.append(_rule(code, _LEVELS[definition.severity], definition.summary, manual[code]))
+    return rules
 
 
-def _rule(code: str, text: str) -> dict[str, Any]:
-    description = text.partition(". ")[2]
-    level = {"Error": "error", "Warni": "warning"}.get(text[:5], "note")
+def _rule(code: str, level: str, summary: str, help_markdown: str) -> dict[str, Any]:
+    help_text = " ".join(help_markdown.split())
     return {
         "id": code,
         "name": code.title().replace("-", ""),
-        "shortDescription": {"text": code.replace("-", " ").capitalize()},
-        "fullDescription": {"text": shorten(description, _MOST_DESCRIPTION)},
-        "help": {"text": description, "markdown": description},
+        "shortDescription": {"text": summary},
+        "fullDescription": {"text": shorten(help_text, _MOST_DESCRIPTION)},
+        "help": {"text": help_text, "markdown": help_markdown},
         "defaultConfiguration": {"level": level},
     }
 

@@ -8,6 +8,7 @@ from enum import StrEnum
 from typing import NamedTuple
 
 from ctxtest.findings import Code
+from ctxtest.findings import Severity as Severity
 from ctxtest.graph import Budget, Cause, Kind, Scope
 
 
@@ -17,9 +18,27 @@ class Status(StrEnum):
     UNKNOWN = "UNKNOWN"
 
 
-class Severity(StrEnum):
-    WARNING = "warning"
-    INFO = "info"
+class Disposition(StrEnum):
+    """What an agent does with a source or a skill, in the words of a report."""
+
+    APPLIED = "applied"
+    """A source that is sent."""
+    AVAILABLE = "available"
+    """A source that is conditional, or a skill that is listed."""
+    CONDITIONAL = "conditional"
+    """A skill that would be listed after a read or an approval."""
+    MANUAL = "manual"
+    """A skill that only a person can invoke."""
+    SHADOWED = "shadowed"
+    IGNORED = "ignored"
+    UNREADABLE = "unreadable"
+
+
+class Completeness(StrEnum):
+    """Whether we could read all that may give an agent context."""
+
+    COMPLETE = "complete"
+    PARTIAL = "partial"
 
 
 class Location(NamedTuple):
@@ -33,8 +52,7 @@ class Surface(NamedTuple):
     path: str
     kind: Kind
     scope: Scope
-    disposition: str
-    """applied, available (which means conditional), shadowed, ignored or unreadable."""
+    disposition: Disposition
     reason: str
     cause: Cause
     fix: str | None = None
@@ -51,8 +69,7 @@ class Skill(NamedTuple):
     name: str
     path: str
     scope: Scope
-    disposition: str
-    """available, conditional, manual, shadowed, ignored or unreadable."""
+    disposition: Disposition
     reason: str
     cause: Cause
     fix: str | None = None
@@ -81,7 +98,7 @@ class Finding(NamedTuple):
     """The start folders that it affects."""
     inside_root: bool
     fingerprint: str
-    """The same from run to run, while lines move and sizes change."""
+    """Unique in its report, and the same from run to run while lines move, sizes change and messages are reworded."""
     assumption: str | None = None
     """The unstated answer that it rests on, such as `trust: false`."""
     details: tuple[Detail, ...] = ()
@@ -102,8 +119,7 @@ class Inspection(NamedTuple):
 
     target: str
     checked_version: str
-    completeness: str
-    """complete or partial."""
+    completeness: Completeness
     surfaces: tuple[Surface, ...]
     skills: tuple[Skill, ...]
     findings: tuple[Finding, ...]
@@ -118,7 +134,7 @@ class Inspection(NamedTuple):
 class Evidence(NamedTuple):
     path: str
     surface: Kind
-    disposition: str
+    disposition: Disposition
     line: int | None = None
     fingerprint: str | None = None
 

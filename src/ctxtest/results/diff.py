@@ -1,13 +1,29 @@
 """The result of `diff`, as frozen data."""
 
+from enum import StrEnum
 from typing import NamedTuple
 
-from ctxtest.results.check import Finding, Severity, Status, Trace
+from ctxtest.findings import Severity
+from ctxtest.results.check import Finding, Status, Trace
+
+
+class ChangeType(StrEnum):
+    """What happened to a source or a skill. Reports list changes in this order."""
+
+    LOST = "lost"
+    CUT = "cut"
+    GAINED = "gained"
+    RESTORED = "restored"
+    """A size limit takes less of it than before."""
+    MOVED = "moved"
+    """The same text arrives from another file."""
+    CHANGED = "changed"
 
 
 class Change(NamedTuple):
-    change: str
-    """lost, cut, gained, restored (less is cut), changed, or moved (the same text arrives from another file)."""
+    """How one source or skill differs between the base and the work tree."""
+
+    change: ChangeType
     kind: str
     """source or skill."""
     item: str
@@ -22,7 +38,7 @@ class Change(NamedTuple):
 
     @property
     def is_loss(self) -> bool:
-        return self.change in ("lost", "cut")
+        return self.change in (ChangeType.LOST, ChangeType.CUT)
 
 
 class Size(NamedTuple):

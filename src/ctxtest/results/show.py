@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 from ctxtest.graph import Budget, Kind, Scope
+from ctxtest.results.check import Disposition
 
 
 class Part(NamedTuple):
@@ -11,7 +12,7 @@ class Part(NamedTuple):
     path: str
     kind: Kind
     scope: Scope
-    disposition: str
+    disposition: Disposition
     is_sent: bool
     reason: str
     depth: int
