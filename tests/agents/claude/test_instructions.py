@@ -6,7 +6,7 @@ import os
 import pytest
 
 from ctxtest.agents import claude
-from ctxtest.agents.claude import adapter, comments, mentions
+from ctxtest.agents.claude import adapter, markdown
 from ctxtest.agents.kit.adapter import Launch
 from ctxtest.graph import Assumption, Cause, State
 from tests.support.cases import MARKER, load_cases, open_case
@@ -224,8 +224,7 @@ def test_why_unread(launch):
 
 
 def test_markdown_is_not_parsed_without_need(launch, monkeypatch):
-    for module in (comments, mentions):
-        monkeypatch.setattr(module, "parse_blocks", lambda text: pytest.fail("parsed"))
+    monkeypatch.setattr(markdown, "parse_blocks", lambda text: pytest.fail("parsed"))
     text = "Ask @team about @types/node. Inline <!-- note --> here."
     assert texts(adapter.discover(launch({"CLAUDE.md": text})), State.SENT) == text
 

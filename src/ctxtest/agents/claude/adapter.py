@@ -2,58 +2,64 @@
 
 from collections.abc import Sequence
 
-from ctxtest.agents.claude import extensions, unread
+from ctxtest.agents.claude import extensions
 from ctxtest.agents.claude.attachments import with_attachments
-from ctxtest.agents.claude.setting_problems import check_settings
-from ctxtest.agents.claude.settings import Settings, load_settings
-from ctxtest.agents.claude.sources import Source, to_graph, withhold
-from ctxtest.agents.claude.startup import start_up
-from ctxtest.agents.claude.touching import after_touching, all_reachable
-from ctxtest.agents.claude.walk import Session
+from ctxtest.agents.claude.imports import Session
+from ctxtest.agents.claude.instructions import start_up
+from ctxtest.agents.claude.near_misses import check_settings, misplaced_instructions, why_not_instructions
+from ctxtest.agents.claude.on_read import after_reads, all_reachable
+from ctxtest.agents.claude.settings import load_settings
+from ctxtest.agents.claude.sources import Source, to_graph
 from ctxtest.agents.kit.adapter import Launch
-from ctxtest.agents.kit.nodes import combine
+from ctxtest.agents.kit.nodes import apply_refusal, combine, switched_off
 from ctxtest.files.project import Project
 from ctxtest.graph import Graph, Reason
 
 
 def discover(launch: Launch) -> Graph:
+    """Return what Claude Code has after it starts and reads `launch.touching`."""
     settings = load_settings(launch)
     session = Session(launch, settings)
     start = start_up(session)
-    sources = start.sources + (after_touching(session, start) if launch.touching else [])
-    own = Graph(problems=settings.problems, gaps=settings.gaps, configs=settings.configs)
-    checked = check_settings(launch.project, settings)
-    return _merge(
-        launch, settings, own, checked, _instructions(session, sources), extensions.discover(launch, settings)
-    )
+    later = after_reads(session, start) if launch.touching else []
+    parts = [
+        Graph(problems=settings.problems, gaps=settings.gaps, configs=settings.configs),
+        check_settings(launch.project, settings),
+        _instruction_graph(session, start.sources + later),
+        extensions.discover(launch, settings),
+    ]
+    return _finished(session, parts)
 
 
 def reach(launch: Launch, folders: Sequence[str]) -> Graph:
+    """Return all that reading some set of files could add to the start."""
     settings = load_settings(launch)
     session = Session(launch, settings)
     sources = all_reachable(session, start_up(session), folders)
-    return _merge(launch, settings, _instructions(session, sources), extensions.reach(launch, settings, folders))
+    return _finished(session, [_instruction_graph(session, sources), extensions.reach(launch, settings, folders)])
 
 
 def why_unread(launch: Launch, path: str) -> Reason:
-    return (
-        extensions.why_unread(launch, path) or unread.near_miss(launch.project, path) or unread.why_unread(launch, path)
-    )
+    """Return why a file that has no node is not read."""
+    reason = extensions.why_unread(launch, path) or misplaced_instructions(launch.project, path)
+    return reason or why_not_instructions(launch, path)
 
 
 def near_miss(project: Project, path: str) -> Reason | None:
-    return unread.near_miss(project, path) or extensions.near_miss(project, path)
+    """Return why a file that looks meant for Claude Code is never read, or None for any other file."""
+    return misplaced_instructions(project, path) or extensions.near_miss(project, path)
 
 
-def _instructions(session: Session, sources: list[Source]) -> Graph:
-    if off := session.settings.bare_mode or session.settings.switch("CLAUDE_CODE_DISABLE_CLAUDE_MDS"):
-        return to_graph([source.switched_off(off) for source in sources])
+def _instruction_graph(session: Session, sources: list[Source]) -> Graph:
     graph = to_graph(sources)
+    off = session.settings.bare_mode or session.settings.switch("CLAUDE_CODE_DISABLE_CLAUDE_MDS")
+    if off:
+        return switched_off(graph, off)
     return graph._replace(gaps=(*graph.gaps, *session.gaps))
 
 
-def _merge(launch: Launch, settings: Settings, *graphs: Graph) -> Graph:
-    graph, refusal = combine(graphs), settings.refusal
-    if refusal is None:
-        return graph._replace(nodes=tuple(with_attachments(launch, node) for node in graph.nodes))
-    return graph._replace(nodes=tuple(withhold(node, refusal) for node in graph.nodes), refusal=refusal)
+def _finished(session: Session, parts: list[Graph]) -> Graph:
+    """Return one graph of the parts, with each node's attachments, and with nothing sent if Claude Code exits."""
+    graph = combine(parts)
+    nodes = tuple(with_attachments(session.launch, node) for node in graph.nodes)
+    return apply_refusal(graph._replace(nodes=nodes, refusal=session.settings.refusal))

@@ -1,88 +1,127 @@
 """AGENTS.md: the mode that decides whether it loads, and the copies of it that are dropped."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from enum import Enum
 from typing import NamedTuple
 
-from ctxtest.agents.claude import reasons
-from ctxtest.agents.claude.documents import read_document
-from ctxtest.agents.claude.imports import imports_of
-from ctxtest.agents.claude.settings import Setting, Settings
-from ctxtest.agents.claude.sources import Source
-from ctxtest.agents.claude.walk import Origin, Outside, Session, Walk
+from ctxtest.agents.claude.imports import ImportWalk, Outside, Provenance, Session, format_import, imports_of
+from ctxtest.agents.claude.settings import Setting, Settings, turned_off_by
+from ctxtest.agents.claude.sources import Source, read_instructions
 from ctxtest.files import paths
 from ctxtest.files.project import Project
-from ctxtest.graph import Cause, Kind, Reason, Scope, State
+from ctxtest.graph import Cause, Kind, Place, Reason, Scope, State
 
-NAMES = ("AGENTS.md", ".claude/AGENTS.md")
+AGENTS_MD_NAMES = ("AGENTS.md", ".claude/AGENTS.md")
 PLUGIN_IDS = ("cc-plugin-agents-md@builtin", "agents-md@builtin")
+"""Two names for the built-in plugin that reads AGENTS.md."""
+
+AS_FALLBACK = Reason(Cause.DISCOVERED, "Claude Code falls back on AGENTS.md, because no CLAUDE.md applies.")
+_ALONGSIDE = Reason(Cause.CONFIGURED, "The `instructionFiles` option makes Claude Code load AGENTS.md too.")
 
 
 class Mode(Enum):
+    """Which instruction files load."""
+
     FALLBACK = "claude-md-or-agents-md"
     BOTH = "claude-md-and-agents-md"
     NEVER = "claude-md"
     MANAGED_ONLY = "managed-only"
 
 
-OPTIONS = {
+MODE_OPTIONS = {
     "instructionFiles": {mode.value: mode for mode in Mode},
-    "projectInstructions": dict(zip(("agents-fallback", "both", "claude", "none"), Mode, strict=True)),
+    "projectInstructions": {
+        "agents-fallback": Mode.FALLBACK,
+        "both": Mode.BOTH,
+        "claude": Mode.NEVER,
+        "none": Mode.MANAGED_ONLY,
+    },
 }
+"""The plugin's option and then its older one, each with the modes that its values mean."""
 
 
-class Choice(NamedTuple):
+class ModeChoice(NamedTuple):
+    """The mode that the settings choose."""
+
     mode: Mode
     off: Reason | None = None
     """The setting that keeps AGENTS.md out, and in MANAGED_ONLY other files too."""
 
 
-def choose_mode(project: Project, settings: Settings) -> Choice:
-    switch = _highest(settings, "enabledPlugins", (), tuple(Scope))
+def choose_mode(project: Project, settings: Settings) -> ModeChoice:
+    """Return the mode of a start folder."""
+    switch = _plugin_setting(settings, tuple(Scope), "enabledPlugins")
     if switch and switch.value is False:
-        return Choice(Mode.NEVER, reasons.turned_off(project, "enabledPlugins", "AGENTS.md", switch.place))
-    for option, modes in OPTIONS.items():
-        if setting := _highest(settings, "pluginConfigs", ("options", option), (Scope.USER, Scope.MANAGED)):
-            mode = modes.get(setting.value, Mode.FALLBACK) if isinstance(setting.value, str) else Mode.FALLBACK
-            what = {Mode.NEVER: "AGENTS.md", Mode.MANAGED_ONLY: "all but managed instructions"}.get(mode)
-            if mode is not Mode.FALLBACK:  # The default value leaves the choice to the older option.
-                return Choice(mode, reasons.turned_off(project, option, what, setting.place) if what else None)
-    return Choice(Mode.FALLBACK)
+        return ModeChoice(Mode.NEVER, turned_off_by(project, switch, "enabledPlugins", "AGENTS.md"))
+    for option, modes in MODE_OPTIONS.items():
+        setting = _plugin_setting(settings, (Scope.USER, Scope.MANAGED), "pluginConfigs", "options", option)
+        if setting is None or not isinstance(setting.value, str):
+            continue
+        # The default value, like an unknown one, leaves the choice to the older option.
+        mode = modes.get(setting.value)
+        if mode is Mode.BOTH:
+            return ModeChoice(mode)
+        if mode is Mode.NEVER:
+            return ModeChoice(mode, turned_off_by(project, setting, option, "AGENTS.md"))
+        if mode is Mode.MANAGED_ONLY:
+            return ModeChoice(mode, turned_off_by(project, setting, option, "all but managed instructions"))
+    return ModeChoice(Mode.FALLBACK)
 
 
-def _highest(settings: Settings, table: str, keys: tuple[str, ...], scopes: Sequence[Scope]) -> Setting | None:
-    layers = (layer for layer in reversed(settings.layers) if layer.scope in scopes)
-    return next((found for layer in layers for name in PLUGIN_IDS if (found := layer.get(table, name, *keys))), None)
+def _plugin_setting(settings: Settings, scopes: Collection[Scope], table: str, *keys: str) -> Setting | None:
+    """Return what the highest layer says of the plugin in `table`, under either of its names."""
+    for layer in reversed(settings.layers):
+        for name in PLUGIN_IDS:
+            setting = layer.get(table, name, *keys)
+            if setting and layer.scope in scopes:
+                return setting
+    return None
 
 
-def load_agents_md(walk: Walk, path: str, scope: Scope, choice: Choice, hiders: Sequence[str]) -> list[Source]:
-    """`hiders` are the usable CLAUDE files that apply."""
-    project = walk.session.project
+def load_agents_md(
+    walk: ImportWalk, path: str, scope: Scope, choice: ModeChoice, hiders: Sequence[str]
+) -> list[Source]:
+    """Return an AGENTS.md and its imports. `hiders` are the usable CLAUDE files that apply."""
     if choice.off:
-        return [source.switched_off(choice.off) for source in unloaded(walk.session, path, scope)]
-    if hiders and choice.mode is Mode.FALLBACK:
-        found = unloaded(walk.session, path, scope)
-        return [_hidden(project, source, hiders) for source in found]
-    reason = reasons.FALLBACK if choice.mode is Mode.FALLBACK else reasons.ALONGSIDE
-    return walk.file(path, Origin(scope, reason, Outside.IF_APPROVED))
+        return skipped_file(walk.session, path, scope, choice.off)
+    if choice.mode is Mode.FALLBACK and hiders:
+        return _hidden_file(walk.session, path, scope, hiders)
+    reason = AS_FALLBACK if choice.mode is Mode.FALLBACK else _ALONGSIDE
+    return walk.file(path, Provenance(scope, reason, Outside.IF_APPROVED))
 
 
-def unloaded(session: Session, path: str, scope: Scope) -> list[Source]:
-    """The file alone, if there is one, for the caller to withhold."""
-    first = Walk(session).head(path, Origin(scope, reasons.ON_CHAIN, Outside.NEVER))
-    return [Source(first.node, first.real)] if first else []
+def skipped_file(session: Session, path: str, scope: Scope, reason: Reason) -> list[Source]:
+    """Return an instruction file that stays out for `reason`, or nothing if there is no such file."""
+    source = ImportWalk(session).file_alone(path, Provenance(scope, reason, Outside.NEVER))
+    return [source.switched_off(reason)] if source else []
 
 
-def _hidden(project: Project, source: Source, hiders: Sequence[str]) -> Source:
+def _hidden_file(session: Session, path: str, scope: Scope, hiders: Sequence[str]) -> list[Source]:
+    source = ImportWalk(session).file_alone(path, Provenance(scope, AS_FALLBACK, Outside.NEVER))
+    if source is None:
+        return []
+    source = source._replace(problems=())
     if source.node.state is State.IGNORED:
-        return source
-    folder = paths.parent(source.node.path)
-    own = (hider for hider in hiders if paths.parent(hider) in (folder, paths.join(folder, ".claude")))
-    return source.withheld(reasons.hidden(project, source.node.path, next(own, hiders[0])), State.SHADOWED)
+        return [source]
+    folder = paths.parent(path)
+    beside = (hider for hider in hiders if paths.parent(hider) in (folder, paths.join(folder, ".claude")))
+    return [source.withheld(_hidden_by(session.project, path, next(beside, hiders[0])), State.SHADOWED)]
 
 
-class Loaded:
-    """Files that make an AGENTS.md, or an import of one, a duplicate."""
+def _hidden_by(project: Project, path: str, hider: str) -> Reason:
+    shown = project.display_path(hider)
+    why = f"Claude Code reads AGENTS.md only where no CLAUDE.md applies, and {shown} does."
+    beside = paths.join(paths.parent(path), "CLAUDE.md")
+    if hider in (beside, paths.join(paths.parent(path), ".claude/CLAUDE.md")):
+        line = format_import(paths.relative(path, paths.parent(project.tree.resolve(hider))))
+        fix = f"Add the line `{line}` to {shown}."
+    else:
+        fix = f"Put the line `@AGENTS.md` in {project.display_path(beside)}."
+    return Reason(Cause.SHADOWED, why, fix, Place(hider))
+
+
+class ArrivingFiles:
+    """The files that make an AGENTS.md, or an import of one, a duplicate."""
 
     def __init__(self, project: Project, sources: Iterable[Source]) -> None:
         self._project = project
@@ -90,34 +129,44 @@ class Loaded:
         self._by_name: dict[str, str] = {}
         self._by_text: dict[str, str] = {}
         for source in sources:
-            if source.node.state in (State.SENT, State.CONDITIONAL):
+            if source.could_arrive:
                 self._by_real.setdefault(source.real, source.node.path)
                 self._by_name.setdefault(source.sent_as, source.node.path)
                 if source.node.scope in (Scope.PROJECT, Scope.NESTED):
                     self._by_text.setdefault(source.node.text.text, source.node.path)
 
     def drop_copy(self, source: Source) -> Source:
-        """Links are not resolved here, so a link to or from a user's file sends its text twice."""
-        other = source.is_sent and (self._by_name.get(source.node.path) or self._by_text.get(source.node.text.text))
-        return source.withheld(reasons.duplicate(self._project, other)) if other else source
+        """Return `source`, withheld if one of the files has its name or its text.
+
+        Claude Code resolves no links here, so a link to or from a user's file sends its text twice.
+        """
+        if not source.is_sent:
+            return source
+        first = self._by_name.get(source.node.path) or self._by_text.get(source.node.text.text)
+        return source.duplicate_of(self._project, first) if first else source
 
     def excuse(self, source: Source) -> Source:
-        """A hidden AGENTS.md whose text arrives anyway is no loss."""
-        other = source.node.reason.cause is Cause.SHADOWED and self._carrier(source)
-        return source.withheld(reasons.duplicate(self._project, other)) if other else source
+        """Return `source`, as a mere duplicate if it is a hidden AGENTS.md whose text arrives anyway."""
+        if source.node.reason.cause is not Cause.SHADOWED:
+            return source
+        carrier = self._carrier(source)
+        return source.duplicate_of(self._project, carrier) if carrier else source
 
     def _carrier(self, source: Source) -> str | None:
-        project, hider = self._project, source.node.reason.place
-        text = read_document(project, source.real).text.text
+        """Return the file through which the text of a hidden AGENTS.md arrives, or None."""
+        project = self._project
+        text = read_instructions(project, source.real).text.text
         if not text or source.node.kind is not Kind.INSTRUCTION:
             return None
-        if other := self._by_real.get(source.real) or self._by_text.get(text):
-            return other
-        if hider and text in read_document(project, project.tree.resolve(hider.path)).text.text:
+        same = self._by_real.get(source.real) or self._by_text.get(text)
+        if same:
+            return same
+        hider = source.node.reason.place
+        if hider and text in read_instructions(project, project.tree.resolve(hider.path)).text.text:
             return hider.path
-        if all(word.startswith("@") for word in text.split()):
-            carriers = [
-                self._by_real.get(project.tree.resolve(each.path)) for each in imports_of(project, source.real).found
-            ]
-            return carriers[0] if carriers and all(carriers) else None
+        if not all(word.startswith("@") for word in text.split()):
+            return None
+        imported = [project.tree.resolve(each.path) for each in imports_of(project, source.real).found]
+        if imported and all(real in self._by_real for real in imported):
+            return self._by_real[imported[0]]
         return None

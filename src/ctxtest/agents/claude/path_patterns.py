@@ -1,19 +1,26 @@
 """The `paths` field of rules and skills: reading it, matching it, and finding patterns that can match nothing."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import lru_cache
-from itertools import accumulate
 from typing import NamedTuple
 
 from ctxtest.agents.claude.frontmatter import strings_in
 from ctxtest.files import paths
 from ctxtest.files.project import Project, cached
 from ctxtest.findings import Code
-from ctxtest.formats.braces import MAX_EXPANSIONS, MAX_PATTERN_LENGTH, TOO_LONG, TOO_MANY, PatternTooLarge
+from ctxtest.formats.braces import (
+    MAX_EXPANSIONS,
+    MAX_PATTERN_LENGTH,
+    TOO_LONG,
+    TOO_MANY,
+    PatternTooLarge,
+    split_at_commas,
+)
 from ctxtest.formats.gitignore import gitignore_matcher, is_valid_pattern
 from ctxtest.formats.javascript import WHITESPACE
 from ctxtest.graph import Place, Problem
+from ctxtest.wording import series, shorten
 
 _MAX_JUDGED = 200
 """Each judged expansion may cost a pass over the project's files."""
@@ -22,42 +29,61 @@ _PAST_TOTAL = f"comes after {_MAX_EXPANDED:,} others, counting brace expansions"
 
 
 class Pattern(NamedTuple):
+    """One pattern as it is written, and the globs that its braces stand for."""
+
     written: str
     expanded: tuple[str, ...]
     too_large: str = ""
+    """Why it was not expanded. It completes "The pattern ..."."""
 
 
 class PathPatterns(NamedTuple):
+    """The patterns of one `paths` field."""
+
     patterns: tuple[Pattern, ...]
 
     @property
     def written(self) -> list[str]:
         return [pattern.written for pattern in self.patterns]
 
+    @property
+    def past_our_limits(self) -> str | None:
+        """Why we cannot tell what one of them matches. The limit on one pattern's braces is Claude Code's own."""
+        return next((each.too_large for each in self.patterns if each.too_large in (TOO_LONG, _PAST_TOTAL)), None)
+
     def matches(self, path: str, base: str) -> bool:
-        """Whether reading `path` triggers these patterns, which are relative to the folder `base`."""
+        """Return whether reading `path` triggers these patterns, which are relative to the folder `base`."""
         if path == base or not paths.is_inside(path, base):
             return False
-        return _matcher(tuple(glob for each in self.patterns for glob in each.expanded))(paths.relative(path, base))
+        globs = tuple(glob for pattern in self.patterns for glob in pattern.expanded)
+        return _matcher(globs)(paths.relative(path, base))
 
 
 def read_paths(value: object) -> PathPatterns | None:
-    """The value of `paths`, or None where it scopes nothing."""
-    patterns, total = [], 0
-    for written in (part for text in strings_in(value) for part in _split_at_commas(text)):
-        pattern = _read_pattern(written) if total < _MAX_EXPANDED else Pattern(written, (), _PAST_TOTAL)
-        total += len(pattern.expanded)
-        if pattern.expanded or pattern.too_large:
-            patterns.append(pattern)
+    """Return the patterns in the value of `paths`, or None where it scopes nothing."""
+    patterns = []
+    total = 0
+    for text in strings_in(value):
+        for part in split_at_commas(text, stray_brace_counts=True):
+            written = part.strip(WHITESPACE)
+            pattern = _read_pattern(written) if total < _MAX_EXPANDED else Pattern(written, (), _PAST_TOTAL)
+            total += len(pattern.expanded)
+            if pattern.expanded or pattern.too_large:
+                patterns.append(pattern)
     is_unscoped = all(set(pattern.expanded) == {"**"} for pattern in patterns)
     return None if is_unscoped else PathPatterns(tuple(patterns))
+
+
+def quoted(patterns: Sequence[str]) -> str:
+    """Return the first few patterns for a message, in backticks and joined by "or"."""
+    return series([f"`{shorten(pattern)}`" for pattern in patterns], most=5, last="or")
 
 
 @cached
 def dead_pattern_problems(
     project: Project, scope: PathPatterns, place: Place, base: str, noun: str = "rule", from_any_folder: bool = False
 ) -> tuple[Problem, ...]:
-    """The patterns that match no file below `base`, or with `from_any_folder` below any folder in it.
+    """Return a problem if some patterns match no file below `base`, or with `from_any_folder` below any folder in it.
 
     A well-formed one beside others that work loses nothing today, so it is harmless.
     """
@@ -67,36 +93,30 @@ def dead_pattern_problems(
     if not wanted:
         message = f"`paths` holds only negations, so Claude Code never loads this {noun}."
         return (Problem(Code.DEAD_RULE_PATTERN, place, message, "Put a pattern to match, such as `**/*`, first."),)
-    totals = accumulate(len(pattern.expanded) for pattern in wanted)
-    judged = [each for each, total in zip(wanted, totals, strict=True) if total <= _MAX_JUDGED or each.too_large]
-    dead = [each for each in judged if not _is_live(project, each.expanded, base, from_any_folder)]
+    dead = []
+    total = 0
+    for pattern in wanted:
+        total += len(pattern.expanded)
+        is_judged = total <= _MAX_JUDGED or pattern.too_large
+        if is_judged and not _is_live(project, pattern.expanded, base, from_any_folder):
+            dead.append(pattern)
     if not dead:
         return ()
-    flaws = [flaw for pattern in dead if (flaw := _flaw(pattern))]
+
     never_loads = len(dead) == len(wanted)
-    names = ", ".join(f"`{_shorten(pattern.written)}`" for pattern in dead[:5])
-    names += f" and {len(dead) - 5} more" if len(dead) > 5 else ""
-    message = f"No file matches {names} in `paths`"
+    message = f"No file matches {quoted([pattern.written for pattern in dead])} in `paths`"
     message += f", so Claude Code never loads this {noun}." if never_loads else "."
-    origin = (
-        "the start folder"
-        if from_any_folder
-        else "the root"
-        if base == project.root
-        else f"{project.display_path(base)}/"
-    )
-    fix = flaws[0] if flaws else f"Correct or remove the pattern. It is relative to {origin}."
-    return (Problem(Code.DEAD_RULE_PATTERN, place, message, fix, harmless=not never_loads and not flaws),)
+    fix = next(filter(None, map(_fix_for_form, dead)), None)
+    if fix:
+        return (Problem(Code.DEAD_RULE_PATTERN, place, message, fix),)
+    fix = f"Correct or remove the pattern. It is relative to {_base_in_words(project, base, from_any_folder)}."
+    return (Problem(Code.DEAD_RULE_PATTERN, place, message, fix, harmless=not never_loads),)
 
 
-def _split_at_commas(text: str) -> list[str]:
-    parts, start, depth = [], 0, 0
-    for found in re.finditer(r"[{},]", text):
-        depth += {"{": 1, "}": -1}.get(found[0], 0)
-        if found[0] == "," and depth == 0:
-            parts.append(text[start : found.start()])
-            start = found.end()
-    return [part.strip(WHITESPACE) for part in (*parts, text[start:])]
+def _base_in_words(project: Project, base: str, from_any_folder: bool) -> str:
+    if from_any_folder:
+        return "the start folder"
+    return "the root" if base == project.root else f"{project.display_path(base)}/"
 
 
 def _read_pattern(written: str) -> Pattern:
@@ -108,14 +128,17 @@ def _read_pattern(written: str) -> Pattern:
 
 
 def _expand(pattern: str) -> list[str]:
-    """Unlike a shell's braces, `{a}` is `a`, alternatives are trimmed, and there are no ranges or escapes."""
+    """Return the globs of a pattern. Unlike in a shell, `{a}` is `a`, choices are trimmed, and there are no ranges."""
     if len(pattern) > MAX_PATTERN_LENGTH:
         raise PatternTooLarge(TOO_LONG)
     globs = [pattern]
-    while (expanded := list(dict.fromkeys(each for glob in globs for each in _expand_innermost(glob)))) != globs:
-        if len(globs := expanded) > MAX_EXPANSIONS:
+    while True:
+        expanded = list(dict.fromkeys(each for glob in globs for each in _expand_innermost(glob)))
+        if expanded == globs:
+            return globs
+        if len(expanded) > MAX_EXPANSIONS:
             raise PatternTooLarge(TOO_MANY)
-    return globs
+        globs = expanded
 
 
 def _expand_innermost(glob: str) -> list[str]:
@@ -128,27 +151,28 @@ def _expand_innermost(glob: str) -> list[str]:
 
 @lru_cache(maxsize=1024)
 def _matcher(globs: tuple[str, ...]) -> Callable[[str], bool]:
-    return gitignore_matcher([*map(_as_git_spells, globs)], ignore_case=True, negated_classes=False)
+    return gitignore_matcher([*map(_as_gitignore_pattern, globs)], ignore_case=True, negated_classes=False)
 
 
-def _as_git_spells(glob: str) -> str:
-    """Unlike in Git, `a/**/` matches the folder `a` itself."""
+def _as_gitignore_pattern(glob: str) -> str:
+    """Return the pattern that Git reads as Claude Code reads `glob`, for which `a/**/` matches `a` itself."""
     if not glob.endswith("/**/"):
         return glob
-    sign = "!" * glob.startswith("!")
+    sign = "!" if glob.startswith("!") else ""
     return f"{sign}/{glob[len(sign) : -3].removeprefix('/')}"
 
 
 @cached
 def _is_live(project: Project, globs: tuple[str, ...], base: str, from_any_folder: bool) -> bool:
+    """Return whether the globs match a file, or may match one that we do not list."""
     matches = _matcher(tuple(f"**/{glob.removeprefix('/')}" for glob in globs) if from_any_folder else globs)
-    return any(map(matches, _routes_below(project, base))) or any(
-        _aims_out_of_sight(project, glob, base) for glob in globs
-    )
+    if any(map(matches, _relative_paths_below(project, base))):
+        return True
+    return any(_aims_out_of_sight(project, glob, base) for glob in globs)
 
 
 @cached
-def _routes_below(project: Project, base: str) -> list[str]:
+def _relative_paths_below(project: Project, base: str) -> list[str]:
     prefix = paths.join(base, "")
     folders = [folder for folder in project.inventory.folders if paths.is_inside(folder, base)]
     files = [paths.join(folder, name) for folder in folders for name in project.inventory.listing(folder)]
@@ -157,7 +181,7 @@ def _routes_below(project: Project, base: str) -> list[str]:
 
 
 def _aims_out_of_sight(project: Project, glob: str, base: str) -> bool:
-    """Whether it names something that Git ignores, or lies behind a link or in a submodule: we list none of these."""
+    """Return whether a glob names what Git ignores, or what is behind a link or in a submodule."""
     names = glob.strip("/").split("/")
     if "\0" in glob or not {"", ".", ".."}.isdisjoint(names):
         return False
@@ -171,8 +195,8 @@ def _aims_out_of_sight(project: Project, glob: str, base: str) -> bool:
     return project.inventory.is_ignored(paths.join(path, "x") if path != base else paths.join(base, names[-1]))
 
 
-def _flaw(pattern: Pattern) -> str | None:
-    """How to mend a pattern whose form defeats it."""
+def _fix_for_form(pattern: Pattern) -> str | None:
+    """Return the fix for a pattern whose form defeats it, or None if it is well formed."""
     written = pattern.written
     if pattern.too_large:
         return f"Split the pattern: it {pattern.too_large}."
@@ -195,7 +219,3 @@ def _flaw(pattern: Pattern) -> str | None:
     if not all(map(is_valid_pattern, pattern.expanded)):
         return "Close the `[`, or escape it or a leading `#` with a backslash."
     return None
-
-
-def _shorten(written: str) -> str:
-    return written if len(written) <= 80 else written[:77] + "..."

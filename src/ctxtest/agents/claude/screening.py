@@ -3,7 +3,6 @@
 import re
 from collections.abc import Callable
 
-from ctxtest.agents.claude import reasons
 from ctxtest.agents.claude.settings import Setting, Settings
 from ctxtest.agents.kit.adapter import Launch
 from ctxtest.files import paths
@@ -11,46 +10,57 @@ from ctxtest.files.project import Project, cached
 from ctxtest.formats.braces import PatternTooLarge
 from ctxtest.formats.gitignore import gitignore_matcher
 from ctxtest.formats.shell_globs import shell_matcher
-from ctxtest.graph import Reason, Scope
+from ctxtest.graph import Cause, Reason, Scope
+from ctxtest.wording import located, shorten
 
 
 class Screen:
+    """The exclusions and denials of one launch."""
+
     def __init__(self, launch: Launch, settings: Settings) -> None:
         self._project = launch.project
         self._excludes = settings.strings("claudeMdExcludes")
-        # A `!` rule lifts only the rules of its own file.
+        # By base folder and settings file, because a `!` rule lifts only the rules of its own file.
         self._denials: dict[tuple[str, str], list[tuple[str, Setting]]] = {}
         for rule in settings.strings("permissions", "deny"):
-            if found := re.fullmatch(r"(?s)Read(?:\((.*)\))?", rule.value):
-                base, pattern = _base_and_pattern(launch, rule, found[1])
+            found = re.fullmatch(r"(?s)Read(?:\((.*)\))?", rule.value)
+            if found:
+                base, pattern = _base_and_pattern(launch, rule, found[1] or "")
                 self._denials.setdefault((base, rule.layer.path), []).append((pattern, rule))
 
     def exclusion(self, *names: str) -> Reason | None:
-        """Why the file that has these names is excluded."""
+        """Return why the file that has these paths is excluded, or None."""
         for exclude in self._excludes:
             if any(_excludes(self._project, exclude.value, name) for name in names):
-                return reasons.filtered(self._project, "claudeMdExcludes", exclude.value, exclude.place)
+                return self._matched("claudeMdExcludes", exclude)
         return None
 
     def denial(self, path: str) -> Reason | None:
+        """Return why Claude Code may not read `path` or the file that it links to, or None."""
         for (base, _), rules in self._denials.items():
             patterns = tuple(pattern for pattern, _ in rules)
             for name in (path, self._project.tree.resolve(path)):
-                if (index := _denying(self._project, patterns, base, name)) is not None:
-                    rule = rules[index][1]
-                    return reasons.filtered(self._project, "permissions.deny", rule.value, rule.place)
+                index = _denying(self._project, patterns, base, name)
+                if index is not None:
+                    return self._matched("permissions.deny", rules[index][1])
         return None
+
+    def _matched(self, key: str, entry: Setting) -> Reason:
+        place = entry.place
+        where = located(self._project.display_path(place.path), place.line)
+        why = f"It matches `{shorten(entry.value)}` under `{key}` in {where}."
+        return Reason(Cause.EXCLUDED, why, "Remove or narrow that entry.", place)
 
 
 @cached
 def exclude_matcher(project: Project, pattern: str) -> Callable[[str], bool]:
-    """Raises PatternTooLarge."""
+    """Return a test of absolute paths against one entry of `claudeMdExcludes`. Raises PatternTooLarge."""
     # Claude Code's matcher takes the `!` of `[!x]` for a member, and lets `**.md` cross folders.
     glob = re.sub(r"^\*\*(?=(?:\.\w+)+$)", "**/*", pattern.replace("\\", "/").replace("[!", "[\\!"))
     if glob.startswith("!") and not glob.startswith("!("):
         matches = shell_matcher(glob[1:])
         return lambda path: not matches(path)
-    matchers = [shell_matcher(spelling) for spelling in {glob, _with_folder_resolved(project, glob)}]
+    matchers = [shell_matcher(form) for form in {glob, _with_folder_resolved(project, glob)}]
     return lambda path: any(matches(path) for matches in matchers)
 
 
@@ -58,7 +68,7 @@ def exclude_matcher(project: Project, pattern: str) -> Callable[[str], bool]:
 def _excludes(project: Project, pattern: str, path: str) -> bool:
     try:
         return exclude_matcher(project, pattern)(path)
-    except PatternTooLarge:  # `setting_problems` reports it, with a gap.
+    except PatternTooLarge:  # `check_settings` reports it, with a gap.
         return False
 
 
@@ -69,17 +79,19 @@ def _with_folder_resolved(project: Project, glob: str) -> str:
     return project.tree.resolve(folder) + glob[len(folder) :] if project.tree.is_folder(folder) else glob
 
 
-def _base_and_pattern(launch: Launch, rule: Setting, written: str | None) -> tuple[str, str]:
-    if written in (None, "", "*"):
+def _base_and_pattern(launch: Launch, rule: Setting, written: str) -> tuple[str, str]:
+    """Return the folder that the path in `Read(...)` starts from, and that path as a gitignore pattern."""
+    if written in ("", "*"):
         return "/", "*"
-    sign, written = ("!", written[1:]) if written and written[0] == "!" else ("", written or "")
+    sign = "!" if written.startswith("!") else ""
+    written = written.removeprefix("!")
     if written.startswith("//"):
         base, pattern = "/", written[1:]
     elif written.startswith("~/"):
         base, pattern = launch.machine.home, written[1:]
     elif written.startswith("/"):
-        is_user = rule.layer.scope is Scope.USER
-        base, pattern = paths.parent(rule.layer.path) if is_user else launch.cwd, written
+        base = paths.parent(rule.layer.path) if rule.layer.scope is Scope.USER else launch.cwd
+        pattern = written
     else:
         base, pattern = launch.cwd, written.removeprefix("./")
     return base, sign + (pattern.removesuffix("/**") or "**")
@@ -87,13 +99,16 @@ def _base_and_pattern(launch: Launch, rule: Setting, written: str | None) -> tup
 
 @cached
 def _denying(project: Project, patterns: tuple[str, ...], base: str, path: str) -> int | None:
-    """Which of the patterns denies `path`."""
+    """Return the index of the pattern that denies `path`, or None."""
     if path == base or not paths.is_inside(path, base):
         return None
-    route = paths.relative(path, base)
-    if not _deny_matcher(project, patterns)(route):
+    relative_path = paths.relative(path, base)
+    if not _deny_matcher(project, patterns)(relative_path):
         return None
-    return next((at for at, pattern in enumerate(patterns) if _deny_matcher(project, (pattern,))(route)), 0)
+    for index, pattern in enumerate(patterns):
+        if _deny_matcher(project, (pattern,))(relative_path):
+            return index
+    return 0
 
 
 @cached

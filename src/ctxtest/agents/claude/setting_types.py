@@ -1,46 +1,40 @@
 """What Claude Code accepts under the keys that decide context, and under the other common ones."""
 
-from collections.abc import Callable, Mapping
-from typing import Any, NamedTuple
+from typing import Any
 
+from ctxtest.formats.value_types import (
+    FLAG,
+    LIST,
+    NULL,
+    NUMBER,
+    OBJECT,
+    TEXT,
+    TEXTS,
+    Shape,
+    ValueType,
+    either,
+    map_of,
+    one_of,
+    wrong_types,
+)
 
-def mistyped_keys(data: Mapping[str, Any]) -> dict[str, str]:
-    """Each known key with a value of the wrong type, and what it must be."""
-    return {key: _TYPES[key].name for key, value in data.items() if key in _TYPES and not _TYPES[key].accepts(value)}
-
-
-class _Type(NamedTuple):
-    name: str
-    accepts: Callable[[Any], bool]
-
-
-def _map_of(name: str, accepts: Callable[[Any], bool]) -> _Type:
-    return _Type(name, lambda value: isinstance(value, dict) and all(map(accepts, value.values())))
-
-
-def _one_of(*words: str) -> _Type:
-    return _Type(" or ".join(f'"{word}"' for word in words), lambda value: value in words)
-
-
-def _object_with(**fields: _Type) -> _Type:
-    """Each field is optional, and others are allowed."""
-    name = "an object in which " + "; ".join(f"{key} is {kind.name}" for key, kind in fields.items())
-    return _Type(
-        name,
-        lambda value: (
-            isinstance(value, dict) and all(fields[key].accepts(value[key]) for key in fields if key in value)
-        ),
-    )
+_HOOK_FIELDS = {"command": "command", "prompt": "prompt", "agent": "prompt", "http": "url", "mcp_tool": "tool"}
+"""The field that each type of hook needs."""
 
 
 def _is_positive(value: Any) -> bool:
-    return type(value) in (int, float) and value > 0
+    return NUMBER.accepts(value) and value > 0
 
 
 def _is_hooks(value: Any) -> bool:
-    """A broken hook is dropped alone, unless it is one that could block a tool."""
-    guards = (value.get(event) for event in ("PreToolUse", "PermissionRequest")) if isinstance(value, dict) else ()
-    return all(groups is None or (isinstance(groups, list) and all(map(_is_hook_group, groups))) for groups in guards)
+    """Return False only for a broken hook that could block a tool. Any other broken hook is dropped alone."""
+    if not isinstance(value, dict):
+        return True
+    for event in ("PreToolUse", "PermissionRequest"):
+        groups = value.get(event)
+        if groups is not None and not (isinstance(groups, list) and all(map(_is_hook_group, groups))):
+            return False
+    return True
 
 
 def _is_hook_group(group: Any) -> bool:
@@ -59,43 +53,85 @@ def _is_status_line(value: Any) -> bool:
     return isinstance(value, dict) and value.get("type") == "command" and isinstance(value.get("command"), str)
 
 
-_HOOK_FIELDS = {"command": "command", "prompt": "prompt", "agent": "prompt", "http": "url", "mcp_tool": "tool"}
-_PERMISSION_MODES = ("default", "manual", "acceptEdits", "plan", "auto", "dontAsk", "bypassPermissions")
-_STRING = _Type("a string", lambda value: isinstance(value, str))
-_BOOLEAN = _Type("true or false, without quotes", lambda value: isinstance(value, bool))
-_OBJECT = _Type("an object", lambda value: isinstance(value, dict))
-_STRINGS = _Type("a list of strings", lambda value: isinstance(value, list) and all(map(_STRING.accepts, value)))
-_LIST = _Type("a list", lambda value: isinstance(value, list))
-_COUNT = _Type("a whole number above 0", lambda value: _is_positive(value) and value % 1 == 0)
-_SERVERS = _Type(
-    "a list of server names", lambda value: (_STRING.accepts(value) and value != "*") or _STRINGS.accepts(value)
+def _is_attribution(value: Any) -> bool:
+    return FLAG.accepts(value) or not any(wrong_types(value, {"commit": TEXT, "pr": TEXT}))
+
+
+_COUNT = ValueType("a whole number above 0", lambda value: _is_positive(value) and value % 1 == 0)
+_FRACTION = ValueType("a number above 0 and at most 1", lambda value: _is_positive(value) and value <= 1)
+_SERVER_NAME = ValueType("a server name", lambda value: TEXT.accepts(value) and value != "*")
+_SERVERS = either("a list of server names", _SERVER_NAME, TEXTS)
+_HOOKS = ValueType(
+    "an object whose PreToolUse and PermissionRequest hooks have the form "
+    '[{"matcher": "...", "hooks": [{"type": "command", "command": "..."}]}], with any timeout above 0',
+    _is_hooks,
 )
-_CREDITS = _object_with(commit=_STRING, pr=_STRING)
+_SKILL_OVERRIDE = one_of("on", "name-only", "user-invocable-only", "off")
+
+_CONTEXT_KEYS: Shape = {
+    "agent": TEXT,
+    "allowManagedHooksOnly": FLAG,
+    "autoMemoryDirectory": TEXT,
+    "autoMemoryEnabled": FLAG,
+    "claudeMd": TEXT,
+    "claudeMdExcludes": TEXTS,
+    "disableAllHooks": FLAG,
+    "disableBundledSkills": FLAG,
+    "disabledMcpjsonServers": _SERVERS,
+    "enableAllProjectMcpServers": either(FLAG.wording, FLAG, NULL),
+    "enabledMcpjsonServers": _SERVERS,
+    "enabledPlugins": map_of("an object of true or false", either(FLAG.wording, FLAG, TEXTS)),
+    "env": OBJECT,
+    "hooks": _HOOKS,
+    "model": TEXT,
+    "outputStyle": TEXT,
+    "permissions": {
+        "allow": LIST,
+        "ask": LIST,
+        "deny": LIST,
+        "additionalDirectories": TEXTS,
+        "defaultMode": one_of("default", "manual", "acceptEdits", "plan", "auto", "dontAsk", "bypassPermissions"),
+        "disableBypassPermissionsMode": one_of("disable"),
+    },
+    "pluginConfigs": map_of("an object of objects", OBJECT),
+    "skillListingBudgetFraction": _FRACTION,
+    "skillListingMaxDescChars": _COUNT,
+    "skillOverrides": map_of('an object of "on", "name-only", "user-invocable-only" or "off"', _SKILL_OVERRIDE),
+}
+
 # These have no bearing on context, but a wrong value under one voids the whole file, and its exclusions with it.
 _OTHER_STRINGS = (
+    "$schema",
     "advisorModel",
     "apiKeyHelper",
     "awsAuthRefresh",
     "awsCredentialExport",
     "gcpAuthRefresh",
+    "language",
     "minimumVersion",
     "otelHeadersHelper",
+    "plansDirectory",
     "proxyAuthHelper",
 )
 _OTHER_BOOLEANS = (
+    "alwaysThinkingEnabled",
     "autoCompactEnabled",
     "autoDreamEnabled",
     "channelsEnabled",
     "disableSkillShellExecution",
     "fastMode",
     "fastModePerSessionOptIn",
+    "includeCoAuthoredBy",
+    "includeGitInstructions",
     "prefersReducedMotion",
     "promptSuggestionEnabled",
+    "respectGitignore",
     "showClearContextOnPlanAccept",
     "showThinkingSummaries",
     "showTurnDuration",
     "skipDangerousModePermissionPrompt",
     "skipWebFetchPreflight",
+    "spinnerTipsEnabled",
     "syntaxHighlightingDisabled",
     "terminalProgressBarEnabled",
     "terminalTitleFromRename",
@@ -104,56 +140,19 @@ _OTHER_BOOLEANS = (
 )
 _OTHER_LISTS = ("allowedHttpHookUrls", "availableModels", "httpHookAllowedEnvVars")
 _OTHER_OBJECTS = ("autoMode", "fileSuggestion", "modelOverrides", "remote", "spinnerVerbs", "voice", "worktree")
-_TYPES = {
-    **dict.fromkeys(_OTHER_STRINGS, _STRING),
-    **dict.fromkeys(_OTHER_BOOLEANS, _BOOLEAN),
-    **dict.fromkeys(_OTHER_LISTS, _LIST),
-    **dict.fromkeys(_OTHER_OBJECTS, _OBJECT),
-    "defaultShell": _one_of("bash", "powershell"),
-    "feedbackSurveyRate": _Type("a number", lambda value: type(value) in (int, float)),
-    **dict.fromkeys(("$schema", "language", "plansDirectory"), _STRING),
-    **dict.fromkeys(("alwaysThinkingEnabled", "includeCoAuthoredBy", "includeGitInstructions"), _BOOLEAN),
-    **dict.fromkeys(("respectGitignore", "spinnerTipsEnabled"), _BOOLEAN),
-    **dict.fromkeys(("enabledMcpjsonServers", "disabledMcpjsonServers"), _SERVERS),
-    "attribution": _Type(_CREDITS.name, lambda value: _BOOLEAN.accepts(value) or _CREDITS.accepts(value)),
-    "autoUpdatesChannel": _one_of("latest", "stable", "rc"),
+_OTHER_KEYS: Shape = {
+    **dict.fromkeys(_OTHER_STRINGS, TEXT),
+    **dict.fromkeys(_OTHER_BOOLEANS, FLAG),
+    **dict.fromkeys(_OTHER_LISTS, LIST),
+    **dict.fromkeys(_OTHER_OBJECTS, OBJECT),
+    "attribution": ValueType("an object in which commit and pr are strings", _is_attribution),
+    "autoUpdatesChannel": one_of("latest", "stable", "rc"),
     "cleanupPeriodDays": _COUNT,
-    "companyAnnouncements": _STRINGS,
-    "enableAllProjectMcpServers": _Type(_BOOLEAN.name, lambda value: value is None or _BOOLEAN.accepts(value)),
-    "hooks": _Type(
-        """hold PreToolUse and PermissionRequest hooks only in the form """
-        '[{"matcher": "...", "hooks": [{"type": "command", "command": "..."}]}], with any timeout above 0',
-        _is_hooks,
-    ),
-    "sandbox": _object_with(enabled=_BOOLEAN, excludedCommands=_STRINGS),
-    "statusLine": _Type('{"type": "command", "command": "..."}', _is_status_line),
-    "agent": _STRING,
-    "allowManagedHooksOnly": _BOOLEAN,
-    "autoMemoryDirectory": _STRING,
-    "autoMemoryEnabled": _BOOLEAN,
-    "claudeMd": _STRING,
-    "claudeMdExcludes": _STRINGS,
-    "disableAllHooks": _BOOLEAN,
-    "disableBundledSkills": _BOOLEAN,
-    "enabledPlugins": _map_of("an object of true or false", lambda on: _BOOLEAN.accepts(on) or _STRINGS.accepts(on)),
-    "env": _OBJECT,
-    "model": _STRING,
-    "outputStyle": _STRING,
-    "permissions": _object_with(
-        allow=_LIST,
-        ask=_LIST,
-        deny=_LIST,
-        additionalDirectories=_STRINGS,
-        defaultMode=_one_of(*_PERMISSION_MODES),
-        disableBypassPermissionsMode=_one_of("disable"),
-    ),
-    "pluginConfigs": _map_of("an object of objects", _OBJECT.accepts),
-    "skillListingBudgetFraction": _Type(
-        "a number above 0 and at most 1", lambda part: _is_positive(part) and part <= 1
-    ),
-    "skillListingMaxDescChars": _COUNT,
-    "skillOverrides": _map_of(
-        'an object of "on", "name-only", "user-invocable-only" or "off"',
-        lambda value: value in ("on", "name-only", "user-invocable-only", "off"),
-    ),
+    "companyAnnouncements": TEXTS,
+    "defaultShell": one_of("bash", "powershell"),
+    "feedbackSurveyRate": NUMBER,
+    "sandbox": {"enabled": FLAG, "excludedCommands": TEXTS},
+    "statusLine": ValueType('{"type": "command", "command": "..."}', _is_status_line),
 }
+
+SETTINGS_SHAPE: Shape = {**_CONTEXT_KEYS, **_OTHER_KEYS}

@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterable, Mapping
 from typing import Any, NamedTuple
 
 from ctxtest.agents.claude import AGENT
-from ctxtest.agents.claude.setting_types import mistyped_keys
+from ctxtest.agents.claude.setting_types import SETTINGS_SHAPE
 from ctxtest.agents.kit.adapter import Launch
 from ctxtest.agents.kit.nodes import combine, unreadable_config
 from ctxtest.agents.kit.repository import main_checkout, marked_folder, shared_git_folder
@@ -15,8 +15,9 @@ from ctxtest.files.tree import Unreadable
 from ctxtest.findings import Code
 from ctxtest.formats.json_file import JsonDialect, JsonFault, JsonFile, read_json
 from ctxtest.formats.text import Decoding
-from ctxtest.formats.value_types import value_at
+from ctxtest.formats.value_types import WrongType, value_at, wrong_types
 from ctxtest.graph import Cause, Gap, Graph, Place, Problem, Reason, Scope
+from ctxtest.wording import located
 
 JSON = JsonDialect(blank_is_empty=True, decoding=Decoding(marks=("utf-8", "utf-16-le")))
 """How Claude Code parses all of its JSON files."""
@@ -169,6 +170,12 @@ def read_config(project: Project, path: str) -> JsonFile | None:
     return file
 
 
+def turned_off_by(project: Project, setting: Setting, key: str, what: str) -> Reason:
+    """Return the reason for `what`, which the setting called `key` turns off."""
+    why = f"`{key}` in {located(project.display_path(setting.place.path), setting.place.line)} turns off {what}."
+    return Reason(Cause.EXCLUDED, why, "Change that setting.", setting.place)
+
+
 def load_settings(launch: Launch) -> Settings:
     """Return the settings of the launch's start folder."""
     return _load(launch.project, launch.cwd)
@@ -260,11 +267,16 @@ def _load_layer(project: Project, path: str, scope: Scope) -> _LoadedFile:
     graph = ignore_if_faulty(project, AGENT, file, JSON)
     if file.fault or file.unreadable:
         return _LoadedFile(graph)
-    for key, wanted in mistyped_keys(file.values).items():
-        because = f"`{key}` has a value of the wrong type"
-        problem = whole_file_ignored(AGENT, file.place(key), because, f"Make `{key}` {wanted}.")
-        return _LoadedFile(graph._replace(problems=(problem,)))
-    return _LoadedFile(graph, Layer(scope, file))
+    wrong = next(wrong_types(file.values, SETTINGS_SHAPE), None)
+    if wrong is None:
+        return _LoadedFile(graph, Layer(scope, file))
+    because = f"`{'.'.join(wrong.keys)}` has a value of the wrong type"
+    problem = whole_file_ignored(AGENT, file.place(*wrong.keys), because, _fix_for_type(wrong))
+    return _LoadedFile(graph._replace(problems=(problem,)))
+
+
+def _fix_for_type(wrong: WrongType) -> str:
+    return f"Make `{'.'.join(wrong.keys)}` {wrong.wording}."
 
 
 @cached
@@ -286,12 +298,13 @@ def _managed_layer(project: Project, file: JsonFile) -> _LoadedFile:
     """Return a managed settings file. Broken JSON stops Claude Code, and a value of the wrong type is dropped alone."""
     if file.fault or file.unreadable:
         return _LoadedFile(refuse_if_faulty(project, file, JSON))
-    mistyped = mistyped_keys(file.values)
+    mistyped = {wrong.keys[0]: wrong for wrong in wrong_types(file.values, SETTINGS_SHAPE)}
     shown = project.display_path(file.path)
     problems = []
-    for key, wanted in mistyped.items():
+    for key, wrong in mistyped.items():
         message = f"Claude Code ignores `{key}` in {shown}, because its value has the wrong type."
-        problems.append(Problem(Code.IGNORED_SETTING, file.place(key), message, f"Make `{key}` {wanted}.", subject=key))
+        place = file.place(*wrong.keys)
+        problems.append(Problem(Code.IGNORED_SETTING, place, message, _fix_for_type(wrong), subject=key))
     values = {key: value for key, value in file.values.items() if key not in mistyped}
     layer = Layer(Scope.MANAGED, file._replace(values=values))
     return _LoadedFile(consulted(project, file)._replace(problems=tuple(problems)), layer)

@@ -1,7 +1,7 @@
 from hypothesis import assume, given
 from hypothesis import strategies as st
 
-from ctxtest.agents.claude.mentions import find_mentions, is_plain_prose, parse_mentions
+from ctxtest.agents.claude.markdown import find_mentions, is_plain_prose, parse_mentions
 
 PIECES = [
     "@a.md",

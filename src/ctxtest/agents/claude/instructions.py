@@ -1,0 +1,215 @@
+"""What loads at start-up: managed files, the user's, each folder from the top down to the start folder, then memory."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from ctxtest.agents.claude.agents_md import (
+    AGENTS_MD_NAMES,
+    AS_FALLBACK,
+    ArrivingFiles,
+    Mode,
+    ModeChoice,
+    choose_mode,
+    load_agents_md,
+    skipped_file,
+)
+from ctxtest.agents.claude.imports import ImportWalk, Outside, Provenance, Session
+from ctxtest.agents.claude.memory import load_memory
+from ctxtest.agents.claude.rules import managed_rules, project_rules, rules_at_start, user_rules
+from ctxtest.agents.claude.settings import Setting
+from ctxtest.agents.claude.sources import Source
+from ctxtest.files import paths
+from ctxtest.graph import Cause, Excerpt, Gap, Kind, Node, Reason, Scope, State
+
+_MANAGED = Provenance(
+    Scope.MANAGED, Reason(Cause.DISCOVERED, "Claude Code loads managed instructions at start-up."), Outside.IF_APPROVED
+)
+_USER = Provenance(
+    Scope.USER, Reason(Cause.DISCOVERED, "Claude Code loads the user's instructions at start-up."), Outside.ALWAYS
+)
+_PROJECT = Provenance(
+    Scope.PROJECT,
+    Reason(Cause.DISCOVERED, "Claude Code loads it at start-up, from the start folder or a folder above it."),
+    Outside.IF_APPROVED,
+)
+_ABOVE_WORKTREE = Reason(
+    Cause.NOT_SEARCHED,
+    "It belongs to the main checkout, and Claude Code starts in a worktree inside that checkout.",
+    "Put it in the worktree too.",
+)
+_OTHER_CONFIG_DIR = Reason(
+    Cause.NOT_SEARCHED,
+    "CLAUDE_CONFIG_DIR names another folder, so Claude Code skips ~/.claude.",
+    "Move the file to that folder, or unset CLAUDE_CONFIG_DIR.",
+)
+
+
+class StartUp(NamedTuple):
+    """The instructions of a launch before any read."""
+
+    sources: list[Source]
+    choice: ModeChoice
+    hiders: list[str]
+    """The CLAUDE files that turn off the AGENTS.md fallback everywhere."""
+
+
+def start_up(session: Session) -> StartUp:
+    """Return what Claude Code has when it starts, in the order in which it is sent."""
+    project = session.project
+    choice = choose_mode(project, session.settings)
+    folders = folder_chain(session)
+
+    walk = ImportWalk(session)
+    sources = [*_managed_files(walk), *_user_files(walk)]
+    for folder in folders:
+        sources += _claude_files(walk, folder)
+    hiders = _hiders(session, sources)
+
+    claude_files = ArrivingFiles(project, sources)
+    agents_walk = ImportWalk(session)
+    for folder in folders:
+        agents_files = list(_agents_files(agents_walk, folder, choice, hiders))
+        if agents_files:
+            index = _first_below(sources, folder)
+            sources[index:index] = [claude_files.excuse(claude_files.drop_copy(source)) for source in agents_files]
+
+    if choice.mode is Mode.MANAGED_ONLY and choice.off:
+        sources = [_off_unless_managed(source, choice.off) for source in sources]
+    if choice.mode is Mode.FALLBACK and not hiders:
+        session.gaps += _possible_hiders(sources, session.cwd)
+    return StartUp([*sources, *load_memory(project, session.settings)], choice, hiders)
+
+
+def folder_chain(session: Session) -> list[str]:
+    """Return every folder from the top of the file system down to the start folder."""
+    return session.project.machine.upwards(session.cwd)[::-1]
+
+
+def why_passed_over(session: Session, folder: str, name: str) -> Reason | None:
+    """Return why a folder of the chain does not supply the file or folder `name`, or None if it does."""
+    git_root, main, _ = session.settings.checkout
+    if main and git_root and paths.is_inside(git_root, main):
+        is_above_worktree = paths.is_inside(folder, main) and not paths.is_inside(folder, git_root)
+        if is_above_worktree and name != "CLAUDE.local.md":
+            return _ABOVE_WORKTREE
+    home = session.project.machine.home
+    is_moved = session.settings.config_dir != paths.join(home, ".claude")
+    if is_moved and folder == home and folder != session.cwd and name.startswith(".claude/"):
+        return _OTHER_CONFIG_DIR
+    return None
+
+
+def _managed_files(walk: ImportWalk) -> Iterator[Source]:
+    settings = walk.session.settings
+    yield from walk.file(paths.join(settings.managed_dir, "CLAUDE.md"), _MANAGED)
+    setting = settings.value("claudeMd", scopes=[Scope.MANAGED])
+    if setting and setting.value.strip():
+        yield _managed_text(setting)
+    yield from rules_at_start(walk, managed_rules(walk.session), _MANAGED)
+
+
+def _managed_text(setting: Setting) -> Source:
+    place = setting.place
+    # JSON keeps the whole string on one line, so every line of the text is marked with that one.
+    line_starts = [0, *(index + 1 for index, character in enumerate(setting.value) if character == "\n")]
+    text = Excerpt(setting.value, tuple((start, place.line or 1) for start in line_starts))
+    reason = Reason(Cause.CONFIGURED, "The managed setting `claudeMd` holds this text.", place=place)
+    return Source(Node(place.path, Kind.CONFIG_TEXT, Scope.MANAGED, State.SENT, reason, text), place.path)
+
+
+def _user_files(walk: ImportWalk) -> Iterator[Source]:
+    yield from walk.file(paths.join(walk.session.settings.config_dir, "CLAUDE.md"), _USER)
+    yield from rules_at_start(walk, user_rules(walk.session), _USER)
+
+
+def _claude_files(walk: ImportWalk, folder: str) -> Iterator[Source]:
+    yield from _claude_file(walk, folder, "CLAUDE.md")
+    yield from _claude_file(walk, folder, ".claude/CLAUDE.md")
+    if not why_passed_over(walk.session, folder, ".claude/rules"):
+        yield from rules_at_start(walk, project_rules(folder), _PROJECT)
+    yield from _claude_file(walk, folder, "CLAUDE.local.md")
+
+
+def _claude_file(walk: ImportWalk, folder: str, name: str) -> list[Source]:
+    path = paths.join(folder, name)
+    reason = why_passed_over(walk.session, folder, name)
+    if reason:
+        return skipped_file(walk.session, path, Scope.PROJECT, reason)
+    return walk.file(path, _PROJECT)
+
+
+def _agents_files(walk: ImportWalk, folder: str, choice: ModeChoice, hiders: list[str]) -> Iterator[Source]:
+    for name in AGENTS_MD_NAMES:
+        path = paths.join(folder, name)
+        reason = why_passed_over(walk.session, folder, name)
+        if reason:
+            yield from skipped_file(walk.session, path, Scope.PROJECT, reason)
+        else:
+            yield from load_agents_md(walk, path, Scope.PROJECT, choice, hiders)
+
+
+def _first_below(sources: list[Source], folder: str) -> int:
+    """Return the index of the first sent file of a folder below `folder`, which is where an AGENTS.md goes.
+
+    An import belongs to the same folder as the file that imports it.
+    """
+    sent_as = {source.node.path: source.sent_as for source in sources}
+    owners: dict[str, str] = {}
+    for index, source in enumerate(sources):
+        node = source.node
+        if not source.is_sent or node.scope is not Scope.PROJECT:
+            continue
+        importer = node.imported_by.path if node.imported_by else node.path
+        owner = owners.get(importer) or _owner(sent_as.get(importer, importer))
+        if owner != folder and paths.is_inside(owner, folder):
+            return index
+        owners[node.path] = owner
+    return len(sources)
+
+
+def _owner(path: str) -> str:
+    """Return the folder that holds a file, or that holds the `.claude` around it."""
+    return path.rpartition("/.claude/")[0] or paths.parent(path)
+
+
+def _hiders(session: Session, sources: list[Source]) -> list[str]:
+    """Return the CLAUDE files of the chain that load.
+
+    One counts even when its text came earlier under another name, unless it links to the user's file.
+    """
+    sent = {source.real for source in sources if source.is_sent}
+    user_file = paths.join(session.settings.config_dir, "CLAUDE.md")
+    hiders = []
+    for source in sources:
+        if not _could_hide(source, session.cwd) or source.node.path == user_file or source.real not in sent:
+            continue
+        came_earlier = source.node.reason.cause is Cause.DUPLICATE and source.real != user_file
+        if source.is_sent or came_earlier:
+            hiders.append(source.node.path)
+    return hiders
+
+
+def _could_hide(source: Source, cwd: str) -> bool:
+    """Return whether a file is of a kind that hides AGENTS.md. A rule of the chain is, if really named CLAUDE.md."""
+    if source.node.scope is not Scope.PROJECT:
+        return False
+    if source.node.kind is Kind.RULE and source.real.endswith("/CLAUDE.md"):
+        return paths.is_inside(cwd, _owner(source.real))
+    return source.node.kind is Kind.INSTRUCTION
+
+
+def _possible_hiders(sources: list[Source], cwd: str) -> list[Gap]:
+    """Return a gap for each CLAUDE file that we cannot read and that would hide an AGENTS.md which is sent."""
+    if not any(source.is_sent and source.node.reason is AS_FALLBACK for source in sources):
+        return []
+    gaps = []
+    for source in sources:
+        node = source.node
+        if node.state is State.UNREADABLE and _could_hide(source, cwd) and "CLAUDE" in paths.name_of(node.path):
+            gaps.append(Gap(node.reason, instructions=True, removes=True))
+    return gaps
+
+
+def _off_unless_managed(source: Source, off: Reason) -> Source:
+    is_spared = source.node.scope is Scope.MANAGED or source.node.reason.cause is Cause.NEEDS_TOUCH
+    return source if is_spared else source.switched_off(off)
