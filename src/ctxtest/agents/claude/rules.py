@@ -85,7 +85,7 @@ def _scope_fields(project: Project, real: str) -> Fields | Unreadable:
 
 
 def load_rules(walk: ImportWalk, folder: RuleFolder, provenance: Provenance) -> Iterator[Source]:
-    """Yield every rule and import, whatever its `paths`. They come by name; Claude Code's order is the file system's."""
+    """Yield every rule and import by name, whatever its `paths`. Claude Code's order is the file system's."""
     project = walk.session.project
     listing = _list_rules(project, folder.owner, folder.relative_path)
     walk.session.gaps += listing.gaps

@@ -48,7 +48,7 @@ def broken_imports(project: Project, missing: Iterable[MissingImport]) -> tuple[
         each = each._replace(written=each.written.rstrip(".,:;!?"))
         if each.written.endswith(")") and "(" not in each.written:
             each = each._replace(written=each.written.rstrip(".,:;!?)"))
-        if not _looks_like_a_file(project, each):
+        if not looks_like_a_file(project, each):
             continue
         target = project.machine.path_from(each.written, each.folder)
         if not project.tree.exists(target):
@@ -61,7 +61,7 @@ def broken_imports(project: Project, missing: Iterable[MissingImport]) -> tuple[
     return tuple(problems)
 
 
-def _looks_like_a_file(project: Project, missing: MissingImport) -> bool:
+def looks_like_a_file(project: Project, missing: MissingImport) -> bool:
     """Return False for a handle, a package (`@scope/name.js`), an alias (`@/lib/db.ts`) and a placeholder."""
     written = missing.written
     if not re.fullmatch(r"[\w ./~()+-]{1,1000}", written) or "..." in written or "path/to/" in written:
