@@ -32,7 +32,7 @@ def warnings(graph):
     ("path", "text", "code", "line"),
     [
         (f"{SKILLS}/ops/a/SKILL.md", skill(), Code.SKIPPED_SKILL, None),
-        (f"{SKILLS}/a/skill.md", skill(), Code.SKIPPED_SKILL, None),
+        (f"{SKILLS}/a/skill.md", skill(), Code.MISPLACED_FILE, None),
         (f"{SKILLS}/a.md", skill(), Code.SKIPPED_SKILL, None),
         (A, {"repeat": "a", "times": 1_000_001}, Code.SKIPPED_SKILL, None),
         (A, skill("name: a\ndescription: 'It isn't'"), Code.SKIPPED_SKILL, 3),
@@ -130,7 +130,7 @@ def test_one_bad_file_does_not_hide_the_rest(launch, tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("route", "cause", "advice"),
+    ("relative_path", "cause", "advice"),
     [
         (".agents/skills/a/SKILL.md", Cause.NOT_SEARCHED, "Link .claude/skills/a"),
         (".claude/skill/a/SKILL.md", Cause.MISPLACED, ".claude/skills/a/SKILL.md"),
@@ -138,8 +138,8 @@ def test_one_bad_file_does_not_hide_the_rest(launch, tmp_path):
         ("pkg/.claude/skills/a/SKILL.md", Cause.NEEDS_TOUCH, "touching"),
     ],
 )
-def test_an_unread_file_is_explained(launch, route, cause, advice):
-    reason = claude.why_unread(launch({f"repo/{route}": skill()}), f"/case/repo/{route}")
+def test_an_unread_file_is_explained(launch, relative_path, cause, advice):
+    reason = claude.why_unread(launch({f"repo/{relative_path}": skill()}), f"/case/repo/{relative_path}")
     assert reason.cause is cause
     assert advice in reason.fix
 

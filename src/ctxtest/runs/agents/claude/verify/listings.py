@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from ctxtest.agents.claude.extensions.bundled import LINE_LENGTHS
+from ctxtest.agents.claude.skill_budget import BUNDLED_LINE_LENGTHS
 from ctxtest.runs.agents.recipe import Piece, Role, Unrecognised
 
 _STYLE = "# Output Style: "
@@ -81,5 +81,5 @@ def _skills(listing: str, predicted: list[str]) -> Iterator[Piece]:
     for line in re.split(r"\n(?=- )", listing):
         if not (found := entry.fullmatch(line)):
             raise Unrecognised("the skill list is no list")
-        if found[1] in predicted or found[1] not in LINE_LENGTHS:
+        if found[1] in predicted or found[1] not in BUNDLED_LINE_LENGTHS:
             yield Piece(one_line(found[2] or ""), name=found[1], role=Role.SKILL)

@@ -1,0 +1,230 @@
+"""What extends Claude Code beyond its instructions: skills, commands, plugins, subagents, output styles and hooks.
+
+Many projects have no plugins, subagents or styles, so each of those modules is imported only where it has work to do.
+"""
+
+from collections.abc import Sequence
+
+from ctxtest.agents.claude import AGENT
+from ctxtest.agents.claude.extension_files import (
+    KINDS,
+    MANIFEST,
+    Plugin,
+    Subagents,
+    folders_by_precedence,
+    project_folders,
+)
+from ctxtest.agents.claude.screening import Screen
+from ctxtest.agents.claude.settings import Settings, read_config
+from ctxtest.agents.claude.skill_budget import read_policy
+from ctxtest.agents.claude.skills import skills_after_reads, skills_within_reach, starting_skills
+from ctxtest.agents.kit.adapter import Launch
+from ctxtest.agents.kit.near_misses import meant_skill_file, misplaced, skill_outside_folders
+from ctxtest.agents.kit.nodes import combine
+from ctxtest.agents.kit.settings import HOOK, MCP_SERVER, runtimes_under
+from ctxtest.agents.kit.skills import SKILL_FILE
+from ctxtest.files import paths
+from ctxtest.files.project import Project, cached
+from ctxtest.formats.json_file import JsonFile
+from ctxtest.graph import Cause, Graph, Place, Reason, Runtime, Scope
+
+_MISSPELT_FOLDERS = {
+    "command": "commands",
+    "agent": "agents",
+    "subagents": "agents",
+    "output-style": "output-styles",
+    "output_styles": "output-styles",
+}
+
+
+def discover(launch: Launch, settings: Settings) -> Graph:
+    """Return the extensions that Claude Code has after it starts and reads `launch.touching`, in the order sent."""
+    plugins, plugin_graph = _plugins(launch, settings)
+    subagents = _subagents(launch, settings, plugins)
+    policy = read_policy(launch.project, settings, subagents.no_skill_tool)
+    skills = starting_skills(launch, settings, plugins, policy)
+    style_and_subagents = [_styles(launch, settings, plugins), subagents.listing]
+    if settings.flag("CLAUDE_CODE_DISABLE_ATTACHMENTS"):
+        style_and_subagents.reverse()
+    return combine(
+        [
+            subagents.first_prompt,
+            *style_and_subagents,
+            skills.graph,
+            subagents.system_prompt,
+            skills_after_reads(launch, settings, skills, _reads(launch, settings)),
+            plugin_graph,
+            _runtimes(launch, settings, plugins),
+        ]
+    )
+
+
+def reach(launch: Launch, settings: Settings, folders: Sequence[str]) -> Graph:
+    """Return the skills that reading some file could add."""
+    plugins, _ = _plugins(launch, settings)
+    policy = read_policy(launch.project, settings, _subagents(launch, settings, plugins).no_skill_tool)
+    return skills_within_reach(launch, settings, starting_skills(launch, settings, plugins, policy), folders)
+
+
+def _reads(launch: Launch, settings: Settings) -> list[str]:
+    """Return the reads that can add skills. Paths count as written, and a read that is denied adds nothing."""
+    written = map(paths.normalize, launch.touching)
+    inside = [path for path in written if path != launch.cwd and paths.is_inside(path, launch.cwd)]
+    screen = Screen(launch, settings)
+    return [path for path in inside if not screen.denial(path)]
+
+
+def _plugins(launch: Launch, settings: Settings) -> tuple[tuple[Plugin, ...], Graph]:
+    # Of the project's skills folders, only the start folder's own can hold plugins.
+    scopes = {paths.join(settings.config_dir, "skills"): Scope.USER}
+    scopes.setdefault(paths.join(launch.cwd, ".claude/skills"), Scope.PROJECT)
+    roots = [(root, scope) for folder, scope in scopes.items() for root in _plugin_roots(launch.project, folder)]
+    if not roots and not settings.value("enabledPlugins"):
+        return (), Graph()
+    from ctxtest.agents.claude.plugins import find_plugins
+
+    return find_plugins(launch, settings, roots)
+
+
+@cached
+def _plugin_roots(project: Project, skills_folder: str) -> list[str]:
+    entries = [paths.join(skills_folder, name) for name in project.inventory.listing(skills_folder)]
+    return [entry for entry in entries if project.tree.exists(paths.join(entry, MANIFEST))]
+
+
+def _subagents(launch: Launch, settings: Settings, plugins: Sequence[Plugin]) -> Subagents:
+    folders = folders_by_precedence(launch, settings, "agents", plugins)
+    if not folders:
+        return Subagents()
+    from ctxtest.agents.claude.subagents import find_subagents
+
+    return find_subagents(launch, settings, folders)
+
+
+def _styles(launch: Launch, settings: Settings, plugins: Sequence[Plugin]) -> Graph:
+    folders = folders_by_precedence(launch, settings, "output-styles", plugins)
+    if not folders:
+        return Graph()
+    from ctxtest.agents.claude.styles import find_styles
+
+    return find_styles(launch.project, settings, folders)
+
+
+# Hooks and MCP servers
+
+
+def _runtimes(launch: Launch, settings: Settings, plugins: Sequence[Plugin]) -> Graph:
+    """Return the hooks and MCP servers, which may add context that no static tool sees."""
+    if settings.bare_mode:
+        return Graph()
+    project = launch.project
+    roots = [plugin.root for plugin in plugins if not plugin.off]
+    manifests = [paths.join(root, MANIFEST) for root in roots]
+
+    scopes = _hook_scopes(settings)
+    hook_files = [layer.file for layer in settings.layers if layer.scope in scopes]
+    if Scope.USER in scopes:
+        hook_files += _existing(project, [paths.join(root, "hooks/hooks.json") for root in roots] + manifests)
+    runtimes = [runtime for file in hook_files for runtime in runtimes_under(file, HOOK, "hooks")]
+
+    mcp_paths = [paths.join(folder, ".mcp.json") for folder in (*launch.machine.upwards(launch.cwd), *roots)]
+    mcp_files = _existing(project, [*mcp_paths, paths.join(settings.managed_dir, "managed-mcp.json"), *manifests])
+    for file in (*mcp_files, settings.state):
+        runtimes += _servers_in(project, file.path)
+    runtimes += runtimes_under(settings.state, MCP_SERVER, "projects", settings.checkout.project_root, "mcpServers")
+    return Graph(runtimes=tuple(runtimes), configs=tuple(file.path for file in mcp_files))
+
+
+def _hook_scopes(settings: Settings) -> Sequence[Scope]:
+    """Return the scopes whose hooks run. `disableAllHooks` outside managed settings spares the managed hooks."""
+    disabled = settings.value("disableAllHooks")
+    if disabled and disabled.value:
+        return [] if disabled.layer.scope is Scope.MANAGED else [Scope.MANAGED]
+    managed_only = settings.value("allowManagedHooksOnly", scopes=[Scope.MANAGED])
+    return [Scope.MANAGED] if managed_only and managed_only.value else list(Scope)
+
+
+def _existing(project: Project, candidates: Sequence[str]) -> list[JsonFile]:
+    files = [read_config(project, path) for path in dict.fromkeys(candidates)]
+    return [file for file in files if file]
+
+
+@cached
+def _servers_in(project: Project, path: str) -> list[Runtime]:
+    file = read_config(project, path)
+    return list(runtimes_under(file, MCP_SERVER, "mcpServers")) if file else []
+
+
+# Files that have no node
+
+
+def near_miss(project: Project, path: str) -> Reason | None:
+    """Return why a file that looks meant as an extension is never read, or None for any other file.
+
+    Skills that lie too deep in a skills folder, or loose in it, have nodes, since they are found on the way.
+    """
+    if "/.claude/" not in path or not path.lower().endswith(".md"):
+        return None
+    holder, _, relative_path = path.rpartition("/.claude/")
+    if relative_path == SKILL_FILE:
+        why = "Claude Code reads no skill directly in .claude."
+        return Reason(Cause.MISPLACED, why, "Move it to .claude/skills/NAME/SKILL.md.")
+    folder, _, inside = relative_path.partition("/")
+    kind = _MISSPELT_FOLDERS.get(folder.lower(), folder.lower())
+    if kind == "skills" or kind not in KINDS:
+        return misplaced(project, AGENT, path, meant_skill_file(project, AGENT, path))
+    if folder != kind:
+        return misplaced(project, AGENT, path, f"{holder}/.claude/{kind}/{inside}")
+    if not path.endswith(".md"):
+        why = f"In .claude/{kind}, Claude Code reads only names that end in lower-case `.md`."
+        return Reason(Cause.MISPLACED, why, "Rename the file.")
+    return None
+
+
+def why_unread(launch: Launch, path: str) -> Reason | None:
+    """Return why a file that looks like an extension is not one here, or None if it does not look like one."""
+    reason = near_miss(launch.project, path)
+    if reason:
+        return reason
+    holder, _, relative_path = path.rpartition("/.claude/")
+    kind, _, inside = relative_path.partition("/")
+    if holder and kind in KINDS:
+        return _why_wrong_file(launch.project, holder, kind, inside) or _why_not_searched(launch, holder, kind)
+    if paths.name_of(path) == SKILL_FILE:
+        return skill_outside_folders(launch.project, AGENT, path)
+    return None
+
+
+def _why_wrong_file(project: Project, holder: str, kind: str, inside: str) -> Reason | None:
+    """Return why a file at `inside` in a folder of this kind is never read, or None if it has a name that is."""
+    skill_name, _, inside_skill = inside.partition("/")
+    if kind == "skills" and inside_skill != SKILL_FILE:
+        skill_file = f"{holder}/.claude/skills/{skill_name}/{SKILL_FILE}"
+        why = f"Claude Code lists only a skill's {SKILL_FILE}. Its other files arrive if the model reads them."
+        place = Place(skill_file) if project.tree.exists(skill_file) else None
+        return Reason(Cause.NOT_LISTED, why, "Move what the model must always know to CLAUDE.md.", place)
+    if not inside.endswith(".md"):
+        return Reason(Cause.NOT_SEARCHED, f"In .claude/{kind}, Claude Code reads only `.md` files.", "Rename the file.")
+    return None
+
+
+def _why_not_searched(launch: Launch, holder: str, kind: str) -> Reason:
+    """Return why the `.claude` of the folder `holder` gives nothing from this start folder."""
+    project = launch.project
+    shown = project.display_path(holder)
+    ways = f"Claude Code in {shown}, or move it to .claude/{kind} in the start folder or at the root."
+    if kind == "skills" and holder != launch.cwd and paths.is_inside(holder, launch.cwd):
+        why = f"Claude Code lists this skill only after it reads a file in {shown}."
+        return Reason(Cause.NEEDS_TOUCH, why, f"Name such a file under `touching`. Or: start {ways}")
+    searched = project_folders(project, launch.cwd)
+    top = _folder_in_words(project, searched[-1]) if searched else "the home folder"
+    why = (
+        f"Claude Code looks for {kind} from the start folder up to {top}, "
+        f"so not in {_folder_in_words(project, holder)}."
+    )
+    return Reason(Cause.NOT_SEARCHED, why, f"Start {ways}")
+
+
+def _folder_in_words(project: Project, folder: str) -> str:
+    shown = project.display_path(folder)
+    return "the root" if shown == "." else shown

@@ -1,0 +1,224 @@
+"""Which plugins load: those enabled from a marketplace, and those that lie in a skills folder."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
+
+from ctxtest.agents.claude.extension_files import MANIFEST, Plugin, why_turned_off
+from ctxtest.agents.claude.plugin_manifests import PluginFault, catalogue_fault, entry_fault, failed_plugin, read_plugin
+from ctxtest.agents.claude.settings import Setting, Settings, read_config
+from ctxtest.agents.kit.adapter import Launch
+from ctxtest.agents.kit.nodes import cannot_read, combine
+from ctxtest.files import paths
+from ctxtest.files.project import Project, cached
+from ctxtest.findings import Code
+from ctxtest.formats.value_types import value_at
+from ctxtest.graph import Assumption, Cause, Gap, Graph, Place, Problem, Reason, Scope
+
+_CATALOGUE = ".claude-plugin/marketplace.json"
+_TRUST_FIX = "Start Claude Code here once and accept the trust dialog, or set `assume: {trust: true}` in the contract."
+
+
+class _Marketplace(NamedTuple):
+    folder: str
+    is_live: bool
+    """It is a folder on this machine, whose plugins are read where they are."""
+    declared_by: Setting | None = None
+    """The project's setting, when nothing else makes it known."""
+    is_known: bool = False
+    """Claude Code has it on record already."""
+
+    @property
+    def catalogue(self) -> str:
+        return paths.join(self.folder, _CATALOGUE)
+
+
+def find_plugins(
+    launch: Launch, settings: Settings, in_skills_folders: Sequence[tuple[str, Scope]]
+) -> tuple[tuple[Plugin, ...], Graph]:
+    """Return the plugins, those turned off included, and the graph of their configs, problems and gaps.
+
+    `in_skills_folders` has the root and the scope of each plugin that lies in a skills folder.
+    """
+    finder = _PluginFinder(launch, settings)
+    from_marketplaces = {}
+    for key, setting in finder.enabled.items():
+        plugin = finder.from_marketplace(key, setting)
+        if plugin:
+            from_marketplaces[key] = plugin
+    plugins = _fail_missing_dependencies(launch.project, from_marketplaces)
+    plugins += [finder.from_skills_folder(root, scope) for root, scope in in_skills_folders]
+    bare_mode = settings.bare_mode
+    if bare_mode:
+        return tuple(_turned_off(plugin, bare_mode) for plugin in plugins), Graph()
+    return tuple(plugins), combine([*finder.parts, *(plugin.rest for plugin in plugins)])
+
+
+def _fail_missing_dependencies(project: Project, plugins: Mapping[str, Plugin]) -> list[Plugin]:
+    """Return the plugins, with each one failed unless all that it depends on load."""
+    dependents: dict[str, list[str]] = {}
+    for key, plugin in plugins.items():
+        marketplace = key.partition("@")[2]
+        for name in plugin.dependencies:
+            needed = name if "@" in name else f"{name}@{marketplace}"
+            dependents.setdefault(needed, []).append(key)
+    result = dict(plugins)
+    missing = [key for key in dependents if key not in plugins or plugins[key].off]
+    for needed in missing:  # The list grows, as each failed plugin fails those that depend on it.
+        because = f"it depends on `{needed}`, which does not load"
+        fault = PluginFault("dependencies", because, f"Enable `{needed}` too.")
+        for key in dependents.get(needed, ()):
+            plugin = result[key]
+            if not plugin.off:
+                result[key] = failed_plugin(project, plugin, fault, Place(paths.join(plugin.root, MANIFEST)))
+                missing.append(key)
+    return list(result.values())
+
+
+class _PluginFinder:
+    """Looks up plugins, and collects in `parts` the configs, problems and notes that it meets on the way."""
+
+    def __init__(self, launch: Launch, settings: Settings) -> None:
+        self._launch = launch
+        self._project = launch.project
+        self._settings = settings
+        self.enabled = settings.entries("enabledPlugins")
+        self.parts: list[Graph] = []
+
+    def from_marketplace(self, key: str, setting: Setting) -> Plugin | None:
+        """Return the plugin that an entry of `enabledPlugins` names, or None if it is not on this machine."""
+        name, _, market_name = key.partition("@")
+        if market_name == "skills-dir" or key.endswith("@builtin"):
+            return None
+        market = self._marketplace(market_name)
+        entry = self._entry(market, name) if market else None
+        root = self._root(market, entry, key) if market and entry else None
+        if not (market and entry and root):
+            if setting.value is not False:
+                self.parts.append(self._absence(key, setting, market))
+            return None
+        boundary = market.folder if market.is_live else root
+        plugin = read_plugin(self._project, name, root, boundary, entry)
+        if setting.value is False:
+            return _disabled(plugin, key, setting)
+        fault = catalogue_fault(self._read(market.catalogue), None if market.is_known else market_name)
+        if market.is_live and not fault:  # An installed plugin outlives a broken entry.
+            fault = entry_fault(entry, has_manifest=self._project.tree.exists(paths.join(root, MANIFEST)))
+        if fault:
+            return failed_plugin(self._project, plugin, fault, Place(market.catalogue))
+        return self._declared_by_project(plugin, market.declared_by) if market.declared_by else plugin
+
+    def from_skills_folder(self, root: str, scope: Scope) -> Plugin:
+        """Return the plugin that lies in a skills folder at `root`. It is on unless a setting turns it off."""
+        plugin = _read_from_skills_folder(self._project, root)
+        key = f"{plugin.prefix}@skills-dir"
+        if key in self.enabled and self.enabled[key].value is False:
+            return _disabled(plugin, key, self.enabled[key])
+        off = why_turned_off(self._settings, "skills", scope)
+        if off:
+            return _turned_off(plugin, off)
+        if scope is Scope.USER:
+            return plugin
+        return self._if_trusted(plugin, Place(paths.join(root, MANIFEST)))
+
+    def _declared_by_project(self, plugin: Plugin, declared_by: Setting) -> Plugin:
+        if self._settings.trusted and not paths.is_absolute(value_at(declared_by.value, "source", "path")):
+            why = "Claude Code uses a marketplace with a relative path only from its second session on."
+            return _turned_off(plugin, Reason(Cause.NOT_SEARCHED, why, "Start Claude Code once.", declared_by.place))
+        return self._if_trusted(plugin, declared_by.place)
+
+    def _if_trusted(self, plugin: Plugin, place: Place) -> Plugin:
+        if plugin.off or self._settings.trusted or self._launch.assume(Assumption.TRUST):
+            return plugin
+        why = (
+            f"The project supplies the plugin `{plugin.prefix}`, "
+            "which Claude Code loads only once the project is trusted."
+        )
+        problem = Problem(Code.NEEDS_TRUST, place, why, _TRUST_FIX, subject=plugin.prefix)
+        rest = Graph(problems=(problem,), configs=plugin.rest.configs)
+        return plugin._replace(off=Reason(Cause.NEEDS_TRUST, why, _TRUST_FIX, place), rest=rest)
+
+    def _marketplace(self, name: str) -> _Marketplace | None:
+        known = self._read(paths.join(self._settings.config_dir, "plugins/known_marketplaces.json")).get(name)
+        location = value_at(known, "installLocation")
+        if isinstance(location, str):
+            return _Marketplace(self._path_from(location), is_live=_is_directory(known), is_known=True)
+        for setting in self._settings.each("extraKnownMarketplaces", name):
+            path = value_at(setting.value, "source", "path")
+            if _is_directory(setting.value) and isinstance(path, str):
+                declared_by = setting if setting.layer.scope is Scope.PROJECT else None
+                return _Marketplace(self._path_from(path), is_live=True, declared_by=declared_by)
+        return None
+
+    def _entry(self, market: _Marketplace, name: str) -> Mapping[str, Any] | None:
+        entries = _objects_in(self._read(market.catalogue).get("plugins"))
+        return next((entry for entry in entries if entry.get("name") == name), None)
+
+    def _root(self, market: _Marketplace, entry: Mapping[str, Any], key: str) -> str | None:
+        """Return the folder that holds the plugin's files, if there is one."""
+        source = entry.get("source")
+        if not (market.is_live and isinstance(source, str)):
+            return self._installed_root(key)
+        root = self._project.machine.path_from(source, market.folder)
+        return root if source.startswith("./") and self._project.tree.is_folder(root) else None
+
+    def _installed_root(self, key: str) -> str | None:
+        installed = self._read(paths.join(self._settings.config_dir, "plugins/installed_plugins.json"))
+        here = (self._launch.cwd, self._settings.checkout.project_root)
+        for installation in _objects_in(value_at(installed, "plugins", key)):
+            applies = installation.get("scope") in ("user", "managed") or installation.get("projectPath") in here
+            written = installation.get("installPath")
+            if applies and isinstance(written, str):
+                root = self._path_from(written)
+                if self._project.tree.is_folder(root):
+                    return root
+        return None
+
+    def _absence(self, key: str, setting: Setting, market: _Marketplace | None) -> Graph:
+        """Return a problem for a plugin that the project's own marketplace lacks, and a note for any other."""
+        if market and market.is_live and paths.is_inside(market.catalogue, self._project.root):
+            shown = self._project.display_path(market.catalogue)
+            message = f"`{key}` is enabled, but {shown} leads to no such plugin, so it never loads."
+            fix = "List the plugin there, with a `source` that starts with `./` and names its folder."
+            return Graph(problems=(Problem(Code.IGNORED_SETTING, setting.place, message, fix, subject=key),))
+        note = f"The plugin {key} is enabled but not installed on this machine, so its skills are not counted."
+        return Graph(notes=(note,))
+
+    def _read(self, path: str) -> Mapping[str, Any]:
+        """Return the values of a JSON file, and record that it was consulted."""
+        file = read_config(self._project, path)
+        if file is None:
+            return {}
+        self.parts.append(Graph(configs=(path,)))
+        if file.unreadable:
+            gap = Gap(cannot_read(self._project, path, file.unreadable), instructions=True, skills=True)
+            self.parts.append(Graph(gaps=(gap,)))
+        return file.values
+
+    def _path_from(self, written: str) -> str:
+        return self._project.machine.path_from(written, self._launch.cwd, expands_home=False)
+
+
+@cached
+def _read_from_skills_folder(project: Project, root: str) -> Plugin:
+    plugin = read_plugin(project, paths.name_of(root), root, root, {})
+    # The folder's own SKILL.md stays a plain skill.
+    return plugin._replace(skills=tuple(folder for folder in plugin.skills if folder != root))
+
+
+def _turned_off(plugin: Plugin, reason: Reason) -> Plugin:
+    return plugin._replace(off=reason, rest=Graph())
+
+
+def _disabled(plugin: Plugin, key: str, setting: Setting) -> Plugin:
+    why = f"`enabledPlugins` turns `{key}` off."
+    return _turned_off(plugin, Reason(Cause.EXCLUDED, why, "Set that entry to true.", setting.place))
+
+
+def _is_directory(marketplace: object) -> bool:
+    return bool(value_at(marketplace, "source", "source") == "directory")
+
+
+def _objects_in(value: object) -> list[Mapping[str, Any]]:
+    if not isinstance(value, list):
+        return []
+    return [item for item in value if isinstance(item, dict)]

@@ -1,0 +1,228 @@
+"""Subagents: their listing, and what one of them sends when the `agent` setting makes it the main agent."""
+
+import re
+from collections.abc import Mapping
+
+from ctxtest.agents.claude import AGENT
+from ctxtest.agents.claude.attachments import mentioned_files
+from ctxtest.agents.claude.extension_files import (
+    PLUGIN_LINK,
+    ExtensionFile,
+    SearchedFolder,
+    Subagents,
+    denied_by,
+    loss_problems,
+    markdown_at,
+    not_offered,
+    passes_link,
+    read_extension_file,
+)
+from ctxtest.agents.claude.frontmatter import strings_in
+from ctxtest.agents.claude.memory import load_agent_memory
+from ctxtest.agents.claude.settings import Setting, Settings
+from ctxtest.agents.claude.sources import to_graph
+from ctxtest.agents.kit.adapter import Launch
+from ctxtest.agents.kit.nodes import combine, withheld
+from ctxtest.agents.kit.skills import Rejected, loses_name, missing_field, rejected
+from ctxtest.files import paths
+from ctxtest.files.project import Project, cached
+from ctxtest.formats.javascript import locale_order
+from ctxtest.graph import Cause, Excerpt, Gap, Graph, Kind, Node, Reason, State
+
+_REQUIRED_FIELDS = ("name", "description")
+_AGENT_TOOLS = ("Agent", "Task")
+
+
+def find_subagents(launch: Launch, settings: Settings, folders: tuple[SearchedFolder, ...]) -> Subagents:
+    """Return what the subagents in `folders` add. The first folder wins a name."""
+    project = launch.project
+    graph = _one_for_each_name(project, folders)
+    setting = settings.value("agent")
+    main = _listed_as(graph, setting.value) if setting else None
+    file = read_extension_file(project, main.path) if main else None
+    if not (setting and main and isinstance(file, ExtensionFile)):
+        return Subagents(_without_denied(project, settings, graph, None))
+
+    why = f"The `agent` setting makes `{main.name}` the main agent, so its body is the system prompt."
+    reason = Reason(Cause.CONFIGURED, why, None, setting.place)
+    body = Node(main.path, Kind.SUBAGENT, main.scope, State.SENT, reason, main.body, name=main.name)
+    memory = load_agent_memory(launch, settings, main.name, file.fields.values.get("memory"))
+    is_from_plugin = ":" in main.name
+    return Subagents(
+        listing=_without_denied(project, settings, graph, _why_no_tool(main, file, _AGENT_TOOLS, Cause.EXCLUDED)),
+        first_prompt=Graph() if is_from_plugin else _first_prompt(launch, main, file),
+        system_prompt=combine([Graph((body,)), to_graph(memory)]),
+        no_skill_tool=_why_no_tool(main, file, ("Skill",), Cause.MANUAL_ONLY),
+    )
+
+
+@cached
+def _one_for_each_name(project: Project, folders: tuple[SearchedFolder, ...]) -> Graph:
+    """Return the subagents of all folders, with the first of each file and of each name listed, in order of name."""
+    found = combine(_read_folder(project, folder) for folder in folders)
+    by_file: dict[str, Node] = {}
+    by_name: dict[str, Node] = {}
+    others = []
+    for node in found.nodes:
+        if node.state is not State.SENT:
+            others.append(Graph((node,)))
+            continue
+        real = project.tree.resolve(node.path)
+        winner = by_file.get(real) or by_name.get(node.name)
+        by_file.setdefault(real, node)
+        if winner:
+            others.append(_loser(project, node, winner))
+        else:
+            by_name[node.name] = node
+    listed = sorted(by_name.values(), key=lambda node: locale_order(node.name))
+    return combine([found._replace(nodes=tuple(listed)), *others])
+
+
+def _loser(project: Project, node: Node, winner: Node) -> Graph:
+    # The same name in another folder is the way to override a subagent, so that is harmless.
+    is_override = node.path.rpartition("/agents/")[0] != winner.path.rpartition("/agents/")[0]
+    graph = loses_name(project, AGENT, node, winner, harmless=is_override)
+    (lost,) = graph.nodes
+    if lost.reason.cause is Cause.SHADOWED:  # With that cause it would also be reported as hidden instructions.
+        lost = lost._replace(reason=lost.reason._replace(cause=Cause.EXCLUDED))
+    return graph._replace(nodes=(lost,))
+
+
+@cached
+def _read_folder(project: Project, folder: SearchedFolder) -> Graph:
+    contents = markdown_at(project, folder.path)
+    graph = combine(_read_subagent(project, path, folder) for path in contents.files)
+    if folder.off:
+        return Graph(tuple(not_offered(node, folder.off) for node in graph.nodes))
+    is_third_party = folder.plugin and not paths.is_inside(folder.path, project.root)
+    return Graph(graph.nodes, () if is_third_party else graph.problems, contents.gaps(instructions=True))
+
+
+def _read_subagent(project: Project, path: str, folder: SearchedFolder) -> Graph:
+    if folder.plugin and passes_link(project, path, folder.path):
+        return _skipped(path, folder, PLUGIN_LINK)
+    file = read_extension_file(project, path)
+    if isinstance(file, Reason):
+        return _skipped(path, folder, file)
+    rejection = None if folder.plugin else _rejection(project, file, folder)
+    if rejection:
+        return rejection
+    where = f"the plugin `{folder.plugin}`" if folder.plugin else project.display_path(folder.path)
+    node = Node(
+        path,
+        Kind.SUBAGENT,
+        folder.scope,
+        State.SENT,
+        Reason(Cause.DISCOVERED, f"Claude Code lists the subagents of {where}."),
+        _description(file),
+        file.omissions(Kind.SUBAGENT),
+        name=_name_in_plugin(file, folder) if folder.plugin else file.text("name"),
+        body=file.body,
+    )
+    return Graph((node,), file.problems())
+
+
+def _skipped(path: str, folder: SearchedFolder, reason: Reason) -> Graph:
+    node = Node(path, Kind.SUBAGENT, folder.scope, State.IGNORED, reason)
+    return Graph((not_offered(node, reason),), loss_problems(path, reason))
+
+
+def _rejection(project: Project, file: ExtensionFile, folder: SearchedFolder) -> Graph | None:
+    """Return the graph of a file that Claude Code takes for no subagent, or None if it accepts it."""
+    missing = [key for key in _REQUIRED_FIELDS if not _is_text(file.fields.values.get(key))]
+    faults = file.faults()
+    name = file.text("name")
+    if missing and faults:
+        cause = faults[0].reason
+        return _skipped(file.path, folder, cause._replace(why=f"{cause.why} That leaves no subagent."))
+    if missing:
+        error = missing_field(missing[0], line=None)
+    elif ":" in name or name.startswith("-"):
+        error = Rejected("its name holds `:` or starts with `-`", "Rename it.", file.fields.line_of("name"))
+    else:
+        return None
+    graph = rejected(project, AGENT, file.path, Kind.SUBAGENT, folder.scope, "", error)
+    is_meant = faults or any(key in file.fields.lines for key in _REQUIRED_FIELDS)  # A README is not.
+    return graph if is_meant else Graph(graph.nodes)
+
+
+def _is_text(value: object) -> bool:
+    return isinstance(value, str) and bool(value)
+
+
+def _description(file: ExtensionFile) -> Excerpt:
+    """Return the description, in which Claude Code turns a backslash and an `n` into a line break."""
+    text = file.text("description").replace("\\n", "\n")
+    if len(file.written_lines("description")) != 1:
+        return file.excerpt("description", text)
+    line = file.fields.line_of("description") or 2
+    line_starts = [0, *(found.end() for found in re.finditer("\n", text))]
+    return Excerpt(text, tuple((offset, line) for offset in line_starts))
+
+
+def _name_in_plugin(file: ExtensionFile, folder: SearchedFolder) -> str:
+    subfolders = paths.relative(file.path, folder.path).split("/")[:-1]
+    stem = paths.name_of(file.path).removesuffix(".md")
+    return ":".join([folder.plugin, *subfolders, file.text("name") or stem])
+
+
+def _without_denied(project: Project, settings: Settings, graph: Graph, no_agent_tool: Reason | None) -> Graph:
+    """Return `graph` with the subagents withheld that a rule denies, or all of them if the tool is missing."""
+    rules = {rule.value: rule for rule in settings.strings("permissions", "deny")}
+    nodes = []
+    for node in graph.nodes:
+        reason = _why_denied(project, node, rules) or no_agent_tool
+        if reason and node.state is State.SENT:
+            node = withheld(node, reason)
+        nodes.append(node)
+    return graph._replace(nodes=tuple(nodes))
+
+
+def _why_denied(project: Project, node: Node, rules: Mapping[str, Setting]) -> Reason | None:
+    for tool in _AGENT_TOOLS:
+        for written in (tool, f"{tool}(*)", f"{tool}({node.name})"):
+            if written in rules:
+                return denied_by(project, rules[written], "this subagent is not listed")
+    return None
+
+
+# The main agent
+
+
+def _listed_as(graph: Graph, name: str) -> Node | None:
+    """Return the listed subagent of this name. A plugin's also answers to its name without the prefix."""
+    listed = [node for node in graph.nodes if node.state is State.SENT]
+    matches = [node for node in listed if node.name == name]
+    matches += [node for node in listed if node.name.endswith(f":{name}")]
+    return matches[0] if matches else None
+
+
+def _why_no_tool(main: Node, file: ExtensionFile, tool_names: tuple[str, ...], cause: Cause) -> Reason | None:
+    """Return the reason if the main agent lacks a tool: a listing comes only with the tool that uses it."""
+    allowed = _tools_in(file, "tools")
+    allows_all = "tools" not in file.fields.values or "*" in allowed
+    is_allowed = allows_all or not allowed.isdisjoint(tool_names)
+    if is_allowed and _tools_in(file, "disallowedTools").isdisjoint(tool_names):
+        return None
+    why = f"The main agent, `{main.name}`, lacks the {tool_names[0]} tool, so the model gets no such listing."
+    return Reason(cause, why, f"Allow {tool_names[0]} in its `tools`.", file.place("tools"))
+
+
+def _tools_in(file: ExtensionFile, key: str) -> set[str]:
+    return {word for text in strings_in(file.fields.values.get(key)) for word in re.split(r"[\s,()]+", text)}
+
+
+def _first_prompt(launch: Launch, main: Node, file: ExtensionFile) -> Graph:
+    """Return the main agent's `initialPrompt`, with a gap if it brings in more text."""
+    text = file.fields.values.get("initialPrompt")
+    if not isinstance(text, str) or not text.strip():
+        return Graph()
+    place = file.place("initialPrompt")
+    why = f"`{main.name}` is the main agent, so its `initialPrompt` comes before the first prompt."
+    reason = Reason(Cause.CONFIGURED, why, None, place)
+    node = Node(main.path, Kind.CONFIG_TEXT, main.scope, State.SENT, reason, file.excerpt("initialPrompt", text))
+    if not text.lstrip().startswith("/") and not mentioned_files(launch, text):
+        return Graph((node,))
+    why = f"The `initialPrompt` of `{main.name}` runs a command or attaches a file, and what that adds is unknown."
+    doubt = Reason(Cause.UNREADABLE, why, "Move that text into the agent's body.", place)
+    return Graph((node,), gaps=(Gap(doubt, instructions=True, skills=True),))
