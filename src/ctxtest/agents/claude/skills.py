@@ -87,7 +87,7 @@ class SkillListing:
     def announce(
         self, skills: Sequence[Skill], *, is_first: bool = False, remark_lengths: Sequence[int] | None = None
     ) -> Graph:
-        """Return one message to the model, and hand out its names. The first skill of a name that is not hidden wins."""
+        """Return one message to the model, and hand out its names. Of one name, the first visible skill wins."""
         names = {skill.name for skill in skills}
         for skill in skills:
             self._reserved.update(_names_reserved_by(skill))

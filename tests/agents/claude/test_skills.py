@@ -5,7 +5,7 @@ import os
 
 import pytest
 
-from ctxtest.agents import claude
+from ctxtest.agents.claude import adapter as claude
 from ctxtest.agents.kit.adapter import Launch
 from ctxtest.findings import Code
 from ctxtest.graph import Assumption, Cause, State
