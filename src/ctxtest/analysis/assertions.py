@@ -9,9 +9,8 @@ from ctxtest.analysis.request import ResolvedRequest
 from ctxtest.analysis.suppressions import confirms_guard, guarded_name, meant_from_own_folder
 from ctxtest.analysis.sweep import swept_folders
 from ctxtest.contract.absence import Explainer
-from ctxtest.contract.ignored import cut_short
+from ctxtest.contract.false_passes import cut_short, meant_file, near_match
 from ctxtest.contract.model import Assertion, Contract, FolderPattern
-from ctxtest.contract.near_matches import meant_file, near_match
 from ctxtest.contract.outcome import Outcome
 from ctxtest.contract.patterns import parse_pattern
 from ctxtest.contract.start_folders import expand_cwd, no_match_message, searched_top
@@ -23,12 +22,14 @@ from ctxtest.files.forms import isolated
 from ctxtest.files.project import Project, cached
 from ctxtest.graph import Place
 from ctxtest.results.check import Evidence, Location, Status, Trace
-from ctxtest.wording import series
+from ctxtest.wording import located, series
 
 MAX_EVIDENCE = 50
 
 
 class Job(NamedTuple):
+    """One assertion to judge, for one agent in one start folder."""
+
     contract: Contract
     assertion: Assertion
     agents: tuple[str, ...]
@@ -44,63 +45,99 @@ class Job(NamedTuple):
 
 def plan_jobs(resolved: ResolvedRequest, contracts: Sequence[Contract], base: Project | None = None) -> list[Job]:
     """Return the jobs of `contracts`. A `cwd` that matches nothing is an error, unless it matched in `base`."""
-    errors: dict[str, None] = {}
-    jobs = [job for contract in contracts for job in _jobs_of(resolved, contract, base, errors)]
+    jobs: list[Job] = []
+    errors: list[str] = []
+    for contract in contracts:
+        start_folders = _StartFolders(resolved, contract, base)
+        jobs += _jobs_of(resolved, contract, start_folders)
+        errors += start_folders.errors
     if errors:
-        raise ContextTestError(*errors)
+        raise ContextTestError(*dict.fromkeys(errors))
     return jobs
 
 
-def _jobs_of(
-    resolved: ResolvedRequest, contract: Contract, base: Project | None, errors: dict[str, None]
-) -> Iterator[Job]:
-    project, forced = resolved.project, resolved.request.targets
-    own_folder = resolved.directory if contract is resolved.contract else contract.folder
-    ignore = resolved.ignore_under(contract)
-    allowances = [entry for each in (contract, resolved.contract) if each for entry in each.allow]
+class _StartFolders:
+    """Expands the `cwd` patterns of one contract, each only once, and keeps the errors of those that match nothing."""
 
-    def matches(form: Project, pattern: FolderPattern, agents: tuple[str, ...], is_guard: bool) -> list[str]:
-        # A leak often starts in what Git ignores, so for a guard that makes a start folder too.
-        swept = partial(swept_folders, resolved._replace(project=form), contract, agents, with_ignored=is_guard)
-        return expand_cwd(form, contract, pattern, cache(swept))
+    def __init__(self, resolved: ResolvedRequest, contract: Contract, base: Project | None) -> None:
+        self._resolved = resolved
+        self._contract = contract
+        self._base = base
+        self._expand = cache(self._expand_pattern)
+        self.errors: list[str] = []
 
-    @cache
-    def expand(pattern: FolderPattern, agents: tuple[str, ...], is_guard: bool) -> dict[str, bool]:
-        """Return each start folder, and whether it is gone."""
-        if folders := matches(project, pattern, agents, is_guard):
+    def of(self, assertion: Assertion, targets: tuple[str, ...]) -> dict[str, bool]:
+        """Return each start folder of `assertion`, and whether it is gone since the base."""
+        resolved, contract = self._resolved, self._contract
+        patterns = assertion.cwd or contract.cwd
+        if not patterns:
+            own_folder = resolved.directory if contract is resolved.contract else contract.folder
+            return {own_folder: False}
+        agents = tuple(dict.fromkeys([*resolved.targets_under(contract), *targets]))
+        folders: dict[str, bool] = {}
+        for pattern in patterns:
+            folders |= self._expand(pattern, agents, assertion.is_guard)
+        return folders
+
+    def _expand_pattern(self, pattern: FolderPattern, agents: tuple[str, ...], is_guard: bool) -> dict[str, bool]:
+        project, contract = self._resolved.project, self._contract
+
+        def matches(form: Project) -> list[str]:
+            # A leak often starts in what Git ignores, so for a guard that makes a start folder too.
+            in_form = self._resolved._replace(project=form)
+            swept = partial(swept_folders, in_form, contract, agents, with_ignored=is_guard)
+            return expand_cwd(form, contract, pattern, cache(swept))
+
+        folders = matches(project)
+        if folders:
             return dict.fromkeys(folders, False)
-        if base and (folders := matches(base, pattern, agents, is_guard)):
-            return dict.fromkeys(folders, True)
-        # A folder that Git ignores is on neither side of a diff, so no verdict changes there.
-        is_ignored = base and not project.is_isolated and matches(project.origin, pattern, agents, is_guard)
-        if not is_ignored:
-            errors[
-                f"{project.display_path(contract.path)}:{pattern.line}: {no_match_message(project, contract, pattern)}"
-            ] = None
+        if self._base:
+            gone = matches(self._base)
+            if gone:
+                return dict.fromkeys(gone, True)
+            # A folder that Git ignores is on neither side of a diff, so no verdict changes there.
+            if not project.is_isolated and matches(project.origin):
+                return {}
+        where = located(project.display_path(contract.path), pattern.line)
+        self.errors.append(f"{where}: {no_match_message(project, contract, pattern)}")
         return {}
 
-    for assertion in (each._replace(ignore=ignore) for each in contract.assertions):
-        patterns, is_guard = assertion.cwd or contract.cwd or (), assertion.is_guard
+
+def _jobs_of(resolved: ResolvedRequest, contract: Contract, start_folders: _StartFolders) -> Iterator[Job]:
+    """Yield a job for each assertion of `contract`, each of its start folders and each of its targets."""
+    project = resolved.project
+    requested = resolved.request.targets
+    allowances = [entry for each in (contract, resolved.contract) if each for entry in each.allow]
+    ignore = resolved.ignore_under(contract)
+    for written in contract.assertions:
+        assertion = written._replace(ignore=ignore)
         targets = assertion.targets or resolved.targets_under(contract)
-        swept_for = tuple(dict.fromkeys([*resolved.targets_under(contract), *targets]))
-        folders = {} if patterns else {own_folder: False}
-        for pattern in patterns:
-            folders |= expand(pattern, swept_for, is_guard)
-        tops = tuple(filter(None, (searched_top(project, contract, pattern) for pattern in patterns if is_guard)))
+        judged = [agent for agent in targets if not requested or agent in requested]
+        tops = _searched_tops(project, contract, assertion)
         is_confirmed = any(confirms_guard(project, entry, contract, assertion) for entry in allowances)
         may_be_mistyped = guarded_name(assertion) is not None and not is_confirmed
-        for folder, is_gone in sorted(folders.items()):
+        for folder, is_gone in sorted(start_folders.of(assertion, targets).items()):
             conditions = resolved.conditions(folder, contract, assertion.touching)
-            for agent in (agent for agent in targets if not forced or agent in forced):
+            for agent in judged:
                 agents = tuple(agents_involved(assertion, agent, targets))
                 yield Job(contract, assertion, agents, conditions, tops, may_be_mistyped, is_gone)
 
 
+def _searched_tops(project: Project, contract: Contract, assertion: Assertion) -> tuple[str, ...]:
+    if not assertion.is_guard:
+        return ()
+    tops = (searched_top(project, contract, pattern) for pattern in assertion.cwd or contract.cwd or ())
+    return tuple(top for top in tops if top)
+
+
 def run_jobs(project: Project, jobs: Sequence[Job]) -> tuple[Trace, ...]:
-    explainer, traces = Explainer(), []
+    """Return the result of each job, in the same order."""
+    explainer = Explainer()
+    traces = []
     for job in jobs:
         outcome = judge_job(project, job, explainer)
-        explainer.searches_left -= outcome.status is not Status.PASS
+        if outcome.status is not Status.PASS:
+            explainer.searches_left -= 1
         traces.append(_trace(project, job, outcome))
     return tuple(traces)
 
@@ -109,9 +146,8 @@ def judge_job(project: Project, job: Job, explainer: Explainer) -> Outcome:
     """Return the verdict. It is no PASS if that rests on a likely typo, a search cut short or a failure of Git."""
     assertion, conditions = job.assertion, job.conditions
     if job.is_folder_gone:
-        sentence = (
-            f"Its cwd matched {project.display_path(conditions.cwd)} before this change, and now matches no folder."
-        )
+        shown = project.display_path(conditions.cwd)
+        sentence = f"Its cwd matched {shown} before this change, and now matches no folder."
         fix = "Restore the folder, or correct the assertion's cwd."
         return Outcome(Status.FAIL, (sentence,), fix, place=Place(job.contract.path, assertion.line))
     outcome = judge(project, assertion, job.agents, conditions, explainer)
@@ -129,15 +165,12 @@ def _mistyped_touch(project: Project, job: Job) -> Outcome | None:
     meant = tuple(meant_file(project, path) for path in written)
     if meant == written:
         return None
-    corrected = judge(
-        project, job.assertion, job.agents, job.conditions._replace(touching=meant), Explainer(searches=0)
-    )
+    conditions = job.conditions._replace(touching=meant)
+    corrected = judge(project, job.assertion, job.agents, conditions, Explainer(searches=0))
     if corrected.status is Status.PASS:
         return None
-    near = series(
-        [project.display_path(path) for path in meant if path not in written]
-        or [project.display_path(path) for path in meant]
-    )
+    corrections = [path for path in meant if path not in written] or meant
+    near = series([project.display_path(path) for path in corrections])
     sentence = f"This passes as written, but is {corrected.status} if touching means the near match {near}."
     return Outcome(Status.UNKNOWN, (sentence,), "Correct touching, or add the file.", settled_by=("touching",))
 
@@ -156,12 +189,13 @@ def _doubt_of_guard(project: Project, job: Job) -> Outcome | None:
 
 
 def _trace(project: Project, job: Job, outcome: Outcome) -> Trace:
+    """Return an outcome as a report holds it, with remarks on missing and personal files."""
     sentences = list(outcome.sentences)
-    if missing := [
-        project.display_path(path) for path in job.conditions.touching or () if not project.tree.is_file(path)
-    ]:
+    missing = [project.display_path(path) for path in job.conditions.touching or () if not project.tree.is_file(path)]
+    if missing:
         sentences.append(f"Reading {series(missing)} counts as a failed read: no file has that name.")
-    if meant := job.assertion.source and meant_from_own_folder(project, job.contract, job.assertion.source):
+    meant = job.assertion.source and meant_from_own_folder(project, job.contract, job.assertion.source)
+    if meant:
         sentences.append(f"The pattern is relative to the root, and matches no file. Did you mean {meant}?")
     personal, in_clone = _rests_on_personal_files(project, job, outcome)
     if personal:
@@ -188,7 +222,10 @@ def _trace(project: Project, job: Job, outcome: Outcome) -> Trace:
 
 
 def _rests_on_personal_files(project: Project, job: Job, outcome: Outcome) -> tuple[tuple[str, ...], Status]:
-    """A personal file can matter by many routes, a setting among them, so the clone is simply judged too."""
+    """Return the personal files that the verdict depends on, and the verdict in a fresh clone.
+
+    A personal file can matter in many ways, a setting among them, so the clone is simply judged too.
+    """
     if project.is_isolated or project.origin is not project:
         return (), outcome.status
     cited = [outcome.place.path] if outcome.place else []
@@ -199,13 +236,15 @@ def _rests_on_personal_files(project: Project, job: Job, outcome: Outcome) -> tu
     if not personal:
         return (), outcome.status
     in_clone = judge_job(isolated(project), job, Explainer(searches=0)).status
-    return (
-        tuple(dict.fromkeys(map(project.display_path, personal))) if in_clone is not outcome.status else ()
-    ), in_clone
+    if in_clone is outcome.status:
+        return (), in_clone
+    return tuple(dict.fromkeys(map(project.display_path, personal))), in_clone
 
 
 @cached
 def _personal_inputs(project: Project, agent: str, conditions: StartConditions) -> list[str]:
+    """Return the sources and configs that the agent considers, and that a fresh clone lacks."""
+
     def inputs(scenario: Scenario) -> list[str]:
         return [*scenario.graph.configs, *(node.path for node in scenario.graph.nodes)]
 

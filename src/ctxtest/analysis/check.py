@@ -27,6 +27,7 @@ def contracts_of(resolved: ResolvedRequest) -> list[Contract]:
 
 
 def check_project(resolved: ResolvedRequest) -> Report:
+    """Return the report of a whole check."""
     project, contract, conditions = resolved.project, resolved.contract, resolved.own_conditions
     runs = [(each, contracts_of(each)) for each in resolved.per_contract()]
     contracts = [each for _, found in runs for each in found]
@@ -34,7 +35,10 @@ def check_project(resolved: ResolvedRequest) -> Report:
     traces = tuple(trace for each, found in runs for trace in _traces(each, found))
     reported, allowed = sort_out_sweeps(runs)
     findings = merge(project, reported)
-    statuses, severities = Counter(trace.status for trace in traces), Counter(each.severity for each in findings)
+    inspections = [
+        inspect(project, agent, conditions, _seen_by(resolved, agent, reported)) for agent in resolved.targets
+    ]
+    contract_paths = tuple(project.display_path(each.path) for each in contracts)
     return Report(
         project_root=project.root,
         cwd=project.display_path(resolved.directory),
@@ -43,36 +47,43 @@ def check_project(resolved: ResolvedRequest) -> Report:
         isolated=project.is_isolated,
         strict=resolved.is_strict,
         start_folders=tuple(map(project.display_path, folders)),
-        targets=tuple(
-            inspect(project, agent, conditions, _seen_by(resolved, agent, reported)) for agent in resolved.targets
-        ),
+        targets=tuple(inspections),
         traces=traces,
         differences=differences(project, resolved.targets, conditions),
         findings=findings,
         contract_warnings=tuple(warning for each in contracts for warning in each.warnings),
-        notes=(
-            *filter(None, [project.git_failure]),
-            *_untracked_contract_notes(resolved, contracts),
-            *_lower_strict_notes(resolved, contracts),
-            *_other_agents(resolved),
-        ),
-        summary=Summary(
-            passed=statuses[Status.PASS],
-            failed=statuses[Status.FAIL],
-            unknown=statuses[Status.UNKNOWN],
-            warnings=severities[Severity.WARNING],
-            infos=severities[Severity.INFO],
-            allowed=len(merge(project, allowed)),
-        ),
-        contract_paths=tuple(project.display_path(each.path) for each in contracts)
-        if resolved.more_contracts
-        else None,
+        notes=tuple(_notes(resolved, contracts)),
+        summary=_summary(traces, findings, allowed=len(merge(project, allowed))),
+        contract_paths=contract_paths if resolved.more_contracts else None,
     )
+
+
+def _summary(traces: Sequence[Trace], findings: Sequence[Finding], allowed: int) -> Summary:
+    statuses = Counter(trace.status for trace in traces)
+    severities = Counter(finding.severity for finding in findings)
+    return Summary(
+        passed=statuses[Status.PASS],
+        failed=statuses[Status.FAIL],
+        unknown=statuses[Status.UNKNOWN],
+        warnings=severities[Severity.WARNING],
+        infos=severities[Severity.INFO],
+        allowed=allowed,
+    )
+
+
+def _notes(resolved: ResolvedRequest, contracts: Sequence[Contract]) -> Iterator[str]:
+    """Yield a sentence for each thing that this run leaves out, and that its user may expect it to cover."""
+    if resolved.project.git_failure:
+        yield resolved.project.git_failure
+    yield from _untracked_contract_notes(resolved, contracts)
+    yield from _lower_strict_notes(resolved, contracts)
+    yield from _other_agents(resolved)
 
 
 def _traces(resolved: ResolvedRequest, contracts: Sequence[Contract]) -> tuple[Trace, ...]:
     if not contracts:
         return ()
+    # Only a run with a contract needs the evaluators.
     from ctxtest.analysis.assertions import plan_jobs, run_jobs
 
     return run_jobs(resolved.project, plan_jobs(resolved, contracts))
@@ -85,22 +96,21 @@ def _seen_by(resolved: ResolvedRequest, agent: str, occurrences: list[Occurrence
 
 
 def _other_agents(resolved: ResolvedRequest) -> Iterator[str]:
+    """Yield a note for each agent that the project has files for, and that is no target."""
     project = resolved.project
     checked = {name for target in resolved.targets for name in AGENTS[target].context_names}
     all_names = tuple(name for agent in AGENTS.values() for name in agent.own_names)
     folders = at_or_below(folders_that_may_hold(project, all_names), resolved.directory)
     folders = [folder for folder in folders if is_swept(project, folder)]
-    for agent in (agent for agent in AGENTS if agent not in resolved.targets):
-        candidates = (
-            paths.join(folder, name) for folder in folders for name in AGENTS[agent].own_names if name not in checked
-        )
-        if path := next(
-            (path for path in candidates if project.tree.exists(path) and not _is_out_of_sight(resolved, path)), None
-        ):
-            yield (
-                f"{project.display_path(path)} is for {agent}, which was not checked. "
-                f"To check it, add --target {agent}."
-            )
+    for agent in AGENTS.values():
+        if agent.id in resolved.targets:
+            continue
+        names = [name for name in agent.own_names if name not in checked]
+        for path in (paths.join(folder, name) for folder in folders for name in names):
+            if project.tree.exists(path) and not _is_out_of_sight(resolved, path):
+                shown = project.display_path(path)
+                yield f"{shown} is for {agent.id}, which was not checked. To check it, add --target {agent.id}."
+                break
 
 
 def _is_out_of_sight(resolved: ResolvedRequest, path: str) -> bool:
@@ -115,19 +125,17 @@ def _lower_strict_notes(resolved: ResolvedRequest, contracts: Sequence[Contract]
 
 
 def _untracked_contract_notes(resolved: ResolvedRequest, contracts: Sequence[Contract]) -> Iterator[str]:
+    """Yield, for an isolated run, a note on each contract that a fresh clone lacks."""
     project = resolved.project
     if not project.is_isolated or resolved.request.contract is not None:
         return
     for contract in contracts:
         if not project.tree.exists(contract.path):
-            yield (
-                f"{project.display_path(contract.path)} is not tracked, "
-                f"so a fresh clone will not run it. Run git add on it."
-            )
+            shown = project.display_path(contract.path)
+            yield f"{shown} is not tracked, so a fresh clone will not run it. Run git add on it."
     if resolved.contract is None:
         for folder in paths.upwards(resolved.directory, project.root):
-            if path := contract_file_in(project.origin, folder):
-                yield (
-                    f"Git ignores {project.display_path(path)}, so --isolated leaves it out. "
-                    f"To run it, name it with --contract."
-                )
+            path = contract_file_in(project.origin, folder)
+            if path:
+                shown = project.display_path(path)
+                yield f"Git ignores {shown}, so --isolated leaves it out. To run it, name it with --contract."

@@ -1,7 +1,7 @@
 """`diff`: how the work tree changes each agent's context against a commit."""
 
 from collections.abc import Iterator, Sequence
-from functools import partial
+from shlex import quote
 
 from ctxtest.analysis.assertions import judge_job, plan_jobs, run_jobs
 from ctxtest.analysis.check import contracts_of
@@ -30,6 +30,7 @@ Key = tuple[str, str]
 
 
 def diff_project(resolved: ResolvedRequest, base: str) -> Diff:
+    """Return what differs for the agents between the commit that `base` names and the work tree."""
     git = resolved.project.origin.git
     if git is None:
         raise ContextTestError(f"{resolved.project.root} is not in a Git repository. Run git init, and commit.")
@@ -37,9 +38,9 @@ def diff_project(resolved: ResolvedRequest, base: str) -> Diff:
         commit = git.commit_of(base)
         if commit is None:
             raise ContextTestError(_unknown_base(git, base))
-        after = (
-            resolved if resolved.project.is_isolated else resolved._replace(project=without_ignored(resolved.project))
-        )
+        after = resolved
+        if not resolved.project.is_isolated:
+            after = resolved._replace(project=without_ignored(resolved.project))
         with at_commit(after.project, git, commit) as project:
             return _compare(after._replace(project=project), after, base, commit)
     except GitError as error:
@@ -47,8 +48,7 @@ def diff_project(resolved: ResolvedRequest, base: str) -> Diff:
 
 
 def _unknown_base(git: Git, base: str) -> str:
-    from shlex import quote
-
+    """Return the error for a base that names no commit, with the command that is likely to help."""
     branch = base.removeprefix("origin/")
     fetch = "git fetch origin " + quote(f"{branch}:refs/remotes/origin/{branch}" if branch != base else base)
     if git.is_shallow():
@@ -82,25 +82,28 @@ def _compare(before: ResolvedRequest, after: ResolvedRequest, base: str, commit:
 
 
 def _context_changes(before: Project, resolved: ResolvedRequest, folders: Sequence[str]) -> tuple[ContextChange, ...]:
+    """Return what changes for each agent, with folders that change alike put together, and losses first."""
+    after = resolved.project
+    starts = [resolved.shared_conditions(folder) for folder in folders]
     alike: dict[tuple[str, tuple[Change, ...], int], list[Size]] = {}
     for agent in resolved.targets:
-        situations = {folder: resolved.shared_conditions(folder) for folder in folders}
-        compare = partial(changes_between, before, resolved.project, agent)
-        own = {folder: compare(conditions, nested=False) for folder, conditions in situations.items()}
+        own = {start: changes_between(before, after, agent, start, nested=False) for start in starts}
         told = {change.item for changes in own.values() for change in changes}
-        for folder, conditions in situations.items():
+        for start in starts:
             # A change further down is told from there, unless it shows only from up here.
-            below = (change for change in compare(conditions, nested=True) if change.item not in told)
-            if changes := (*own[folder], *below):
-                old, new = (
-                    project_bytes(open_scenario(project, agent, conditions)) for project in (before, resolved.project)
-                )
-                alike.setdefault((agent, changes, new - old), []).append(Size(before.display_path(folder), old, new))
-    contexts = (
-        ContextChange(agent, tuple(size.cwd for size in sizes), changes, delta, tuple(sizes))
-        for (agent, changes, delta), sizes in alike.items()
-    )
-    return tuple(sorted(contexts, key=lambda context: not any(change.is_loss for change in context.changes)))
+            below = changes_between(before, after, agent, start, nested=True)
+            changes = (*own[start], *(change for change in below if change.item not in told))
+            if changes:
+                old = project_bytes(open_scenario(before, agent, start))
+                new = project_bytes(open_scenario(after, agent, start))
+                size = Size(before.display_path(start.cwd), old, new)
+                alike.setdefault((agent, changes, new - old), []).append(size)
+    contexts = [
+        ContextChange(agent, tuple(size.cwd for size in sizes), changes, byte_change, tuple(sizes))
+        for (agent, changes, byte_change), sizes in alike.items()
+    ]
+    contexts.sort(key=lambda context: not any(change.is_loss for change in context.changes))
+    return tuple(contexts)
 
 
 def _problems(resolved: ResolvedRequest) -> list[Occurrence]:
@@ -112,6 +115,7 @@ def _problems(resolved: ResolvedRequest) -> list[Occurrence]:
 def _verdict_changes(
     before: ResolvedRequest, after: ResolvedRequest, contracts: Sequence[Contract]
 ) -> Iterator[VerdictChange]:
+    """Yield the verdicts of the work tree's contracts that differ from those on the base's files."""
     jobs = plan_jobs(after, contracts, base=before.project)
     for job, trace in zip(jobs, run_jobs(after.project, jobs), strict=True):
         old = None
@@ -124,7 +128,10 @@ def _verdict_changes(
 def changes_between(
     before: Project, after: Project, agent: str, conditions: StartConditions, *, nested: bool
 ) -> tuple[Change, ...]:
-    """With `nested`, only in what waits below the start folder; without, in all the rest."""
+    """Return what one agent gains and loses in one start folder.
+
+    With `nested` it compares only what waits for a read below the start folder, and without it all the rest.
+    """
     old, new = (_by_item(project, agent, conditions, nested) for project in (before, after))
     scenario = open_scenario(after, agent, conditions)
     changes = (_change(scenario, key, old.get(key), new.get(key)) for key in {**old, **new})
@@ -132,21 +139,33 @@ def changes_between(
 
 
 def _by_item(project: Project, agent: str, conditions: StartConditions, nested: bool) -> dict[Key, Node]:
+    """Return one node for each source and skill: the one that gets furthest."""
     items: dict[Key, Node] = {}
     for node in viewed_nodes(project, agent, conditions):
-        if (node.scope is Scope.NESTED and conditions.touching is None) == nested and not node.is_mention:
-            item = project.display_path(node.path) + (f" ({node.name})" if node.name else "")
-            key = ("skill", node.name or item) if node.kind is Kind.SKILL else ("source", item)
-            if key not in items or _reach(node) > _reach(items[key]):
-                items[key] = node
-            elif node.state is items[key].state is State.SENT:  # Two texts of one config, or two skills of one name.
-                first = items[key]
-                text, body = first.text.text + node.text.text, first.body.text + node.body.text
-                items[key] = first._replace(text=first.text._replace(text=text), body=first.body._replace(text=body))
+        waits_below = node.scope is Scope.NESTED and conditions.touching is None
+        if waits_below != nested or node.is_mention:
+            continue
+        key = _key(project, node)
+        first = items.get(key)
+        if first is None or _reach(node) > _reach(first):
+            items[key] = node
+        elif node.state is first.state is State.SENT:  # Two texts of one config, or two skills of one name.
+            text = first.text._replace(text=first.text.text + node.text.text)
+            body = first.body._replace(text=first.body.text + node.body.text)
+            items[key] = first._replace(text=text, body=body)
     return items
 
 
+def _key(project: Project, node: Node) -> Key:
+    """Return the kind and the item by which a change names `node`."""
+    shown = project.display_path(node.path)
+    if node.kind is Kind.SKILL:
+        return "skill", node.name or shown
+    return "source", f"{shown} ({node.name})" if node.name else shown
+
+
 def _reach(node: Node | None) -> int:
+    """Return how far `node` gets: 2 if it is sent, 1 if it may be later, and 0 if it is not."""
     return _REACH.get(node.state, 0) if node else 0
 
 
@@ -196,18 +215,20 @@ def _classify(scenario: Scenario, old: Node | None, new: Node | None) -> tuple[C
 
 
 def _cut(node: Node) -> Reason | None:
-    return next(
-        (each.reason for each in node.omissions if each.reason.cause in (Cause.OVER_BUDGET, Cause.TOO_LARGE)), None
-    )
+    """Return why a size limit takes a part of `node`, or None."""
+    reasons = (omission.reason for omission in node.omissions)
+    return next((reason for reason in reasons if reason.cause in (Cause.OVER_BUDGET, Cause.TOO_LARGE)), None)
 
 
 def _arrives_anyway(scenario: Scenario, old: Node) -> bool:
+    """Return whether all the lines of an instruction file of the base still arrive, from any file."""
     if old.kind not in INSTRUCTION_KINDS or not content_lines(scenario.project, old.text.text):
         return False
     return Delivery(scenario.project, scenario.graph.nodes).has_lines_of(old.text.text)
 
 
 def _why_gone(scenario: Scenario, old: Node) -> Reason:
+    """Return why a source or a skill of the base has no node now."""
     if not scenario.project.tree.exists(old.path):
         return Reason(Cause.NOT_SEARCHED, "The file is gone.")
     if any(node.path == old.path for node in scenario.graph.nodes):

@@ -192,6 +192,7 @@ def _by_start(
 
 
 def _details(project: Project, group: list[Occurrence]) -> Iterator[Detail]:
+    """Yield each distinct loss in a group, with the start folders that suffer it."""
     by_loss: dict[tuple[Place, str], list[Occurrence]] = {}
     for occurrence in group:
         by_loss.setdefault((occurrence.problem.place, occurrence.problem.message), []).append(occurrence)

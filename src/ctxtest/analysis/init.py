@@ -38,37 +38,38 @@ _TAIL = """
 
 
 def starter_contract(resolved: ResolvedRequest) -> str:
+    """Return the text of a first contract, all of whose assertions pass today."""
     project = resolved.project
     conditions = StartConditions(resolved.directory, ((Assumption.TRUST, True),))
     starter = _Starter(project, resolved.targets, conditions)
-    text = _HEAD.format(
-        schema=SCHEMA_FILE, targets=", ".join(resolved.targets), cwd=_quoted(project.display_path(resolved.directory))
-    )
-    for comment, lines in (
-        ("These files arrive.", starter.sources()),
-        (
-            "A late line is the first that a size limit takes. Put in the rules that matter most to you.",
-            starter.texts(),
-        ),
-        ("The model is told of these skills.", starter.skills()),
-        ("All agents get the same.", starter.parities()),
-        ("The context stays lean: today's size, and a quarter more.", starter.budget()),
-    ):
-        if block := "".join(f"  - {line}\n" for line in lines):
+    cwd = _quoted(project.display_path(resolved.directory))
+    sections = {
+        "These files arrive.": starter.sources(),
+        "A late line is the first that a size limit takes. Put in the rules that matter most to you.": starter.texts(),
+        "The model is told of these skills.": starter.skills(),
+        "All agents get the same.": starter.parities(),
+        "The context stays lean: today's size, and a quarter more.": starter.budget(),
+    }
+    text = _HEAD.format(schema=SCHEMA_FILE, targets=", ".join(resolved.targets), cwd=cwd)
+    for comment, lines in sections.items():
+        block = "".join(f"  - {line}\n" for line in lines)
+        if block:
             text += f"  # {comment}\n{block}"
     return text + _TAIL
 
 
-def _quoted(value: Any) -> str:
+def _quoted(value: str | int | list[str]) -> str:
+    """Return `value` as YAML, in quotes unless it is a plain word."""
     if isinstance(value, list):
         return f"[{', '.join(value)}]"
-    is_bare = (
-        isinstance(value, str) and re.fullmatch(r"[a-z][a-z0-9-]{2,}", value) and value not in ("null", "true", "false")
-    )
-    return value if is_bare else json.dumps(value, ensure_ascii=not str(value).isprintable())
+    if isinstance(value, str) and re.fullmatch(r"[a-z][a-z0-9-]{2,}", value) and value not in ("null", "true", "false"):
+        return value
+    return json.dumps(value, ensure_ascii=not str(value).isprintable())
 
 
 class _Starter:
+    """Proposes assertions for a project. Each public method yields those of one kind, as lines of YAML."""
+
     def __init__(self, project: Project, agents: tuple[str, ...], conditions: StartConditions) -> None:
         self._project, self._agents, self._conditions = project, agents, conditions
         self._scenarios = [open_scenario(project, agent, conditions) for agent in agents]
@@ -81,15 +82,16 @@ class _Starter:
         self._projects = [project, isolated(project)] if is_tracked and not project.is_isolated else [project]
 
     def sources(self) -> Iterator[str]:
-        routes = [
-            route for route in map(self._project.display_path, self._files) if not re.search(r"[*?{}\\\0-\x1f]", route)
-        ]
-        for route in routes[:MAX_OF_A_KIND]:
-            yield from self._where_it_passes(route, expect="available", source=route if "/" in route else f"/{route}")
+        shown = map(self._project.display_path, self._files)
+        plain = [path for path in shown if not re.search(r"[*?{}\\\0-\x1f]", path)]
+        for path in plain[:MAX_OF_A_KIND]:
+            anchored = path if "/" in path else f"/{path}"
+            yield from self._where_it_passes(path, expect="available", source=anchored)
 
     def texts(self) -> Iterator[str]:
         largest = max(self._files.values(), key=lambda node: node.sent_bytes, default=None)
-        if largest and (line := _late_line(largest)):
+        line = _late_line(largest) if largest else None
+        if line:
             yield from self._where_it_passes("last-rule", expect="available", contains=line)
 
     def skills(self) -> Iterator[str]:
@@ -109,6 +111,7 @@ class _Starter:
         yield from self._where_it_passes("lean", expect="budget", max_bytes=max(2000, limit))
 
     def _where_it_passes(self, label: str, **written: Any) -> Iterator[str]:
+        """Yield the assertion with these keys, limited to the agents that it passes for, if there are any."""
         source = parse_pattern(written["source"], 0) if "source" in written else None
         assertion = Assertion(
             label,
@@ -126,7 +129,9 @@ class _Starter:
         while identifier in self._ids:
             identifier += "-2"
         self._ids.add(identifier)
-        keys = {"id": identifier, **written, **({"targets": agents} if len(agents) < len(self._agents) else {})}
+        keys = {"id": identifier, **written}
+        if len(agents) < len(self._agents):
+            keys["targets"] = agents
         yield "{" + ", ".join(f"{key}: {_quoted(value)}" for key, value in keys.items()) + "}"
 
     def _passes(self, assertion: Assertion, agent: str) -> bool:
@@ -138,8 +143,10 @@ class _Starter:
 
 
 def _late_line(node: Node) -> str | None:
+    """Return the first words of the last line of prose in `node`, or None if it has none."""
     for line in reversed(node.text.text.splitlines()[-200:]):
         words = line.strip().lstrip("-*+ ").split()[:8]
-        if len(words) >= 3 and words[0][0].isalpha() and (text := " ".join(words)).isprintable() and len(text) < 120:
+        text = " ".join(words)
+        if len(words) >= 3 and text[0].isalpha() and text.isprintable() and len(text) < 120:
             return text
     return None

@@ -1,4 +1,4 @@
-"""One agent's graph in one start folder, as the report tells it."""
+"""What the agents get in one start folder, and how they differ, as the report tells it."""
 
 from collections.abc import Sequence
 from hashlib import sha256
@@ -22,14 +22,17 @@ def disposition(node: Node) -> Disposition:
 
 
 def short_hash(text: str) -> str:
+    """Return twelve hexadecimal digits that stand for `text`."""
     return sha256(text.encode(errors="replace")).hexdigest()[:12]
 
 
 def fingerprint(node: Node) -> str | None:
+    """Return a hash of the text that `node` sends, or None if it sends none."""
     return short_hash(node.text.text) if node.text.text else None
 
 
 def cut_line(node: Node) -> int | None:
+    """Return the line at which a size limit cuts `node`, or None."""
     if not node.lost_bytes:
         return None
     return next((omission.first_line for omission in node.omissions if omission.last_line is None), None)
@@ -38,6 +41,7 @@ def cut_line(node: Node) -> int | None:
 def inspect(
     project: Project, agent: str, conditions: StartConditions, findings: tuple[Finding, ...] = ()
 ) -> Inspection:
+    """Return all that one agent considers in one start folder."""
     scenario, nodes = open_scenario(project, agent, conditions), viewed_nodes(project, agent, conditions)
     graphs = under_each_answer(project, [agent], conditions, lambda scenario: scenario.graph).values()
     has_gaps = any(graph.gaps for graph in (*graphs, scenario.later()))
@@ -94,19 +98,20 @@ def _skill(project: Project, node: Node) -> Skill:
 
 
 def differences(project: Project, agents: Sequence[str], conditions: StartConditions) -> tuple[Difference, ...]:
+    """Return the sources, then the skills, that some of `agents` get in a start folder and others do not."""
     deliveries = {agent: Delivery(project, open_scenario(project, agent, conditions).graph.nodes) for agent in agents}
     surfaces: dict[str, Difference] = {}
     skills: dict[str, Difference] = {}
     for delivery in deliveries.values():
         for node in delivery.instructions:
-            if missing := tuple(agent for agent in agents if not deliveries[agent].has_text_of(node)):
-                item, present = (
-                    project.display_path(node.path),
-                    tuple(agent for agent in agents if agent not in missing),
-                )
-                surfaces.setdefault(item, Difference("surface", item, node.scope, present, missing))
+            present = tuple(agent for agent in agents if deliveries[agent].has_text_of(node))
+            missing = tuple(agent for agent in agents if agent not in present)
+            if missing:
+                shown = project.display_path(node.path)
+                surfaces.setdefault(shown, Difference("surface", shown, node.scope, present, missing))
         for name, node in delivery.skills.items():
-            if missing := tuple(agent for agent in agents if name not in deliveries[agent].skills):
-                present = tuple(agent for agent in agents if agent not in missing)
+            present = tuple(agent for agent in agents if name in deliveries[agent].skills)
+            missing = tuple(agent for agent in agents if agent not in present)
+            if missing:
                 skills.setdefault(name, Difference("skill", name, node.scope, present, missing))
     return (*sorted(surfaces.values()), *sorted(skills.values()))

@@ -1,4 +1,4 @@
-"""The problems of one start folder: those that its adapter reports, and those that any graph shows."""
+"""The problems that are the same for every agent: those that any graph shows, and those of files in no graph."""
 
 from collections.abc import Iterator, Sequence
 
@@ -53,45 +53,39 @@ def _unreadable(code: Code, path: str, reason: Reason) -> Problem:
 
 
 def dangling_link_problem(project: Project, path: str) -> Problem:
+    """Return the problem of the link that leads nowhere: `path` itself, or the nearest link above it."""
     link = next(filter(project.tree.is_link, paths.upwards(path)), path)
     target = project.tree.resolve(link)
+    shown = project.display_path(target)
+    fix = "Point it at a real file, or remove it."
+    harmless = False
     if target == link:
-        return Problem(
-            Code.DANGLING_LINK,
-            Place(link),
-            "The link leads round in a loop, so nothing loads from it.",
-            "Point it at a real file, or remove it.",
-        )
-    lost = f"The link leads to {project.display_path(target)}, which"
-    if project.is_isolated and not paths.is_inside(target, project.root):
-        message = (
-            f"The link leads to {project.tree.link_target(link)}, outside the root, "
-            f"so a fresh clone gets nothing from it."
-        )
-        return Problem(
-            Code.DANGLING_LINK, Place(link), message, "Move the target into the repository, or remove the link."
-        )
-    if project.origin.inventory.is_ignored(target):
+        message = "The link leads round in a loop, so nothing loads from it."
+    elif project.is_isolated and not paths.is_inside(target, project.root):
+        written = project.tree.link_target(link)
+        message = f"The link leads to {written}, outside the root, so a fresh clone gets nothing from it."
+        fix = "Move the target into the repository, or remove the link."
+    elif project.origin.inventory.is_ignored(target):
+        message = f"The link leads to {shown}, which Git ignores and which is not here."
         fix = "Nothing, if the target is generated or personal."
-        return Problem(
-            Code.DANGLING_LINK, Place(link), f"{lost} Git ignores and which is not here.", fix, harmless=True
-        )
-    message = f"{lost} {'is not tracked' if project.is_isolated else 'does not exist'}, so nothing loads from it."
-    return Problem(Code.DANGLING_LINK, Place(link), message, "Point it at a real file, or remove it.")
+        harmless = True
+    elif project.is_isolated:
+        message = f"The link leads to {shown}, which is not tracked, so nothing loads from it."
+    else:
+        message = f"The link leads to {shown}, which does not exist, so nothing loads from it."
+    return Problem(Code.DANGLING_LINK, Place(link), message, fix, harmless)
 
 
 def _shadowed(scenario: Scenario, node: Node) -> Iterator[Problem]:
+    """Yield a problem for an instruction file that another hides, if text is lost by it."""
     project, hider = scenario.project, node.reason.place
     text = authored_text(project, node.path).text
-    if hider and linked_as_text(project, hider.path):  # That is the cause, and has a finding of its own.
+    if hider is None:
+        return
+    if linked_as_text(project, hider.path):  # That is the cause, and has a finding of its own.
         return
     delivery = Delivery(project, scenario.graph.nodes)
-    if (
-        hider is None
-        or delivery.has_file_of(node)
-        or delivery.has_lines_of(text)
-        or _only_points_at(project, text, hider.path)
-    ):
+    if delivery.has_file_of(node) or delivery.has_lines_of(text) or _only_points_at(project, text, hider.path):
         return
     is_deliberate = (
         node.reason.cause is Cause.OVERRIDDEN
@@ -106,29 +100,29 @@ def _shadowed(scenario: Scenario, node: Node) -> Iterator[Problem]:
 
 
 def _only_points_at(project: Project, text: str, path: str) -> bool:
-    """A stub such as "See CLAUDE.md" has nothing to lose."""
+    """Return whether `text` is a stub that only names `path`, and so has nothing to lose."""
     lines = [line for line in content_lines(project, text) if not line.startswith("#")]
     return len(text) < 400 and all(paths.name_of(path) in line for line in lines)
 
 
 @cached
 def linked_as_text(project: Project, path: str) -> str | None:
-    """The target, where a file holds nothing but a path: that is how Git checks out a link without link support."""
+    """Return the target, if a file holds nothing but its path. Git checks out links so where they are off."""
     try:
         text = project.tree.read(path, MAX_LINK_BYTES + 1).decode(errors="replace")
     except Unreadable:
         return None
-    if len(text) > MAX_LINK_BYTES or "\n" in (text := text.strip()) or project.tree.is_link(path):
+    name = text.strip()
+    if len(text) > MAX_LINK_BYTES or "\n" in name or not name.strip("./") or project.tree.is_link(path):
         return None
-    target = paths.normalize(paths.join(paths.parent(path), text))
-    return target if target != path and text.strip("./") and project.tree.exists(target) else None
+    target = paths.normalize(paths.join(paths.parent(path), name))
+    return target if target != path and project.tree.exists(target) else None
 
 
 def link_as_text_problem(project: Project, path: str, target: str) -> Problem:
-    message = (
-        f"This is a link checked out as a text file: "
-        f"it holds the name of {project.display_path(target)}, not its content."
-    )
+    """Return the problem of a file that holds only the name of `target`."""
+    shown = project.display_path(target)
+    message = f"This is a link checked out as a text file: it holds the name of {shown}, not its content."
     fix = (
         "Make it a real link again (git config core.symlinks true, then check it out anew), or replace it with a copy."
     )
@@ -173,20 +167,19 @@ def stray_problems(
 
 
 def broken_folder_links(project: Project, folder: str, agent: str) -> Iterator[Problem]:
-    """A linked `.claude`, `.claude/skills` or single skill that leads nowhere, or that became a text file."""
+    """Yield the problems of links to an agent's folders or to single skills: they lead nowhere, or became text."""
+    tree = project.tree
     present = project.inventory.listing(folder)
-    for name in (name for name in AGENTS[agent].context_names if name.partition("/")[0] in present):
+    for name in AGENTS[agent].context_names:
+        if name.partition("/")[0] not in present:
+            continue
         top = paths.join(folder, name)
-        above = paths.upwards(top, folder)[1:-1]
-        if above and project.tree.is_link(above[-1]) and not project.tree.exists(above[-1]):
-            yield dangling_link_problem(project, above[-1])
-        inside = [
-            paths.join(top, entry) for entry, kind in project.inventory.listing(top).items() if kind is Entry.FILE
-        ]
-        for path in (top, *above, *inside):
-            if (
-                project.tree.is_file(path)
-                and (target := linked_as_text(project, path))
-                and project.tree.is_folder(target)
-            ):
+        between = paths.upwards(top, folder)[1:-1]
+        if between and tree.is_link(between[-1]) and not tree.exists(between[-1]):
+            yield dangling_link_problem(project, between[-1])
+        entries = project.inventory.listing(top)
+        inside = [paths.join(top, entry) for entry, kind in entries.items() if kind is Entry.FILE]
+        for path in filter(tree.is_file, (top, *between, *inside)):
+            target = linked_as_text(project, path)
+            if target and tree.is_folder(target):
                 yield link_as_text_problem(project, path, target)

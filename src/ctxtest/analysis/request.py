@@ -9,6 +9,7 @@ from ctxtest.contract.patterns import PathPattern
 from ctxtest.discovery.scenarios import StartConditions
 from ctxtest.errors import ContextTestError
 from ctxtest.files import paths
+from ctxtest.files.forms import isolated
 from ctxtest.files.project import Project, open_project
 from ctxtest.files.tree import Tree
 from ctxtest.host import Host, with_slashes
@@ -16,6 +17,8 @@ from ctxtest.wording import choices, closest
 
 
 class Request(NamedTuple):
+    """The options of a run, as the user typed them."""
+
     directory: str = "."
     contract: str | None = None
     targets: tuple[str, ...] = ()
@@ -28,6 +31,8 @@ class Request(NamedTuple):
 
 
 class ResolvedRequest(NamedTuple):
+    """A request with its project opened, its paths made absolute and its governing contracts read."""
+
     project: Project
     directory: str
     contract: Contract | None
@@ -43,11 +48,13 @@ class ResolvedRequest(NamedTuple):
 
     @property
     def targets(self) -> tuple[str, ...]:
+        """Return the agents that any governing contract is checked for."""
         agents = (agent for each in self.per_contract() for agent in self.targets_under(each.contract))
         return tuple(dict.fromkeys(agents))
 
     @property
     def is_strict(self) -> bool:
+        """Return whether the command line or any governing contract asks for a strict run."""
         return self.request.strict or any(each.strict for each in (self.contract, *self.more_contracts) if each)
 
     def ignore_under(self, contract: Contract | None) -> tuple[PathPattern, ...]:
@@ -55,11 +62,16 @@ class ResolvedRequest(NamedTuple):
         return tuple(dict.fromkeys(pattern for each in (self.contract, contract) if each for pattern in each.ignore))
 
     def targets_under(self, contract: Contract | None) -> tuple[str, ...]:
+        """Return the agents of the command line, or else of `contract`, or else the default ones."""
         return self.request.targets or (contract and contract.targets) or DEFAULT_TARGETS
 
     def conditions(
         self, cwd: str, contract: Contract | None, touching: tuple[str, ...] | None = None
     ) -> StartConditions:
+        """Return the conditions of a start in `cwd`.
+
+        The files read are an assertion's `touching`, or else the command line's, or else the contract's.
+        """
         for stated in (touching, self.request.touching, contract.touching if contract else None):
             if stated is not None:
                 touching = tuple(map(self._touched_file, stated))
@@ -67,33 +79,36 @@ class ResolvedRequest(NamedTuple):
         return StartConditions(cwd, contract.assume if contract else (), touching)
 
     def _touched_file(self, written: str) -> str:
-        """A leading `/` is the top of the file system, or the root as in a pattern: whichever has the folder."""
+        """Return the absolute path of an entry of `touching`.
+
+        A leading `/` is the top of the file system, or the root as in a pattern: whichever has the folder.
+        """
         project = self.project
-        path, anchored = (
-            paths.normalize(paths.join(project.root, each))
-            for each in (project.machine.expand_home(written), written.lstrip("/"))
-        )
-        is_anchored = (
-            not paths.is_inside(path, project.root) and not project.tree.exists(path) and written.startswith("/")
-        )
-        return anchored if is_anchored and project.tree.is_folder(paths.parent(anchored)) else path
+        path = paths.normalize(paths.join(project.root, project.machine.expand_home(written)))
+        if not written.startswith("/") or paths.is_inside(path, project.root) or project.tree.exists(path):
+            return path
+        from_root = paths.normalize(paths.join(project.root, written.lstrip("/")))
+        return from_root if project.tree.is_folder(paths.parent(from_root)) else path
 
     @property
     def own_conditions(self) -> StartConditions:
+        """Return the conditions of a start in the inspected folder."""
         return self.shared_conditions(self.directory)
 
     def shared_conditions(self, cwd: str) -> StartConditions:
         """Return all that the governing contracts state together. An answer on which they disagree is left open."""
-        situations = [self.conditions(cwd, each.contract) for each in self.per_contract()]
-        stated = {pair for conditions in situations for pair in conditions.assume}
+        per_contract = [self.conditions(cwd, each.contract) for each in self.per_contract()]
+        stated = {pair for conditions in per_contract for pair in conditions.assume}
         assume = sorted((assumption, answer) for assumption, answer in stated if (assumption, not answer) not in stated)
-        lists = [conditions.touching for conditions in situations if conditions.touching is not None]
+        lists = [conditions.touching for conditions in per_contract if conditions.touching is not None]
         touching = tuple(dict.fromkeys(path for files in lists for path in files)) if lists else None
         return StartConditions(cwd, tuple(assume), touching)
 
 
 def resolve_request(request: Request, host: Host, *, with_contract: bool = True) -> ResolvedRequest:
-    disk_tree, errors = Tree(host.disk), list(_unknown_targets(request.targets))
+    """Return `request` with its project and contracts, or raise the errors of all its options together."""
+    disk_tree = Tree(host.disk)
+    errors = _unknown_targets(request.targets)
     directory = _folder(disk_tree, host, request.directory, "", errors)
     machine = host.machine
     if request.home is not None:
@@ -103,11 +118,9 @@ def resolve_request(request: Request, host: Host, *, with_contract: bool = True)
     ]
     if errors:
         raise ContextTestError(*errors)
-    on_disk = project = open_project(directory, machine, host.disk)
+    project = open_project(directory, machine, host.disk)
     if request.isolated:
-        from ctxtest.files.forms import isolated
-
-        project = isolated(on_disk)
+        project = isolated(project)
         if not project.tree.is_folder(directory):
             raise ContextTestError(
                 f"{request.directory} has no tracked files. Run git add there, or leave out --isolated."
@@ -138,16 +151,21 @@ def _read_named(project: Project, tree: Tree, directory: str, contract_paths: li
 
 
 def typed_path(project: Project, host: Host, directory: str, text: str) -> str:
-    """A file named on the command line: from the shell's folder, the root or the start folder, wherever it exists."""
+    """Return the absolute path of a file that is named on the command line.
+
+    It is taken from the shell's folder, the root or the start folder: the first where it exists.
+    """
     text = project.machine.expand_home(text.replace("\\", "/"))
     bases = [base for base in (host.shell_folder, project.root, directory) if paths.is_inside(base, project.root)]
     candidates = [paths.normalize(paths.join(base, text)) for base in bases]
     from_shell = paths.normalize(paths.join(host.shell_folder, text))
-    candidates += [from_shell] if paths.is_inside(from_shell, project.root) else []
+    if paths.is_inside(from_shell, project.root):
+        candidates.append(from_shell)
     return next(filter(project.tree.exists, candidates), candidates[0])
 
 
 def _unknown_targets(targets: tuple[str, ...]) -> list[str]:
+    """Return an error for each target that is no agent's id."""
     errors = []
     for target in (target for target in targets if target.lower() not in AGENTS):
         similar = closest(target, AGENTS)
@@ -157,6 +175,7 @@ def _unknown_targets(targets: tuple[str, ...]) -> list[str]:
 
 
 def _folder(tree: Tree, host: Host, text: str, option: str, errors: list[str]) -> str:
+    """Return the real path of the folder that `text` names. If there is none, add to `errors`."""
     path = paths.join(host.shell_folder, host.machine.expand_home(with_slashes(text)))
     if not tree.is_folder(path):
         problem = "is not a folder" if tree.exists(path) else "does not exist"
@@ -165,10 +184,12 @@ def _folder(tree: Tree, host: Host, text: str, option: str, errors: list[str]) -
 
 
 def _contract_path(tree: Tree, host: Host, directory: str, text: str | None, errors: list[str]) -> str | None:
+    """Return the path of a named contract. If it is not found, add to `errors` and return None."""
     if text is None:
         return None
     for folder in (host.shell_folder, directory):
-        if tree.exists(path := paths.join(folder, with_slashes(text))):
+        path = paths.join(folder, with_slashes(text))
+        if tree.exists(path):
             return paths.join(tree.resolve(paths.parent(path)), paths.name_of(path))
     errors.append(f"--contract {text} was not found from this folder or from the inspected one. Correct the path.")
     return None

@@ -12,6 +12,7 @@ from ctxtest.results.show import Context, Part, Shown
 
 
 def show(resolved: ResolvedRequest, scopes: Collection[Scope], *, with_text: bool) -> Shown:
+    """Return the sources and skills of each target in `scopes`, in load order."""
     project, conditions = resolved.project, resolved.own_conditions
     contexts = []
     for agent in resolved.targets:

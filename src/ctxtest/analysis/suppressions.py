@@ -15,6 +15,8 @@ from ctxtest.graph import Place, Problem
 
 
 class Sorted(NamedTuple):
+    """Problems, divided into those to report and those that an `allow` entry accepts."""
+
     reported: list[Occurrence]
     allowed: list[Occurrence]
 
@@ -48,19 +50,23 @@ def _accepts(project: Project, contract: Contract, problem: Problem) -> bool:
 
 
 def _sort_out(resolved: ResolvedRequest, contracts: Sequence[Contract], occurrences: list[Occurrence]) -> Sorted:
+    """Return one sweep's problems under its contract's `ignore` and `allow`, with the contracts' own problems."""
     project, contract = resolved.project, resolved.contract
-    occurrences = occurrences + [
-        Occurrence(p, None, None) for each in contracts for p in _unmatched_patterns(project, each)
-    ]
+    unmatched = (problem for each in contracts for problem in _unmatched_patterns(project, each))
+    occurrences = occurrences + [Occurrence(problem, None, None) for problem in unmatched]
     if contract is None:
         return Sorted(occurrences, [])
     result = Sorted([], [])
     used = {entry for each in contracts for entry in contract.allow if _settles_a_guard(project, entry, each)}
     for occurrence in occurrences:
-        if not is_left_out(project, contract, occurrence.problem.place.path):
-            entries = [entry for entry in contract.allow if _covers(project, entry, occurrence.problem)]
-            used.update(entries)
-            (result.allowed if entries else result.reported).append(occurrence)
+        if is_left_out(project, contract, occurrence.problem.place.path):
+            continue
+        entries = [entry for entry in contract.allow if _covers(project, entry, occurrence.problem)]
+        used.update(entries)
+        if entries:
+            result.allowed.append(occurrence)
+        else:
+            result.reported.append(occurrence)
     # A run on a part of the project cannot tell that an entry is stale.
     if resolved.directory == contract.folder and set(resolved.targets) >= set(contract.targets or DEFAULT_TARGETS):
         stale = [
@@ -71,6 +77,7 @@ def _sort_out(resolved: ResolvedRequest, contracts: Sequence[Contract], occurren
 
 
 def _stale_entry(project: Project, contract: Contract, entry: Allowance, reported: list[Occurrence]) -> Occurrence:
+    """Return the problem of an `allow` entry that accepts nothing."""
     message, fix = f"The allow entry for {entry.finding} matches no finding.", "Remove the entry."
     causes = {
         each.problem.shared.place.path
@@ -86,14 +93,16 @@ def _stale_entry(project: Project, contract: Contract, entry: Allowance, reporte
 
 
 def _covers(project: Project, entry: Allowance, problem: Problem) -> bool:
+    """Return whether `entry` accepts `problem`."""
     # Never by the shared cause: that would also accept each file that it comes to harm later.
     return entry.finding is problem.code and (entry.path is None or _names(project, entry.path, problem.place.path))
 
 
 def _names(project: Project, pattern: PathPattern, path: str) -> bool:
-    return pattern.text == project.display_path(path) or matches_name(
-        project, pattern, path, is_folder=project.tree.is_folder(path)
-    )
+    """Return whether `pattern` matches `path`, or is that path as a report shows it."""
+    if pattern.text == project.display_path(path):
+        return True
+    return matches_name(project, pattern, path, is_folder=project.tree.is_folder(path))
 
 
 def confirms_guard(project: Project, entry: Allowance, contract: Contract, guard: Assertion) -> bool:
@@ -123,7 +132,7 @@ def _settles_a_guard(project: Project, entry: Allowance, contract: Contract) -> 
 
 
 def meant_from_own_folder(project: Project, contract: Contract, pattern: PathPattern) -> str | None:
-    """In a lower contract, people write paths from its folder."""
+    """Return `pattern` as written from the root, if it matches files only from the contract's folder."""
     if contract.folder == project.root or pattern.text.startswith(("~", "..")) or some_matching_files(project, pattern):
         return None
     prefix = project.display_path(contract.folder)
@@ -132,6 +141,7 @@ def meant_from_own_folder(project: Project, contract: Contract, pattern: PathPat
 
 
 def _unmatched_patterns(project: Project, contract: Contract) -> Iterator[Problem]:
+    """Yield a problem for each `source` or `ignore` pattern that matches no file of the project."""
     sources = [("source", assertion.source) for assertion in contract.assertions if assertion.source]
     for key, pattern in (*sources, *(("ignore", pattern) for pattern in contract.ignore)):
         is_outside = any(spelling.startswith(("~/", "../")) for spelling in pattern.spellings)

@@ -24,9 +24,8 @@ def swept_folders(
     `with_ignored` also counts the files and folders that Git ignores.
     """
     project = resolved.project
-    folders = _folders_with_context(
-        project, agents, with_ignored, resolved.ignore_under(contract) if with_ignored else ()
-    )
+    ignore = resolved.ignore_under(contract) if with_ignored else ()
+    folders = _folders_with_context(project, agents, with_ignored, ignore)
     for ignoring in (resolved.contract, contract):
         if ignoring and ignoring.ignore:
             folders = [folder for folder in folders if not is_left_out(project, ignoring, folder, is_folder=True)]
@@ -52,11 +51,13 @@ def _folders_with_context(
 
 
 def _is_inner_root(project: Project, folder: str) -> bool:
+    """Return whether `folder` has a `.git` of its own, and is neither the root nor a submodule."""
     has_git = folder != project.root and project.tree.exists(paths.join(folder, ".git"))
     return has_git and is_swept(project, folder) and not project.inventory.is_submodule(folder)
 
 
 def _configured_names(project: Project, agent: str, folder: str) -> set[str]:
+    """Return the instruction file names that the agent's config adds when it starts in `folder`."""
     has_config = folder == project.root or any(
         project.tree.is_file(paths.join(folder, name))
         for name in AGENTS[agent].context_names
@@ -71,10 +72,11 @@ def _configured_names(project: Project, agent: str, folder: str) -> set[str]:
 
 
 def _holding(project: Project, names: set[str], with_ignored: bool, ignore: tuple[PathPattern, ...]) -> list[str]:
+    """Return the folders that an agent may start in and that hold one of `names`."""
+
     def counts(path: str) -> bool:
-        return (project.tree.exists(path) or project.tree.is_link(path)) and (
-            with_ignored or not project.inventory.is_ignored(path)
-        )
+        is_there = project.tree.exists(path) or project.tree.is_link(path)
+        return is_there and (with_ignored or not project.inventory.is_ignored(path))
 
     if not names:
         return []

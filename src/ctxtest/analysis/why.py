@@ -21,6 +21,7 @@ from ctxtest.results.check import Status
 from ctxtest.results.why import Explanation, Step, Why
 
 MAX_LOSSES = 10
+MAX_OBSTACLES = 100
 
 
 def explain(resolved: ResolvedRequest, kind: str, subject: str) -> Why:
@@ -61,34 +62,56 @@ def _question(project: Project, kind: str, subject: str) -> Assertion:
 
 
 def _exactly(project: Project, path: str) -> PathPattern:
-    route = re.sub(r"([*?\[\]\\ ])", r"\\\1", paths.relative(path, project.root))
-    spelling = "**" if route == "." else route if route.startswith("../") else f"/{route}"
+    """Return a pattern that matches `path` and nothing beside it."""
+    escaped = re.sub(r"([*?\[\]\\ ])", r"\\\1", paths.relative(path, project.root))
+    if escaped == ".":
+        spelling = "**"
+    elif escaped.startswith("../"):
+        spelling = escaped
+    else:
+        spelling = f"/{escaped}"
     return PathPattern(project.display_path(path), 0, (spelling,), is_literal=True)
 
 
 def _explanation(scenario: Scenario, nodes: Sequence[Node], subject: Subject, outcome: Outcome) -> Explanation:
-    project = scenario.project
-    found = outcome.sightings[0] if outcome.sightings else None
-    chain = tuple(_chain(project, nodes, found.node, found.line))[::-1] if found else ()
-    cited = {project.tree.resolve(each.node.path) for each in outcome.sightings[:1]}
-    cited |= {project.tree.resolve(outcome.place.path)} if outcome.place else set()
-    losses = [
-        Step(project.display_path(place.path), place.line, reason.why)
-        for place, reason, node in islice(obstacles(scenario, subject, nodes), 100)
-        if project.tree.resolve(place.path) not in cited
-        and not (node and subject.find(node) and node.state is State.SENT)
-    ]
-    if found and isinstance(subject, Source) and found.node.state is State.SENT:
-        parts = (each for each in found.node.omissions if each.reason.cause is not Cause.EMPTY)
-        losses[:0] = (Step(project.display_path(found.node.path), each.first_line, each.reason.why) for each in parts)
-    explanation = " ".join(outcome.sentences)
+    chain: list[Step] = []
+    if outcome.sightings:
+        node, line = outcome.sightings[0]
+        chain = list(_chain(scenario.project, nodes, node, line))
+    losses = islice(_losses(scenario, nodes, subject, outcome), MAX_LOSSES)
     # The fix for something that is nowhere speaks of the assertion, and here there is none.
-    fix = outcome.fix if outcome.place or outcome.sightings or outcome.status is Status.UNKNOWN else None
-    return Explanation(scenario.agent.id, outcome.status, explanation, fix, chain, tuple(losses[:MAX_LOSSES]))
+    has_fix = outcome.place or outcome.sightings or outcome.status is Status.UNKNOWN
+    return Explanation(
+        target=scenario.agent.id,
+        status=outcome.status,
+        explanation=" ".join(outcome.sentences),
+        fix=outcome.fix if has_fix else None,
+        chain=tuple(reversed(chain)),
+        losses=tuple(losses),
+    )
+
+
+def _losses(scenario: Scenario, nodes: Sequence[Node], subject: Subject, outcome: Outcome) -> Iterator[Step]:
+    """Yield the parts of a sent file that do not arrive, then the other places whose copy of the subject does not."""
+    project = scenario.project
+    cited = set()
+    if outcome.place:
+        cited.add(project.tree.resolve(outcome.place.path))
+    if outcome.sightings:
+        found = outcome.sightings[0].node
+        cited.add(project.tree.resolve(found.path))
+        if isinstance(subject, Source) and found.state is State.SENT:
+            for omission in found.omissions:
+                if omission.reason.cause is not Cause.EMPTY:
+                    yield Step(project.display_path(found.path), omission.first_line, omission.reason.why)
+    for place, reason, node in islice(obstacles(scenario, subject, nodes), MAX_OBSTACLES):
+        arrives = node and node.state is State.SENT and subject.find(node)
+        if not arrives and project.tree.resolve(place.path) not in cited:
+            yield Step(project.display_path(place.path), place.line, reason.why)
 
 
 def _chain(project: Project, nodes: Sequence[Node], node: Node | None, line: int | None) -> Iterator[Step]:
-    """From `node` back to where its route starts."""
+    """Yield the steps from `node` back through its importers, to the file that the agent finds by itself."""
     by_path = {each.path: each for each in reversed(nodes)}
     seen = set()
     while node and node.path not in seen:
@@ -97,4 +120,6 @@ def _chain(project: Project, nodes: Sequence[Node], node: Node | None, line: int
         importer, cause = node.imported_by, node.reason.place
         if cause and cause.path not in (node.path, importer and importer.path):
             yield Step(project.display_path(cause.path), cause.line, "This decides it.")
-        node, line = (by_path.get(importer.path), importer.line) if importer else (None, None)
+        if importer is None:
+            return
+        node, line = by_path.get(importer.path), importer.line

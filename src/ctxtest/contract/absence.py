@@ -26,19 +26,21 @@ class Obstacle(NamedTuple):
 
 
 def format_sighting(project: Project, sighting: Sighting) -> str:
-    path, real = sighting.node.path, project.tree.resolve(sighting.node.path)
-    return located(project.display_path(path), sighting.line) + (
-        "" if real == path else f" (a link to {project.display_path(real)})"
-    )
+    """Return `path:line` for a sighting, with the real file where the path goes through a link."""
+    path = sighting.node.path
+    real = project.tree.resolve(path)
+    shown = located(project.display_path(path), sighting.line)
+    return shown if real == path else f"{shown} (a link to {project.display_path(real)})"
 
 
 class Explainer:
-    """The search for a nearest match is costly, so only a run's first results get one."""
+    """Explains why subjects are absent. The search for a nearest match is costly, so only the first get one."""
 
     def __init__(self, searches: int = MAX_NEAREST_MATCH_SEARCHES) -> None:
         self.searches_left = searches
 
     def explain(self, scenario: Scenario, subject: Subject, nodes: Sequence[Node]) -> Outcome:
+        """Return the FAIL for a subject that is not sent: where it is and what stops it, or its nearest match."""
         project = scenario.project
         if obstacle := next(obstacles(scenario, subject, nodes), None):
             place, reason, node = obstacle
@@ -55,7 +57,10 @@ class Explainer:
 
 
 def obstacles(scenario: Scenario, subject: Subject, nodes: Sequence[Node]) -> Iterator[Obstacle]:
-    """Files that the agent considered come first, then the rest of the project, nearest to the start folder first."""
+    """Yield each place that has the subject, with what keeps it from the agent.
+
+    Files that the agent considered come first, then the rest of the project, nearest to the start folder first.
+    """
     project = scenario.project
     considered = list(_considered(project, subject, nodes))
     yield from sorted(considered, key=lambda obstacle: obstacle.reason.cause in (Cause.DUPLICATE, Cause.NOT_LISTED))
@@ -66,6 +71,7 @@ def obstacles(scenario: Scenario, subject: Subject, nodes: Sequence[Node]) -> It
 
 
 def _considered(project: Project, subject: Subject, nodes: Sequence[Node]) -> Iterator[Obstacle]:
+    """Yield the obstacles in the files that the agent considered."""
     for node in nodes:
         if isinstance(subject, Text):
             if span := find_text(project, subject.needle, authored_text(project, node.path)):
@@ -81,23 +87,22 @@ def _considered(project: Project, subject: Subject, nodes: Sequence[Node]) -> It
 
 
 def _renamed(node: Node) -> Reason:
-    return Reason(
-        Cause.NOT_LISTED, f"It is listed under the name {node.name}.", f"Write name: {node.name}, or rename the skill."
-    )
+    fix = f"Write name: {node.name}, or rename the skill."
+    return Reason(Cause.NOT_LISTED, f"It is listed under the name {node.name}.", fix)
 
 
 def _what_stops(node: Node, span: Span) -> Reason:
-    if node.state in (State.SENT, State.CONDITIONAL):
-        for first, last, reason in node.omissions:
-            if first <= span.last_line and (last is None or span.first_line <= last):
-                return reason
-        return Reason(
-            Cause.STRIPPED, "That part of the file is not sent as it is written.", "Move it into the main text."
-        )
-    return node.reason
+    """Return why these lines of a file that the agent considered do not arrive."""
+    if node.state not in (State.SENT, State.CONDITIONAL):
+        return node.reason
+    for first, last, reason in node.omissions:
+        if first <= span.last_line and (last is None or span.first_line <= last):
+            return reason
+    return Reason(Cause.STRIPPED, "That part of the file is not sent as it is written.", "Move it into the main text.")
 
 
 def _elsewhere(project: Project, subject: Subject) -> list[Place]:
+    """Return some places in the project that have the subject, whether or not an agent looks there."""
     if isinstance(subject, Text):
         return places_in_prose(project, subject.needle)
     if isinstance(subject, Source):
@@ -108,7 +113,7 @@ def _elsewhere(project: Project, subject: Subject) -> list[Place]:
 
 @cached
 def skill_files(project: Project) -> dict[str, list[str]]:
-    """What looks like a skill anywhere in the project, by each name that its author may have meant."""
+    """Return the files that look like skills anywhere in the project, by each name that may have been meant."""
     found: dict[str, list[str]] = {}
     for path in prose_files(project):
         if paths.name_of(path).lower() == "skill.md" or paths.name_of(paths.parent(path)) in ("skills", "commands"):
@@ -119,21 +124,25 @@ def skill_files(project: Project) -> dict[str, list[str]]:
 
 @cached
 def _skill_names(project: Project, path: str) -> set[str]:
+    """Return the names that a skill file may be meant to have: its folder's or its own, and any that it declares."""
     stem = paths.name_of(path).rpartition(".")[0]
     head = authored_text(project, path).text[:2000].splitlines()
-    declared = {line[5:].strip().strip("\"'") for line in head if line.startswith("name:")}
+    declared = {line.removeprefix("name:").strip().strip("\"'") for line in head if line.startswith("name:")}
     return {paths.name_of(paths.parent(path)) if stem.lower() == "skill" else stem, *declared}
 
 
 def similar_skill(scenario: Scenario, name: str, nodes: Sequence[Node]) -> str | None:
+    """Return the name of a skill that `name` may be a misspelling of, or None."""
     return closest(name, [*skill_files(scenario.project), *(node.name for node in nodes if node.kind is Kind.SKILL)])
 
 
 def searched_files(project: Project, nodes: Sequence[Node]) -> tuple[str, ...]:
+    """Return the files to search for a nearest match: those that are sent, then the project's prose."""
     return tuple(dict.fromkeys([*(node.path for node in nodes if node.state is State.SENT), *prose_files(project)]))
 
 
 def _nearest(scenario: Scenario, subject: Subject, nodes: Sequence[Node]) -> str | None:
+    """Return a sentence that names the subject's nearest match, or None if nothing is near."""
     project = scenario.project
     if isinstance(subject, Text):
         near = nearest_text(project, subject.needle, searched_files(project, nodes))
@@ -150,6 +159,7 @@ def _nearest(scenario: Scenario, subject: Subject, nodes: Sequence[Node]) -> str
 
 
 def _creation_fix(scenario: Scenario, subject: Subject) -> str:
+    """Return the fix for a subject that is nowhere in the project."""
     if isinstance(subject, SkillName):
         return f"Add {scenario.agent.skill_folders[0]}/{subject.name}/SKILL.md, or correct the assertion."
     if isinstance(subject, Source):

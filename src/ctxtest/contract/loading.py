@@ -23,31 +23,32 @@ E = TypeVar("E", bound=StrEnum)
 
 
 def load_contract(project: Project, tree: Tree, path: str, folder: str) -> Contract:
-    """`tree` is where the contract is read from, which for one named on the command line need not be the project's."""
+    """Return the contract at `path`, or raise all of its errors together.
+
+    It is read from `tree`, which for one named on the command line need not be the project's.
+    """
+    shown = project.display_path(path)
     try:
         content = tree.read(path, MAX_BYTES + 1)
     except Unreadable as error:
-        message = (
-            f"{project.display_path(path)}: the contract cannot be read ({error}). "
-            f"Make it a readable file, or remove it."
-        )
+        message = f"{shown}: the contract cannot be read ({error}). Make it a readable file, or remove it."
         raise ContextTestError(message) from error
-    document = read_document(content, project.display_path(path), "contract")
-    data, reader = document.data, _Reader(document)
+    document = read_document(content, shown, "contract")
+    data = document.data
     if data.keys() <= {"version", "task"}:
         document.reject(1, "the file lacks the key assertions. Write assertions: [] for none.")
-    cwd, touching = reader.folders(data, ()), reader.files(data, ())
+
+    reader = _Reader(document)
+    cwd = reader.folders(data, ())
+    touching = reader.files(data, ())
     ignore = [reader.pattern(text, ("ignore", index)) for index, text in _items(data, "ignore", str)]
-    allowed = [
-        (entry, reader.pattern(entry.get("path"), ("allow", i, "path")), i) for i, entry in _items(data, "allow", dict)
-    ]
+    allow = [reader.allowance(entry, ("allow", index)) for index, entry in _items(data, "allow", dict)]
     assertions = [reader.assertion(entry, ("assertions", index)) for index, entry in _items(data, "assertions", dict)]
     if document.has_errors:  # Otherwise the run itself finds these, and those that need the sweep.
-        draft = Contract(path, folder)
-        for pattern in (pattern for each in (cwd, *(a.cwd for a in assertions)) for pattern in each or ()):
-            if not re.search(r"[*?\[({]", pattern.text) and not expand_cwd(project, draft, pattern, list):
-                document.reject(pattern.line, no_match_message(project, draft, pattern))
+        for patterns in (cwd, *(assertion.cwd for assertion in assertions)):
+            _reject_missing_folders(project, document, Contract(path, folder), patterns or ())
     document.raise_errors()
+
     return Contract(
         path=path,
         folder=folder,
@@ -58,12 +59,20 @@ def load_contract(project: Project, tree: Tree, path: str, folder: str) -> Contr
         cwd=cwd,
         touching=touching,
         ignore=tuple(filter(None, ignore)),
-        allow=tuple(
-            Allowance(Code(entry["finding"]), where, document.line(("allow", i))) for entry, where, i in allowed
-        ),
+        allow=tuple(filter(None, allow)),
         assertions=tuple(assertions),
         warnings=tuple(document.warnings),
     )
+
+
+def _reject_missing_folders(
+    project: Project, document: Document, draft: Contract, patterns: tuple[FolderPattern, ...]
+) -> None:
+    """Reject each `cwd` that is a plain name and names no folder."""
+    for pattern in patterns:
+        is_glob = re.search(r"[*?\[({]", pattern.text)
+        if not is_glob and not expand_cwd(project, draft, pattern, swept=list):
+            document.reject(pattern.line, no_match_message(project, draft, pattern))
 
 
 def _items(data: dict[str, Any], key: str, kind: type) -> list[tuple[int, Any]]:
@@ -84,13 +93,14 @@ def _targets(data: dict[str, Any]) -> tuple[str, ...] | None:
 
 
 class _Reader:
-    """The checks that a schema cannot make."""
+    """Turns the parts of a contract into records, and makes the checks that a schema cannot make."""
 
     def __init__(self, document: Document) -> None:
         self._document = document
         self._lines_by_id: dict[str, int] = {}
 
     def assertion(self, entry: dict[str, Any], route: Route) -> Assertion:
+        """Return an assertion. One that has errors is only a stand-in, since loading then fails."""
         identifier, line = str(entry.get("id")), self._document.line(route)
         if isinstance(entry.get("id"), str) and identifier in self._lines_by_id:
             message = f"the id {shorten(identifier)!r} is already used on line {self._lines_by_id[identifier]}."
@@ -117,18 +127,24 @@ class _Reader:
             source=self.pattern(entry.get("source"), (*route, "source"), expect is Expect.UNAVAILABLE),
         )
 
+    def allowance(self, entry: dict[str, Any], route: Route) -> Allowance | None:
+        """Return an entry of `allow`, or None if the schema has rejected its finding."""
+        pattern = self.pattern(entry.get("path"), (*route, "path"))
+        code = _member(Code, entry.get("finding"))
+        return Allowance(code, pattern, self._document.line(route)) if code else None
+
     def pattern(self, text: object, route: Route, is_guard: bool = False) -> PathPattern | None:
+        """Return a parsed pattern, or None if it is absent or rejected."""
+        if not text or not isinstance(text, str):
+            return None
         try:
-            return (
-                parse_pattern(text, self._document.line(route), is_guard=is_guard)
-                if text and isinstance(text, str)
-                else None
-            )
+            return parse_pattern(text, self._document.line(route), is_guard=is_guard)
         except BadPattern as error:
-            self._reject(route, str(text), str(error))
+            self._reject(route, text, str(error))
             return None
 
     def folders(self, data: dict[str, Any], route: Route) -> tuple[FolderPattern, ...] | None:
+        """Return the entries of `cwd`, or None if there are none."""
         found = []
         for index, text in _items(data, "cwd", str):
             where = (*route, "cwd", index)
@@ -140,6 +156,7 @@ class _Reader:
         return tuple(found) or None
 
     def files(self, data: dict[str, Any], route: Route) -> tuple[str, ...] | None:
+        """Return the entries of `touching`, or None if the key is absent. An empty list means no reads."""
         found = tuple(self._path(text, (*route, "touching", index)) for index, text in _items(data, "touching", str))
         return found if "touching" in data else None
 

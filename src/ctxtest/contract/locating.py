@@ -13,17 +13,18 @@ CONTRACT_NAMES = (".context-tests.yml", ".context-tests.yaml")
 
 
 def contract_file_in(project: Project, folder: str) -> str | None:
+    """Return the path of the contract in `folder`, or None. Two in one folder are an error."""
     candidates = [paths.join(folder, name) for name in CONTRACT_NAMES]
     # A dangling link is an error to report, not a reason to check nothing.
     found = [path for path in candidates if project.tree.is_link(path) or project.tree.exists(path)]
     if len(found) > 1:
-        raise ContextTestError(
-            f"{project.display_path(found[0])}: {CONTRACT_NAMES[1]} is in the same folder. Keep one of them."
-        )
+        shown = project.display_path(found[0])
+        raise ContextTestError(f"{shown}: {CONTRACT_NAMES[1]} is in the same folder. Keep one of them.")
     return found[0] if found else None
 
 
 def nearest_contract(project: Project, directory: str) -> Contract | None:
+    """Return the contract that governs `directory`: the first from there up to the root."""
     for folder in paths.upwards(directory, project.root):
         if path := contract_file_in(project, folder):
             return read_contract(project, project.tree, path, folder)
@@ -63,6 +64,7 @@ def _read_untracked(project: Project, path: str) -> Contract:
 
 
 def lower_contracts(project: Project, directory: str, governing: Contract | None) -> list[Contract]:
+    """Return the contracts below `directory`, except ignored ones and those of inner repositories."""
     contracts: list[Contract] = []
     errors: list[str] = []
     for folder in at_or_below(folders_that_may_hold(project, CONTRACT_NAMES), directory)[1:]:
@@ -80,10 +82,12 @@ def lower_contracts(project: Project, directory: str, governing: Contract | None
 
 
 def _has_another_root(project: Project, folder: str) -> bool:
+    """Return whether `folder` is in an inner repository."""
     return any(project.tree.exists(paths.join(above, ".git")) for above in paths.upwards(folder, project.root)[:-1])
 
 
 def read_contract(project: Project, tree: Tree, path: str, folder: str) -> Contract:
+    """Return the contract at `path` in `tree`, which governs `folder`."""
     # Without a contract, a run needs neither the YAML parser nor the validator.
     from ctxtest.contract.loading import load_contract
 

@@ -11,6 +11,8 @@ from ctxtest.graph import Assumption
 
 
 class FolderPattern(NamedTuple):
+    """One entry of `cwd`: a folder or a glob, and its line in the contract."""
+
     text: str
     line: int
 
@@ -61,12 +63,16 @@ class Assertion(NamedTuple):
 
 
 class Allowance(NamedTuple):
+    """One entry of `allow`: a finding that is accepted, in all files or in those that `path` matches."""
+
     finding: Code
     path: PathPattern | None
     line: int
 
 
 class Contract(NamedTuple):
+    """The keys of one contract file. Those that it may leave to the command line are None when absent."""
+
     path: str
     folder: str
     """What `cwd: "**"` starts from."""

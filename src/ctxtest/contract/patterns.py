@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterator
+from itertools import islice
 from typing import NamedTuple
 from unicodedata import normalize
 
@@ -16,10 +17,12 @@ MAX_LINK_HOPS = 40
 
 
 class BadPattern(Exception):
-    """The message is a whole sentence on what is wrong and how to fix it."""
+    """A pattern that cannot be used. The message says in whole sentences what is wrong and how to fix it."""
 
 
 class PathPattern(NamedTuple):
+    """A pattern as it is written, its line, and the gitignore patterns that its braces expand to."""
+
     text: str
     line: int
     spellings: tuple[str, ...]
@@ -28,17 +31,23 @@ class PathPattern(NamedTuple):
 
 
 def with_forward_slashes(text: str) -> str:
-    """A backslash is a Windows separator, except before a bracket in a pattern that otherwise uses `/`."""
+    """Return `text` with `/` for each Windows separator.
+
+    A backslash is an escape only before a bracket or a brace, in a pattern that otherwise uses `/`.
+    """
     if any(character < " " for character in text):
         raise BadPattern("It holds a control character. In double quotes \\n and \\t are escapes: write / instead.")
     return re.sub(r"\\(?![\[\]{}])", "/", text) if "/" in text else text.replace("\\", "/")
 
 
 def parse_pattern(text: str, line: int, *, is_guard: bool = False) -> PathPattern:
+    """Return the pattern that `text` writes, or raise BadPattern."""
     cleaned = with_forward_slashes(normalize("NFC", text.strip()))
     # `./a.md` may mean the root's a.md or, as `./` is optional, any a.md. Take the reading with no false PASS.
-    if cleaned.startswith("./") and "/" not in cleaned[2:].rstrip("/") and cleaned[2:3] != "{" and not is_guard:
-        cleaned = cleaned[1:]
+    if cleaned.startswith("./") and not is_guard:
+        name = cleaned.removeprefix("./")
+        if "/" not in name.rstrip("/") and not name.startswith("{"):
+            cleaned = f"/{name}"
     if cleaned.startswith("!"):
         raise BadPattern("A pattern that starts with ! matches nothing by itself. Name what should match.")
     try:
@@ -51,11 +60,16 @@ def parse_pattern(text: str, line: int, *, is_guard: bool = False) -> PathPatter
 
 
 def _tidy(spelling: str) -> str:
-    tidy = paths.normalize(re.sub("/+", "/", spelling.strip())) if spelling.strip() else ""
-    return "**" if tidy in (".", "/") else tidy + "/" * spelling.endswith("/")
+    """Return `spelling` without repeated slashes and needless dots. The root itself becomes `**`."""
+    stripped = spelling.strip()
+    tidy = paths.normalize(re.sub("/+", "/", stripped)) if stripped else ""
+    if tidy in (".", "/"):
+        return "**"
+    return f"{tidy}/" if spelling.endswith("/") else tidy
 
 
 def _escaped(spelling: str) -> str:
+    """Return `spelling` so that gitignore takes it for neither a comment nor a negation."""
     return "\\" + spelling if spelling.startswith(("#", "!")) else spelling
 
 
@@ -71,13 +85,16 @@ class _Anchored(NamedTuple):
 
 @cached
 def _anchor(project: Project, spelling: str) -> _Anchored:
+    """Return `spelling` tied to the root, to home or to the top of the file system, as its start says."""
     base, glob = project.root, spelling
     if spelling.startswith("~/"):
-        base, glob = project.machine.home, spelling[1:] if spelling != "~/" else "**"
+        base = project.machine.home
+        glob = "**" if spelling == "~/" else spelling.removeprefix("~")
     elif spelling.startswith("**/"):
         base = paths.upwards(project.root)[-1]
     elif spelling.startswith("../") or _is_absolute(project, spelling):
-        base, whole = paths.upwards(project.root)[-1], paths.normalize(paths.join(project.root, spelling))
+        base = paths.upwards(project.root)[-1]
+        whole = paths.normalize(paths.join(project.root, spelling))
         glob = "/" + paths.relative(whole, base)
     stem = None
     if "/" in glob.rstrip("/") and not glob.startswith("**/"):
@@ -90,7 +107,7 @@ def _anchor(project: Project, spelling: str) -> _Anchored:
 
 
 def _is_absolute(project: Project, spelling: str) -> bool:
-    """`/docs/a.md` is anchored at the root, as in Git, unless it spells out the root or home."""
+    """Return whether `spelling` starts with a drive, the root or home. As in Git, `/docs/a.md` is in the root."""
     return spelling[1:3] == ":/" or any(
         top != "/" and paths.is_inside(spelling, top) and not project.tree.exists(project.root + top)
         for top in (project.root, project.machine.home)
@@ -98,7 +115,7 @@ def _is_absolute(project: Project, spelling: str) -> bool:
 
 
 def matches_name(project: Project, pattern: PathPattern, path: str, *, is_folder: bool = False) -> bool:
-    """By spelling alone."""
+    """Return whether `path` matches as it is written, with no link followed."""
     return any(_test(project, _anchor(project, spelling), path, is_folder) for spelling in pattern.spellings)
 
 
@@ -108,13 +125,15 @@ def _test(project: Project, anchored: _Anchored, path: str, is_folder: bool = Fa
     if path == base or not paths.is_inside(path, base):
         return False
     # A folder counts as matched when all that is in it matches, as with `examples/**`.
-    route = paths.relative(path, base) + ("/\0" if is_folder else "")
-    return anchored.test(route) or (not route.isascii() and anchored.test(normalize("NFC", route)))
+    name = paths.relative(path, base)
+    if is_folder:
+        name += "/\0"
+    return anchored.test(name) or (not name.isascii() and anchored.test(normalize("NFC", name)))
 
 
 @cached
 def matches_source(project: Project, pattern: PathPattern, path: str) -> bool:
-    """By the name as found, or by any name that links give the file."""
+    """Return whether a file matches by its name as found, or by any name that links give it."""
     names = names_of(project, path)
     for spelling in pattern.spellings:
         anchored = _anchor(project, spelling)
@@ -124,18 +143,16 @@ def matches_source(project: Project, pattern: PathPattern, path: str) -> bool:
             return True
         # The pattern may itself go through a link, as when `personal` is a link to a folder of notes.
         for stem in _stems(project, anchored):
-            real = project.tree.resolve(stem)
-            if (
-                real != stem
-                and paths.is_inside(names[-1], real)
-                and _test(project, anchored, stem + names[-1][len(real) :])
-            ):
+            real_stem = project.tree.resolve(stem)
+            if real_stem == stem or not paths.is_inside(names[-1], real_stem):
+                continue
+            if _test(project, anchored, stem + names[-1].removeprefix(real_stem)):
                 return True
     return False
 
 
 def _may_be_absolute(spelling: str) -> bool:
-    """Reports spell outside paths from the top, and people paste them. `/*.md` is only ever anchored at the root."""
+    """Return whether `spelling` may be an outside path, pasted from a report. `/*.md` never is."""
     return re.match(r"/[^/*?\[]+/", spelling) is not None
 
 
@@ -146,6 +163,7 @@ def _absolute_test(project: Project, spelling: str) -> Callable[[str], bool]:
 
 
 def _stems(project: Project, anchored: _Anchored) -> list[str]:
+    """Return the paths that the pattern starts with before any wildcard, each of which may be a link."""
     if anchored.stem:
         return [anchored.stem]
     first = anchored.glob.removeprefix("**/").partition("/")[0]
@@ -154,13 +172,17 @@ def _stems(project: Project, anchored: _Anchored) -> list[str]:
 
 @cached
 def names_of(project: Project, path: str) -> list[str]:
-    """The name after each link on the way is followed, outermost first. The last is the real path."""
-    tree, names = project.tree, [path]
-    while len(names) < MAX_LINK_HOPS and (link := next(filter(tree.is_link, reversed(paths.upwards(path))), None)):
-        names.append(
-            path := paths.normalize(paths.join(paths.parent(link), tree.link_target(link)) + path[len(link) :])
-        )
-    return [*names, tree.resolve(names[0])]
+    """Return `path`, then its name after each link on the way is followed, and last its real path."""
+    tree = project.tree
+    names = [path]
+    while len(names) < MAX_LINK_HOPS:
+        current = names[-1]
+        link = next(filter(tree.is_link, reversed(paths.upwards(current))), None)
+        if link is None:
+            break
+        target = paths.join(paths.parent(link), tree.link_target(link))
+        names.append(paths.normalize(target + current.removeprefix(link)))
+    return [*names, tree.resolve(path)]
 
 
 @cached
@@ -177,33 +199,27 @@ def search_ignored(project: Project, ignore: tuple[PathPattern, ...]) -> Ignored
 
 @cached
 def ignored_folders_pointed_at(project: Project, pattern: PathPattern) -> tuple[str, ...]:
-    """The ignored folders that the pattern points into, and that the bounded search of them left out."""
+    """Return the ignored folders that the pattern points into, and that the bounded search of them left out."""
+    all_stems = (_anchor(project, spelling).stem for spelling in pattern.spellings)
+    stems = [stem for stem in all_stems if stem and stem != project.root]
+    at_any_depth = [spelling for spelling in pattern.spellings if spelling.startswith("**/")]
+    names = {name for spelling in at_any_depth for name in spelling.split("/")}
     folders: list[str] = []
     walk = walk_ignored(project)
     for top in (*walk.left_out, *walk.unreached):
-        stems = [
-            stem for spelling in pattern.spellings if (stem := _anchor(project, spelling).stem) and stem != project.root
-        ]
-        is_named = any(
-            paths.name_of(top) in spelling.split("/") for spelling in pattern.spellings if spelling[:3] == "**/"
-        )
-        if (
-            is_named
-            or matches_name(project, pattern, top, is_folder=True)
-            or any(paths.is_inside(top, stem) for stem in stems)
-        ):
+        is_below_a_stem = any(paths.is_inside(top, stem) for stem in stems)
+        if paths.name_of(top) in names or is_below_a_stem or matches_name(project, pattern, top, is_folder=True):
             folders += walk_whole(project, top)
             continue
-        for stem in (stem for stem in stems if paths.is_inside(stem, top)):
-            folders += [*paths.upwards(stem, top), *walk_whole(project, stem)]
+        for stem in stems:
+            if paths.is_inside(stem, top):
+                folders += [*paths.upwards(stem, top), *walk_whole(project, stem)]
     return tuple(folders)
 
 
 @cached
 def some_matching_files(project: Project, pattern: PathPattern) -> list[str]:
-    """A few files that the pattern names, ignored ones included."""
-    from itertools import islice
-
+    """Return a few files that the pattern matches, ignored ones included."""
     found = (path for spelling in pattern.spellings for path in _files_of(project, pattern, _anchor(project, spelling)))
     return list(islice(found, 5))
 
@@ -214,9 +230,11 @@ def _sorted_ignored_folders(project: Project) -> list[str]:
 
 
 def _files_of(project: Project, pattern: PathPattern, anchored: _Anchored) -> Iterator[str]:
+    """Yield the files that one spelling matches. Outside the root, it looks only one folder deep."""
     stem = anchored.stem
     if stem and project.tree.is_file(stem):
-        yield from [stem] if _test(project, anchored, stem) else []
+        if _test(project, anchored, stem):
+            yield stem
         return
     if stem and not paths.is_inside(stem, project.root):
         folders = [stem, *project.inventory.subfolders(stem)]

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from ctxtest.contract.absence import Explainer, format_sighting
-from ctxtest.contract.ignored import further_context_folders, left_out_folders
+from ctxtest.contract.false_passes import further_context_folders, left_out_folders
 from ctxtest.contract.model import Assertion
 from ctxtest.contract.outcome import Outcome, Sighting, first_doubt, incomplete
 from ctxtest.contract.subjects import Text, subject_of
@@ -16,6 +16,8 @@ from ctxtest.wording import series
 
 
 class Presence:
+    """One assertion of presence or absence, in one scenario."""
+
     def __init__(self, scenario: Scenario, assertion: Assertion) -> None:
         self._scenario, self._project, self._assertion = scenario, scenario.project, assertion
         self._subject = subject_of(scenario.project, assertion)
@@ -24,9 +26,12 @@ class Presence:
         self._manual_if_counted = (State.MANUAL,) if assertion.manual else ()
 
     def judge(self, explainer: Explainer) -> Outcome:
+        """Return the verdict. It is UNKNOWN where the subject is conditional, or may be in what we cannot read."""
         graph, subject = self._scenario.graph, self._subject
-        if sent := self._find(graph.nodes, State.SENT, *self._manual_if_counted):
-            return self._unless_removed(sent) or (self._leak(sent) if self._is_guard else self._arrival(sent))
+        sent = self._find(graph.nodes, State.SENT, *self._manual_if_counted)
+        if sent:
+            verdict = self._leak(sent) if self._is_guard else self._arrival(sent)
+            return self._unless_removed(sent) or verdict
         later = self._scenario.later_with_ignored(further_context_folders(self._scenario, self._assertion))
         nodes = (*graph.nodes, *later.nodes)
         if outcome := self._conditional(nodes):
@@ -43,14 +48,16 @@ class Presence:
         return format_sighting(self._project, sighting)
 
     def _unless_removed(self, sent: tuple[Sighting, ...]) -> Outcome | None:
+        """Return UNKNOWN if something that we cannot read could take away all that seems to be sent."""
         for gap in self._scenario.graph.gaps:
-            if gap.removes and all(gap.skills if s.node.kind is Kind.SKILL else gap.instructions for s in sent):
-                return incomplete(
-                    f"{self._subject.label} seems to be sent from {self._format(sent[0])}", gap.reason, sent
-                )
+            covers_all = all(gap.skills if each.node.kind is Kind.SKILL else gap.instructions for each in sent)
+            if gap.removes and covers_all:
+                opening = f"{self._subject.label} seems to be sent from {self._format(sent[0])}"
+                return incomplete(opening, gap.reason, sent)
         return None
 
     def _arrival(self, sent: tuple[Sighting, ...]) -> Outcome:
+        """Return the PASS for a subject that is expected and sent."""
         node = sent[0].node
         verb = "can be invoked by hand," if node.state is State.MANUAL else "is sent"
         sentences = [f"{self._subject.label} {verb} from {self._format(sent[0])}."]
@@ -59,6 +66,7 @@ class Presence:
         return Outcome(Status.PASS, tuple(sentences), sightings=sent)
 
     def _leak(self, sent: tuple[Sighting, ...]) -> Outcome:
+        """Return the FAIL for a guard whose subject is sent."""
         node, line = sent[0]
         places = series(dict.fromkeys(map(self._format, sent)))
         place = node.imported_by or Place(node.path, line)
@@ -76,6 +84,7 @@ class Presence:
         )
 
     def _conditional(self, nodes: Sequence[Node]) -> Outcome | None:
+        """Return UNKNOWN if the subject arrives only after a read, or when a skill or a subagent is invoked."""
         label = self._subject.label
         # A manual skill that counts, and was not found at the start, waits for a touch too.
         if waiting := self._find(nodes, State.CONDITIONAL, *self._manual_if_counted):
@@ -85,7 +94,8 @@ class Presence:
                 return self._unknown(sentence, waiting, reason.fix or "Remove the condition.")  # No key settles chance.
             fix = "List the files that the task reads under touching, or write touching: [] for none."
             return self._unknown(sentence, waiting, fix, "touching")
-        if self._manual is None and (by_hand := self._find(nodes, State.MANUAL)):
+        by_hand = self._find(nodes, State.MANUAL) if self._manual is None else ()
+        if by_hand:
             fix = "Add manual: true to the assertion to count such a skill, or manual: false not to."
             return self._unknown(f"{label} is at {self._format(by_hand[0])}, for people only.", by_hand, fix, "manual")
         states = (State.SENT, State.CONDITIONAL, *self._manual_if_counted)
@@ -102,15 +112,15 @@ class Presence:
         return Outcome(Status.UNKNOWN, (sentence, node.reason.why), fix, sightings, Place(node.path, line), keys)
 
     def _in_bodies(self, nodes: Sequence[Node], *states: State) -> list[Sighting]:
+        """Return, for a guard, the skills and subagents that send the subject when they are invoked."""
         invocable = (node for node in nodes if self._is_guard and node.body.text and node.state in states)
         return list(filter(None, map(self._subject.find_on_invoking, invocable)))
 
     def _kept_out(self, nodes: Sequence[Node]) -> Outcome:
+        """Return the verdict for a guard whose subject was not found: PASS, unless the search could have missed it."""
         if folder := next(filter(self._project.tree.is_folder, self._scenario.launch.touching), None):
-            sentence = (
-                f"touching names the folder {self._project.display_path(folder)}, "
-                f"and agents load context as they read files."
-            )
+            shown = self._project.display_path(folder)
+            sentence = f"touching names the folder {shown}, and agents load context as they read files."
             return Outcome(Status.UNKNOWN, (sentence,), "Name a file in it instead.", settled_by=("touching",))
         if isinstance(self._subject, Text):
             states = [State.SENT, State.CONDITIONAL]

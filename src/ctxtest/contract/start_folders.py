@@ -8,6 +8,7 @@ from ctxtest.discovery.folders import at_or_below
 from ctxtest.files import paths
 from ctxtest.files.project import Project
 from ctxtest.formats.braces import expand_braces
+from ctxtest.formats.shell_globs import shell_matcher
 from ctxtest.wording import closest, shorten
 
 _GLOB = re.compile(r"[*?\[(]")
@@ -16,21 +17,30 @@ _GLOB = re.compile(r"[*?\[(]")
 def expand_cwd(
     project: Project, contract: Contract, pattern: FolderPattern, swept: Callable[[], Sequence[str]]
 ) -> list[str]:
-    """`swept` gives the sorted folders of the whole project that hold context."""
+    """Return the start folders that one entry of `cwd` matches.
+
+    `swept` gives the sorted folders of the whole project that hold context. It is costly, so only globs call it.
+    """
     if pattern.text == "**":
         return at_or_below(swept(), contract.folder)
     found: list[str] = []
     is_a_name = project.tree.is_folder(paths.join(project.root, pattern.text))
-    for spelling in [pattern.text] if is_a_name else expand_braces(pattern.text):
-        whole = paths.normalize(
-            paths.join(project.root, spelling if paths.is_inside(spelling, project.root) else spelling.lstrip("/"))
-        )
+    spellings = [pattern.text] if is_a_name else expand_braces(pattern.text)
+    for spelling in spellings:
+        whole = _from_root(project, spelling)
         if project.tree.is_folder(whole):
             found.append(project.tree.resolve(whole))
         elif _GLOB.search(spelling) and paths.is_inside(whole, project.root):
             matched = _glob(project, paths.relative(whole, project.root), swept)
             found += (folder for folder in matched if not is_left_out(project, contract, folder, is_folder=True))
     return [folder for folder in found if paths.is_inside(folder, project.root)]
+
+
+def _from_root(project: Project, written: str) -> str:
+    """Return `written` as an absolute path. A leading `/` means the root, unless the path spells out the root."""
+    if not paths.is_inside(written, project.root):
+        written = written.lstrip("/")
+    return paths.normalize(paths.join(project.root, written))
 
 
 def searched_top(project: Project, contract: Contract, pattern: FolderPattern) -> str | None:
@@ -40,12 +50,11 @@ def searched_top(project: Project, contract: Contract, pattern: FolderPattern) -
     if not _GLOB.search(pattern.text) or project.tree.is_folder(paths.join(project.root, pattern.text)):
         return None
     stem = re.split(r"[*?\[({]", pattern.text)[0].rpartition("/")[0]
-    return paths.normalize(paths.join(project.root, stem if paths.is_inside(stem, project.root) else stem.lstrip("/")))
+    return _from_root(project, stem)
 
 
 def _glob(project: Project, glob: str, swept: Callable[[], Sequence[str]]) -> list[str]:
-    from ctxtest.formats.shell_globs import shell_matcher
-
+    """Return the folders that `glob` matches. Hidden ones match only where it names a dot."""
     stem = paths.normalize(paths.join(project.root, _GLOB.split(glob)[0].rpartition("/")[0]))
     # `services/*` takes folders with no context too: they are the ones that an assertion is there to catch.
     # `services/**` would take every source folder, so it keeps to those where the context changes.
@@ -53,7 +62,9 @@ def _glob(project: Project, glob: str, swept: Callable[[], Sequence[str]]) -> li
     candidates = at_or_below(swept(), stem)  # For a guard, these include folders that Git ignores.
     if not is_open_ended:
         candidates = sorted({*candidates, *at_or_below(project.inventory.folders, stem)})
-    tests = [shell_matcher(glob), *([shell_matcher(glob.removesuffix("/**"))] if is_open_ended else [])]
+    tests = [shell_matcher(glob)]
+    if is_open_ended:
+        tests.append(shell_matcher(glob.removesuffix("/**")))
     wants_hidden = glob.startswith(".") or "/." in glob
     return [
         folder
@@ -66,9 +77,9 @@ def _glob(project: Project, glob: str, swept: Callable[[], Sequence[str]]) -> li
 
 
 def no_match_message(project: Project, contract: Contract, pattern: FolderPattern) -> str:
-    if contract.ignore and expand_cwd(
-        project, contract._replace(ignore=()), pattern, lambda: project.inventory.folders
-    ):
+    """Return the error for a `cwd` that matches no folder, with the likely correction."""
+    without_ignore = contract._replace(ignore=())
+    if contract.ignore and expand_cwd(project, without_ignore, pattern, lambda: project.inventory.folders):
         problem = "matches only folders that are not swept or that ignore leaves out"
         return f"cwd {shorten(pattern.text)!r} {problem}. Name them one by one."
     beside = paths.normalize(paths.join(contract.folder, _GLOB.split(pattern.text)[0]))

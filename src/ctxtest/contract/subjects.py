@@ -12,20 +12,26 @@ from ctxtest.graph import Gap, Kind, Node
 
 
 class Subject(Protocol):
+    """What an assertion looks for. `label` names it at the start of a sentence."""
+
     label: str
 
     def find(self, node: Node) -> Sighting | None:
-        """Whether sending `node` sends the subject."""
+        """Return where the subject is, if sending `node` sends it."""
 
     def find_on_invoking(self, node: Node) -> Sighting | None:
-        """Whether invoking `node` sends the subject."""
+        """Return where the subject is, if invoking `node` sends it."""
 
-    def may_be_in(self, unreadable: Node) -> bool: ...
+    def may_be_in(self, unreadable: Node) -> bool:
+        """Return whether a node that we cannot read could be, or hold, the subject."""
 
-    def may_be_behind(self, gap: Gap) -> bool: ...
+    def may_be_behind(self, gap: Gap) -> bool:
+        """Return whether the evidence that we lack could add the subject."""
 
 
 class Text:
+    """The subject of `contains`: a text, whatever its white space."""
+
     label = "The text"
 
     def __init__(self, project: Project, text: str) -> None:
@@ -49,6 +55,8 @@ class Text:
 
 
 class Source:
+    """The subject of `source`: any file that matches a pattern."""
+
     def __init__(self, project: Project, pattern: PathPattern) -> None:
         self._project, self.pattern = project, pattern
         self.label = "The file" if pattern.is_literal else f"A source that matches {pattern.text}"
@@ -57,11 +65,8 @@ class Source:
         return Sighting(node) if self.may_be_in(node) and not node.is_mention else None
 
     def find_on_invoking(self, node: Node) -> Sighting | None:
-        return (
-            Sighting(node)
-            if any(matches_source(self._project, self.pattern, path) for path in node.attachments)
-            else None
-        )
+        is_attached = any(matches_source(self._project, self.pattern, path) for path in node.attachments)
+        return Sighting(node) if is_attached else None
 
     def may_be_in(self, unreadable: Node) -> bool:
         return matches_source(self._project, self.pattern, unreadable.path)
@@ -71,6 +76,8 @@ class Source:
 
 
 class SkillName:
+    """The subject of `name`: a skill, by its name or an alias."""
+
     def __init__(self, name: str) -> None:
         self.name = normalize("NFC", name.strip())
         self.label = f"The skill {self.name}"

@@ -1,4 +1,7 @@
-"""One verdict from the outcomes of all scenarios: it stands where they agree, and is UNKNOWN where they do not."""
+"""Judges an assertion in every scenario, and makes one verdict of the outcomes.
+
+`budget` and `parity` are judged here, and the other kinds in `presence.py`.
+"""
 
 from collections.abc import Iterator, Sequence
 from itertools import permutations
@@ -37,7 +40,7 @@ def agents_involved(assertion: Assertion, agent: str, targets: Sequence[str]) ->
 def judge(
     project: Project, assertion: Assertion, agents: Sequence[str], conditions: StartConditions, explainer: Explainer
 ) -> Outcome:
-    """The verdict for the first of `agents`."""
+    """Return the verdict for the first of `agents`. The others are those that it is compared with."""
 
     def evaluate(*scenarios: Scenario) -> Outcome:
         own = scenarios[0]
@@ -163,11 +166,11 @@ def _parity_failure(lacks: list[tuple[Scenario, Node]], of_skills: bool) -> Outc
 
 
 def _lacks(scenarios: tuple[Scenario, ...], of_skills: bool) -> Iterator[tuple[Scenario, Node]]:
-    """Each scenario, with each node of another that it does not get."""
+    """Yield each scenario with each node that another is sent and it is not."""
     project = scenarios[0].project
-    deliveries = {
-        w: Delivery(project, (node for node in w.graph.nodes if is_projects(project, node))) for w in scenarios
-    }
+    deliveries = {}
+    for scenario in scenarios:
+        deliveries[scenario] = Delivery(project, [node for node in scenario.graph.nodes if is_projects(project, node)])
     for scenario, other in permutations(scenarios, 2):
         own, theirs = deliveries[scenario], deliveries[other]
         if of_skills:
@@ -177,14 +180,16 @@ def _lacks(scenarios: tuple[Scenario, ...], of_skills: bool) -> Iterator[tuple[S
 
 
 def _why_lacking(scenario: Scenario, wanted: Node) -> Reason:
+    """Return why this agent does not get what another gets from `wanted`."""
     resolve = scenario.project.tree.resolve
-    for node in scenario.graph.nodes:
-        if resolve(node.path) == resolve(wanted.path):
-            if node.state is not State.SENT:
-                return node.reason
-            cuts = (reason for _, _, reason in node.omissions if node.lost_bytes and reason.cause is Cause.OVER_BUDGET)
-            renamed = Reason(
-                Cause.NOT_LISTED, f"It knows that file as {node.name}.", "Give the skill its folder's name."
-            )
-            return next(cuts, renamed if node.kind is Kind.SKILL else node.reason)
-    return scenario.adapter.why_unread(scenario.launch, wanted.path)
+    node = next((node for node in scenario.graph.nodes if resolve(node.path) == resolve(wanted.path)), None)
+    if node is None:
+        return scenario.adapter.why_unread(scenario.launch, wanted.path)
+    if node.state is not State.SENT:
+        return node.reason
+    for omission in node.omissions:
+        if node.lost_bytes and omission.reason.cause is Cause.OVER_BUDGET:
+            return omission.reason
+    if node.kind is Kind.SKILL:
+        return Reason(Cause.NOT_LISTED, f"It knows that file as {node.name}.", "Give the skill its folder's name.")
+    return node.reason

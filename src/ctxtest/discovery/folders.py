@@ -14,7 +14,7 @@ MAX_IGNORED_FOLDERS = 200_000
 
 
 def at_or_below(folders: Sequence[str], top: str) -> list[str]:
-    """`top`, whether or not it is one of the sorted `folders`, and those below it."""
+    """Return `top`, whether or not it is one of the sorted `folders`, and then those below it."""
     prefix = paths.join(top, "")
     inside = folders[bisect_left(folders, prefix) : bisect_left(folders, prefix[:-1] + "0")]  # "0" follows "/".
     return [top, *(folder for folder in inside if folder != top)]
@@ -22,7 +22,7 @@ def at_or_below(folders: Sequence[str], top: str) -> list[str]:
 
 @cached
 def folders_that_may_hold(project: Project, names: tuple[str, ...]) -> list[str]:
-    """The folders that Git does not ignore, and in which one of `names` may be. The file itself may be ignored."""
+    """Return the folders that Git does not ignore and that may hold one of `names`, even an ignored one."""
     index, wanted = _folders_by_name(project), {name.partition("/")[0].lower() for name in names}
     unreadable = project.inventory.unreadable_folders.intersection(project.inventory.folders)
     return sorted(unreadable.union(*(index.get(name, ()) for name in wanted)))
@@ -30,6 +30,7 @@ def folders_that_may_hold(project: Project, names: tuple[str, ...]) -> list[str]
 
 @cached
 def _folders_by_name(project: Project) -> dict[str, list[str]]:
+    """Return, for each name in lower case, the folders that have an entry of that name."""
     index: dict[str, list[str]] = {}
     for folder in project.inventory.folders:
         for name in project.inventory.listing(folder):
@@ -95,6 +96,7 @@ def walk_ignored_except(project: Project, is_skipped: Callable[[str], bool]) -> 
 
 @cached
 def walk_whole(project: Project, top: str) -> list[str]:
+    """Return `top` and every folder below it, shallow ones first, with no limit."""
     folders = [top]
     for folder in folders:
         folders += project.inventory.subfolders(folder)

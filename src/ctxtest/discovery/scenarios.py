@@ -16,6 +16,8 @@ HEADLESS: Granted = frozenset()
 
 
 class StartConditions(NamedTuple):
+    """Where an agent starts, and what the contract states about its answers and the files that it reads."""
+
     cwd: str
     assume: tuple[tuple[Assumption, bool], ...] = ()
     touching: tuple[str, ...] | None = None
@@ -23,6 +25,8 @@ class StartConditions(NamedTuple):
 
 
 class Scenario:
+    """One agent's graph for one start, and what later reads could add to it."""
+
     def __init__(
         self, project: Project, agent: str, cwd: str, granted: Granted, touching: tuple[str, ...] | None
     ) -> None:
@@ -34,7 +38,7 @@ class Scenario:
         self._reached_with_ignored: dict[tuple[str, ...], Graph] = {}
 
     def later(self) -> Graph:
-        """All that touching could add, from the folders that Git does not ignore."""
+        """Return all that touching could add, from the folders that Git does not ignore."""
         return self._reach(())
 
     def later_with_ignored(self, further: tuple[str, ...] = ()) -> Graph:
@@ -58,50 +62,58 @@ class Scenario:
 _scenario = cached(Scenario)
 
 
-def open_scenario(project: Project, agent: str, conditions: StartConditions, answers: Granted = HEADLESS) -> Scenario:
+def open_scenario(project: Project, agent: str, conditions: StartConditions, granted: Granted = HEADLESS) -> Scenario:
+    """Return the scenario in which the stated answers hold, and of the unstated ones only `granted`."""
     if waived_refusal(project, agent, conditions):
-        answers |= {Assumption.TRUST}
-    return _literal_scenario(project, agent, conditions, answers)
+        granted |= {Assumption.TRUST}
+    return _literal_scenario(project, agent, conditions, granted)
 
 
 def waived_refusal(project: Project, agent: str, conditions: StartConditions) -> Reason | None:
-    """An agent that cannot run without trust is judged as trusted, since nobody uses it otherwise."""
+    """Return the agent's refusal to run untrusted, if it has one and trust is unstated.
+
+    Such an agent is judged as trusted, since nobody uses it otherwise.
+    """
     if Assumption.TRUST in dict(conditions.assume):
         return None
     refusal = _literal_scenario(project, agent, conditions, HEADLESS).graph.refusal
     return refusal if refusal and refusal.cause is Cause.NEEDS_TRUST else None
 
 
-def _literal_scenario(project: Project, agent: str, conditions: StartConditions, answers: Granted) -> Scenario:
-    granted = answers | {assumption for assumption, answer in conditions.assume if answer}
-    return _scenario(project, agent, conditions.cwd, granted, conditions.touching)
+def _literal_scenario(project: Project, agent: str, conditions: StartConditions, granted: Granted) -> Scenario:
+    """Return the scenario for exactly these answers, even if the agent refuses to start in it."""
+    stated = {assumption for assumption, answer in conditions.assume if answer}
+    return _scenario(project, agent, conditions.cwd, granted | stated, conditions.touching)
 
 
 def under_each_answer(
     project: Project, agents: Sequence[str], conditions: StartConditions, judge: Callable[..., T]
 ) -> dict[Granted, T]:
-    """`judge(*scenarios)`, a scenario for each agent, under every mix of the unstated answers that were asked for.
+    """Return `judge(*scenarios)` under every mix of the unstated answers that the adapters ask for.
 
-    The first entry is HEADLESS.
+    `judge` gets one scenario for each agent. The first entry is HEADLESS.
     """
+    stated = {assumption for assumption, _ in conditions.assume}
     results: dict[Granted, T] = {}
     pending = [HEADLESS]
-    for answers in pending:
-        scenarios = [open_scenario(project, agent, conditions, answers) for agent in agents]
-        results[answers] = judge(*scenarios)
-        asked = {assumption for scenario in scenarios for assumption in scenario.launch.asked} - dict(
-            conditions.assume
-        ).keys()
-        pending += [more for assumption in sorted(asked) if (more := answers | {assumption}) not in pending]
+    for granted in pending:  # The list grows as adapters ask more.
+        scenarios = [open_scenario(project, agent, conditions, granted) for agent in agents]
+        results[granted] = judge(*scenarios)
+        asked = {assumption for scenario in scenarios for assumption in scenario.launch.asked}
+        for assumption in sorted(asked - stated):
+            with_one_more = granted | {assumption}
+            if with_one_more not in pending:
+                pending.append(with_one_more)
     return results
 
 
 def deciding(outcomes: Mapping[Granted, Hashable]) -> list[Assumption]:
-    """The assumptions that make the outcome differ from the headless one."""
-    differing = [answers for answers, outcome in outcomes.items() if outcome != outcomes[HEADLESS]]
-    smallest = [answers for answers in differing if not any(other < answers for other in differing)]
-    return sorted({assumption for answers in smallest for assumption in answers})
+    """Return the assumptions that make the outcome differ from the headless one."""
+    differing = [granted for granted, outcome in outcomes.items() if outcome != outcomes[HEADLESS]]
+    smallest = [granted for granted in differing if not any(other < granted for other in differing)]
+    return sorted({assumption for granted in smallest for assumption in granted})
 
 
 def format_answers(assumptions: Sequence[Assumption], answer: bool) -> str:
+    """Return the assumptions as a contract states them, such as `trust: true, imports: true`."""
     return ", ".join(f"{assumption}: {str(answer).lower()}" for assumption in assumptions)

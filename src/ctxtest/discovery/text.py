@@ -17,14 +17,18 @@ _PROSE_SUFFIXES = (".md", ".mdc", ".mdx", ".markdown", ".cursorrules", ".windsur
 MAX_BYTES_A_FILE = 1024 * 1024
 MAX_BYTES_IN_ALL = 32 * 1024 * 1024
 MAX_NEAR_CANDIDATES = 200
+MAX_PLACES = 20
 
 
 class Span(NamedTuple):
+    """The lines of a file over which a match runs."""
+
     first_line: int
     last_line: int
 
 
 def normalized(text: str) -> str:
+    """Return `text` in Unicode's composed form, with each run of white space as one space."""
     text = normalize("NFC", text)
     return " ".join(text.split()) if len(text) < MAX_BYTES_A_FILE else _collapse_in_pieces(text)
 
@@ -41,7 +45,7 @@ def _searchable(project: Project, text: str) -> str:
 
 
 def find_text(project: Project, needle: str, excerpt: Excerpt) -> Span | None:
-    """The lines of the first match of `needle`, which is normalized."""
+    """Return the lines of the first match of `needle`, which is already normalized."""
     haystack = _searchable(project, excerpt.text)
     position = haystack.find(needle)
     if position < 0:
@@ -96,12 +100,16 @@ def _is_misread_as_utf8(project: Project, path: str) -> bool:
 
 @cached
 def prose_files(project: Project) -> list[str]:
-    """The project's Markdown, as far as it is cheap to search. Ignored folders come last."""
+    """Return the project's Markdown files, as far as they are cheap to search. Ignored folders come last."""
     ignored = walk_ignored(project).searched
     hidden = (paths.join(folder, name) for folder in ignored for name in project.inventory.listing(folder))
-    found, room = [], MAX_BYTES_IN_ALL
+    found = []
+    room = MAX_BYTES_IN_ALL
     for path in (*project.inventory.files(), *hidden):
-        if path.lower().endswith(_PROSE_SUFFIXES) and 0 < (size := _size(project, path)) <= min(room, MAX_BYTES_A_FILE):
+        if not path.lower().endswith(_PROSE_SUFFIXES):
+            continue
+        size = _size(project, path)
+        if 0 < size <= min(room, MAX_BYTES_A_FILE):
             found.append(path)
             room -= size
     return found
@@ -116,32 +124,40 @@ def _size(project: Project, path: str) -> int:
 
 @cached
 def _all_prose(project: Project) -> str:
+    """Return the normalized text of all the prose files, one line for each."""
     return "\n".join(normalized(authored_text(project, path).text) for path in prose_files(project))
 
 
 @cached
 def places_in_prose(project: Project, needle: str) -> list[Place]:
-    """Where the project's Markdown has `needle`."""
+    """Return the first place of `needle` in each prose file that has it, up to MAX_PLACES."""
     haystack, files = _all_prose(project), prose_files(project)
     places: list[Place] = []
-    index, start = 0, 0
-    while len(places) < 20 and (position := haystack.find(needle, start)) >= 0:
-        index += haystack.count("\n", start, position)
-        if span := find_text(project, needle, authored_text(project, files[index])):
-            places.append(Place(files[index], span.first_line))
-        if (start := haystack.find("\n", position)) < 0:
+    file_number = 0
+    start = 0
+    while start >= 0 and len(places) < MAX_PLACES:
+        position = haystack.find(needle, start)
+        if position < 0:
             break
+        file_number += haystack.count("\n", start, position)
+        path = files[file_number]
+        span = find_text(project, needle, authored_text(project, path))
+        if span:
+            places.append(Place(path, span.first_line))
+        start = haystack.find("\n", position)
     return places
 
 
 class NearMatch(NamedTuple):
+    """A run of words that is almost the text that was looked for."""
+
     place: Place
     text: str
 
 
 @cached
 def nearest_text(project: Project, needle: str, files: tuple[str, ...]) -> NearMatch | None:
-    """The run of words most like `needle`, for a typo or a rewording."""
+    """Return the run of words in `files` that is most like `needle`, for a typo or a rewording."""
     from difflib import SequenceMatcher
 
     wanted = needle[:300].casefold()
@@ -149,33 +165,44 @@ def nearest_text(project: Project, needle: str, files: tuple[str, ...]) -> NearM
     best, best_ratio = None, 0.7
     for candidate in islice(_near_candidates(project, wanted.split(), files), MAX_NEAR_CANDIDATES):
         matcher.set_seq1(candidate.text.casefold())
-        if matcher.quick_ratio() > best_ratio and (ratio := matcher.ratio()) > best_ratio:
+        if matcher.quick_ratio() <= best_ratio:  # An upper bound, and far cheaper.
+            continue
+        ratio = matcher.ratio()
+        if ratio > best_ratio:
             best, best_ratio = candidate, ratio
     return best
 
 
 def _near_candidates(project: Project, words: list[str], files: Iterable[str]) -> Iterator[NearMatch]:
-    """Runs of as many words, around the rarest pieces of the needle first."""
+    """Yield runs of as many words as the needle has, around its rarest pieces first."""
     texts = {path: _folded(project, path) for path in files}
-    anchors = [(word, index) for index, word in enumerate(words)]
-    anchors = sorted(anchors, key=lambda anchor: -len(anchor[0]))[:6]
-    if len(words) <= 2:  # The typo may be in every word.
-        anchors += [
-            (half, index) for word, index in anchors for half in (word[: len(word) // 2], word[len(word) // 2 :])
-        ]
-    anchors = [anchor for anchor in anchors if len(anchor[0]) > 2]
-    for piece, index in sorted(anchors, key=lambda anchor: sum(text.count(anchor[0]) for text in texts.values())):
+    anchors = _anchors(words)
+    anchors.sort(key=lambda anchor: sum(text.count(anchor[1]) for text in texts.values()))
+    for index, piece in anchors:
         for path, folded in texts.items():
             excerpt = authored_text(project, path)
-            for match in islice(re.finditer(re.escape(piece), folded), 20):
+            for match in islice(re.finditer(re.escape(piece), folded), MAX_PLACES):
                 position = match.start()
                 before = excerpt.text[max(0, position - 400) : position + 1].split()
                 after = excerpt.text[position : position + 400].split()
                 if before and after:
-                    run = [*before[-index - 1 : -1], before[-1] + after[0][1:], *after[1 : len(words) - index]]
+                    matched_word = before[-1] + after[0][1:]
+                    run = [*before[-index - 1 : -1], matched_word, *after[1 : len(words) - index]]
                     yield NearMatch(Place(path, excerpt.line_at(position)), " ".join(run))
+
+
+def _anchors(words: list[str]) -> list[tuple[int, str]]:
+    """Return the pieces of a needle that are worth looking for, each after the index of its word."""
+    longest = sorted(enumerate(words), key=lambda anchor: -len(anchor[1]))[:6]
+    halves = []
+    if len(words) <= 2:  # The typo may be in every word.
+        for index, word in longest:
+            middle = len(word) // 2
+            halves += [(index, word[:middle]), (index, word[middle:])]
+    return [(index, piece) for index, piece in longest + halves if len(piece) > 2]
 
 
 @cached
 def _folded(project: Project, path: str) -> str:
+    """Return the start of a file's text, in lower case."""
     return authored_text(project, path).text[:MAX_BYTES_A_FILE].lower()

@@ -10,6 +10,8 @@ _ARRIVING = (State.SENT, State.CONDITIONAL, State.MANUAL)
 
 
 def viewed_nodes(project: Project, agent: str, conditions: StartConditions) -> list[Node]:
+    """Return what is sent headless, then one node for each other file. What an answer would add is CONDITIONAL."""
+
     def nodes_of(scenario: Scenario) -> list[Node]:
         return [*scenario.graph.nodes, *scenario.later().nodes]
 
@@ -23,11 +25,11 @@ def viewed_nodes(project: Project, agent: str, conditions: StartConditions) -> l
         known = others.get(_identity(node))
         if known is None or (node.state in _ARRIVING and known.state not in _ARRIVING):
             others[_identity(node)] = node
-    for answers, nodes in by_granted.items():
+    for granted, nodes in by_granted.items():
         for node in nodes:
             known = others.get(_identity(node))
             if node.state in _ARRIVING and (known is None or known.state not in _ARRIVING):
-                others[_identity(node)] = node._replace(state=State.CONDITIONAL, reason=_wait(known, sorted(answers)))
+                others[_identity(node)] = node._replace(state=State.CONDITIONAL, reason=_wait(known, sorted(granted)))
     return sent + [node for identity, node in others.items() if identity not in settled]
 
 
@@ -36,6 +38,7 @@ def _identity(node: Node) -> tuple[str, bool, bool]:
 
 
 def _wait(headless: Node | None, assumptions: list[Assumption]) -> Reason:
+    """Return the reason for a node that loads only under `assumptions`: the adapter's own, if it says so."""
     if headless and headless.reason.cause in _WAITING:
         return headless.reason
     answers = format_answers(assumptions, True)
@@ -44,24 +47,30 @@ def _wait(headless: Node | None, assumptions: list[Assumption]) -> Reason:
 
 
 def is_projects(project: Project, node: Node) -> bool:
+    """Return whether `node` belongs to the project, and not to a user, an administrator or a folder above."""
     return node.scope in PROJECT_SCOPES and paths.is_inside(node.path, project.root)
 
 
 def project_bytes(scenario: Scenario) -> int:
+    """Return how many bytes the project's own files send at the start."""
     sent = (node for node in scenario.graph.nodes if node.state is State.SENT)
     return sum(node.sent_bytes for node in sent if is_projects(scenario.project, node))
 
 
 @cached
 def is_personal(project: Project, path: str) -> bool:
-    """Whether a fresh clone lacks this file, or the target of this link."""
+    """Return whether a fresh clone lacks this file, a link on the way to it, or the target of this link."""
     if project.is_isolated:
         return False
-    own = paths.join(project.tree.resolve(paths.parent(path)), paths.name_of(path))
-    if not all(map(project.inventory.is_tracked, (own, project.tree.resolve(path)))):
+    if not paths.is_inside(path, project.root):
         return True
-    links = (folder for folder in paths.upwards(path, project.root) if project.tree.is_link(folder))
-    return not paths.is_inside(path, project.root) or any(
-        not project.inventory.is_tracked(paths.join(project.tree.resolve(paths.parent(link)), paths.name_of(link)))
-        for link in links
-    )
+    if not _is_entry_tracked(project, path) or not project.inventory.is_tracked(project.tree.resolve(path)):
+        return True
+    links = filter(project.tree.is_link, paths.upwards(path, project.root))
+    return not all(_is_entry_tracked(project, link) for link in links)
+
+
+def _is_entry_tracked(project: Project, path: str) -> bool:
+    """Return whether Git tracks `path` itself, which for a link is not its target."""
+    real_folder = project.tree.resolve(paths.parent(path))
+    return project.inventory.is_tracked(paths.join(real_folder, paths.name_of(path)))

@@ -13,6 +13,8 @@ from ctxtest.graph import Budget, Cause, Kind, Scope
 
 
 class Status(StrEnum):
+    """The verdict on an assertion. UNKNOWN means that it rests on something unstated or unreadable."""
+
     PASS = "PASS"
     FAIL = "FAIL"
     UNKNOWN = "UNKNOWN"
@@ -42,6 +44,8 @@ class Completeness(StrEnum):
 
 
 class Location(NamedTuple):
+    """A file, and a line in it where one is known."""
+
     path: str
     line: int | None = None
 
@@ -66,6 +70,8 @@ class Surface(NamedTuple):
 
 
 class Skill(NamedTuple):
+    """A skill that the agent considered."""
+
     name: str
     path: str
     scope: Scope
@@ -87,6 +93,8 @@ class Detail(NamedTuple):
 
 
 class Finding(NamedTuple):
+    """A fault that needs no contract to be seen, with all the agents and start folders that it affects."""
+
     code: Code
     severity: Severity
     message: str
@@ -105,10 +113,13 @@ class Finding(NamedTuple):
 
     @property
     def target(self) -> str | None:
+        """Return the agent that it affects, or None unless there is exactly one."""
         return self.targets[0] if len(self.targets) == 1 else None
 
 
 class Runtime(NamedTuple):
+    """A configured hook or MCP server, which may add context that a check cannot see."""
+
     label: str
     path: str
     line: int | None
@@ -132,6 +143,8 @@ class Inspection(NamedTuple):
 
 
 class Evidence(NamedTuple):
+    """A source or a skill that a verdict rests on."""
+
     path: str
     surface: Kind
     disposition: Disposition
@@ -163,10 +176,13 @@ class Trace(NamedTuple):
 
     @property
     def explanation(self) -> str:
+        """Return the sentences as one text."""
         return " ".join(self.sentences)
 
 
 class Difference(NamedTuple):
+    """A source or a skill that some of the targets get and others do not."""
+
     kind: str
     """surface or skill."""
     item: str
@@ -176,6 +192,8 @@ class Difference(NamedTuple):
 
 
 class Summary(NamedTuple):
+    """The counts of verdicts and findings. `allowed` counts the findings that the contract accepts."""
+
     passed: int
     failed: int
     unknown: int
@@ -185,6 +203,8 @@ class Summary(NamedTuple):
 
 
 class Report(NamedTuple):
+    """All that one check found."""
+
     project_root: str
     cwd: str
     task: str | None
@@ -204,5 +224,14 @@ class Report(NamedTuple):
 
     @property
     def exit_code(self) -> int:
-        warned = any(finding.severity is Severity.WARNING and finding.inside_root for finding in self.findings)
-        return int(self.summary.failed > 0 or (self.strict and (warned or self.summary.unknown > 0)))
+        """Return 1 if an assertion fails or, in a strict run, if one is unknown or the project has a warning."""
+        if self.summary.failed:
+            return 1
+        if self.strict and (self.summary.unknown or has_own_warning(self.findings)):
+            return 1
+        return 0
+
+
+def has_own_warning(findings: tuple[Finding, ...]) -> bool:
+    """Return whether a warning concerns the project's own files, which is what `--strict` fails on."""
+    return any(finding.severity is Severity.WARNING and finding.inside_root for finding in findings)

@@ -3,8 +3,7 @@
 from enum import StrEnum
 from typing import NamedTuple
 
-from ctxtest.findings import Severity
-from ctxtest.results.check import Finding, Status, Trace
+from ctxtest.results.check import Finding, Status, Trace, has_own_warning
 
 
 class ChangeType(StrEnum):
@@ -38,10 +37,13 @@ class Change(NamedTuple):
 
     @property
     def is_loss(self) -> bool:
+        """Return whether the agent now gets less of it."""
         return self.change in (ChangeType.LOST, ChangeType.CUT)
 
 
 class Size(NamedTuple):
+    """The bytes that the project sends in one start folder, before and after."""
+
     cwd: str
     before: int
     after: int
@@ -58,12 +60,16 @@ class ContextChange(NamedTuple):
 
 
 class VerdictChange(NamedTuple):
+    """An assertion whose verdict differs between the base and the work tree."""
+
     before: Status | None
     """Absent where the start folder is new."""
     after: Trace
 
 
 class Diff(NamedTuple):
+    """All that differs for the agents between a commit and the work tree."""
+
     project_root: str
     cwd: str
     base: str
@@ -77,7 +83,10 @@ class Diff(NamedTuple):
 
     @property
     def exit_code(self) -> int:
-        statuses = {verdict.after.status for verdict in self.verdicts}
-        warned = any(finding.severity is Severity.WARNING and finding.inside_root for finding in self.new_findings)
+        """Return 1 if an assertion now fails or, in a strict run, if one fell to UNKNOWN or a warning is new."""
+        if any(verdict.after.status is Status.FAIL for verdict in self.verdicts):
+            return 1
         doubted = any(each.after.status is Status.UNKNOWN and each.before is not Status.FAIL for each in self.verdicts)
-        return int(Status.FAIL in statuses or (self.strict and (warned or doubted)))
+        if self.strict and (doubted or has_own_warning(self.new_findings)):
+            return 1
+        return 0

@@ -26,6 +26,8 @@ class Part(NamedTuple):
 
 
 class Context(NamedTuple):
+    """What one agent gets in the start folder."""
+
     target: str
     refusal: str | None
     budgets: tuple[Budget, ...]
@@ -33,6 +35,8 @@ class Context(NamedTuple):
 
 
 class Shown(NamedTuple):
+    """What each target gets in the start folder."""
+
     project_root: str
     cwd: str
     targets: tuple[Context, ...]

@@ -14,6 +14,8 @@ class Step(NamedTuple):
 
 
 class Explanation(NamedTuple):
+    """Whether and why the subject reaches one agent."""
+
     target: str
     status: Status
     """PASS: it arrives. FAIL: it does not."""
@@ -26,6 +28,8 @@ class Explanation(NamedTuple):
 
 
 class Why(NamedTuple):
+    """The explanations of one text, file or skill, for each target."""
+
     project_root: str
     cwd: str
     kind: str
