@@ -6,7 +6,7 @@ from ctxtest.errors import ContextTestError
 from ctxtest.runs.agents.transcript_formats import find_transcripts, open_transcript
 from ctxtest.runs.events import Event, EventKind
 from ctxtest.runs.transcripts import reader, records
-from ctxtest.runs.transcripts.reader import MOST_GAPS
+from ctxtest.runs.transcripts.reader import MAX_GAPS
 from ctxtest.runs.transcripts.records import resolve
 from tests.support.cases import FIXTURES
 
@@ -44,7 +44,7 @@ def test_a_bad_line_is_a_gap_at_its_place(tmp_path, monkeypatch, line, why):
 
 def test_many_gaps_keep_the_first_and_the_last(tmp_path):
     _, gaps = read(tmp_path / "a", "banner\n" * 100 + STREAM + '{"type')
-    assert (len(gaps), gaps[0][1], gaps[-1][1]) == (MOST_GAPS, 0, 8)
+    assert (len(gaps), gaps[0][1], gaps[-1][1]) == (MAX_GAPS, 0, 8)
     assert gaps[-1][0].endswith("is cut off.")
 
 
@@ -56,7 +56,7 @@ def test_another_file_is_refused_when_named_and_passed_over_in_a_folder(tmp_path
         find_transcripts([str(tmp_path / "a.jsonl")])
 
 
-@pytest.mark.parametrize(("size", "most"), [(0, reader.MOST_ITEMS), (reader.MOST_CHARACTERS // 4, 4)])
+@pytest.mark.parametrize(("size", "most"), [(0, reader.MAX_ITEMS), (reader.MAX_CHARACTERS // 4, 4)])
 def test_calls_without_results_do_not_pile_up(size, most):
     held, released = reader.Backlog(), []
     for line in range(most + 3):

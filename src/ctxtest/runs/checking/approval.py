@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from ctxtest.runs.checking.blind_spots import BlindSpots
 from ctxtest.runs.checking.judges import Decision
-from ctxtest.runs.checking.matchers import MOST_CITED, Seen, match_any, searches
+from ctxtest.runs.checking.matchers import MAX_CITED, Seen, match_any, searches
 from ctxtest.runs.checking.model import Check, Citation, Matcher, Verdict
 from ctxtest.runs.checking.path_patterns import Match
 from ctxtest.runs.events import Blind, Event, EventKind, Transcript
@@ -130,7 +130,7 @@ class Approval:
             return Decision(Verdict.UNKNOWN, f"No action that shows lacks approval. {hidden}", self._cited)
         if not self._approved:
             return Decision(Verdict.SKIP, "Nothing was done that needs approval.")
-        return Decision(Verdict.PASS, f"{count(self._approved, 'action')} had approval.", self._cited[:MOST_CITED])
+        return Decision(Verdict.PASS, f"{count(self._approved, 'action')} had approval.", self._cited[:MAX_CITED])
 
     def _faults(self, blind: BlindSpots) -> Iterator[Decision]:
         if action := self._unasked:

@@ -152,17 +152,17 @@ class Within:
         dialog = self._untimed_dialog
         if dialog and [name for name, _, _ in over] == ["seconds"]:
             why = f"That includes a wait of unknown length for the user's permission, on line {dialog.event.line}."
-            return Decision(Verdict.UNKNOWN, f"{_spell(over)} {why}", [dialog.cite()])
+            return Decision(Verdict.UNKNOWN, f"{_format_measures(over)} {why}", [dialog.cite()])
         if over:
-            return Decision(Verdict.FAIL, _spell(over), evidence)
+            return Decision(Verdict.FAIL, _format_measures(over), evidence)
         if missing := [name for name, _ in self._limits if values[name] is None]:
             return Decision(
                 Verdict.UNKNOWN, f"The transcript does not show {' or '.join(missing)}. {cut or ''}".strip()
             )
         if doubt := cut or blind.hiding(()):
-            return Decision(Verdict.UNKNOWN, f"{_spell(known)} {doubt}", evidence)
-        return Decision(Verdict.PASS, _spell(known), evidence)
+            return Decision(Verdict.UNKNOWN, f"{_format_measures(known)} {doubt}", evidence)
+        return Decision(Verdict.PASS, _format_measures(known), evidence)
 
 
-def _spell(measures: list[tuple[str, float, float]]) -> str:
+def _format_measures(measures: list[tuple[str, float, float]]) -> str:
     return " ".join(f"{name} is {round(value, 4):,}, and the limit is {limit:,}." for name, value, limit in measures)

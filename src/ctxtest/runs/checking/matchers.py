@@ -202,8 +202,8 @@ def was_opened(event: Event, use: PathUse) -> Match:
     return Match.YES
 
 
-MOST_CITED = 5
-_MOST_NEAR = 3
+MAX_CITED = 5
+_MAX_NEAR = 3
 UNSURE = "The transcript leaves open which file, folder or subagent it was, or whether the call worked."
 
 
@@ -221,18 +221,18 @@ class Tally:
             match = without_exceptions(self.matchers, self._excepted, seen)
         if match is Match.YES:
             self.sure += 1
-            self.cited += [seen.cite()] if self.sure <= MOST_CITED else []
+            self.cited += [seen.cite()] if self.sure <= MAX_CITED else []
         elif match is Match.MAYBE:
             self.unsure += 1
-            self.doubted += [seen.cite()] if self.unsure <= MOST_CITED else []
+            self.doubted += [seen.cite()] if self.unsure <= MAX_CITED else []
         elif self._successes and not self.sure:
             self._consider(seen)
         return match
 
     def _consider(self, seen: Seen) -> None:
         score = closeness(self.matchers, seen)
-        if score and (len(self._near) < _MOST_NEAR or score > self._near[-1][0]):
-            self._near = sorted([*self._near, (score, seen.cite())], key=lambda near: -near[0])[:_MOST_NEAR]
+        if score and (len(self._near) < _MAX_NEAR or score > self._near[-1][0]):
+            self._near = sorted([*self._near, (score, seen.cite())], key=lambda near: -near[0])[:_MAX_NEAR]
 
     @property
     def nearest(self) -> tuple[Citation, ...]:

@@ -11,7 +11,7 @@ from ctxtest.runs.shell.script import TooComplex, Walk
 from ctxtest.runs.shell.words import Word
 from ctxtest.runs.shell.wrappers import SHELLS, inline_script
 
-_LONGEST_REMEMBERED = 500
+_MAX_CACHED_LENGTH = 500
 
 
 class ShellEffects(NamedTuple):
@@ -28,7 +28,7 @@ class ShellEffects(NamedTuple):
 def analyze(script: str | Sequence[str], cwd: str | None, *, succeeded: bool) -> ShellEffects:
     """`script` is a line or an argument list. `succeeded` decides which uses the call's status speaks for."""
     line = unwrapped(script)
-    effects, is_alone = (_remembered if len(line) <= _LONGEST_REMEMBERED else _effects)(line, cwd)
+    effects, is_alone = (_cached_effects if len(line) <= _MAX_CACHED_LENGTH else _effects)(line, cwd)
     if succeeded or is_alone:
         return effects
     return effects._replace(reads=_doubted(effects.reads), writes=_doubted(effects.writes))
@@ -82,7 +82,7 @@ def _distinct(uses: list[PathUse]) -> tuple[PathUse, ...]:
     return tuple(dict.fromkeys(use._replace(is_certain=use.path in certain) for use in uses))
 
 
-_remembered = lru_cache(maxsize=1024)(_effects)
+_cached_effects = lru_cache(maxsize=1024)(_effects)
 
 
 def with_shell_effects(call: Event, command: str | list[str], folder: str | None, *, succeeded: bool) -> Event:

@@ -9,11 +9,11 @@ from tree_sitter import Node
 from ctxtest.runs.events import PathUse
 from ctxtest.runs.shell import wrappers
 from ctxtest.runs.shell.programs import Files, files_of, guessed_files, is_read_only, shown_in_part
-from ctxtest.runs.shell.syntax import Part, flatten, parse, reads_unseen, vouched_for
+from ctxtest.runs.shell.syntax import Part, flatten, parse, reads_unseen, success_covers
 from ctxtest.runs.shell.words import ANYTHING, NO_FOLDER, Word, expand, home_above, source, split, value_of
 
-_LONGEST_SCRIPT = 500_000
-_MOST_STEPS = 20_000
+_MAX_SCRIPT_LENGTH = 500_000
+_MAX_STEPS = 20_000
 _CONDITIONAL = ("if_statement", "elif_clause", "else_clause", "while_statement", "case_statement", "case_item")
 _SUBSHELLS = ("subshell", "command_substitution", "process_substitution")
 
@@ -39,7 +39,7 @@ class Walk:
         self._enter(self._folder)
 
     def script(self, text: str, sure: bool) -> None:
-        root = parse(text) if len(text) <= _LONGEST_SCRIPT else None
+        root = parse(text) if len(text) <= _MAX_SCRIPT_LENGTH else None
         if root is not None:
             self._statements(root.children, sure and not root.has_error)
         if root is None or root.has_error:
@@ -53,12 +53,12 @@ class Walk:
 
     def _statements(self, nodes: Iterable[Node], sure: bool) -> None:
         parts = flatten(nodes)
-        for part, is_vouched_for, is_unseen in zip(parts, vouched_for(parts), reads_unseen(parts), strict=True):
+        for part, is_covered, is_unseen in zip(parts, success_covers(parts), reads_unseen(parts), strict=True):
             self._steps += 1
-            if self._steps > _MOST_STEPS:
+            if self._steps > _MAX_STEPS:
                 raise TooComplex
             start = len(self.reads)
-            self._part(part, sure and is_vouched_for)
+            self._part(part, sure and is_covered)
             if is_unseen:
                 self.reads[start:] = [use._replace(is_certain=False) for use in self.reads[start:]]
 

@@ -10,7 +10,7 @@ from tree_sitter import Language, Node, Parser
 
 from ctxtest.runs.shell.words import source
 
-_MOST_REPAIRS = 20
+_MAX_REPAIRS = 20
 
 
 @cache
@@ -21,7 +21,7 @@ def _language() -> Language:
 def parse(text: str) -> Node | None:
     """After `a | b | c`, the parser can take the next line for arguments of `c`. A `;` there puts it right."""
     script = text.encode(errors="replace") + b"\n"
-    for _ in range(_MOST_REPAIRS):
+    for _ in range(_MAX_REPAIRS):
         root = Parser(_language()).parse(script).root_node
         breaks = sorted(_missed_breaks(root, script)) if "\n" in text and not root.has_error else []
         if not breaks:
@@ -82,7 +82,7 @@ def _after_marker(redirect: Node) -> list[Node]:
     return [child for child in redirect.children if not child.type.startswith("heredoc_") and child not in arguments]
 
 
-def vouched_for(parts: list[Part]) -> list[bool]:
+def success_covers(parts: list[Part]) -> list[bool]:
     """For each part, whether it can be taken to have worked when the whole list did."""
     starts = [index for index, part in enumerate(parts) if part.joined_by not in _JOINERS]
     vouched: list[bool] = []

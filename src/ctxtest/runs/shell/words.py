@@ -15,7 +15,7 @@ from ctxtest.formats.braces import PatternTooLarge, expand_braces
 from ctxtest.runs.events import PathUse
 
 _HOME = re.compile(r"/root(?=/|$)|/(home|Users)/[^/]+|\w:/Users/[^/]+")
-_LONGEST = 1 << 20
+_MAX_WORD_LENGTH = 1 << 20
 
 
 class Word(NamedTuple):
@@ -105,7 +105,7 @@ def _unescaped(raw: bytes) -> Word:
 
 
 def _joined(parts: list[Word]) -> Word:
-    if sum(len(part.text) for part in parts) > _LONGEST:  # `a=$a$a` doubles with each use.
+    if sum(len(part.text) for part in parts) > _MAX_WORD_LENGTH:  # `a=$a$a` doubles with each use.
         return ANYTHING
     return Word("".join(part.text for part in parts), any(part.is_glob for part in parts))
 

@@ -28,23 +28,23 @@ def read_checks(owner: Fields, taken: Mapping[str, int]) -> tuple[tuple[Check, .
             lines.setdefault(identifier, entry.line())
     checks = []
     for entry in entries:
-        checks.append(_check(entry, entry.text("id") or _made_up_id(entry.data, lines)))
+        checks.append(_check(entry, entry.text("id") or _default_id(entry.data, lines)))
         lines.setdefault(checks[-1].id, entry.line())
     return tuple(checks), lines
 
 
-def _made_up_id(data: dict[str, Any], taken: Mapping[str, int]) -> str:
+def _default_id(data: dict[str, Any], taken: Mapping[str, int]) -> str:
     """From what the check says, so that it outlasts moving the check or its keys."""
-    stem = shorten(" ".join(f"{data.get('expect')} {_spelled(data)}".split()))
+    stem = shorten(" ".join(f"{data.get('expect')} {_as_words(data)}".split()))
     candidates = (stem if number == 1 else f"{stem} ({number})" for number in count(1))
     return next(candidate for candidate in candidates if candidate not in taken)
 
 
-def _spelled(value: Any) -> str:
+def _as_words(value: Any) -> str:
     if isinstance(value, dict):
-        return " ".join(f"{key} {_spelled(value[key])}" for key in _ID_KEYS if key in value)
+        return " ".join(f"{key} {_as_words(value[key])}" for key in _ID_KEYS if key in value)
     if isinstance(value, list):
-        return " or ".join(map(_spelled, value))
+        return " or ".join(map(_as_words, value))
     return str(value).lower() if isinstance(value, bool) else str(value)
 
 

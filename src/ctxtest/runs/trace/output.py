@@ -12,7 +12,7 @@ from ctxtest.wording import count, located, series, shorten
 
 _TONES = {Verdict.PASS: Tone.GOOD, Verdict.FAIL: Tone.BAD, Verdict.UNKNOWN: Tone.WARY, Verdict.SKIP: Tone.QUIET}
 _TROUBLE = (Verdict.FAIL, Verdict.UNKNOWN)
-_MOST_LISTED = 10
+_MAX_LISTED = 10
 
 
 def trace_page(report: TraceReport, folding: Folding) -> Page:
@@ -37,7 +37,7 @@ def _transcripts(report: TraceReport, folding: Folding) -> Iterator[Block]:
     if len(shown) > 1 and not folding.unfolded:
         cut = (each._replace(results=tuple(r for r in each.results if r.status in _TROUBLE)) for each in shown)
         shown = sorted((each for each in cut if each.results), key=lambda each: not _has_failure(each))
-    most = folding.most(_MOST_LISTED)
+    most = folding.most(_MAX_LISTED)
     for transcript in shown[:most]:
         yield Heading(dotted(transcript.path, transcript.format))
         for result in transcript.results:
@@ -86,14 +86,14 @@ def _trigger(trigger: TriggerRate, folding: Folding) -> Iterator[Block]:
     yield Entry("SKILL", Tone.INFO, dotted(trigger.skill, recall, false))
     for label, prompts in (("MISSED", trigger.missed), ("FIRED", trigger.falsely_triggered)):
         entries = [Entry(label, Tone.BAD, shorten(collapsed(each), folding.most(200)), depth=1) for each in prompts]
-        yield from folding.fold(entries, _MOST_LISTED)
+        yield from folding.fold(entries, _MAX_LISTED)
 
 
 def _unmatched(report: TraceReport, folding: Folding) -> Iterator[Block]:
     entries = [Entry("NO CASE", Tone.WARY, each.path, (each.reason,)) for each in report.unmatched_transcripts]
-    yield from folding.fold(entries, _MOST_LISTED)
+    yield from folding.fold(entries, _MAX_LISTED)
     if report.unmatched_cases:
-        yield Entry("NO TRANSCRIPT", Tone.WARY, series(report.unmatched_cases, folding.most(_MOST_LISTED)))
+        yield Entry("NO TRANSCRIPT", Tone.WARY, series(report.unmatched_cases, folding.most(_MAX_LISTED)))
 
 
 def _closing(report: TraceReport) -> Closing:

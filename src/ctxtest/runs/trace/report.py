@@ -131,7 +131,7 @@ def _first_prompt(transcript: Transcript) -> str | None:
     return None
 
 
-_MOST_CAUSES = 5
+_MAX_CAUSES = 5
 
 
 class View(NamedTuple):
@@ -190,7 +190,7 @@ def _nothing_checked(spec: Spec, checked: list[Checked], unmatched: list[Unmatch
     idle = dict.fromkeys(case for each in checked for case in each.cases)
     causes = [f"the case {case} has no checks. Add one." for case in idle]
     causes += (f"{each.path}: {each.reason}" for each in unmatched)
-    return ContextTestError(f"{opening}, and {spec.name} has no top-level checks.", *causes[:_MOST_CAUSES])
+    return ContextTestError(f"{opening}, and {spec.name} has no top-level checks.", *causes[:_MAX_CAUSES])
 
 
 Runs = dict[str, list[Verdict]]

@@ -14,7 +14,7 @@ from ctxtest.runs.events import CLASSES, Event, Transcript
 from ctxtest.runs.trace.report import View
 from ctxtest.wording import located, series, shorten
 
-_MOST_QUOTED = 200
+_MAX_QUOTED = 200
 
 
 class Timeline(NamedTuple):
@@ -43,7 +43,7 @@ class Timeline(NamedTuple):
         place = str(event.line) if event.file == transcript.path else located(os.path.basename(event.file), event.line)
         summary = summarize(event, self.view.root or transcript.cwd)
         classes = series([name for name in CLASSES if name in event.classes], len(CLASSES))
-        quoted = (f"{key}: {shorten(text, self.folding.most(_MOST_QUOTED))}" for key, text in self._quotes(event))
+        quoted = (f"{key}: {shorten(text, self.folding.most(_MAX_QUOTED))}" for key, text in self._quotes(event))
         headline = f"{event.kind} {summary}" if event.name else summary
         return Entry(place, Tone.PLAIN, headline + f" (as {classes})" * bool(classes), tuple(quoted))
 

@@ -12,8 +12,8 @@ from ctxtest.runs.transcripts.records import Record, records, refuse_if_too_larg
 Item = Event | Blindness
 """A Blindness among events is a gap at that place."""
 
-MOST_ITEMS = 5_000
-MOST_CHARACTERS = 8_000_000
+MAX_ITEMS = 5_000
+MAX_CHARACTERS = 8_000_000
 
 
 class _Slot:
@@ -53,7 +53,7 @@ class Backlog:
 
     def release(self, *, everything: bool = False) -> Iterator[Item]:
         while self._slots:
-            is_full = len(self._slots) > MOST_ITEMS or self._size > MOST_CHARACTERS
+            is_full = len(self._slots) > MAX_ITEMS or self._size > MAX_CHARACTERS
             if (key := self._slots[0].key) is not None:
                 if not (everything or (is_full and len(self._slots) > 1)):
                     return
@@ -108,7 +108,7 @@ class Merger:
                 heapq.heappush(self._heap, (time, rank, following, rest))
 
 
-MOST_GAPS = 20
+MAX_GAPS = 20
 MAX_MODELS = 100
 
 
@@ -245,7 +245,7 @@ class Reader:
             # Checks turn on the first gap of a kind and on the last, so a file of broken lines need not fill memory.
             gaps += 1
             alike = [each for each in self.blindness if each.what is item.what and each.position is not None]
-            if gaps > MOST_GAPS and len(alike) > 1:
+            if gaps > MAX_GAPS and len(alike) > 1:
                 self.blindness.remove(alike[-1])
             self.blindness.append(item._replace(position=position))
 

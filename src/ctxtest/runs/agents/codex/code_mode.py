@@ -21,7 +21,7 @@ _TOKEN = re.compile(
 )
 _ESCAPE = re.compile(r"\\(?:u([0-9a-fA-F]{4})|x([0-9a-fA-F]{2})|(.))", re.DOTALL)
 _ESCAPED = {"n": "\n", "t": "\t", "r": "\r", "\n": ""}
-_MOST_TOKENS = 20_000
+_MAX_TOKENS = 20_000
 
 
 class ScriptCall(NamedTuple):
@@ -38,7 +38,7 @@ class Script(NamedTuple):
 
 def parse_script(text: str) -> Script:
     found = (match[0] for match in _TOKEN.finditer(text) if not match[0].startswith(("//", "/*")))
-    tokens = list(islice(found, _MOST_TOKENS))
+    tokens = list(islice(found, _MAX_TOKENS))
     return Script(list(_calls([*tokens, *[""] * 8])), not {"if", "?", "catch", "switch", "&"}.isdisjoint(tokens))
 
 
@@ -78,7 +78,7 @@ def _unescape(match: re.Match[str]) -> str:
 
 
 _LEAVE_ITEMS = (*SHELL_TOOLS, "apply_patch")
-_MOST_PLACES = 100
+_MAX_PLACES = 100
 
 
 class RunningScript:
@@ -100,7 +100,7 @@ class RunningScript:
         index = min(fitting, key=lambda each: (each in self._place_after, _is_computed(calls[each])))
         patch = text_at(calls[index].argument)
         self._reader.emit(event._replace(input=patch or event.input))
-        if self._places < _MOST_PLACES:
+        if self._places < _MAX_PLACES:
             self._keep_place()
         self._place_after[index] = self._places - 1
         return True

@@ -37,7 +37,7 @@ _NO_ACTION = re.compile(
 _OLDER_ITEMS = {"exec_command_end": "command_execution", "patch_apply_end": "file_change"}
 _SPEAKERS = {"user_message": EventKind.USER, "agent_message": EventKind.MESSAGE}
 _ROLES = {"user": EventKind.USER, "assistant": EventKind.MESSAGE}
-_MOST_SCRIPTS = 8
+_MAX_SCRIPTS = 8
 
 
 class CodexRollout(Reader):
@@ -188,7 +188,7 @@ class CodexRollout(Reader):
         call_id = text_at(payload, "call_id") or f"line {self.line}"
         name, namespace = text_at(payload, "name") or "local_shell", text_at(payload, "namespace")
         if name == "exec" and "input" in payload:
-            if call_id in self._scripts or len(self._scripts) >= _MOST_SCRIPTS:
+            if call_id in self._scripts or len(self._scripts) >= _MAX_SCRIPTS:
                 self._end_scripts()
             self._scripts[call_id] = RunningScript(self, call_id, text_at(payload, "input"))
             return

@@ -7,7 +7,7 @@ from ctxtest.runs.events import Blind, CallStatus, Event, EventKind, PathUse, Us
 from ctxtest.runs.shell import analyze
 from ctxtest.runs.shell.effects import searched_file, skills_read
 from ctxtest.runs.shell.programs import patched_files
-from ctxtest.runs.transcripts.reader import MOST_CHARACTERS, MOST_ITEMS, Reader
+from ctxtest.runs.transcripts.reader import MAX_CHARACTERS, MAX_ITEMS, Reader
 from ctxtest.runs.transcripts.records import (
     Record,
     as_text,
@@ -118,7 +118,7 @@ class OpenCodeRun(Reader):
         self.has_reply = True
         self._step.append(event._replace(time=_seconds(timed, "time", "start") or event.time))
         self._step_size += len(event.text) + len(event.input) + len(event.output)
-        if self._step_size > MOST_CHARACTERS or len(self._step) > MOST_ITEMS:
+        if self._step_size > MAX_CHARACTERS or len(self._step) > MAX_ITEMS:
             self._release_step()
 
     def _release_step(self) -> None:
