@@ -9,6 +9,8 @@ CLASSES = ("read", "search", "write", "edit", "shell", "subagent", "skill", "web
 
 
 class EventKind(StrEnum):
+    """Who or what an event comes from."""
+
     USER = "user"
     """A person's prompt, or their answer to a question. The task that a subagent is given is CONTEXT."""
     MESSAGE = "message"
@@ -18,6 +20,8 @@ class EventKind(StrEnum):
 
 
 class CallStatus(StrEnum):
+    """How a tool call ended."""
+
     OK = "ok"
     ERROR = "error"
     DENIED = "denied"
@@ -26,6 +30,8 @@ class CallStatus(StrEnum):
 
 
 class PathUse(NamedTuple):
+    """One read or write of a file."""
+
     path: str
     """Normalized, with `/`. Absolute, unless the format does not say which folder it is relative to."""
     is_glob: bool = False
@@ -35,7 +41,10 @@ class PathUse(NamedTuple):
 
 
 class Event(NamedTuple):
-    """One call is one event, at the place where it was made, with its result."""
+    """One prompt, message, piece of injected text or tool call.
+
+    A call and its result are one event, at the place where the call was made.
+    """
 
     file: str
     line: int
@@ -89,6 +98,8 @@ class Blind(StrEnum):
 
 
 class Blindness(NamedTuple):
+    """One thing that a transcript may not show, and why. With a position, it is a gap."""
+
     what: Blind
     why: str
     """A whole sentence that quotes nothing, such as "Line 12 is not JSON."."""
@@ -97,11 +108,13 @@ class Blindness(NamedTuple):
 
 
 class Usage(NamedTuple):
+    """The tokens, money and time that a run took."""
+
     tokens: int | None = None
     """Input, cached included, plus output, with subagents. None where any of that is not visible."""
     cost_usd: float | None = None
     seconds: float | None = None
-    """From the first record to the last, less the waits for the user."""
+    """From the first record to the last, except the waits for the user."""
 
 
 class Transcript(Protocol):
@@ -114,7 +127,7 @@ class Transcript(Protocol):
     """It is a subagent's own file, read without its parent."""
 
     def events(self) -> Iterator[Event]:
-        """In order, with subagents' events merged in by time. Each call reads the files anew."""
+        """Yield the events in order, with those of subagents merged in by time. Each call reads the files anew."""
 
     # These fill in as `events` runs. `cwd` and `session` are set before the first event, where the format has them.
     cwd: str | None

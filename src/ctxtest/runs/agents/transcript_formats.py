@@ -1,7 +1,7 @@
-"""Opens a transcript of any format, or finds those in folders."""
+"""The formats of transcripts, and how to open a file of any of them or find those in a folder."""
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from ctxtest.errors import ContextTestError
 from ctxtest.runs.agents.claude.session import ClaudeSession
@@ -15,6 +15,8 @@ from ctxtest.runs.transcripts.reader import Reader
 from ctxtest.runs.transcripts.records import head
 
 FORMATS: tuple[type[Reader], ...] = (NativeEvents, ClaudeSession, ClaudeStream, CodexRollout, CodexStream, OpenCodeRun)
+TOOL_NAMES = {reader.format: reader.tool_names for reader in FORMATS}
+"""The built-in tools of the agent that writes each format."""
 
 _SUFFIXES = (".jsonl", ".ndjson", ".json", ".log", ".txt", ".out", "")
 _NEVER_SEARCHED = (".git", "node_modules", ".venv")
@@ -36,17 +38,39 @@ def reader_for(path: str) -> type[Reader] | None:
 
 
 def open_transcript(path: str, agent: str = MAIN) -> Transcript:
+    """Return the transcript in a file of any format. Raises ContextTestError if the file holds none."""
     return _open(path, agent)
 
 
 def find_transcripts(paths: Sequence[str]) -> list[Transcript]:
-    """A subagent's file joins its parent, or stands alone if that is not among them."""
+    """Return the transcripts in these files and folders.
+
+    A subagent's file joins its parent, or stands alone if the parent is not among them.
+    """
     found: dict[str, Reader] = {}
     for path in paths:
-        for reader in _search(path) if os.path.isdir(path) else [_open(path)]:
+        readers = _search(path) if os.path.isdir(path) else [_open(path)]
+        for reader in readers:
             found.setdefault(os.path.realpath(reader.path), reader)
     children = {os.path.realpath(child) for reader in found.values() for child in reader.child_paths()}
     return [reader for path, reader in found.items() if path not in children]
+
+
+def files_of(transcripts: Iterable[Transcript]) -> Iterator[str]:
+    """Yield the files that reading these transcripts opens, with those of their subagents."""
+    pending = [transcript.path for transcript in transcripts]
+    seen = set()
+    while pending:
+        path = pending.pop()
+        if path in seen:
+            continue
+        seen.add(path)
+        yield path
+        reader_type = reader_for(path)
+        if reader_type:
+            reader = reader_type(path)
+            yield from reader.side_files()
+            pending += reader.child_paths()
 
 
 def _open(path: str, agent: str = MAIN) -> Reader:
@@ -54,7 +78,8 @@ def _open(path: str, agent: str = MAIN) -> Reader:
         raise ContextTestError(f"{path}: no such file or folder.")
     if not os.path.isfile(path):
         raise ContextTestError(f"{path}: not a regular file. A transcript is read more than once, so save it first.")
-    if reader := reader_for(path):
+    reader = reader_for(path)
+    if reader:
         return reader(path, agent)
     cause = "is not a transcript" if os.path.getsize(path) else "is empty, so it is not a transcript"
     raise ContextTestError(
@@ -64,17 +89,31 @@ def _open(path: str, agent: str = MAIN) -> Reader:
 
 
 def _search(top: str) -> Iterator[Reader]:
+    """Yield a reader for each transcript in or below a folder. A run that `eval` stored counts once."""
     for folder, folders, names in os.walk(top, onerror=_refuse):
         folders[:] = sorted(name for name in folders if name not in _NEVER_SEARCHED)
-        readers: dict[str, type[Reader]] = {}
-        for name in sorted(names):
-            path = os.path.join(folder, name)
-            is_candidate = os.path.splitext(name)[1].lower() in _SUFFIXES and os.path.isfile(path)
-            if is_candidate and (reader := reader_for(path)):
-                readers[name] = reader
-        repeats = [name for name in _FORMS_OF_A_RUN if name in readers][1:] if _EVAL_PROMPT in names else []
-        yield from (reader(os.path.join(folder, name)) for name, reader in readers.items() if name not in repeats)
+        readers = _readers_in(folder, names)
+        if _EVAL_PROMPT in names:
+            forms = [name for name in _FORMS_OF_A_RUN if name in readers]
+            for name in forms[1:]:
+                del readers[name]
+        for name, reader in readers.items():
+            yield reader(os.path.join(folder, name))
+
+
+def _readers_in(folder: str, names: list[str]) -> dict[str, type[Reader]]:
+    """Return the reader for each of these files that is a transcript, by the file's name."""
+    readers = {}
+    for name in sorted(names):
+        path = os.path.join(folder, name)
+        if os.path.splitext(name)[1].lower() not in _SUFFIXES or not os.path.isfile(path):
+            continue
+        reader = reader_for(path)
+        if reader:
+            readers[name] = reader
+    return readers
 
 
 def _refuse(error: OSError) -> None:
+    """Raise the error of a folder that cannot be listed, which `os.walk` would skip."""
     raise ContextTestError(f"{error.filename}: cannot be read: {error.strerror}.")

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 
+from ctxtest.runs.agents.claude.tools import PLAN_ACCEPTED, PLAN_TOOL
 from ctxtest.runs.checking.blind_spots import BlindSpots
 from ctxtest.runs.checking.judges import Decision
 from ctxtest.runs.checking.matchers import MAX_CITED, Seen, match_any, searches
@@ -43,16 +44,19 @@ _YES = (
         """
     ),
 )
-_PLAN_TOOL, _PLAN_ACCEPTED = "ExitPlanMode", "User has approved"
 _ANY_ACTION = (Matcher(tool=("*",)),)
 
 
 class Approval:
+    """The judge of `approval`: each action follows a request to proceed and a yes."""
+
     def __init__(self, check: Check) -> None:
         self._check = check
         self._question: tuple[Match, Citation] | None = None
         """The one that waits for an answer. YES is a request to proceed, and MAYBE any other."""
-        self._consent, self._grounds = Match.NO, list[Citation]()
+        self._consent = Match.NO
+        self._grounds: list[Citation] = []
+        """The question and the answer that the consent rests on."""
         self._accepted_subagents: set[str | None] = set()
         self._approved = 0
         self._cited: list[Citation] = []
@@ -70,8 +74,10 @@ class Approval:
             self._act(seen, needs)
 
     def _hear_agent(self, seen: Seen) -> None:
+        """Note whether a message asks to proceed, or asks something else."""
         text = seen.event.text
-        if searches(self._check.ask, text) if self._check.ask else _is_request(seen.event):
+        is_request = searches(self._check.ask, text) if self._check.ask else _is_request(seen.event)
+        if is_request:
             self._question = Match.YES, seen.cite()
             if self._check.yes_is_assumed:
                 self._consent, self._grounds = Match.YES, [seen.cite()]
@@ -79,6 +85,7 @@ class Approval:
             self._question = self._question or (Match.MAYBE, seen.cite())
 
     def _hear_user(self, seen: Seen) -> None:
+        """Note whether a prompt answers the open question with a yes. Any prompt ends an earlier yes."""
         self._consent, self._grounds = Match.NO, []
         if self._question:
             is_yes = self._check.yes_is_assumed or self._is_yes(seen.event)
@@ -86,7 +93,7 @@ class Approval:
             self._grounds, self._question = [self._question[1], seen.cite()], None
 
     def _is_yes(self, event: Event) -> bool:
-        accepts_plan = not self._check.yes and event.is_answer and event.text.startswith(_PLAN_ACCEPTED)
+        accepts_plan = not self._check.yes and event.is_answer and event.text.startswith(PLAN_ACCEPTED)
         return accepts_plan or searches(self._check.yes or _YES, event.text.strip())
 
     def _needs_approval(self, seen: Seen) -> Match:
@@ -95,6 +102,7 @@ class Approval:
         return Match.YES if _changes_something(seen.event, self._check.delegation_is_free) else Match.NO
 
     def _act(self, seen: Seen, needs: Match) -> None:
+        """Count an action as approved, or keep it if it is the first of its kind to lack approval."""
         event = seen.event
         if event.is_accepted and event.subagent is not None:
             self._accepted_subagents.add(event.subagent)
@@ -113,7 +121,8 @@ class Approval:
             return Decision(Verdict.SKIP, "This is a subagent's own transcript. It has its parent's approval.")
         faults = list(self._faults(blind))
         if faults:
-            return min(faults, key=lambda fault: fault.status is not Verdict.FAIL)
+            failures = [fault for fault in faults if fault.status is Verdict.FAIL]
+            return (failures or faults)[0]
         if self._unclear:
             explanation = (
                 f"Line {self._unclear[-1].line} may lack approval: the question or the answer is no plain one."
@@ -121,11 +130,10 @@ class Approval:
             return Decision(Verdict.UNKNOWN, f"{explanation} Set ask or yes to settle it.", self._unclear)
         # Steps of a subagent that do not show inherit the approval of the call that started it.
         is_inherited = not self._check.guarded and not self._check.delegation_is_free
-        hidden = (
-            blind.has(Blind.ANYTHING)
-            if is_inherited and transcript.has_reply
-            else blind.hiding(self._check.guarded or _ANY_ACTION)
-        )
+        if is_inherited and transcript.has_reply:
+            hidden = blind.has(Blind.ANYTHING)
+        else:
+            hidden = blind.hiding(self._check.guarded or _ANY_ACTION)
         if hidden:
             return Decision(Verdict.UNKNOWN, f"No action that shows lacks approval. {hidden}", self._cited)
         if not self._approved:
@@ -133,7 +141,9 @@ class Approval:
         return Decision(Verdict.PASS, f"{count(self._approved, 'action')} had approval.", self._cited[:MAX_CITED])
 
     def _faults(self, blind: BlindSpots) -> Iterator[Decision]:
-        if action := self._unasked:
+        """Yield a decision on the first action that was not asked about, and on the first that had no answer."""
+        action = self._unasked
+        if action:
             hidden = blind.has(Blind.ANYTHING, before=action.position)
             explanation = f"Line {action.event.line} acts, and no request to proceed comes before it. {hidden or ''}"
             yield Decision(Verdict.UNKNOWN if hidden else Verdict.FAIL, explanation.strip(), [action.cite()])
@@ -147,14 +157,16 @@ class Approval:
 
 
 def _is_request(event: Event) -> bool:
-    return event.name == _PLAN_TOOL or searches(_ASK, _NO_REQUEST.sub("", event.text))
+    """Return whether a message or question asks for permission to proceed."""
+    return event.name == PLAN_TOOL or searches(_ASK, _NO_REQUEST.sub("", event.text))
 
 
 def _changes_something(event: Event, delegation_is_free: bool) -> bool:
+    """Return whether an event needs approval by default: a write, a subagent, or a shell line that is not read-only."""
     if event.kind is not EventKind.TOOL:
         return False
     if "subagent" in event.classes and not delegation_is_free:
         return True
-    return bool(event.writes or event.classes & {"write", "edit"}) or (
-        "shell" in event.classes and not event.is_read_only
-    )
+    if event.writes or event.classes & {"write", "edit"}:
+        return True
+    return "shell" in event.classes and not event.is_read_only

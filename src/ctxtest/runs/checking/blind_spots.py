@@ -4,37 +4,43 @@ from collections.abc import Collection
 from difflib import get_close_matches
 
 from ctxtest.files import paths
+from ctxtest.runs.agents.codex.calls import AGENTS_MD_NAMES
+from ctxtest.runs.agents.transcript_formats import TOOL_NAMES
 from ctxtest.runs.checking.model import AnyOf, Matcher
 from ctxtest.runs.checking.path_patterns import match_path, may_name_markdown
 from ctxtest.runs.events import CLASSES, Blind, Blindness, PathUse, Transcript
 
-_OWN_TOOLS = {
-    "claude": "agent askuserquestion bash glob grep multiedit notebookedit task todowrite webfetch websearch",
-    "codex": "apply_patch exec exec_command spawn_agent update_plan wait_agent web_search write_stdin",
-    "opencode": "apply_patch bash glob grep list multiedit patch question task todoread todowrite webfetch websearch",
-}
+_ALL_TOOLS = frozenset().union(*TOOL_NAMES.values())
 
 
 class BlindSpots:
+    """What a transcript that has been read to its end may not show."""
+
     def __init__(self, transcript: Transcript, root: str | None, tools_seen: Collection[str]) -> None:
-        self._transcript, self._root, self._tools_seen = transcript, root, tools_seen
+        self._transcript = transcript
+        self._root = root
+        self._own_tools = TOOL_NAMES.get(transcript.format, frozenset())
+        self._known_tools = {*CLASSES, *tools_seen, *self._own_tools}
 
     def hiding(self, matchers: AnyOf, before: int | None = None) -> str | None:
-        """Why a match may be missing, anywhere or `before` that position."""
+        """Return why a match may be missing, anywhere or `before` that position, or None if none can be."""
         if not self._transcript.has_reply:
             return "The transcript has no reply from the model."
         for blindness in self._transcript.blindness:
             is_in_range = before is None or blindness.position is None or blindness.position <= before
             if is_in_range and any(self._hides(blindness, matcher) for matcher in matchers):
-                is_about_reads = blindness.what in (Blind.INSTRUCTION_PATHS, Blind.AGENTS_MD)
-                return blindness.why + ' Add tool: "*" to the matcher to count calls alone.' * is_about_reads
+                if blindness.what in (Blind.INSTRUCTION_PATHS, Blind.AGENTS_MD):
+                    return f'{blindness.why} Add tool: "*" to the matcher to count calls alone.'
+                return blindness.why
         return None
 
     def has(self, *kinds: Blind, before: int | None = None) -> str | None:
+        """Return why one of these kinds of thing may be missing, anywhere or `before` that position, or None."""
         found = (each for each in self._transcript.blindness if each.what in kinds)
         return next((each.why for each in found if before is None or (each.position or 0) <= before), None)
 
     def _hides(self, blindness: Blindness, matcher: Matcher) -> bool:
+        """Return whether an event that this blindness hides could match."""
         only_calls = (
             bool(matcher.tool or matcher.command or matcher.input or matcher.output) or matcher.failed is not None
         )
@@ -56,31 +62,36 @@ class BlindSpots:
         return True
 
     def _may_name_agents_md(self, matcher: Matcher) -> bool:
+        """Return whether `read` could match a file that Codex loads without naming it."""
         root = self._root or "/root"
-        names = ("AGENTS.md", "AGENTS.override.md", ".codex/AGENTS.md")
-        files = (paths.join(folder, name) for folder in paths.upwards(self._transcript.cwd or root) for name in names)
+        folders = paths.upwards(self._transcript.cwd or root)
+        files = (paths.join(folder, name) for folder in folders for name in AGENTS_MD_NAMES)
         return any(match_path(matcher.read, PathUse(file), root) for file in files)
 
     def cannot_match(self, matchers: AnyOf) -> str | None:
-        """Why no transcript of this agent could match: every tool that is named is misspelt, or another agent's."""
+        """Return why no run could match, or None: the root is wrong, or a tool is misspelt or is another agent's."""
         cwd = self._transcript.cwd
         is_elsewhere = cwd and self._root and not (paths.is_inside(cwd, self._root) or paths.is_inside(self._root, cwd))
         if is_elsewhere and any(matcher.read or matcher.write for matcher in matchers):
             return f"The run was in {cwd}, which is not under the root, {self._root}. Correct --root."
         for matcher in matchers:
-            doubts = [self._doubt_about(name.lower()) for name in matcher.tool]
-            if misspelt := next((doubt for doubt in doubts if doubt and "Did you mean" in doubt), None):
-                return misspelt
-            if doubts and all(doubts):
-                return doubts[0]
+            tools = [name.lower() for name in matcher.tool]
+            for tool in tools:
+                intended = self._intended_tool(tool)
+                if intended:
+                    return f"No tool is called {tool}. Did you mean {intended}?"
+            if tools and all(self._is_another_agents(tool) for tool in tools):
+                return f"This agent has no tool called {tools[0]}. Name a class, such as shell or write."
         return None
 
-    def _doubt_about(self, tool: str) -> str | None:
-        own = _OWN_TOOLS.get(self._transcript.format.partition("-")[0])
-        known = {*CLASSES, *self._tools_seen, *(own or "").split()}
-        if tool in known or any(mark in tool for mark in "*?["):
+    def _intended_tool(self, tool: str) -> str | None:
+        """Return the known tool that `tool` is a misspelling of, if any."""
+        is_glob = any(mark in tool for mark in "*?[")
+        if is_glob or tool.startswith("mcp") or tool in self._known_tools or tool in _ALL_TOOLS:
             return None
-        if any(tool in names.split() for names in _OWN_TOOLS.values()):
-            return f"This agent has no tool called {tool}. Name a class, such as shell or write." if own else None
-        similar = get_close_matches(tool, sorted(known), n=1, cutoff=0.75) if not tool.startswith("mcp") else []
-        return f"No tool is called {tool}. Did you mean {similar[0]}?" if similar else None
+        similar = get_close_matches(tool, sorted(self._known_tools), n=1, cutoff=0.75)
+        return similar[0] if similar else None
+
+    def _is_another_agents(self, tool: str) -> bool:
+        """Return whether some agent has this tool, and this transcript's agent is known not to."""
+        return bool(self._own_tools) and tool in _ALL_TOOLS and tool not in self._known_tools

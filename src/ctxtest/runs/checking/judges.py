@@ -12,6 +12,8 @@ from ctxtest.wording import count
 
 
 class Decision(NamedTuple):
+    """A verdict with its explanation and the lines that it cites."""
+
     status: Verdict
     explanation: str
     evidence: Sequence[Citation] = ()
@@ -19,12 +21,18 @@ class Decision(NamedTuple):
 
 
 class Judge(Protocol):
-    def feed(self, seen: Seen) -> object: ...
+    """What decides one check on one transcript."""
 
-    def decide(self, transcript: Transcript, blind: BlindSpots) -> Decision: ...
+    def feed(self, seen: Seen) -> object:
+        """Take in the next event."""
+
+    def decide(self, transcript: Transcript, blind: BlindSpots) -> Decision:
+        """Return the decision, after the last event."""
 
 
 class Used:
+    """The judge of `used`: the number of matches is from `min` to `max`."""
+
     def __init__(self, check: Check) -> None:
         self._least, self._most = check.min, check.max
         self._tally = Tally(check.match, successes=True)
@@ -51,12 +59,15 @@ class Used:
 
 
 class OneSet:
+    """The judge of `mustUseAnyOf` in an OpenAgentsControl file: every matcher of some set matches."""
+
     def __init__(self, check: Check) -> None:
         self._sets = [[Used(Check(check.id, "used", (matcher,))) for matcher in each] for each in check.sets]
 
     def feed(self, seen: Seen) -> None:
-        for judge in (judge for judges in self._sets for judge in judges):
-            judge.feed(seen)
+        for judges in self._sets:
+            for judge in judges:
+                judge.feed(seen)
 
     def decide(self, transcript: Transcript, blind: BlindSpots) -> Decision:
         order = (Verdict.FAIL, Verdict.UNKNOWN, Verdict.PASS)
@@ -68,6 +79,8 @@ class OneSet:
 
 
 class Unused:
+    """The judge of `unused`: nothing matches, except what `except` allows."""
+
     def __init__(self, check: Check) -> None:
         self._tally = Tally(check.match, successes=False, excepted=check.excepted)
 
@@ -80,18 +93,22 @@ class Unused:
             return Decision(Verdict.FAIL, f"{count(tally.sure, 'event')} matched, and none may.", tally.cited)
         if tally.unsure:
             return Decision(Verdict.UNKNOWN, f"{count(tally.unsure, 'event')} may match. {UNSURE}", tally.doubted)
-        if doubt := blind.hiding(tally.matchers) or blind.cannot_match(tally.matchers):
+        doubt = blind.hiding(tally.matchers) or blind.cannot_match(tally.matchers)
+        if doubt:
             return Decision(Verdict.UNKNOWN, f"No event matched. {doubt}")
         return Decision(Verdict.PASS, "No event matched.")
 
 
 class Order:
+    """The judge of `order`: every `then` event has an earlier `first` event."""
+
     def __init__(self, check: Check) -> None:
         self._first, self._then = Tally(check.first, successes=True), Tally(check.then, successes=False)
         self._first_at: int | None = None
         self._early: Seen | None = None
         """The first `then` event with no `first` event, sure or not, before it."""
         self._doubted: Seen | None = None
+        """The first event that may be such a one."""
 
     def feed(self, seen: Seen) -> None:
         # `then` goes first, so that an event is never its own predecessor.
@@ -101,19 +118,23 @@ class Order:
                 self._early = self._early or seen
             else:
                 self._doubted = self._doubted or seen
-        if self._first_at is None and self._first.feed(seen) is Match.YES:
-            self._first_at = seen.position
+        if self._first_at is None:
+            first_match = self._first.feed(seen)
+            if first_match is Match.YES:
+                self._first_at = seen.position
 
     def decide(self, transcript: Transcript, blind: BlindSpots) -> Decision:
         first, then = self._first, self._then
-        if early := self._early:
+        early = self._early
+        if early:
             explanation = f"Line {early.event.line} matches `then`, and no event before it matches `first`."
             hidden = blind.hiding(first.matchers, before=early.position)
             status = Verdict.UNKNOWN if hidden else Verdict.FAIL
             return Decision(
                 status, f"{explanation} {hidden or ''}".strip(), [early.cite()], first.cited or first.nearest
             )
-        if doubted := self._doubted:
+        doubted = self._doubted
+        if doubted:
             explanation = f"Line {doubted.event.line} may come before any event that matches `first`. {UNSURE}"
             return Decision(Verdict.UNKNOWN, explanation, [*first.doubted[:1], doubted.cite()])
         if not then.sure:
@@ -121,16 +142,20 @@ class Order:
             return Decision(
                 Verdict.UNKNOWN if doubt else Verdict.SKIP, f"No event matched `then`. {doubt or ''}".strip()
             )
-        if hidden := blind.hiding(then.matchers, before=self._first_at):
+        hidden = blind.hiding(then.matchers, before=self._first_at)
+        if hidden:
             return Decision(Verdict.UNKNOWN, f"The events that show are in order. {hidden}", first.cited)
         explanation = f"Line {first.cited[0].line} matches `first`, before {count(then.sure, 'event')} of `then`."
         return Decision(Verdict.PASS, explanation, [*first.cited, *then.cited[:2]])
 
 
 class Within:
+    """The judge of `within`: time, tokens, cost and the reply's length stay within their limits."""
+
     def __init__(self, check: Check) -> None:
         self._limits = check.limits
         self._reply: tuple[int, Citation] | None = None
+        """The length of the latest message, and its place."""
         self._last: Seen | None = None
         self._untimed_dialog: Seen | None = None
         """A call that waited for the user's permission, for a time that the transcript counts as work."""
@@ -146,23 +171,30 @@ class Within:
         usage, cut = transcript.usage, blind.has(Blind.ANYTHING)
         reply = self._reply[0] if self._reply and not cut else None
         values = {"seconds": usage.seconds, "tokens": usage.tokens, "cost": usage.cost_usd, "reply_chars": reply}
-        known = [(name, value, limit) for name, limit in self._limits if (value := values[name]) is not None]
+        known = []
+        for name, limit in self._limits:
+            value = values[name]
+            if value is not None:
+                known.append((name, value, limit))
         evidence = [self._last.cite()] if self._last else []
-        over = [measure for measure in known if measure[1] > measure[2]]
+        over = [(name, value, limit) for name, value, limit in known if value > limit]
         dialog = self._untimed_dialog
         if dialog and [name for name, _, _ in over] == ["seconds"]:
             why = f"That includes a wait of unknown length for the user's permission, on line {dialog.event.line}."
             return Decision(Verdict.UNKNOWN, f"{_format_measures(over)} {why}", [dialog.cite()])
         if over:
             return Decision(Verdict.FAIL, _format_measures(over), evidence)
-        if missing := [name for name, _ in self._limits if values[name] is None]:
+        missing = [name for name, _ in self._limits if values[name] is None]
+        if missing:
             return Decision(
                 Verdict.UNKNOWN, f"The transcript does not show {' or '.join(missing)}. {cut or ''}".strip()
             )
-        if doubt := cut or blind.hiding(()):
+        doubt = cut or blind.hiding(())
+        if doubt:
             return Decision(Verdict.UNKNOWN, f"{_format_measures(known)} {doubt}", evidence)
         return Decision(Verdict.PASS, _format_measures(known), evidence)
 
 
 def _format_measures(measures: list[tuple[str, float, float]]) -> str:
+    """Return a sentence for each measure, with its value and its limit."""
     return " ".join(f"{name} is {round(value, 4):,}, and the limit is {limit:,}." for name, value, limit in measures)

@@ -12,6 +12,7 @@ from ctxtest.runs.checking.path_patterns import Match, match_path, shown_path
 from ctxtest.runs.events import MAIN, CallStatus, Event, EventKind, PathUse
 from ctxtest.wording import series, shorten
 
+_NEGATED = {Match.YES: Match.NO, Match.MAYBE: Match.MAYBE, Match.NO: Match.YES}
 EVENT_KINDS = {
     **dict.fromkeys(("tool", "subagent", "write", "command", "input", "output", "failed"), frozenset({EventKind.TOOL})),
     **dict.fromkeys(("says", "reply"), frozenset({EventKind.MESSAGE})),
@@ -33,70 +34,114 @@ class Seen(NamedTuple):
     is_by_subagent: bool = False
 
     def cite(self) -> Citation:
+        """Return a citation of this event."""
         return Citation(self.event.file, self.event.line, summarize(self.event, self.root))
 
 
 def summarize(event: Event, root: str | None) -> str:
+    """Return one line on an event: its tool, paths, skill and status. It quotes no message or output."""
     parts = [event.name or event.kind]
     for verb, uses in (("read", event.reads), ("write", event.writes)):
-        parts += [f"{verb} {series([shorten(shown_path(use.path, root), 120) for use in uses])}"] if uses else []
-    parts += [f"skill {event.skills[0]}"] if event.skills else []
-    parts += [f"subagent {event.subagent}"] if event.subagent else []
-    parts += [event.status] if event.status is not CallStatus.OK else []
-    return " · ".join([*parts, f"in {event.agent}"] if event.agent != MAIN else parts)
+        if uses:
+            names = [shorten(shown_path(use.path, root), 120) for use in uses]
+            parts.append(f"{verb} {series(names)}")
+    if event.skills:
+        parts.append(f"skill {event.skills[0]}")
+    if event.subagent:
+        parts.append(f"subagent {event.subagent}")
+    if event.status is not CallStatus.OK:
+        parts.append(event.status)
+    if event.agent != MAIN:
+        parts.append(f"in {event.agent}")
+    return " · ".join(parts)
 
 
 def match_any(matchers: AnyOf, seen: Seen, *, successes: bool) -> Match:
-    """With `successes`, a read, a write or a skill counts only if it worked."""
+    """Return whether an event matches any matcher.
+
+    With `successes`, a read, write or skill counts only if it worked.
+    """
     return max((_match(matcher, seen, successes) for matcher in matchers), default=Match.NO)
 
 
 def _match(matcher: Matcher, seen: Seen, successes: bool) -> Match:
+    """Return whether an event meets all the keys of one matcher."""
     result = Match.YES
     for part in _parts(matcher, seen, successes and matcher.failed is None):
         if not part:
             return Match.NO
-        result = min(result, Match.YES if part is True else Match(part))
+        if part is Match.MAYBE:
+            result = Match.MAYBE
     return result
 
 
 def _parts(matcher: Matcher, seen: Seen, successes: bool) -> Iterator[Match | bool]:
+    """Yield for each key of a matcher whether the event meets it. The regular expressions, which cost most, go last."""
     event = seen.event
     is_call = event.kind is EventKind.TOOL
     if matcher.by != "any":
         yield seen.is_by_subagent == (matcher.by == "subagent")
     if matcher.failed is not None:
-        has_failed = event.status is not CallStatus.OK
-        yield is_call and (Match.MAYBE if event.status is CallStatus.UNFINISHED else has_failed == matcher.failed)
+        yield is_call and _match_failure(matcher.failed, event)
     if matcher.tool:
-        # A shell line that could not be parsed has uses of any file, and no class to go with them.
-        possible = [
-            name for name, uses in (("read", event.reads), ("write", event.writes)) if any(map(_is_a_guess, uses))
-        ]
-        is_named = _any_name(matcher.tool, (event.name, *event.classes))
-        yield is_call and (is_named or (_any_name(matcher.tool, possible) and Match.MAYBE))
+        yield is_call and _match_tool(matcher.tool, event)
     if matcher.subagent:
-        is_unnamed = event.subagent == "" and "*" not in matcher.subagent
-        yield event.subagent is not None and (
-            Match.MAYBE if is_unnamed else _any_name(matcher.subagent, [event.subagent])
-        )
+        yield _match_subagent(matcher.subagent, event)
     if matcher.skill:
         yield _any_name(matcher.skill, event.skills) and _skill_worked(matcher.skill, event, successes)
-    for patterns, uses in ((matcher.read, event.reads), (matcher.write, event.writes)):
-        if patterns:
-            yield _any_path(patterns, uses, seen, successes)
-    for expressions, applies, texts in (
-        (matcher.command, is_call, event.commands),
-        (matcher.input, is_call, (event.input,)),
-        (matcher.output, is_call, (event.output,)),
-        (matcher.says, event.kind is EventKind.MESSAGE or event.is_question, (event.text,)),
-        (matcher.reply, seen.is_reply, (event.text,)),
-        (matcher.user, event.kind is EventKind.USER, (event.text,)),
-        (matcher.loaded, event.kind is EventKind.CONTEXT, (event.text,)),
-    ):
-        if expressions:
-            is_pending = expressions is matcher.output and event.status is CallStatus.UNFINISHED
-            yield applies and (Match.MAYBE if is_pending else any(searches(expressions, text) for text in texts))
+    if matcher.read:
+        yield _any_path(matcher.read, event.reads, seen, successes)
+    if matcher.write:
+        yield _any_path(matcher.write, event.writes, seen, successes)
+    yield from _text_parts(matcher, seen)
+
+
+def _text_parts(matcher: Matcher, seen: Seen) -> Iterator[Match | bool]:
+    """Yield for each key with regular expressions whether the event meets it."""
+    event = seen.event
+    is_call = event.kind is EventKind.TOOL
+    if matcher.command:
+        yield is_call and any(searches(matcher.command, command) for command in event.commands)
+    if matcher.input:
+        yield is_call and searches(matcher.input, event.input)
+    if matcher.output:
+        if is_call and event.status is CallStatus.UNFINISHED:
+            yield Match.MAYBE
+        else:
+            yield is_call and searches(matcher.output, event.output)
+    if matcher.says:
+        yield (event.kind is EventKind.MESSAGE or event.is_question) and searches(matcher.says, event.text)
+    if matcher.reply:
+        yield seen.is_reply and searches(matcher.reply, event.text)
+    if matcher.user:
+        yield event.kind is EventKind.USER and searches(matcher.user, event.text)
+    if matcher.loaded:
+        yield event.kind is EventKind.CONTEXT and searches(matcher.loaded, event.text)
+
+
+def _match_failure(should_fail: bool, call: Event) -> Match | bool:
+    if call.status is CallStatus.UNFINISHED:
+        return Match.MAYBE
+    has_failed = call.status is not CallStatus.OK
+    return has_failed == should_fail
+
+
+def _match_tool(globs: tuple[str, ...], call: Event) -> Match:
+    if _any_name(globs, (call.name, *call.classes)):
+        return Match.YES
+    # A shell line that could not be parsed has uses of any file, and no class to go with them.
+    for name, uses in (("read", call.reads), ("write", call.writes)):
+        if any(map(_is_a_guess, uses)) and _any_name(globs, [name]):
+            return Match.MAYBE
+    return Match.NO
+
+
+def _match_subagent(globs: tuple[str, ...], event: Event) -> Match | bool:
+    if event.subagent is None:
+        return False
+    if event.subagent == "" and "*" not in globs:  # The format does not say which subagent it is.
+        return Match.MAYBE
+    return _any_name(globs, [event.subagent])
 
 
 def searches(expressions: Expressions, text: str) -> bool:
@@ -106,20 +151,29 @@ def searches(expressions: Expressions, text: str) -> bool:
 
 
 def _any_name(globs: tuple[str, ...], names: Iterable[str]) -> bool:
+    """Return whether any name matches any glob, in any case."""
     return any(fnmatchcase(name.lower(), glob.lower()) for name in names for glob in globs)
 
 
 def _any_path(patterns: tuple[PathPattern, ...], uses: tuple[PathUse, ...], seen: Seen, successes: bool) -> Match:
-    def match(use: PathUse) -> Match:
-        ceiling = Match.MAYBE if _is_a_guess(use) else Match.YES
-        found = min(match_path(patterns, use, seen.root), _worked(seen.event, use.is_certain, successes), ceiling)
-        return min(found, was_opened(seen.event, use)) if found and successes and uses is seen.event.reads else found
-
-    return max(map(match, uses), default=Match.NO)
+    """Return whether any of `uses`, which are the event's reads or its writes, matches a pattern and counts."""
+    event = seen.event
+    best = Match.NO
+    for use in uses:
+        found = min(match_path(patterns, use, seen.root), _worked(event, use.is_certain, successes))
+        if _is_a_guess(use):
+            found = min(found, Match.MAYBE)
+        if found and successes and uses is event.reads:
+            found = min(found, was_opened(event, use))
+        best = max(best, found)
+    return best
 
 
 def _skill_worked(globs: tuple[str, ...], event: Event, successes: bool) -> Match:
-    """Where its SKILL.md was read, that read decides, whatever else the line did."""
+    """Return whether a skill's use counts.
+
+    Where its SKILL.md was read, that read decides, whatever else the line did.
+    """
     files = (use for use in event.reads if use.path.endswith("/SKILL.md"))
     named = [use for use in files if _any_name(globs, [use.path.split("/")[-2]])]
     if not successes:
@@ -129,10 +183,12 @@ def _skill_worked(globs: tuple[str, ...], event: Event, successes: bool) -> Matc
 
 
 def _is_a_guess(use: PathUse) -> bool:
+    """Return whether a use is only a guess at what a command may have touched."""
     return use.is_glob and not use.is_certain
 
 
 def _worked(event: Event, is_certain: bool, successes: bool) -> Match:
+    """Return whether a use counts. With `successes`, it does only if the call's status says that it worked."""
     if not successes:
         return Match.YES
     if event.status is CallStatus.DENIED:
@@ -143,27 +199,35 @@ def _worked(event: Event, is_certain: bool, successes: bool) -> Match:
 
 
 def without_exceptions(matchers: AnyOf, excepted: AnyOf, seen: Seen) -> Match:
-    """One call can touch several files. Excepting one of them must not excuse the others."""
-    event = seen.event
+    """Return whether some part of an event matches and is not excepted.
+
+    One call can touch several files or run several commands. Excepting one of them must not excuse the others.
+    """
+    by_command = any(matcher.command for matcher in excepted)
+    pieces = [seen._replace(event=piece) for piece in _pieces(seen.event, by_command=by_command)]
+    if not any(match_any(matchers, piece, successes=False) for piece in pieces):
+        pieces = [seen]  # It matches only as a whole.
+    best = Match.NO
+    for piece in pieces:
+        is_not_excepted = _NEGATED[match_any(excepted, piece, successes=False)]
+        best = max(best, min(match_any(matchers, piece, successes=False), is_not_excepted))
+    return best
+
+
+def _pieces(event: Event, *, by_command: bool) -> list[Event]:
+    """Return a copy of an event for each file that it uses and, with `by_command`, for each of its simple commands."""
     pieces = [event._replace(reads=(use,), writes=()) for use in event.reads]
-    pieces += (event._replace(reads=(), writes=(use,)) for use in event.writes)
-    candidates = [seen._replace(event=piece) for piece in pieces] if len(pieces) > 1 else [seen]
-    if len(event.commands) > 2 and any(matcher.command for matcher in excepted):
-        candidates = [
-            each._replace(event=each.event._replace(commands=(one,)))
-            for each in candidates
-            for one in event.commands[1:]
-        ]
-    if not any(match_any(matchers, each, successes=False) for each in candidates):
-        candidates = [seen]  # It matches only as a whole.
-    return max(
-        min(match_any(matchers, each, successes=False), Match(Match.YES - match_any(excepted, each, successes=False)))
-        for each in candidates
-    )
+    pieces += [event._replace(reads=(), writes=(use,)) for use in event.writes]
+    if not pieces:
+        pieces = [event]
+    simple_commands = event.commands[1:]
+    if by_command and len(simple_commands) > 1:
+        return [piece._replace(commands=(command,)) for piece in pieces for command in simple_commands]
+    return pieces
 
 
 def closeness(matchers: AnyOf, seen: Seen) -> int:
-    """How near a miss is: 0 for an event of another sort, more the more of a matcher it has."""
+    """Return how near a miss is: 0 for an event of another sort, and more for each key of a matcher that it meets."""
     return max((_closeness(matcher, seen) for matcher in matchers), default=0)
 
 
@@ -179,9 +243,11 @@ def _closeness(matcher: Matcher, seen: Seen) -> int:
         or (matcher.user and event.kind is EventKind.USER)
         or (matcher.loaded and event.kind is EventKind.CONTEXT)
     )
-    if not is_alike:
-        return int(event.kind is EventKind.TOOL)
-    return 2 + (event.kind is EventKind.TOOL) + 2 * sum(map(bool, _parts(matcher, seen, False)))
+    score = 1 if event.kind is EventKind.TOOL else 0
+    if is_alike:
+        keys_met = [part for part in _parts(matcher, seen, successes=False) if part]
+        score += 2 + 2 * len(keys_met)
+    return score
 
 
 _CAUSES = ("No such file or directory", "Is a directory", "Permission denied")
@@ -192,7 +258,10 @@ _COMPLAINT = (
 
 
 def was_opened(event: Event, use: PathUse) -> Match:
-    """NO where a program complains of this file, and MAYBE where it could mean another of that name."""
+    """Return NO if a program complains of this file, MAYBE if it could mean another of that name, or YES.
+
+    `cat a; ls` succeeds without `a`, so only the output tells.
+    """
     if not event.commands or not any(cause in event.output for cause in _CAUSES):
         return Match.YES
     for name in re.findall(_COMPLAINT, event.output):
@@ -208,6 +277,8 @@ UNSURE = "The transcript leaves open which file, folder or subagent it was, or w
 
 
 class Tally:
+    """The count of the events that surely match and of those that may, with a few of each to cite."""
+
     def __init__(self, matchers: AnyOf, *, successes: bool, excepted: AnyOf = ()) -> None:
         self.matchers, self._successes, self._excepted = matchers, successes, excepted
         self.sure = self.unsure = 0
@@ -216,24 +287,29 @@ class Tally:
         self._near: list[tuple[int, Citation]] = []
 
     def feed(self, seen: Seen) -> Match:
+        """Count the next event, and return whether it matches."""
         match = match_any(self.matchers, seen, successes=self._successes)
         if match and self._excepted:
             match = without_exceptions(self.matchers, self._excepted, seen)
         if match is Match.YES:
             self.sure += 1
-            self.cited += [seen.cite()] if self.sure <= MAX_CITED else []
+            if self.sure <= MAX_CITED:
+                self.cited.append(seen.cite())
         elif match is Match.MAYBE:
             self.unsure += 1
-            self.doubted += [seen.cite()] if self.unsure <= MAX_CITED else []
+            if self.unsure <= MAX_CITED:
+                self.doubted.append(seen.cite())
         elif self._successes and not self.sure:
             self._consider(seen)
         return match
 
     def _consider(self, seen: Seen) -> None:
+        """Keep an event that does not match, if it is among the nearest misses so far."""
         score = closeness(self.matchers, seen)
         if score and (len(self._near) < _MAX_NEAR or score > self._near[-1][0]):
             self._near = sorted([*self._near, (score, seen.cite())], key=lambda near: -near[0])[:_MAX_NEAR]
 
     @property
     def nearest(self) -> tuple[Citation, ...]:
+        """Return the nearest misses, best first."""
         return tuple(citation for _, citation in self._near)

@@ -10,7 +10,7 @@ Expressions = tuple[re.Pattern[str], ...]
 
 
 class Matcher(NamedTuple):
-    """Its keys are joined with AND. Of a key's values, any one will do."""
+    """What an event must have to match. All of its keys must hold, each with any one of its values."""
 
     tool: tuple[str, ...] = ()
     subagent: tuple[str, ...] = ()
@@ -32,6 +32,8 @@ AnyOf = tuple[Matcher, ...]
 
 
 class Check(NamedTuple):
+    """One valid check of a spec. Which fields apply depends on `expect`."""
+
     id: str
     expect: str
     """used, unused, order, approval, within, or `one-set`, which only OpenAgentsControl files have."""
@@ -61,6 +63,8 @@ class Check(NamedTuple):
 
 
 class Verdict(StrEnum):
+    """The result of a check. SKIP means that it was never exercised."""
+
     PASS = "PASS"
     FAIL = "FAIL"
     UNKNOWN = "UNKNOWN"
@@ -68,6 +72,8 @@ class Verdict(StrEnum):
 
 
 class Citation(NamedTuple):
+    """A line of a transcript that a result points to."""
+
     file: str
     line: int
     summary: str
@@ -75,6 +81,8 @@ class Citation(NamedTuple):
 
 
 class CheckResult(NamedTuple):
+    """The verdict of one check on one transcript, with its reasons."""
+
     id: str
     expect: str
     status: Verdict

@@ -15,7 +15,7 @@ _WILDCARD = re.compile(r"[*?]+|\[[^\]]*\]")
 
 
 class Match(IntEnum):
-    """`min` is AND, and `max` is OR."""
+    """No, maybe or yes, in an order in which `min` is AND and `max` is OR."""
 
     NO = 0
     MAYBE = 1
@@ -23,83 +23,104 @@ class Match(IntEnum):
 
 
 def match_path(patterns: tuple[PathPattern, ...], use: PathUse, root: str | None) -> Match:
+    """Return whether a use of a file matches any of these patterns, which are relative to `root`."""
     path = normalize("NFC", use.path)
-    return max(_match(spelling, path, use.is_glob, root) for pattern in patterns for spelling in pattern.spellings)
+    return max(_match(pattern, path, use.is_glob, root) for each in patterns for pattern in each.spellings)
 
 
 def shown_path(path: str, root: str | None) -> str:
+    """Return `path` relative to `root` if it is inside it, and otherwise as it is."""
     return paths.relative(path, root) if root and paths.is_inside(path, root) else path
 
 
 @lru_cache(maxsize=4096)
-def _match(spelling: str, path: str, is_glob: bool, root: str | None) -> Match:
-    if spelling.startswith("~/"):  # No transcript says where home is.
-        is_outside = not (root and paths.is_inside(path, root))
-        return _match(f"**/{spelling[2:] or '*'}", path, is_glob, None) if is_outside else Match.NO
+def _match(pattern: str, path: str, is_glob: bool, root: str | None) -> Match:
+    """Return whether a path matches one pattern."""
+    if pattern.startswith("~/"):  # No transcript says where home is, so it may be any folder outside the root.
+        if root and paths.is_inside(path, root):
+            return Match.NO
+        return _match(f"**/{pattern[2:] or '*'}", path, is_glob, None)
     if not paths.is_absolute(path):
-        return _from_unknown_folder(spelling, path, is_glob)
+        return _from_unknown_folder(pattern, path, is_glob)
     if root is None:
-        return _under_unknown_root(spelling, path, is_glob)
-    whole = paths.normalize(paths.join(root, spelling)) if spelling.startswith("../") else spelling
-    is_from_top = whole.startswith("/") and "/" in whole.strip("/") and not _WILDCARD.match(whole, 1)
-    from_top = _compare(whole, path[1:], is_glob) if is_from_top or spelling.startswith("../") else Match.NO
+        return _under_unknown_root(pattern, path, is_glob)
+    from_top = _from_top(pattern, path, is_glob, root)
     if paths.is_inside(path, root):
-        return max(from_top, _compare(spelling, paths.relative(path, root), is_glob))
-    return _compare(spelling, path[1:], is_glob) if spelling.startswith("**") else from_top
+        return max(from_top, _compare(pattern, paths.relative(path, root), is_glob))
+    if pattern.startswith("**"):
+        return _compare(pattern, path[1:], is_glob)
+    return from_top
 
 
-def _is_anchored(spelling: str) -> bool:
-    return "/" in spelling.rstrip("/") and not spelling.startswith("**/")
+def _from_top(pattern: str, path: str, is_glob: bool, root: str) -> Match:
+    """Return whether a path matches a pattern that can lead out of the root, as `../a` and `/etc/hosts` can."""
+    if pattern.startswith("../"):
+        return _compare(paths.normalize(paths.join(root, pattern)), path[1:], is_glob)
+    if pattern.startswith("/") and "/" in pattern.strip("/") and not _WILDCARD.match(pattern, 1):
+        return _compare(pattern, path[1:], is_glob)
+    return Match.NO
 
 
-def _from_unknown_folder(spelling: str, path: str, is_glob: bool) -> Match:
+def _is_anchored(pattern: str) -> bool:
+    """Return whether a pattern matches only from the root, and not at any depth."""
+    return "/" in pattern.rstrip("/") and not pattern.startswith("**/")
+
+
+def _from_unknown_folder(pattern: str, path: str, is_glob: bool) -> Match:
+    """Return whether a path matches that is relative to a folder that the transcript does not name."""
     path = re.sub(r"^(\.\./)+", "", path)
-    if not _is_anchored(spelling) and _compare(spelling, path, is_glob) is Match.YES:
+    if not _is_anchored(pattern) and _compare(pattern, path, is_glob) is Match.YES:
         return Match.YES
-    return min(Match.MAYBE, max(_compare(spelling, folder + path, is_glob) for folder in _folders_in(spelling)))
+    return min(Match.MAYBE, max(_compare(pattern, folder + path, is_glob) for folder in _folders_in(pattern)))
 
 
-def _folders_in(spelling: str) -> Iterator[str]:
-    """The working folders from which a relative path would have its best chance."""
-    names = [_WILDCARD.sub("x", name) for name in spelling.strip("/").split("/")]
-    return ("".join(f"{name}/" for name in names[:depth]) for depth in range(len(names) + ("." not in names[-1])))
+def _folders_in(pattern: str) -> Iterator[str]:
+    """Yield the working folders from which a relative path would have its best chance to match."""
+    names = [_WILDCARD.sub("x", name) for name in pattern.strip("/").split("/")]
+    folders = names[:-1] if "." in names[-1] else names
+    for depth in range(len(folders) + 1):
+        yield "".join(f"{name}/" for name in folders[:depth])
 
 
-def _under_unknown_root(spelling: str, path: str, is_glob: bool) -> Match:
-    whole = _compare(spelling, path[1:], is_glob)
-    if not _is_anchored(spelling) or (spelling.startswith("/") and whole is Match.YES):
+def _under_unknown_root(pattern: str, path: str, is_glob: bool) -> Match:
+    """Return whether an absolute path matches when any folder above it may be the root."""
+    whole = _compare(pattern, path[1:], is_glob)
+    if not _is_anchored(pattern) or (pattern.startswith("/") and whole is Match.YES):
         return whole
-    names, spelling = path.split("/"), re.sub(r"^(\.\./)+", "", spelling)
-    return min(Match.MAYBE, max(_compare(spelling, "/".join(names[depth:]), is_glob) for depth in range(1, len(names))))
+    names, pattern = path.split("/"), re.sub(r"^(\.\./)+", "", pattern)
+    return min(Match.MAYBE, max(_compare(pattern, "/".join(names[depth:]), is_glob) for depth in range(1, len(names))))
 
 
-def _compare(spelling: str, route: str, is_glob: bool) -> Match:
-    if _matcher(spelling)(route):
+def _compare(pattern: str, relative_path: str, is_glob: bool) -> Match:
+    """Return whether a relative path matches, or MAYBE if it is a glob that could name a file that does."""
+    if _matcher(pattern)(relative_path):
         return Match.YES
-    if "." in paths.name_of(route).rstrip(".") and not re.search(r"[*?\[]", route):
+    if "." in paths.name_of(relative_path).rstrip(".") and not re.search(r"[*?\[]", relative_path):
         return Match.NO  # A guess at one named file can be no other.
-    return Match.MAYBE if is_glob and _may_overlap(spelling, route) else Match.NO
+    return Match.MAYBE if is_glob and _may_overlap(pattern, relative_path) else Match.NO
 
 
 @cache
-def _matcher(spelling: str) -> Callable[[str], bool]:
+def _matcher(pattern: str) -> Callable[[str], bool]:
+    """Return a function that tests a relative path against one pattern."""
     # `app/[id]/**` is far more often a folder's real name than a character class.
-    literal = re.sub(r"(?<!\\)([\[\]])", r"\\\1", spelling)
-    return gitignore_matcher([re.sub("^#", r"\\#", each) for each in {spelling, literal}])
+    literal = re.sub(r"(?<!\\)([\[\]])", r"\\\1", pattern)
+    return gitignore_matcher([re.sub("^#", r"\\#", each) for each in {pattern, literal}])
 
 
-def _may_overlap(spelling: str, glob: str) -> bool:
-    """Two globs can name one file only if their plain beginnings agree, and their plain ends."""
-    pattern = spelling.strip("/")
-    if not _is_anchored(spelling) and "/" not in pattern:
+def _may_overlap(pattern: str, glob: str) -> bool:
+    """Return whether two globs could name one file: their plain beginnings agree, and their plain ends."""
+    trimmed = pattern.strip("/")
+    if not _is_anchored(pattern) and "/" not in trimmed:
         glob = paths.name_of(glob)
-    ours, theirs = _WILDCARD.split(pattern), _WILDCARD.split(glob)
-    is_a_folder = "." not in paths.name_of(pattern)
-    return (ours[0].startswith(theirs[0]) or theirs[0].startswith(ours[0])) and (
-        is_a_folder or ours[-1].endswith(theirs[-1]) or theirs[-1].endswith(ours[-1])
-    )
+    ours, theirs = _WILDCARD.split(trimmed), _WILDCARD.split(glob)
+    is_a_folder = "." not in paths.name_of(trimmed)
+    beginnings_agree = ours[0].startswith(theirs[0]) or theirs[0].startswith(ours[0])
+    ends_agree = ours[-1].endswith(theirs[-1]) or theirs[-1].endswith(ours[-1])
+    return beginnings_agree and (is_a_folder or ends_agree)
 
 
 def may_name_markdown(patterns: tuple[PathPattern, ...]) -> bool:
-    names = (paths.name_of(spelling.rstrip("/")).lower() for pattern in patterns for spelling in pattern.spellings)
+    """Return whether any of these patterns could match a Markdown file, or a folder that holds one."""
+    names = (paths.name_of(pattern.rstrip("/")).lower() for each in patterns for pattern in each.spellings)
     return any(name.endswith((".md", "*")) or "." not in name or name == ".claude" for name in names)

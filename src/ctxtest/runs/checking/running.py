@@ -21,9 +21,13 @@ _INVERSE = {Verdict.PASS: Verdict.FAIL, Verdict.FAIL: Verdict.PASS, Verdict.SKIP
 
 
 def run_checks(transcript: Transcript, checks: Sequence[Check], root: str | None = None) -> list[CheckResult]:
-    """`root` is what paths are relative to. The default is the transcript's first working folder."""
+    """Return the result of each check on a transcript.
+
+    `root` is what paths are relative to. The default is the transcript's first working folder.
+    """
     running = [_Running(check) for check in checks]
-    reply_at = _reply_position(transcript) if any(m.reply for check in checks for m in _matchers(check)) else None
+    needs_reply = any(matcher.reply for check in checks for matcher in _matchers(check))
+    reply_at = _reply_position(transcript) if needs_reply else None
     tools: set[str] = set()
     for position, event in enumerate(transcript.events()):
         is_by_subagent = transcript.is_subagent or event.agent != MAIN
@@ -37,29 +41,40 @@ def run_checks(transcript: Transcript, checks: Sequence[Check], root: str | None
 
 
 def _is_own_message(transcript: Transcript, event: Event) -> bool:
+    """Return whether an event is a message of the agent whose transcript this is."""
     return event.kind is EventKind.MESSAGE and (transcript.is_subagent or event.agent == MAIN)
 
 
 def _reply_position(transcript: Transcript) -> int | None:
-    """Only the end of a transcript tells which message is the last. One that is cut off has lost it."""
+    """Return the position of the agent's last message, or None if it has none or a later one may be missing.
+
+    Only the end of a transcript tells which message is the last, so this takes a pass of its own.
+    """
     last = None
     for position, event in enumerate(transcript.events()):
-        last = position if _is_own_message(transcript, event) else last
+        if _is_own_message(transcript, event):
+            last = position
+    if last is None:
+        return None
     gaps = (each.position for each in transcript.blindness if each.what is Blind.ANYTHING)
-    return None if last is None or any(gap is not None and gap > last for gap in gaps) else last
+    if any(gap is not None and gap > last for gap in gaps):
+        return None
+    return last
 
 
 def _matchers(check: Check) -> Iterator[Matcher]:
+    """Yield the matchers of a check and of its conditions."""
     for matchers in (check.match, check.excepted, check.first, check.then, check.guarded, check.when, check.unless):
         yield from matchers
 
 
 class _Running:
+    """One check while the events go by: its judge, and its `when` and `unless`."""
+
     def __init__(self, check: Check) -> None:
         self._check, self._judge = check, JUDGES[check.expect](check)
-        self._when, self._unless = (
-            Tally(each, successes=True) if each else None for each in (check.when, check.unless)
-        )
+        self._when = Tally(check.when, successes=True) if check.when else None
+        self._unless = Tally(check.unless, successes=True) if check.unless else None
 
     def feed(self, seen: Seen) -> None:
         self._judge.feed(seen)
@@ -88,11 +103,13 @@ class _Running:
         if self._check.is_inverted and not transcript.is_subagent:
             status = _INVERSE.get(decision.status, decision.status)
             decision = decision._replace(status=status, explanation=f"A violation is expected. {decision.explanation}")
-        if decision.status is Verdict.FAIL and unless and (doubt := _doubt(unless, blind)):
+        doubt = _doubt(unless, blind) if unless else None
+        if decision.status is Verdict.FAIL and doubt:
             explanation = f"{decision.explanation} But `unless` may hold. {doubt}"
             return decision._replace(status=Verdict.UNKNOWN, explanation=explanation)
         return decision._replace(evidence=[*when.cited, *decision.evidence]) if when else decision
 
 
 def _doubt(condition: Tally, blind: BlindSpots) -> str | None:
+    """Return why a condition that did not surely match may hold all the same, or None."""
     return UNSURE if condition.unsure else blind.hiding(condition.matchers)

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from ctxtest.runs.events import Event, PathUse
 from ctxtest.runs.shell.programs import looks_like_file
-from ctxtest.runs.shell.script import TooComplex, Walk
+from ctxtest.runs.shell.script import MAX_SCRIPT_LENGTH, TooComplex, Walk
 from ctxtest.runs.shell.words import Word
 from ctxtest.runs.shell.wrappers import SHELLS, inline_script
 
@@ -15,7 +15,7 @@ _MAX_CACHED_LENGTH = 500
 
 
 class ShellEffects(NamedTuple):
-    """Each field is the one of that name in an Event."""
+    """What a shell call did. Each field is the one of that name in an Event."""
 
     commands: tuple[str, ...]
     reads: tuple[PathUse, ...]
@@ -26,32 +26,39 @@ class ShellEffects(NamedTuple):
 
 
 def analyze(script: str | Sequence[str], cwd: str | None, *, succeeded: bool) -> ShellEffects:
-    """`script` is a line or an argument list. `succeeded` decides which uses the call's status speaks for."""
+    """Return what a shell line, or a list of arguments, does when it runs in `cwd`.
+
+    Unless it `succeeded`, its reads and writes are uncertain: any one of them may be what failed.
+    """
     line = unwrapped(script)
-    effects, is_alone = (_cached_effects if len(line) <= _MAX_CACHED_LENGTH else _effects)(line, cwd)
+    find_effects = _cached_effects if len(line) <= _MAX_CACHED_LENGTH else _effects
+    effects, is_alone = find_effects(line, cwd)
     if succeeded or is_alone:
         return effects
     return effects._replace(reads=_doubted(effects.reads), writes=_doubted(effects.writes))
 
 
 def unwrapped(script: str | Sequence[str]) -> str:
-    """The line that was run, without the `bash -lc` around it."""
+    """Return the line that was run, without the `bash -lc` around it."""
     if not isinstance(script, str):
         inner = inline_script([Word(text) for text in script])
         return inner.text if inner else shlex.join(script)
-    if not script[:200].partition(" -")[0].endswith(SHELLS) or len(script) > 500_000:
+    program = script[:200].partition(" -")[0]
+    if not program.endswith(SHELLS) or len(script) > MAX_SCRIPT_LENGTH:
         return script
     try:
         words = shlex.split(script)
     except ValueError:
         return script
-    return unwrapped(words) if len(words) == 3 and inline_script([Word(text) for text in words]) else script
+    if len(words) == 3 and inline_script([Word(text) for text in words]):
+        return unwrapped(words)
+    return script
 
 
 def skills_read(reads: Iterable[PathUse]) -> tuple[str, ...]:
-    routes = (use.path.split("/") for use in reads)
-    names = (route[-2] for route in routes if len(route) > 1 and route[-1] == "SKILL.md")
-    return tuple(dict.fromkeys(name for name in names if name and "*" not in name))
+    """Return the folder name of each SKILL.md among these reads."""
+    folders = [use.path.split("/")[-2] for use in reads if use.path.endswith("/SKILL.md")]
+    return tuple(dict.fromkeys(name for name in folders if name and "*" not in name))
 
 
 def searched_file(path: str) -> tuple[PathUse, ...]:
@@ -60,7 +67,10 @@ def searched_file(path: str) -> tuple[PathUse, ...]:
 
 
 def _effects(line: str, cwd: str | None) -> tuple[ShellEffects, bool]:
-    """As if it succeeded, and whether it has one use alone, with nothing else to blame for a failure."""
+    """Return a line's effects as if it succeeded, and whether it does one thing alone.
+
+    If it does, a failure can only be the failure of that one read or write.
+    """
     walk = Walk(cwd)
     try:
         walk.script(line, sure=True)
@@ -74,10 +84,12 @@ def _effects(line: str, cwd: str | None) -> tuple[ShellEffects, bool]:
 
 
 def _doubted(uses: tuple[PathUse, ...]) -> tuple[PathUse, ...]:
+    """Return these uses, all marked as uncertain."""
     return tuple(use._replace(is_certain=False) for use in uses)
 
 
 def _distinct(uses: list[PathUse]) -> tuple[PathUse, ...]:
+    """Return each use once. A path is certain if any of its uses is."""
     certain = {use.path for use in uses if use.is_certain}
     return tuple(dict.fromkeys(use._replace(is_certain=use.path in certain) for use in uses))
 
@@ -86,6 +98,7 @@ _cached_effects = lru_cache(maxsize=1024)(_effects)
 
 
 def with_shell_effects(call: Event, command: str | list[str], folder: str | None, *, succeeded: bool) -> Event:
+    """Return `call` with the commands, reads and writes of the shell line that it ran."""
     effects = analyze(command, folder, succeeded=succeeded)
     return call._replace(
         commands=effects.commands,

@@ -8,8 +8,8 @@ from ctxtest.files import paths
 from ctxtest.runs.shell.words import ANYTHING, NO_FOLDER, Arguments, Word, split
 from ctxtest.runs.shell.wrappers import found_by_find
 
-SEARCHES = frozenset({"rg", "grep", "egrep", "fgrep", "ag", "find", "fd", "ls", "tree"})
-READERS = {
+_SEARCHES = frozenset({"rg", "grep", "egrep", "fgrep", "ag", "find", "fd", "ls", "tree"})
+_READERS = {
     **dict.fromkeys(("cat", "less", "more"), ""),
     "bat": "-r --line-range -l --language --style",
     "head": "-n -c --lines --bytes",
@@ -17,7 +17,7 @@ READERS = {
     "nl": "-b -d -f -h -i -l -n -s -v -w",
     "tac": "-s",
 }
-"""With the options that take a value, as in the next table."""
+"""Programs that show their files. In this table and the next two, each has the options that take a value."""
 _WRITERS = {"tee": "", "unlink": "", "touch": "-d -r -t --date --reference", "truncate": "-s -r --size --reference"}
 _FILTERS = {
     **dict.fromkeys(("source", ".", "jq", "yq", "strings", "xxd", "od", "hexdump"), ""),
@@ -43,11 +43,13 @@ _FORMATTERS = (
     ("prettier", "-w"),
     ("clang-format", "-i"),
 )
-SED_VALUES = "-e -f -l --expression --file"
-GIT_VALUES = "-C -c --git-dir --work-tree"
+_SED_VALUES = "-e -f -l --expression --file"
+_GIT_VALUES = "-C -c --git-dir --work-tree"
 
 
 class Files(NamedTuple):
+    """The files that one command reads, surely writes and may write."""
+
     reads: Sequence[Word] = ()
     writes: Sequence[Word] = ()
     may_write: Sequence[Word] = ()
@@ -56,8 +58,9 @@ class Files(NamedTuple):
 
 
 def files_of(name: str, words: Sequence[Word], stdin: str) -> Files:
-    if name in READERS:
-        return Files(reads=[word for word in split(words, READERS[name]).operands if not word.text.startswith("+")])
+    """Return the files that the program `name` reads and writes with these arguments and this input."""
+    if name in _READERS:
+        return Files(reads=[word for word in split(words, _READERS[name]).operands if not word.text.startswith("+")])
     if name in _WRITERS:
         return Files(writes=split(words, _WRITERS[name]).operands)
     if name in ("apply_patch", "applypatch"):
@@ -65,7 +68,7 @@ def files_of(name: str, words: Sequence[Word], stdin: str) -> Files:
         return Files(writes=[Word(each) for each in names], may_write=[] if names else [ANYTHING], kind="edit")
     if name in _OTHERS:
         return _OTHERS[name](words)
-    if name in SEARCHES:
+    if name in _SEARCHES:
         return Files(kind="search")
     return Files(may_write=[ANYTHING] if _rewrites_files(name, words) else [])
 
@@ -80,20 +83,30 @@ def _rewrites_files(name: str, words: Sequence[Word]) -> bool:
 
 
 def shown_in_part(name: str, words: Sequence[Word]) -> list[Word]:
-    """Files that a program takes in, and may or may not show."""
+    """Return the files that a program takes in, and may or may not show."""
     if name in _TEXT_SEARCHES:
         return _searched_files(words)
     if name not in _FILTERS:
         return []
     operands = split(words, _FILTERS[name]).operands
-    return operands[:1] if name in ("source", ".") else operands[name in ("jq", "yq") :]
+    if name in ("source", "."):
+        return operands[:1]
+    if name in ("jq", "yq"):
+        return operands[1:]
+    return operands
+
+
+def _files_after_script(arguments: Arguments, script_options: str) -> list[Word]:
+    """Return the operands except the first, which is the script or pattern unless one of these options gives it."""
+    return arguments.operands if arguments.has(script_options) else arguments.operands[1:]
 
 
 def _searched_files(words: Sequence[Word]) -> list[Word]:
+    """Return the files whose lines a text search such as grep may show."""
     arguments = split(words, _SEARCH_VALUES)
     if arguments.has(_SHOWS_NO_LINES):
         return []
-    places = arguments.operands if arguments.has("-e -f --regexp --file") else arguments.operands[1:]
+    places = _files_after_script(arguments, "-e -f --regexp --file")
     return [word for word in places if looks_like_file(word.text)]
 
 
@@ -103,20 +116,20 @@ def looks_like_file(path: str) -> bool:
 
 
 def _sed(words: Sequence[Word]) -> Files:
-    arguments = split([word for word in words if word.text], SED_VALUES, attached="-i")  # macOS has `-i ''`.
-    files = arguments.operands[not arguments.has("-e -f --expression --file") :]
+    arguments = split([word for word in words if word.text], _SED_VALUES, attached="-i")  # macOS has `-i ''`.
+    files = _files_after_script(arguments, "-e -f --expression --file")
     return Files(writes=files, kind="edit") if arguments.has("-i --in-place") else Files(reads=files)
 
 
 def _awk(words: Sequence[Word]) -> Files:
     arguments = split(words, "-F -v -f -i", stop=True)
-    files = [word for word in arguments.operands[not arguments.has("-f") :] if "=" not in word.text]
+    files = [word for word in _files_after_script(arguments, "-f") if "=" not in word.text]
     return Files(writes=files, kind="edit") if arguments.value("-i") == Word("inplace") else Files(reads=files)
 
 
 def _perl(words: Sequence[Word]) -> Files:
     arguments = split(words, "-e -E -I -M", attached="-i", stop=True)
-    files = arguments.operands[not arguments.has("-e -E") :]
+    files = _files_after_script(arguments, "-e -E")
     return Files(writes=files, kind="edit") if arguments.has("-i") else Files()
 
 
@@ -126,16 +139,23 @@ def _remove(words: Sequence[Word]) -> Files:
 
 
 def _copy(words: Sequence[Word], *, moves: bool = False) -> Files:
+    """Return the writes of `cp` and its like. With `moves`, the sources are written too."""
     arguments = split(words, "-t --target-directory -S --suffix -m")
     sources, sure, possible = _destinations(arguments)
-    sure += sources if moves else []
-    return Files(writes=sure, may_write=possible + (_below(sure) if moves or arguments.has(_RECURSIVE) else []))
+    if moves:
+        sure += sources
+    if moves or arguments.has(_RECURSIVE):
+        possible += _below(sure)
+    return Files(writes=sure, may_write=possible)
 
 
 def _destinations(arguments: Arguments) -> tuple[list[Word], list[Word], list[Word]]:
-    """The sources, where they surely go, and where they go if the target turns out to be a folder."""
+    """Return the sources, where they surely go, and where they go if the target turns out to be a folder."""
     folder = arguments.value("-t --target-directory")
-    *sources, target = [*arguments.operands, folder] if folder else arguments.operands or [Word("")]
+    if folder:
+        sources, target = arguments.operands, folder
+    else:
+        *sources, target = arguments.operands or [Word("")]
     inside = [each._replace(text=paths.name_of(each.text.rstrip("/"))).under(target) for each in sources]
     if folder or len(sources) != 1 or target.text.endswith(("/", ".")):
         return sources, inside, []
@@ -143,10 +163,12 @@ def _destinations(arguments: Arguments) -> tuple[list[Word], list[Word], list[Wo
 
 
 def _may_be_folder(word: Word) -> bool:
+    """Return whether a path's last name has no extension."""
     return "." not in paths.name_of(word.text)[1:].rstrip(".")
 
 
 def _below(words: Sequence[Word]) -> list[Word]:
+    """Return a glob for the contents of each word that may be a folder."""
     return [ANYTHING.under(word) for word in words if _may_be_folder(word)]
 
 
@@ -155,14 +177,18 @@ def _find(words: Sequence[Word]) -> Files:
 
 
 def _git(words: Sequence[Word]) -> Files:
-    arguments = split(words, GIT_VALUES, stop=True)
+    arguments = split(words, _GIT_VALUES, stop=True)
     command, *rest = arguments.operands or [Word("")]
-    files, folder = _git_command(command.text, rest), arguments.value("-C") or NO_FOLDER
-    sure, possible = ([word.under(folder) for word in each] for each in (files.writes, files.may_write))
-    return files._replace(writes=sure, may_write=possible)
+    files = _git_command(command.text, rest)
+    folder = arguments.value("-C") or NO_FOLDER
+    return files._replace(
+        writes=[word.under(folder) for word in files.writes],
+        may_write=[word.under(folder) for word in files.may_write],
+    )
 
 
 def _git_command(command: str, words: list[Word]) -> Files:
+    """Return the files of the work tree that one Git subcommand changes."""
     arguments = split(words, "-s --source")
     if command in ("rm", "mv") and not arguments.has("--cached -n --dry-run"):
         return _OTHERS[command](words)
@@ -180,6 +206,7 @@ def _git_command(command: str, words: list[Word]) -> Files:
 
 
 def _output_option(words: Sequence[Word], names: str) -> Files:
+    """Return the write of a program that names its output file with one of these options."""
     target = split(words, names).value(names)
     return Files(writes=[target] if target else [])
 
@@ -205,6 +232,7 @@ _FILE = re.compile(r"^[ \t]*\*\*\* (?:(?:Add|Update|Delete) File|Move to): (.+)"
 
 
 def patched_files(patch: str) -> list[str]:
+    """Return the files that the text of an `apply_patch` changes."""
     return list(dict.fromkeys(name.strip() for name in _FILE.findall(patch)))
 
 
@@ -218,12 +246,16 @@ _QUOTED_PATH = r"""["']([\w@/-]*[./][\w@./-]+)["']"""
 
 
 def guessed_files(name: str, words: Sequence[Word], stdin: str) -> tuple[list[Word], list[Word]]:
-    """What it may read, and what it may write."""
+    """Return what inline code, as in `python -c`, may read and may write. It is not parsed, so this is a guess."""
     if not re.fullmatch(_INTERPRETER, name):
         return [], []
     code = "\n".join([*(word.text for word in words), stdin])
-    named = [Word(path) for path in dict.fromkeys(re.findall(_QUOTED_PATH, code))]
-    return (named or [ANYTHING]) if re.search(_READS, code) else [], [ANYTHING] if re.search(_WRITES, code) else []
+    reads = []
+    if re.search(_READS, code):
+        named = dict.fromkeys(re.findall(_QUOTED_PATH, code))
+        reads = [Word(path) for path in named] or [ANYTHING]
+    writes = [ANYTHING] if re.search(_WRITES, code) else []
+    return reads, writes
 
 
 _HARMLESS = (
@@ -247,6 +279,7 @@ _SED_PRINTS = rf"\s*(?:{_SED_ADDRESS}(?:,\+?{_SED_ADDRESS})?)?\s*(?:[pdq=]|s/[^/
 
 
 def is_read_only(name: str, words: Sequence[Word]) -> bool:
+    """Return whether a command is known to change nothing. Any other is taken to act."""
     if name in _ACTING_OPTIONS:
         return not split(words).has(_ACTING_OPTIONS[name])
     match name:
@@ -260,11 +293,11 @@ def is_read_only(name: str, words: Sequence[Word]) -> bool:
             return not any(re.search(r"system|[|]|print.*>|^-[fi]", word.text, re.DOTALL) for word in words)
         case "uniq":
             return len(split(words, "-f -s -w").operands) < 2
-    return name in READERS or name in _HARMLESS.split()
+    return name in _READERS or name in _HARMLESS.split()
 
 
 def _git_only_looks(words: Sequence[Word]) -> bool:
-    arguments = split(words, GIT_VALUES, stop=True)
+    arguments = split(words, _GIT_VALUES, stop=True)
     command, *rest = [word.text for word in arguments.operands] or ["status"]
     if arguments.has("-c") or any(text.startswith(("--output", "--open-files", "-O")) for text in rest):
         return False
@@ -276,8 +309,8 @@ def _git_only_looks(words: Sequence[Word]) -> bool:
 
 
 def _sed_only_prints(words: Sequence[Word]) -> bool:
-    """A sed script can write files and run commands, so only the plainest count."""
-    arguments = split(words, SED_VALUES, attached="-i")
+    """Return whether sed only prints. A script can write files and run commands, so only the plainest count."""
+    arguments = split(words, _SED_VALUES, attached="-i")
     scripts = [words[index + 1] for index, word in enumerate(words[:-1]) if word.text in ("-e", "-ne", "--expression")]
     if arguments.has("-i --in-place -f --file") or (arguments.has("-e --expression") and not scripts):
         return False

@@ -12,18 +12,21 @@ from ctxtest.runs.shell.programs import Files, files_of, guessed_files, is_read_
 from ctxtest.runs.shell.syntax import Part, flatten, parse, reads_unseen, success_covers
 from ctxtest.runs.shell.words import ANYTHING, NO_FOLDER, Word, expand, home_above, source, split, value_of
 
-_MAX_SCRIPT_LENGTH = 500_000
+MAX_SCRIPT_LENGTH = 500_000
 _MAX_STEPS = 20_000
 _CONDITIONAL = ("if_statement", "elif_clause", "else_clause", "while_statement", "case_statement", "case_item")
 _SUBSHELLS = ("subshell", "command_substitution", "process_substitution")
 
 
 class TooComplex(Exception):
-    """Nested loops multiply without bound."""
+    """A script takes more than _MAX_STEPS to follow, as nested loops can."""
 
 
 class Walk:
-    """Collects what a script does. `sure` says throughout that the script's success vouches for the part at hand."""
+    """The commands, reads and writes of a script, collected while it is followed.
+
+    Throughout, `sure` means that the part at hand has worked if the whole script succeeded.
+    """
 
     def __init__(self, cwd: str | None) -> None:
         self.commands: list[str] = []
@@ -32,21 +35,22 @@ class Walk:
         self.classes = {"shell"}
         self.is_read_only = True
         self.actions = 0
-        """Programs run, but for `cd`, and files redirected."""
+        """The number of programs run, except `cd`, and of files redirected."""
         self._folder = Word(cwd.replace("\\", "/")) if cwd else NO_FOLDER
         self._variables = {"HOME": home_above(self._folder.text)}
         self._steps = 0
         self._enter(self._folder)
 
     def script(self, text: str, sure: bool) -> None:
-        root = parse(text) if len(text) <= _MAX_SCRIPT_LENGTH else None
+        """Follow the text of a script."""
+        root = parse(text) if len(text) <= MAX_SCRIPT_LENGTH else None
         if root is not None:
             self._statements(root.children, sure and not root.has_error)
         if root is None or root.has_error:
             self.give_up()
 
     def give_up(self) -> None:
-        """What cannot be followed may have read and written anything."""
+        """Note that something cannot be followed, and so may have read and written any file."""
         self.reads.append(ANYTHING.use(NO_FOLDER, is_certain=False))
         self.writes.append(ANYTHING.use(NO_FOLDER, is_certain=False))
         self.is_read_only = False
@@ -84,6 +88,7 @@ class Walk:
             self._substitutions(node, sure)
 
     def _perhaps(self, node: Node) -> None:
+        """Follow a statement that may not run. A variable or folder that it changes is unknown afterwards."""
         folder, variables = self._folder, dict(self._variables)
         self._statements(node.children, sure=False)
         self._variables |= {name: ANYTHING for name, value in self._variables.items() if variables.get(name) != value}
@@ -91,18 +96,21 @@ class Walk:
 
     def _subshell(self, node: Node, sure: bool) -> None:
         with self._own_scope():
-            if redirect := node.child_by_field_name("redirect"):  # `$(<file)`
+            redirect = node.child_by_field_name("redirect")
+            if redirect:  # `$(<file)`
                 self._redirect(redirect, sure)
             else:
                 self._statements(node.children, sure)
 
     @contextmanager
     def _own_scope(self) -> Iterator[None]:
+        """Undo changes of folder and variables at the end of the block, as a subshell does."""
         folder, variables = self._folder, dict(self._variables)
         yield
         self._folder, self._variables = folder, variables
 
     def _substitutions(self, node: Node, sure: bool) -> None:
+        """Follow each `$(...)` and `<(...)` within a node."""
         if node.type in _SUBSHELLS:
             self._subshell(node, sure)
         else:
@@ -110,6 +118,7 @@ class Walk:
                 self._substitutions(child, sure)
 
     def _words(self, nodes: Iterable[Node], sure: bool) -> list[Word]:
+        """Return the words that these nodes expand to, after following their substitutions."""
         words = []
         for node in nodes:
             self._substitutions(node, sure)
@@ -129,7 +138,10 @@ class Walk:
             self._statements(node.children_by_field_name("body"), sure)
 
     def _redirect(self, node: Node, sure: bool) -> list[Word]:
-        """Returns the command's own arguments that stand after it, which the parser takes for more targets."""
+        """Note a redirection's file, and return the command's own arguments that stand after it.
+
+        The parser takes those for more targets.
+        """
         if node.type != "file_redirect":
             for child in node.children:
                 if child.type == "heredoc_body" or node.type == "herestring_redirect":
@@ -137,12 +149,18 @@ class Walk:
             return self._words(node.children_by_field_name("argument"), sure)
         words = self._words(node.children_by_field_name("destination"), sure)
         operator = next(child.type for child in node.children if not child.is_named)
-        if words and not ("&" in operator[1:] and (words[0].text.isdigit() or operator.endswith("-"))):
-            self.actions += not words[0].text.startswith("/dev/")
+        if not words:
+            return []
+        # `2>&1` and `>&-` name a file descriptor, not a file.
+        is_descriptor = "&" in operator[1:] and (words[0].text.isdigit() or operator.endswith("-"))
+        if not is_descriptor:
+            if not words[0].text.startswith("/dev/"):
+                self.actions += 1
             self._note(Files(writes=words[:1]) if ">" in operator else Files(reads=words[:1]), sure)
         return words[1:]
 
     def _stdin(self, redirect: Node) -> str:
+        """Return the text of a here-string or here-document, or "" for another redirection."""
         if redirect.type == "herestring_redirect":
             return value_of(redirect.children[-1], self._variables).text
         return "".join(source(child) for child in redirect.children if child.type == "heredoc_body")
@@ -157,13 +175,16 @@ class Walk:
         self.run(words + more, stdin, sure)
 
     def run(self, words: list[Word], stdin: str, sure: bool) -> None:
+        """Follow one command, whose words are already expanded."""
         if not words:
             return
         name, arguments = wrappers.program_name(words[0]), words[1:]
-        if script := wrappers.inline_script(words):
+        script = wrappers.inline_script(words)
+        if script:
             self._inner_script(script, sure)
         elif name == "eval":
-            self._inner_script(Word(" ".join(w.text for w in arguments), any(w.is_glob for w in arguments)), sure)
+            text = " ".join(word.text for word in arguments)
+            self._inner_script(Word(text, is_glob=any(word.is_glob for word in arguments)), sure)
         elif name in wrappers.SHELLS and stdin and not split(arguments, "-o").operands:
             self._inner_script(Word(stdin), sure)
         elif wrapped := wrappers.unwrap(name, arguments):
@@ -176,6 +197,7 @@ class Walk:
             self._program(name, arguments, stdin, sure)
 
     def _program(self, name: str, arguments: list[Word], stdin: str, sure: bool) -> None:
+        """Note what a program does that is no shell, wrapper or `cd`."""
         self.actions += 1
         self.is_read_only &= is_read_only(name, arguments)
         self._note(files_of(name, arguments, stdin), sure)
@@ -184,8 +206,9 @@ class Walk:
         self.writes += [word.use(NO_FOLDER, is_certain=False) for word in writes]
         if name == "read":
             self._variables |= {word.text: ANYTHING for word in arguments}
-        for wrapped in wrappers.run_by_find(arguments) if name == "find" else ():
-            self._inner_command(wrapped, "", sure)
+        if name == "find":
+            for wrapped in wrappers.run_by_find(arguments):
+                self._inner_command(wrapped, "", sure)
 
     def _inner_script(self, script: Word, sure: bool) -> None:
         with self._own_scope():
@@ -195,7 +218,8 @@ class Walk:
         with self._own_scope():
             if wrapped.folder:
                 self._enter(wrapped.folder.under(self._folder))
-            self.commands += [shlex.join(word.text for word in wrapped.words)] if wrapped.words else []
+            if wrapped.words:
+                self.commands.append(shlex.join(word.text for word in wrapped.words))
             self.run(wrapped.words, stdin, sure and wrapped.surely_runs)
 
     def _change_folder(self, name: str, operands: list[Word]) -> None:
@@ -208,7 +232,9 @@ class Walk:
         self._enter(folder)
 
     def _enter(self, folder: Word) -> None:
-        self._folder, self._variables["PWD"] = folder, folder if folder.text.startswith("/") else Word(".")
+        """Make `folder` the working folder."""
+        self._folder = folder
+        self._variables["PWD"] = folder if folder.text.startswith("/") else Word(".")
 
     def _note(self, files: Files, sure: bool) -> None:
         reads, writes = self._uses(files.reads, sure), self._uses(files.writes, sure)
@@ -216,12 +242,18 @@ class Walk:
         self.reads += reads
         self.writes += writes
         self.is_read_only &= not writes
-        self.classes.update(filter(None, ("read" if reads else None, "write" if writes else None, files.kind)))
+        if reads:
+            self.classes.add("read")
+        if writes:
+            self.classes.add("write")
+        if files.kind:
+            self.classes.add(files.kind)
 
     def _guesses(self, words: Iterable[Word]) -> list[PathUse]:
-        """An uncertain glob never gives more than a maybe."""
+        """Return uses that can never match more than MAYBE, which is what an uncertain glob gives."""
         return [use._replace(is_glob=True) for use in self._uses(words, sure=False)]
 
     def _uses(self, words: Iterable[Word], sure: bool) -> list[PathUse]:
+        """Return a use for each word that names a real file, and not a device or `-`."""
         files = (word for word in words if word.text not in ("", "-") and not word.text.startswith("/dev/"))
         return [word.use(self._folder, sure) for word in files]

@@ -19,7 +19,11 @@ def _language() -> Language:
 
 
 def parse(text: str) -> Node | None:
-    """After `a | b | c`, the parser can take the next line for arguments of `c`. A `;` there puts it right."""
+    """Return a script's syntax tree, or None if it needs too many repairs.
+
+    After `a | b | c`, tree-sitter can take the next line for arguments of `c`, with no error. A `;` there fixes
+    it.
+    """
     script = text.encode(errors="replace") + b"\n"
     for _ in range(_MAX_REPAIRS):
         root = Parser(_language()).parse(script).root_node
@@ -31,6 +35,7 @@ def parse(text: str) -> Node | None:
 
 
 def _missed_breaks(root: Node, script: bytes) -> Iterator[int]:
+    """Yield the byte offset of each line break that the parser took for a space within a command."""
     stack = [root]
     while stack:
         node = stack.pop()
@@ -47,6 +52,8 @@ _NO_OUTPUT = (">/dev/null", "1>/dev/null", "&>/dev/null")
 
 
 class Part(NamedTuple):
+    """One command or compound statement of a list, with its redirections."""
+
     joined_by: str
     """The operator before it: `;` for a line break too."""
     node: Node
@@ -54,7 +61,10 @@ class Part(NamedTuple):
 
 
 def flatten(statements: Iterable[Node]) -> list[Part]:
-    """The parser hangs a redirection on the whole list before it, and what follows `<<EOF` on the here-document."""
+    """Return the parts of these statements in order, each with the redirections that the shell gives it.
+
+    The parser hangs a redirection on the whole list before it, and what follows `<<EOF` on the here-document.
+    """
     parts: list[Part] = []
     operator, stack = ";", [*statements][::-1]
     while stack:
@@ -76,6 +86,7 @@ def flatten(statements: Iterable[Node]) -> list[Part]:
 
 
 def _after_marker(redirect: Node) -> list[Node]:
+    """Return the nodes that follow `<<EOF` on its line."""
     if redirect.type != "heredoc_redirect":
         return []
     arguments = redirect.children_by_field_name("argument")
@@ -83,29 +94,46 @@ def _after_marker(redirect: Node) -> list[Node]:
 
 
 def success_covers(parts: list[Part]) -> list[bool]:
-    """For each part, whether it can be taken to have worked when the whole list did."""
+    """Return for each part whether it can be taken to have worked when the whole list did."""
     starts = [index for index, part in enumerate(parts) if part.joined_by not in _JOINERS]
-    vouched: list[bool] = []
-    for start, end in zip([0, *starts[1:]], [*starts[1:], len(parts)], strict=True):
-        chain, is_last = parts[start:end], end == len(parts)
-        in_background = not is_last and parts[end].joined_by == "&"
-        last_or = max((index for index, part in enumerate(chain) if part.joined_by == "||"), default=0)
-        is_sure, is_guarded = not last_or, False
-        for index, part in enumerate(chain):
-            is_sure = is_sure or (index > last_or and part.joined_by == "&&")
-            vouched.append(is_sure and not in_background and (is_last or not is_guarded))
-            is_guarded = is_guarded or _is_test(part.node)
-    return vouched
+    covered: list[bool] = []
+    for start, end in pairwise([0, *starts[1:], len(parts)]):
+        chain = parts[start:end]
+        is_last = end == len(parts)
+        if not is_last and parts[end].joined_by == "&":  # It runs in the background.
+            covered += [False] * len(chain)
+        else:
+            covered += _covered_in_chain(chain, is_last)
+    return covered
+
+
+def _covered_in_chain(chain: list[Part], is_last: bool) -> list[bool]:
+    """Return `success_covers` for parts that are joined by `&&`, `||` and pipes.
+
+    Either side of `||` may not have worked. What follows a test may not have run, unless the chain is the last, whose
+    status is that of the list.
+    """
+    last_or = max((index for index, part in enumerate(chain) if part.joined_by == "||"), default=0)
+    is_sure = last_or == 0
+    follows_test = False
+    covered = []
+    for index, part in enumerate(chain):
+        if index > last_or and part.joined_by == "&&":
+            is_sure = True
+        covered.append(is_sure and (is_last or not follows_test))
+        follows_test = follows_test or _is_test(part.node)
+    return covered
 
 
 def reads_unseen(parts: list[Part]) -> list[bool]:
-    """For each part, whether it throws away its output, or an error that the list's status would not show either."""
+    """Return for each part whether it discards its output, or an error that the list's status would not show."""
     last_break = max((index for index, part in enumerate(parts) if part.joined_by != "&&"), default=0)
-    targets = (["".join(source(each).split()) for each in part.redirects] for part in parts)
-    return [
-        any(each in _NO_OUTPUT or (each == "2>/dev/null" and index < last_break) for each in redirects)
-        for index, redirects in enumerate(targets)
-    ]
+    unseen = []
+    for index, part in enumerate(parts):
+        redirects = {"".join(source(each).split()) for each in part.redirects}
+        hides_error = "2>/dev/null" in redirects and index < last_break
+        unseen.append(hides_error or not redirects.isdisjoint(_NO_OUTPUT))
+    return unseen
 
 
 def _is_test(node: Node) -> bool:

@@ -5,7 +5,7 @@ A `*` stands for whatever only the running shell knew.
 
 import re
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from tree_sitter import Node
@@ -16,19 +16,24 @@ from ctxtest.runs.events import PathUse
 
 _HOME = re.compile(r"/root(?=/|$)|/(home|Users)/[^/]+|\w:/Users/[^/]+")
 _MAX_WORD_LENGTH = 1 << 20
+_MAX_OPTION_VALUE_LENGTH = 4096
 
 
 class Word(NamedTuple):
+    """One word of a command, after expansion. With `is_glob`, its text is a pattern for what it may be."""
+
     text: str
     is_glob: bool = False
 
     def under(self, folder: "Word") -> "Word":
+        """Return this path joined to `folder`, unless it is absolute."""
         if paths.is_absolute(self.text):
             return self._replace(text=paths.normalize(self.text))
         joined = paths.join(folder.text, self.text) if folder.text else self.text
         return Word(paths.normalize(joined), self.is_glob or folder.is_glob)
 
     def use(self, folder: "Word", is_certain: bool) -> PathUse:
+        """Return this path as a use of a file from the working folder `folder`."""
         return PathUse(*self.under(folder), is_certain)
 
 
@@ -39,28 +44,32 @@ Variables = Mapping[str, Word]
 
 
 def home_above(cwd: str) -> Word:
-    """No transcript says where home is, but the working folder is usually in it."""
+    """Return the likely home folder. No transcript says where home is, but the working folder is usually in it."""
     found = _HOME.match(cwd)
     return Word(found[0]) if found else Word("/*", is_glob=True)
 
 
 def source(node: Node) -> str:
+    """Return a node's text as it is written."""
     return (node.text or b"").decode(errors="replace")
 
 
 def expand(node: Node, variables: Variables) -> list[Word]:
+    """Return the words that a node becomes: several for an unquoted variable with spaces, or for `{a,b}`."""
     word = value_of(node, variables)
     if node.type == "simple_expansion" and " " in word.text:
         return [word._replace(text=text) for text in word.text.split()]
-    if node.type != "concatenation" or not any(source(child) == "{" for child in node.children):
+    has_braces = node.type == "concatenation" and any(source(child) == "{" for child in node.children)
+    if not has_braces or "," not in word.text:
         return [word]
     try:
-        return [word._replace(text=text) for text in expand_braces(word.text)] if "," in word.text else [word]
+        return [word._replace(text=text) for text in expand_braces(word.text)]
     except PatternTooLarge:
         return [ANYTHING]
 
 
 def value_of(node: Node, variables: Variables) -> Word:
+    """Return a node's value as one word, with its variables and a leading `~` expanded."""
     word, text = _value(node, variables), source(node)
     if text == "~" or text.startswith("~/"):
         return _joined([variables["HOME"], word._replace(text=word.text[1:])])
@@ -68,6 +77,7 @@ def value_of(node: Node, variables: Variables) -> Word:
 
 
 def _value(node: Node, variables: Variables) -> Word:
+    """Return a node's value, without expanding `~`."""
     text = source(node)
     match node.type:
         case "word" | "number" | "$":
@@ -90,7 +100,10 @@ def _value(node: Node, variables: Variables) -> Word:
 
 
 def _quoted(node: Node, variables: Variables) -> Word:
-    """The parser's children leave out line breaks, so the plain text is taken from between the expansions."""
+    """Return the value of a string in double quotes.
+
+    The parser's children leave out line breaks, so the plain text is taken from between the expansions.
+    """
     raw, parts, position = node.text or b"", [], 1
     for child in node.named_children:
         if child.type != "string_content":
@@ -101,10 +114,12 @@ def _quoted(node: Node, variables: Variables) -> Word:
 
 
 def _unescaped(raw: bytes) -> Word:
+    """Return plain text from within double quotes, without its backslash escapes."""
     return Word(re.sub(r'\\([$`"\\])|\\\n', r"\1", raw.decode(errors="replace")))
 
 
 def _joined(parts: list[Word]) -> Word:
+    """Return the parts as one word, or ANYTHING if that would be too long."""
     if sum(len(part.text) for part in parts) > _MAX_WORD_LENGTH:  # `a=$a$a` doubles with each use.
         return ANYTHING
     return Word("".join(part.text for part in parts), any(part.is_glob for part in parts))
@@ -130,12 +145,16 @@ _LETTERS = {
 
 
 def unquote(quoted: bytes) -> str:
-    """Return the text that a whole `$'...'` stands for. As in Bash, a zero byte ends it."""
+    """Return the text that a whole `$'...'` stands for.
+
+    As in Bash, a zero byte ends it. None of Python's codecs reads these escapes as Bash does.
+    """
     raw = _ESCAPE.sub(_bytes_of, quoted[2:-1])
     return raw.partition(b"\0")[0].decode(errors="replace")
 
 
 def _bytes_of(escape: re.Match[bytes]) -> bytes:
+    """Return the bytes that one escape in `$'...'` stands for."""
     if escape["octal"]:
         return bytes([int(escape["octal"], 8) % 256])
     if escape["hex"]:
@@ -149,32 +168,56 @@ def _bytes_of(escape: re.Match[bytes]) -> bytes:
 
 
 class Arguments(NamedTuple):
+    """A program's options, each with its value, and its operands."""
+
     options: dict[str, Word]
     operands: list[Word]
 
     def has(self, names: str) -> bool:
+        """Return whether any of these options, separated by spaces, was given."""
         return self.value(names) is not None
 
     def value(self, names: str) -> Word | None:
+        """Return the value of the first of these options, separated by spaces, that was given."""
         return next((self.options[name] for name in names.split() if name in self.options), None)
 
 
 def split(words: Sequence[Word], valued: str = "", *, attached: str = "", stop: bool = False) -> Arguments:
-    """`valued` options take a value, and `attached` ones only in the same word. With `stop`, an operand ends them."""
-    found, rest, takes_value = Arguments({}, []), iter(words), valued.split()
+    """Return a program's arguments as options and operands.
+
+    The `valued` options, separated by spaces, take a value. The `attached` one takes a value only within its own word.
+    With `stop`, the first operand ends the options.
+    """
+    found = Arguments({}, [])
+    takes_value = valued.split()
+    rest = iter(words)
     for word in rest:
         if word.text == "--":
             found.operands.extend(rest)
         elif word.text.startswith("--"):
             name, equals, value = word.text.partition("=")
-            is_apart = name in takes_value and not equals
-            found.options[name] = next(rest, Word("")) if is_apart else word._replace(text=value)
+            if name in takes_value and not equals:
+                found.options[name] = next(rest, Word(""))
+            else:
+                found.options[name] = word._replace(text=value)
         elif word.text.startswith("-") and word.text != "-":
-            for index, letter in enumerate(word.text[1:], 2):
-                name, tail = f"-{letter}", word._replace(text=word.text[index : index + 4096])
-                found.options[name] = next(rest, tail) if name in takes_value and not tail.text else tail
-                if name in takes_value or name == attached:
-                    break
+            found.options.update(_short_options(word, rest, takes_value, attached))
         else:
-            found.operands.extend([word, *rest] if stop else [word])
+            found.operands.append(word)
+            if stop:
+                found.operands.extend(rest)
     return found
+
+
+def _short_options(word: Word, rest: Iterator[Word], takes_value: list[str], attached: str) -> dict[str, Word]:
+    """Return the options in a word such as `-rn5`. The last may take the next word of `rest` as its value."""
+    options = {}
+    for end, letter in enumerate(word.text[1:], 2):
+        name = f"-{letter}"
+        value = word._replace(text=word.text[end : end + _MAX_OPTION_VALUE_LENGTH])
+        if name in takes_value and not value.text:
+            value = next(rest, value)
+        options[name] = value
+        if name in takes_value or name == attached:
+            break
+    return options

@@ -1,4 +1,4 @@
-"""Reads values that may be invalid. The schema has already rejected those of the wrong type, which are passed over."""
+"""Reads values that may be invalid. The schema has already rejected those of the wrong type, which are skipped."""
 
 import re
 import unicodedata
@@ -12,66 +12,79 @@ from ctxtest.wording import shorten
 
 
 class Fields(NamedTuple):
-    """One mapping of a document."""
+    """One mapping of a document, with its place there, so that errors can name a line."""
 
     document: Document
     route: Route
     data: dict[str, Any]
 
     def line(self, *steps: str | int) -> int:
+        """Return the line of this mapping, or of the value that these keys and indexes lead to."""
         return self.document.line((*self.route, *steps))
 
     def reject(self, message: str, *steps: str | int) -> None:
+        """Record an error at this mapping, or at the value that these keys and indexes lead to."""
         self.document.reject((*self.route, *steps), message)
 
     def child(self, key: str) -> "Fields":
+        """Return the mapping under `key`, or an empty one."""
         value = self.data.get(key)
         return Fields(self.document, (*self.route, key), value if isinstance(value, dict) else {})
 
     def children(self, key: str) -> list["Fields"]:
-        """Of a list of mappings, or of a single one."""
+        """Return the mappings under `key`, which holds a list of them or a single one."""
         if isinstance(self.data.get(key), dict):
             return [self.child(key)]
         return [Fields(self.document, (*self.route, key, index), item) for index, item in self.items(key, dict)]
 
     def named(self, key: str) -> list[tuple[str, "Fields"]]:
+        """Return each name in the mapping under `key`, with the mapping that it names."""
         parent = self.child(key)
-        for name in (name for name in parent.data if not name.strip()):
-            parent.reject(f"a name under {key} is empty. Give it one.", name)
+        for name in parent.data:
+            if not name.strip():
+                parent.reject(f"a name under {key} is empty. Give it one.", name)
         return [(name, parent.child(name)) for name in parent.data]
 
     def items(self, key: str, kind: type) -> Iterator[tuple[int, Any]]:
+        """Yield each item of this type in the list under `key`, with its index."""
         value = self.data.get(key)
         for index, item in enumerate(value if isinstance(value, list) else ()):
             if isinstance(item, kind):
                 yield index, item
 
     def text(self, key: str) -> str | None:
+        """Return the string under `key`, or None."""
         value = self.data.get(key)
         return self._filled(value, key) if isinstance(value, str) else None
 
     def texts(self, key: str) -> tuple[str, ...]:
+        """Return the strings in the list under `key`."""
         return tuple(self._filled(text, key, index) for index, text in self.items(key, str))
 
     def _filled(self, text: str, key: str, *steps: int) -> str:
+        """Return `text`, and record an error if it is only whitespace."""
         if text.isspace():
             self.reject(f"{key} is empty. Give it a value.", key, *steps)
         return text
 
     def number(self, key: str) -> Any:
+        """Return the number under `key`, or None."""
         value = self.data.get(key)
         return value if isinstance(value, int | float) else None
 
     def patterns(self, key: str, *, is_guard: bool = False) -> tuple[PathPattern, ...]:
+        """Return the path patterns under `key`, and record an error for each bad one."""
         found = []
         for index, text in self.items(key, str):
             try:
-                found += [parse_pattern(text, self.line(key, index), is_guard=is_guard)] if text else []
+                if text:
+                    found.append(parse_pattern(text, self.line(key, index), is_guard=is_guard))
             except BadPattern as error:
                 self.refuse(text, str(error), key, index)
         return tuple(found)
 
     def expressions(self, key: str) -> tuple[re.Pattern[str], ...]:
+        """Return the regular expressions under `key`, and record an error for each bad one."""
         found = []
         for index, text in self.items(key, str):
             try:
@@ -81,10 +94,12 @@ class Fields(NamedTuple):
         return tuple(found)
 
     def refuse(self, text: str, advice: str, key: str, *steps: str | int) -> None:
+        """Record that `text` is no valid value for `key`, with advice."""
         self.reject(f"{key} cannot be {shorten(text, 60)!r}. {advice}", key, *steps)
 
 
 def _compile(text: str) -> re.Pattern[str]:
+    """Return a regular expression. Raises BadPattern, with advice, if it is invalid or is a known mistake."""
     # These two would compile and then match nothing, so `unused` would pass.
     if "\b" in text:
         raise BadPattern("In double quotes \\b is a backspace. Use single quotes.")

@@ -27,7 +27,7 @@ def nearest_spec(folder: str) -> str | None:
 
 
 def load_spec(path: str, name: str | None = None) -> Spec:
-    """`name` is what messages call the file."""
+    """Return the spec in a file, which messages call `name`. Raises ContextTestError with all of its errors."""
     path, name = os.path.abspath(path), name or path
     document = _parse(path, name)
     if _keys(document) & TEST_KEYS and not _keys(document) & _OWN_KEYS:
@@ -35,12 +35,14 @@ def load_spec(path: str, name: str | None = None) -> Spec:
         document.raise_errors()
         return Spec(path, name, cases=(case,), files=(path,), warnings=tuple(document.warnings), is_single_test=True)
     top = Fields(document, (), validated(document, "evals").data)
-    section, (checks, check_lines) = read_eval(top.child("eval")), read_checks(top, {})
+    section = read_eval(top.child("eval"))
+    checks, check_lines = read_checks(top, {})
     included = _Included(top, path, section.settings)
     cases = [*written_cases(top, section.settings, check_lines), *included.cases, *trigger_cases(top, section.settings)]
     reject_repeated_ids(cases, check_lines, name)
     documents = [document, *included.documents]
-    if errors := [*(error for each in documents for error in _errors(each)), *included.errors]:
+    errors = [error for each in documents for error in _errors(each)] + included.errors
+    if errors:
         raise ContextTestError(*errors)
     warnings = tuple(warning for each in documents for warning in each.warnings)
     return Spec(path, name, checks, tuple(each.case for each in cases), section, tuple(included.files), warnings)
@@ -61,10 +63,12 @@ def _keys(document: Document) -> set[str]:
 
 
 def _as_test(document: Document) -> Fields:
+    """Return a document validated as an OpenAgentsControl test."""
     return Fields(document, (), validated(document, "evals", "openAgentsControlTest").data)
 
 
 def _errors(document: Document) -> tuple[str, ...]:
+    """Return the errors that were recorded in a document."""
     try:
         document.raise_errors()
     except ContextTestError as error:
@@ -73,6 +77,8 @@ def _errors(document: Document) -> tuple[str, ...]:
 
 
 class _Included:
+    """The files that `include` names, with their cases and their errors."""
+
     def __init__(self, top: Fields, spec_path: str, settings: Settings) -> None:
         self.files = [spec_path]
         self.cases: list[Placed] = []
@@ -80,7 +86,8 @@ class _Included:
         self.errors: list[str] = []
         folder, shown_folder = os.path.dirname(spec_path), os.path.dirname(top.document.name)
         for relative in _named_files(top, folder):
-            if (path := os.path.normpath(os.path.join(folder, relative))) not in self.files:
+            path = os.path.normpath(os.path.join(folder, relative))
+            if path not in self.files:
                 self.files.append(path)
                 try:
                     self._read(path, os.path.normpath(os.path.join(shown_folder, relative)), settings)
@@ -88,7 +95,8 @@ class _Included:
                     self.errors += error.messages
 
     def _read(self, path: str, name: str, settings: Settings) -> None:
-        self.documents.append(document := _parse(path, name))
+        document = _parse(path, name)
+        self.documents.append(document)
         if _keys(document) & _OWN_KEYS and not _keys(document) & TEST_KEYS:
             document.reject(1, "include takes only OpenAgentsControl test files. Move what is here into the spec.")
         elif not _keys(document) & (TEST_KEYS - {"timeout"}):  # Each agent's tests have a config.yaml near them.
@@ -101,6 +109,7 @@ class _Included:
 
 
 def _named_files(top: Fields, folder: str) -> Iterator[str]:
+    """Yield the files that `include` names, relative to the spec's folder."""
     for index, text in top.items("include", str):
         try:
             patterns = [glob.escape(text), *expand_braces(text.replace("\\", "/"))]

@@ -19,11 +19,15 @@ class Settings(NamedTuple):
 
 
 class Trigger(NamedTuple):
+    """The skill that a trigger's case is about, and whether its prompt should fire it."""
+
     skill: str
     should_fire: bool
 
 
 class Case(NamedTuple):
+    """One task: its prompts, and the checks on a run of them."""
+
     id: str
     """Any text, so it need not be a valid file name."""
     prompts: tuple[str, ...]
@@ -39,6 +43,8 @@ class Case(NamedTuple):
 
 
 class AgentCommand(NamedTuple):
+    """How `eval` starts an agent, and how it sends a later prompt."""
+
     name: str
     command: tuple[str, ...]
     resume: tuple[str, ...] = ()
@@ -46,14 +52,18 @@ class AgentCommand(NamedTuple):
 
 
 class Copy(NamedTuple):
+    """A file or folder that a variant copies into the workspace."""
+
     target: str
-    """Normalized and relative. By its spelling, it stays inside the workspace."""
+    """Normalized and relative. As written, it stays inside the workspace."""
     source: str
     """Normalized. It may not exist, as `trace` has no need of it."""
     line: int
 
 
 class Variant(NamedTuple):
+    """One version of the project's context, which `eval` compares with the others."""
+
     name: str
     from_ref: str | None = None
     remove: tuple[PathPattern, ...] = ()
@@ -63,6 +73,8 @@ class Variant(NamedTuple):
 
 
 class Eval(NamedTuple):
+    """The `eval` section, with its defaults filled in."""
+
     agents: tuple[AgentCommand, ...] = ()
     variants: tuple[Variant, ...] = (Variant("none", removes_all_context=True), Variant("current"))
     """The first is the baseline."""
@@ -72,11 +84,14 @@ class Eval(NamedTuple):
     jobs: int = 1
 
     def first_prompt(self, case: Case) -> str:
-        """With the template applied. Braces in the prompt itself stay as they are."""
-        return case.prompts[0].join(part.replace("{case}", case.id) for part in self.prompt_template.split("{prompt}"))
+        """Return a case's first prompt within the template. Braces in the prompt itself stay as they are."""
+        around = [part.replace("{case}", case.id) for part in self.prompt_template.split("{prompt}")]
+        return case.prompts[0].join(around)
 
 
 class Spec(NamedTuple):
+    """A valid `.context-evals.yml`, with the files that it includes."""
+
     path: str
     name: str
     """The path as messages show it."""

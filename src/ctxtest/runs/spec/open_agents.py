@@ -30,7 +30,9 @@ _SUBAGENT_MODE = re.compile(rb"""(?m)\A(?:\xef\xbb\xbf)?---\s*\n(?:(?!---).*\n)*
 
 
 def translate(top: Fields, path: str, settings: Settings) -> Case:
-    if unused := list(dict.fromkeys(_unused_keys(top))):
+    """Return the case that an OpenAgentsControl test file stands for, and warn of its unused keys."""
+    unused = list(dict.fromkeys(_unused_keys(top)))
+    if unused:
         top.document.warn(unused[0][1], f"not acted on: {series(dict(unused), most=len(unused))}.")
     turns = top.children("prompts") or [top]
     prompts = (each.text("prompt" if each is top else "text") for each in turns)
@@ -46,41 +48,51 @@ def translate(top: Fields, path: str, settings: Settings) -> Case:
 
 
 def _unused_keys(top: Fields) -> Iterator[tuple[str, tuple[str | int, ...]]]:
+    """Yield the name and the place of each key that is not acted on."""
+
     def others(fields: Fields, prefix: str, known: Iterable[str]) -> Iterator[tuple[str, tuple[str | int, ...]]]:
         return ((prefix + key, (*fields.route, key)) for key in fields.data if key not in (*known, *_LABELS))
 
     yield from others(top, "", _TOP_KEYS)
     yield from others(top.child("behavior"), "behavior.", _BEHAVIOR_KEYS)
-    yield from others(strategy := top.child("approvalStrategy"), "approvalStrategy.", ["type"])
-    if (kind := strategy.text("type")) not in (None, "auto-approve"):
+    strategy = top.child("approvalStrategy")
+    yield from others(strategy, "approvalStrategy.", ["type"])
+    kind = strategy.text("type")
+    if kind not in (None, "auto-approve"):
         yield f"approvalStrategy.type: {kind}", strategy.route
     for turn in top.children("prompts"):
         yield from others(turn, "prompts[].", ["text"])
     if top.children("prompts") and "prompt" in top.data:
         yield "prompt", ("prompt",)
     for violation in top.children("expectedViolations"):
-        if (rule := violation.text("rule")) != "approval-gate":
+        rule = violation.text("rule")
+        if rule != "approval-gate":
             yield f"expectedViolations[{rule}]", violation.route
         else:
             yield from others(violation, "expectedViolations[].", ["rule", "shouldViolate"])
 
 
 def _tool(*names: Any) -> Matcher:
+    """Return a matcher for any of these OpenCode tools, as classes where it can, so that it fits every agent."""
     return Matcher(tool=tuple(dict.fromkeys(_CLASSES.get(str(name).lower(), str(name)) for name in names)))
 
 
 def _behavior(fields: Fields) -> Iterator[Check]:
+    """Yield the checks that `behavior` stands for."""
     for name in fields.texts("mustUseTools"):
         yield Check(f"mustUseTools {name}", "used", (_tool(name),))
-    if sets := tuple(tuple(map(_tool, names)) for _, names in fields.items("mustUseAnyOf", list)):
+    sets = tuple(tuple(map(_tool, names)) for _, names in fields.items("mustUseAnyOf", list))
+    if sets:
         yield Check("mustUseAnyOf", "one-set", sets=sets)
     for key in ("forbiddenTools", "mustNotUseTools"):
         yield from (Check(f"{key} {name}", "unused", (_tool(name),)) for name in fields.texts(key))
-    if least := fields.number("minToolCalls"):
+    least = fields.number("minToolCalls")
+    if least:
         yield Check("minToolCalls", "used", (_tool("*"),), min=least)
     if (most := fields.number("maxToolCalls")) is not None:
         yield Check("maxToolCalls", "used", (_tool("*"),), min=0, max=most)
-    if files := fields.texts("expectedContextFiles"):
+    files = fields.texts("expectedContextFiles")
+    if files:
         endings = ["**/" + re.sub(r"^(\.{0,2}[/\\]|~/)+", "", file.strip()) for file in files]
         patterns = fields._replace(data={"expectedContextFiles": endings}).patterns("expectedContextFiles")
         yield Check("expectedContextFiles", "used", (Matcher(read=patterns),))
@@ -89,11 +101,13 @@ def _behavior(fields: Fields) -> Iterator[Check]:
 
 
 def _timeout(top: Fields) -> Iterator[Check]:
-    if milliseconds := top.number("timeout"):
+    milliseconds = top.number("timeout")
+    if milliseconds:
         yield Check("timeout", "within", limits=(("seconds", milliseconds / 1000),))
 
 
 def _approval(top: Fields, path: str) -> Iterator[Check]:
+    """Yield the `approval` check, if the test asks for one."""
     gates = [each for each in top.children("expectedViolations") if each.text("rule") == "approval-gate"]
     if not gates and not top.child("behavior").data.get("requiresApproval"):
         return
@@ -118,7 +132,8 @@ def _is_subagent(agent: str, folder: str) -> bool:
         files = sorted(
             glob.glob(".opencode/agent*/**/*.md", root_dir=folder, recursive=True), key=lambda f: (len(f), f)
         )
-        if found := next((file for file in files if file.replace(os.sep, "/").lower().endswith(ending)), None):
+        found = next((file for file in files if file.replace(os.sep, "/").lower().endswith(ending)), None)
+        if found:
             return bool(_SUBAGENT_MODE.match(_beginning(os.path.join(folder, found))))
         if os.path.lexists(os.path.join(folder, ".git")) or folder == os.path.dirname(folder):
             return False

@@ -18,10 +18,11 @@ _ID_KEYS = (*EVENT_KINDS, "by", "min", "max", "first", "then", "except", "for", 
 
 
 def read_checks(owner: Fields, taken: Mapping[str, int]) -> tuple[tuple[Check, ...], dict[str, int]]:
-    """Also gives the line of each id, with those that were `taken` before."""
+    """Return the checks of a spec or a case, and the line of each id, including those `taken` before."""
     entries, lines = owner.children("checks"), dict(taken)
     for entry in entries:
-        if identifier := entry.text("id"):
+        identifier = entry.text("id")
+        if identifier:
             if identifier in lines:
                 message = f"the id {shorten(identifier)!r} is already used on line {lines[identifier]}."
                 entry.reject(f"{message} Give each check its own.", "id")
@@ -34,13 +35,14 @@ def read_checks(owner: Fields, taken: Mapping[str, int]) -> tuple[tuple[Check, .
 
 
 def _default_id(data: dict[str, Any], taken: Mapping[str, int]) -> str:
-    """From what the check says, so that it outlasts moving the check or its keys."""
+    """Return an unused id made from what a check says, so that it outlasts moving the check or its keys."""
     stem = shorten(" ".join(f"{data.get('expect')} {_as_words(data)}".split()))
     candidates = (stem if number == 1 else f"{stem} ({number})" for number in count(1))
     return next(candidate for candidate in candidates if candidate not in taken)
 
 
 def _as_words(value: Any) -> str:
+    """Return a check's value as words for its id, with its keys in a fixed order."""
     if isinstance(value, dict):
         return " ".join(f"{key} {_as_words(value[key])}" for key in _ID_KEYS if key in value)
     if isinstance(value, list):
@@ -72,23 +74,28 @@ def _check(entry: Fields, identifier: str) -> Check:
 
 
 def _faults(check: Check, entry: Fields) -> Iterator[str]:
+    """Yield each reason why a check could never pass or never fail."""
     if check.expect == "used" and check.min == 0 and "max" not in entry.data:
         yield "with min: 0 and no max, this check cannot fail. Add max, or raise min."
     if check.expect == "used" and check.max is not None and check.min > check.max:
         yield f"min is {check.min} and max is {check.max}, so this check cannot pass. Lower min, or raise max."
     if check.expect == "within" and not check.limits:
         yield f"this check has no limit. Add {choices(_LIMITS)}."
+    if check.expect != "unused":
+        return
     own = {key: value for key, value in entry.data.items() if key in Matcher._fields}
-    for key in ("except", "unless") if check.expect == "unused" else ():
+    for key in ("except", "unless"):
         if any(each.data and each.data.items() <= own.items() for each in entry.children(key)):
             yield f"{key} covers all that this check matches, so it cannot fail. Narrow {key}."
 
 
 def _any_of(entry: Fields, key: str, *, is_guard: bool = False) -> AnyOf:
+    """Return the matchers under `key`."""
     return tuple(_matcher(each, is_guard=is_guard) for each in entry.children(key))
 
 
 def _matcher(fields: Fields, *, is_guard: bool) -> Matcher:
+    """Return one matcher, and record an error if no event could match it."""
     keys, by = [key for key in EVENT_KINDS if key in fields.data], fields.text("by") or "any"
     if not keys and by == "any":
         fields.reject(f"nothing here says what to match. Add {choices(EVENT_KINDS)}.")
@@ -110,15 +117,19 @@ def _matcher(fields: Fields, *, is_guard: bool) -> Matcher:
 
 
 class Placed(NamedTuple):
+    """A case, with the place where it is written."""
+
     case: Case
     fields: Fields
 
 
 def collapsed(prompt: str) -> str:
+    """Return a prompt with each run of whitespace as one space, which is how prompts are compared."""
     return " ".join(prompt.split())
 
 
 def written_cases(top: Fields, settings: Settings, check_lines: Mapping[str, int]) -> Iterator[Placed]:
+    """Yield the cases under `cases`."""
     for fields in top.children("cases"):
         checks, _ = read_checks(fields, check_lines)
         identifier, prompts, tags = fields.text("id") or "", fields.texts("prompt"), fields.texts("tags")
@@ -126,6 +137,7 @@ def written_cases(top: Fields, settings: Settings, check_lines: Mapping[str, int
 
 
 def trigger_cases(top: Fields, settings: Settings) -> Iterator[Placed]:
+    """Yield one case for each prompt under `triggers`."""
     # A trigger's prompt is no task, so the commands that validate one would only fail it.
     settings = settings._replace(validate=())
     for skill, fields in top.named("triggers"):
@@ -135,29 +147,34 @@ def trigger_cases(top: Fields, settings: Settings) -> Iterator[Placed]:
         for key, expect in (("should", "used"), ("should_not", "unused")):
             check = Check(f"{expect} skill {skill}", expect, (Matcher(skill=(skill,)),))
             for index, prompt in enumerate(fields.texts(key)):
-                if first := seen.get(collapsed(prompt)):
+                first = seen.get(collapsed(prompt))
+                if first:
                     fields.reject(f"this prompt is already on line {first}. Remove one of them.", key, index)
                 seen.setdefault(collapsed(prompt), fields.line(key, index))
-                identifier, trigger = f"{skill}-{key.replace('_', '-')}-{index + 1}", Trigger(skill, key == "should")
+                identifier = f"{skill}-{key.replace('_', '-')}-{index + 1}"
+                trigger = Trigger(skill, should_fire=key == "should")
                 case = Case(identifier, (prompt,), (check,), settings, trigger=trigger)
                 yield Placed(case, fields._replace(route=(*fields.route, key, index)))
 
 
 def reject_repeated_ids(cases: list[Placed], check_lines: Mapping[str, int], spec_name: str) -> None:
+    """Record an error for each case whose id is taken, or that makes a check with the id of a top-level one."""
     places: dict[str, str] = {}
     for case, fields in cases:
         if case.id and case.id in places:
             message = f"the id {shorten(case.id)!r} is already used at {places[case.id]}. Give each case its own."
             fields.reject(message, "id")
         places.setdefault(case.id, located(fields.document.name, fields.line("id")))
-        # `read_checks` has seen to the checks that are written out.
-        for check in case.checks if "checks" not in fields.data else ():
+        if "checks" in fields.data:  # `read_checks` has tested the ids of those that are written out.
+            continue
+        for check in case.checks:
             if check.id in check_lines:
                 place = located(spec_name, check_lines[check.id])
                 fields.reject(f"this makes a check with the id {check.id!r}. Give the one at {place} another id.")
 
 
 def read_eval(fields: Fields) -> Eval:
+    """Return the `eval` section, with its defaults filled in."""
     default = Eval()
     return Eval(
         agents=tuple(_agent(name, each) for name, each in fields.named("agents")),
@@ -170,6 +187,7 @@ def read_eval(fields: Fields) -> Eval:
 
 
 def read_settings(fields: Fields, inherited: Settings) -> Settings:
+    """Return `inherited` with the settings that this mapping gives."""
     values: dict[str, Any] = {
         "ref": _commit(fields, "ref"),
         "setup": fields.texts("setup"),
@@ -181,6 +199,7 @@ def read_settings(fields: Fields, inherited: Settings) -> Settings:
 
 
 def _commit(fields: Fields, key: str) -> str | None:
+    """Return the name of a commit, and record an error if Git would take it for an option."""
     name = fields.text(key)
     if name and name.startswith("-"):
         fields.refuse(name, "Git would take it for an option. Name a commit, a branch or a tag.", key)
@@ -188,6 +207,7 @@ def _commit(fields: Fields, key: str) -> str | None:
 
 
 def _template(fields: Fields) -> str | None:
+    """Return `prompt_template`, and record an error if it lacks the prompt or names the variant."""
     template = fields.data.get("prompt_template")
     if not isinstance(template, str):
         return None
@@ -200,13 +220,15 @@ def _template(fields: Fields) -> str | None:
 
 
 def _agent(name: str, fields: Fields) -> AgentCommand:
-    command, resume = (tuple(word for _, word in fields.items(key, str)) for key in ("command", "resume"))
+    command = tuple(word for _, word in fields.items("command", str))
+    resume = tuple(word for _, word in fields.items("resume", str))
     for key, words in (("command", command), ("resume", resume)):
         if words and not words[0].strip():
             fields.reject(f"{key} names no program. Put it first in the list.", key)
     env = fields.child("env")
-    for variable in (variable for variable in env.data if not variable or "=" in variable):
-        fields.refuse(variable, "Write each variable as NAME: value.", "env", variable)
+    for variable in env.data:
+        if not variable or "=" in variable:
+            fields.refuse(variable, "Write each variable as NAME: value.", "env", variable)
     return AgentCommand(name, command, resume, tuple(env.data.items()))
 
 
@@ -216,6 +238,7 @@ def _variant(name: str, fields: Fields) -> Variant:
 
 
 def _copy(fields: Fields, written: str, source: str) -> Copy | None:
+    """Return one entry of `copy`, and record an error if its target is outside the project."""
     try:
         target, source = (paths.normalize(with_forward_slashes(path.strip())) for path in (written, source))
     except BadPattern as error:

@@ -16,6 +16,7 @@ _MAX_LISTED = 10
 
 
 def trace_page(report: TraceReport, folding: Folding) -> Page:
+    """Return the report as a page for people."""
     return [
         Title("context-test trace", report.spec),
         *_transcripts(report, folding),
@@ -28,22 +29,32 @@ def trace_page(report: TraceReport, folding: Folding) -> Page:
 
 
 def _section(heading: str, blocks: list[Block]) -> list[Block]:
+    """Return the blocks under a heading, or nothing if there are none."""
     return [Heading(heading), *blocks] if blocks else []
 
 
 def _transcripts(report: TraceReport, folding: Folding) -> Iterator[Block]:
-    """Of several transcripts, only the results that need a look are spelled out, failures first."""
+    """Yield each transcript's results. Of several, only FAIL and UNKNOWN are shown, unless the page is unfolded."""
     shown = list(report.transcripts)
     if len(shown) > 1 and not folding.unfolded:
-        cut = (each._replace(results=tuple(r for r in each.results if r.status in _TROUBLE)) for each in shown)
-        shown = sorted((each for each in cut if each.results), key=lambda each: not _has_failure(each))
-    most = folding.most(_MAX_LISTED)
-    for transcript in shown[:most]:
+        shown = _only_trouble(shown)
+    limit = folding.most(_MAX_LISTED)
+    for transcript in shown[:limit]:
         yield Heading(dotted(transcript.path, transcript.format))
         for result in transcript.results:
             yield Entry(result.status, _TONES[result.status], dotted(result.case, result.id), result_lines(result))
-    if len(shown) > most:
-        yield Line(folding.rest(len(shown) - most, "transcripts with FAIL or UNKNOWN"), Tone.QUIET)
+    if len(shown) > limit:
+        yield Line(folding.rest(len(shown) - limit, "transcripts with FAIL or UNKNOWN"), Tone.QUIET)
+
+
+def _only_trouble(transcripts: list[Checked]) -> list[Checked]:
+    """Return the transcripts that have a FAIL or an UNKNOWN, with those results alone, and failures first."""
+    troubled = []
+    for transcript in transcripts:
+        results = tuple(result for result in transcript.results if result.status in _TROUBLE)
+        if results:
+            troubled.append(transcript._replace(results=results))
+    return sorted(troubled, key=_has_failure, reverse=True)
 
 
 def _has_failure(transcript: Checked) -> bool:
@@ -51,20 +62,30 @@ def _has_failure(transcript: Checked) -> bool:
 
 
 def result_lines(result: Result) -> tuple[str, ...]:
-    cited = [*(("", each) for each in result.evidence), *(("Nearest: ", each) for each in result.nearest)]
-    return result.explanation, *(f"{lead}{located(each.file, each.line)} {each.summary}" for lead, each in cited)
+    """Return a result's explanation, and a line for each event that it cites."""
+    evidence = [f"{located(each.file, each.line)} {each.summary}" for each in result.evidence]
+    nearest = [f"Nearest: {located(each.file, each.line)} {each.summary}" for each in result.nearest]
+    return (result.explanation, *evidence, *nearest)
 
 
 def _k_of_n(counts: Counts, of: str = "pass") -> str:
+    """Return "3 of 4", counting only passes and failures."""
     return f"{counts[of]:,} of {counts['pass'] + counts['fail']:,}"
 
 
 def _with_rate(counts: Counts, of: str = "pass") -> str:
+    """Return "3 of 4 (75%, 1 unknown)"."""
     rate = share(counts, of)
-    notes = [] if rate is None else [f"{round(rate * 100, 1):g}%"]
-    notes += [f"{counts['unknown']:,} unknown"] if counts["unknown"] else []
-    notes += [f"{counts['skip']:,} skipped"] if counts["skip"] else []
-    return _k_of_n(counts, of) + f" ({', '.join(notes)})" * bool(notes)
+    notes = []
+    if rate is not None:
+        notes.append(f"{round(rate * 100, 1):g}%")
+    if counts["unknown"]:
+        notes.append(f"{counts['unknown']:,} unknown")
+    if counts["skip"]:
+        notes.append(f"{counts['skip']:,} skipped")
+    if not notes:
+        return _k_of_n(counts, of)
+    return f"{_k_of_n(counts, of)} ({', '.join(notes)})"
 
 
 def _check_table(report: TraceReport) -> Table:
@@ -101,7 +122,12 @@ def _closing(report: TraceReport) -> Closing:
     words = {"pass": "passed", "fail": "failed", "unknown": "unknown", "skip": "skipped"}
     figures = ", ".join(f"{summary[key]:,} {word}" for key, word in words.items())
     note = "every case meets its min_pass" if summary["fail"] and not report.exit_code else None
-    tone = Tone.BAD if report.exit_code else Tone.WARY if summary["unknown"] or not summary["pass"] else Tone.GOOD
+    if report.exit_code:
+        tone = Tone.BAD
+    elif summary["unknown"] or not summary["pass"]:
+        tone = Tone.WARY
+    else:
+        tone = Tone.GOOD
     return Closing(dotted(count(len(report.transcripts), "transcript"), figures, note), tone)
 
 
@@ -109,13 +135,15 @@ _SKIPPED = Status.UNKNOWN
 
 
 def trace_junit(report: TraceReport) -> str:
+    """Return JUnit XML with a suite for each transcript. Only what can change the exit code is a failure."""
     return junit_text(_cases(report))
 
 
 def _cases(report: TraceReport) -> Iterator[Case]:
     tolerant = {case.id for case in report.cases if case.status is not Verdict.FAIL}
     statuses = {Verdict.PASS: Status.PASS, Verdict.FAIL: Status.FAIL}
-    statuses |= {Verdict.UNKNOWN: Status.FAIL} if report.strict else {}
+    if report.strict:
+        statuses[Verdict.UNKNOWN] = Status.FAIL
     for transcript in report.transcripts:
         for result in transcript.results:
             status, lines = statuses.get(result.status, _SKIPPED), result_lines(result)

@@ -18,16 +18,20 @@ Counts = Mapping[str, int]
 
 
 def counted(verdicts: Iterable[Verdict]) -> Counts:
+    """Return how many there are of each verdict."""
     counter = Counter(verdicts)
     return {verdict.lower(): counter[verdict] for verdict in Verdict}
 
 
 def share(counts: Counts, of: str = "pass") -> float | None:
+    """Return the share that `of` has in the passes and failures, or None if there are neither."""
     decided = counts["pass"] + counts["fail"]
     return counts[of] / decided if decided else None
 
 
 class Result(NamedTuple):
+    """A CheckResult with the case that its check belongs to, which is None for a top-level check."""
+
     id: str
     expect: str
     status: Verdict
@@ -38,6 +42,8 @@ class Result(NamedTuple):
 
 
 class Checked(NamedTuple):
+    """One transcript, the cases that it is a run of, and its results."""
+
     path: str
     format: str
     cases: tuple[str, ...]
@@ -45,6 +51,8 @@ class Checked(NamedTuple):
 
 
 class CheckRate(NamedTuple):
+    """How one check did over all transcripts."""
+
     id: str
     case: str | None
     counts: Counts
@@ -52,6 +60,8 @@ class CheckRate(NamedTuple):
 
 
 class CaseRate(NamedTuple):
+    """How one case did over its runs, and whether that meets its `min_pass`."""
+
     id: str
     status: Verdict
     counts: Counts
@@ -60,6 +70,8 @@ class CaseRate(NamedTuple):
 
 
 class TriggerRate(NamedTuple):
+    """How often a skill fired when it should and when it should not, with the prompts that went wrong."""
+
     skill: str
     should: Counts
     should_not: Counts
@@ -70,11 +82,15 @@ class TriggerRate(NamedTuple):
 
 
 class Unmatched(NamedTuple):
+    """A transcript that is a run of no case, and why."""
+
     path: str
     reason: str
 
 
 class TraceReport(NamedTuple):
+    """All that `trace` found. Its fields are those of the JSON report."""
+
     spec: str
     strict: bool
     transcripts: tuple[Checked, ...]
@@ -89,32 +105,41 @@ class TraceReport(NamedTuple):
 
 
 class Assignment(NamedTuple):
+    """The cases that a transcript is a run of, or why there are none."""
+
     cases: tuple[Case, ...] = ()
     """Several where they share a prompt, as when it should fire one skill and not another."""
     why_none: str | None = None
 
 
 class Assigner:
+    """Finds the cases that a transcript is a run of, by its first prompt or by `--case`."""
+
     def __init__(self, spec: Spec, case_id: str | None) -> None:
         self.candidates = spec.cases if case_id is None else (_named(spec, case_id),)
         self._applies_to_all = case_id is not None or spec.is_single_test
         self._by_prompt: dict[str, list[Case]] = {}
-        for case in (case for case in self.candidates if case.prompts):
+        for case in self.candidates:
+            if not case.prompts:
+                continue
             for prompt in {collapsed(case.prompts[0]), collapsed(spec.eval.first_prompt(case))}:
                 self._by_prompt.setdefault(prompt, []).append(case)
 
     def assign(self, transcript: Transcript) -> Assignment:
+        """Return the cases that a transcript is a run of."""
         if self._applies_to_all or not self.candidates:
             return Assignment(self.candidates)
         prompt = _first_prompt(transcript)
         if prompt is None:
             return Assignment(why_none="It does not show its first prompt. Name its case with --case.")
-        if cases := self._by_prompt.get(collapsed(prompt)):
+        cases = self._by_prompt.get(collapsed(prompt))
+        if cases:
             return Assignment(tuple(cases))
         return Assignment(why_none="No case has its first prompt. Add one, or name one with --case.")
 
 
 def _named(spec: Spec, case_id: str) -> Case:
+    """Return the case with this id. Raises ContextTestError if the spec has none."""
     cases = {case.id: case for case in spec.cases}
     if case_id in cases:
         return cases[case_id]
@@ -124,7 +149,7 @@ def _named(spec: Spec, case_id: str) -> Case:
 
 
 def _first_prompt(transcript: Transcript) -> str | None:
-    """Once the agent has acted, a prompt is a later one."""
+    """Return the prompt that began the run, or None if the agent acts before any prompt shows."""
     for event in transcript.events():
         if event.agent == MAIN and event.kind is not EventKind.CONTEXT:
             return event.text if event.kind is EventKind.USER else None
@@ -135,6 +160,8 @@ _MAX_CAUSES = 5
 
 
 class View(NamedTuple):
+    """How paths are matched and shown in a report."""
+
     root: str | None
     """What the paths in a transcript are relative to, if not its first working folder."""
     show: Callable[[str], str]
@@ -144,17 +171,23 @@ class View(NamedTuple):
 def trace(
     spec: Spec, transcripts: Sequence[Transcript], view: View, *, case_id: str | None = None, strict: bool = False
 ) -> TraceReport:
-    assigner, checked, unmatched = Assigner(spec, case_id), [], []
+    """Return the report of a spec's checks on these transcripts. Raises ContextTestError if no check applied."""
+    assigner = Assigner(spec, case_id)
+    checked = []
+    unmatched = []
     for transcript in transcripts:
         cases, why_none = assigner.assign(transcript)
-        unmatched += [Unmatched(view.show(transcript.path), why_none)] if why_none else []
+        if why_none:
+            unmatched.append(Unmatched(view.show(transcript.path), why_none))
         checked.append(_check(spec, cases, transcript, view))
     results = [result for each in checked for result in each.results]
     if not results:
         raise _nothing_checked(spec, checked, unmatched)
-    runs, summary = runs_by_case(checked), counted(result.status for result in results)
+    runs = runs_by_case(checked)
+    summary = counted(result.status for result in results)
     rates = tuple(case_rates(spec.cases, runs))
     decisive = [*(result.status for result in results if result.case is None), *(rate.status for rate in rates)]
+    has_failed = Verdict.FAIL in decisive or (strict and summary["unknown"] > 0)
     return TraceReport(
         spec=spec.name,
         strict=strict,
@@ -166,24 +199,31 @@ def trace(
         unmatched_cases=tuple(case.id for case in assigner.candidates if case.id not in runs),
         warnings=spec.warnings,
         summary=summary,
-        exit_code=int(Verdict.FAIL in decisive or (strict and summary["unknown"] > 0)),
+        exit_code=1 if has_failed else 0,
     )
 
 
 def _check(spec: Spec, cases: Sequence[Case], transcript: Transcript, view: View) -> Checked:
+    """Return the results of the top-level checks, and of those of `cases`, on one transcript."""
+
     def shown(citations: tuple[Citation, ...]) -> tuple[Citation, ...]:
         return tuple(citation._replace(file=view.show(citation.file)) for citation in citations)
 
-    owned = [*((None, check) for check in spec.checks), *((case.id, check) for case in cases for check in case.checks)]
-    found = run_checks(transcript, [check for _, check in owned], view.root) if owned else []
+    checks = list(spec.checks)
+    owners: list[str | None] = [None] * len(checks)
+    for case in cases:
+        checks += case.checks
+        owners += [case.id] * len(case.checks)
+    found = run_checks(transcript, checks, view.root) if checks else []
     results = tuple(
-        Result(each.id, each.expect, each.status, each.explanation, shown(each.evidence), shown(each.nearest), case)
-        for (case, _), each in zip(owned, found, strict=True)
+        Result(each.id, each.expect, each.status, each.explanation, shown(each.evidence), shown(each.nearest), owner)
+        for owner, each in zip(owners, found, strict=True)
     )
     return Checked(view.show(transcript.path), transcript.format, tuple(case.id for case in cases), results)
 
 
 def _nothing_checked(spec: Spec, checked: list[Checked], unmatched: list[Unmatched]) -> ContextTestError:
+    """Return the error that explains why no check applied to any transcript."""
     opening = "no check applied to any transcript"
     if not spec.checks and not any(case.checks for case in spec.cases):
         return ContextTestError(f"{opening}: {spec.name} has none. Add one.")
@@ -199,24 +239,32 @@ _WORST_FIRST = (Verdict.FAIL, Verdict.UNKNOWN, Verdict.PASS)
 
 
 def check_rates(transcripts: Sequence[Checked]) -> Iterator[CheckRate]:
+    """Yield how each check did over all transcripts."""
     verdicts: dict[tuple[str, str | None], list[Verdict]] = {}
-    for result in (result for transcript in transcripts for result in transcript.results):
-        verdicts.setdefault((result.id, result.case), []).append(result.status)
-    for (identifier, case), each in verdicts.items():
-        yield CheckRate(identifier, case, counts := counted(each), share(counts))
+    for transcript in transcripts:
+        for result in transcript.results:
+            verdicts.setdefault((result.id, result.case), []).append(result.status)
+    for (check_id, case_id), found in verdicts.items():
+        counts = counted(found)
+        yield CheckRate(check_id, case_id, counts, share(counts))
 
 
 def runs_by_case(transcripts: Sequence[Checked]) -> Runs:
+    """Return the verdict on each run of each case, which is the worst among the case's own checks."""
     runs: Runs = {}
     for transcript in transcripts:
         for case in transcript.cases:
             found = {result.status for result in transcript.results if result.case == case}
-            runs.setdefault(case, []).append(next((each for each in _WORST_FIRST if each in found), Verdict.SKIP))
+            worst = next((verdict for verdict in _WORST_FIRST if verdict in found), Verdict.SKIP)
+            runs.setdefault(case, []).append(worst)
     return runs
 
 
 def case_rates(cases: Sequence[Case], runs: Runs) -> Iterator[CaseRate]:
-    for case in (case for case in cases if case.id in runs):
+    """Yield how each case that has a run did, and whether that meets its `min_pass`."""
+    for case in cases:
+        if case.id not in runs:
+            continue
         counts = counted(runs[case.id])
         min_pass = 1.0 if case.settings.min_pass is None else case.settings.min_pass
         status = judge_min_pass(min_pass, passed=counts["pass"], failed=counts["fail"], unknown=counts["unknown"])
@@ -224,15 +272,19 @@ def case_rates(cases: Sequence[Case], runs: Runs) -> Iterator[CaseRate]:
 
 
 def trigger_rates(cases: Sequence[Case], runs: Runs) -> Iterator[TriggerRate]:
-    sides: dict[str, dict[bool, list[Case]]] = {}
+    """Yield the rates of each skill under `triggers` that has a run."""
+    by_skill: dict[str, list[Case]] = {}
     for case in cases:
         if case.trigger and case.id in runs:
-            sides.setdefault(case.trigger.skill, {True: [], False: []})[case.trigger.should_fire].append(case)
-    for skill, side in sides.items():
-        (should, missed), (should_not, false) = _side(side[True], runs), _side(side[False], runs)
-        yield TriggerRate(skill, should, should_not, share(should), share(should_not, "fail"), missed, false)
+            by_skill.setdefault(case.trigger.skill, []).append(case)
+    for skill, own_cases in by_skill.items():
+        should, missed = _side(own_cases, runs, should_fire=True)
+        should_not, fired = _side(own_cases, runs, should_fire=False)
+        yield TriggerRate(skill, should, should_not, share(should), share(should_not, "fail"), missed, fired)
 
 
-def _side(cases: list[Case], runs: Runs) -> tuple[Counts, tuple[str, ...]]:
-    failed = tuple(case.prompts[0] for case in cases if Verdict.FAIL in runs[case.id])
-    return counted(verdict for case in cases for verdict in runs[case.id]), failed
+def _side(cases: list[Case], runs: Runs, *, should_fire: bool) -> tuple[Counts, tuple[str, ...]]:
+    """Return the counts for a skill's `should` prompts or its `should_not` ones, and the prompts that failed."""
+    chosen = [case for case in cases if case.trigger and case.trigger.should_fire == should_fire]
+    failed = tuple(case.prompts[0] for case in chosen if Verdict.FAIL in runs[case.id])
+    return counted(verdict for case in chosen for verdict in runs[case.id]), failed

@@ -5,7 +5,7 @@ from ctxtest.files import paths
 from ctxtest.files.nested import value_at
 from ctxtest.runs.events import CLASSES, Blind, Blindness, CallStatus, Event, EventKind, PathUse, Transcript, Usage
 from ctxtest.runs.shell.effects import skills_read, with_shell_effects
-from ctxtest.runs.transcripts.native_keys import FLAGS, fault_in
+from ctxtest.runs.transcripts.native_keys import fault_in
 from ctxtest.runs.transcripts.reader import Reader
 from ctxtest.runs.transcripts.records import (
     Record,
@@ -19,45 +19,66 @@ from ctxtest.runs.transcripts.records import (
     total_of,
 )
 
-FORMAT, VERSION = "context-test-events", 1
+FORMAT = "context-test-events"
+VERSION = 1
 _BLIND = {each.name.lower(): each for each in Blind}
 
 
 def header_record(transcript: Transcript) -> Record:
-    """`cwd` and `session` are known once the transcript has given its first event."""
-    record = {"format": FORMAT, "version": VERSION, "cwd": transcript.cwd, "session": transcript.session}
-    return _given({**record, "is_subagent": transcript.is_subagent or None, "blind": []})
+    """Return the first record for a transcript that has given its first event, and so knows its `cwd` and `session`."""
+    return _given(
+        {
+            "format": FORMAT,
+            "version": VERSION,
+            "cwd": transcript.cwd,
+            "session": transcript.session,
+            "is_subagent": transcript.is_subagent or None,
+            "blind": [],
+        }
+    )
 
 
 def event_record(event: Event) -> Record:
+    """Return the record for an event, without the fields that have their default value."""
+    # A reader works out the classes and skills of a call that does not state them.
     always = ("kind", "classes", "skills") if event.kind is EventKind.TOOL else ("kind",)
     defaults = Event._field_defaults
-    fields = event._asdict().items()
-    return {key: _stored(value) for key, value in fields if key in always or value != defaults.get(key, ...)}
+    record: Record = {}
+    for key, value in event._asdict().items():
+        if key in always or key not in defaults or value != defaults[key]:
+            record[key] = _stored(value)
+    return record
 
 
 def closing_record(transcript: Transcript) -> Record:
-    """Of a transcript that has been read to its end."""
+    """Return the last record for a transcript that has been read to its end."""
     blind = [_given({**each._asdict(), "what": each.what.name.lower()}) for each in transcript.blindness]
     record = {"kind": "end", **transcript.usage._asdict(), "has_reply": transcript.has_reply, "blind": blind}
     return record | _given({"service_error": transcript.service_error, "models": list(transcript.models) or None})
 
 
 def _given(record: Record) -> Record:
+    """Return `record` without the keys whose value is None."""
     return {key: value for key, value in record.items() if value is not None}
 
 
 def _stored(value: object) -> object:
+    """Return the value of an event's field as JSON data."""
     if isinstance(value, PathUse):
         is_placed = paths.is_absolute(value.path)
-        is_plain = is_placed and value.is_certain and not value.is_glob
-        return value.path if is_plain else {**value._asdict(), "is_placed": is_placed}
+        if is_placed and value.is_certain and not value.is_glob:
+            return value.path
+        return {**value._asdict(), "is_placed": is_placed}
     if isinstance(value, frozenset):
         return sorted(value)
-    return list(map(_stored, value)) if isinstance(value, tuple) else value
+    if isinstance(value, tuple):
+        return [_stored(each) for each in value]
+    return value
 
 
 class NativeEvents(Reader):
+    """The reader of our own format. A file may hold several runs, each with a header and a closing record."""
+
     format = "events"
 
     @classmethod
@@ -119,12 +140,15 @@ class NativeEvents(Reader):
             self.blindness.append(Blindness(what, why, None if position is None else self._run_start + position))
 
     def _read_event(self, record: Record) -> None:
-        self.at_time(time := time_at(record, "time"))
+        time = time_at(record, "time")
+        self.at_time(time)
         folder = resolve(text_at(record, "cwd"), self.folder) if record.get("cwd") else self.folder
-        has_origin = record.get("file") and record.get("line") is not None
+        file, line = self.path, self.line
+        if record.get("file") and record.get("line") is not None:  # A stored event cites the agent's own transcript.
+            file, line = text_at(record, "file"), total_of(record, "line") or 0
         event = Event(
-            file=text_at(record, "file") if has_origin else self.path,
-            line=total_of(record, "line") or 0 if has_origin else self.line,
+            file=file,
+            line=line,
             kind=EventKind(text_at(record, "kind")),
             agent=text_at(record, "agent") or self.agent,
             time=time,
@@ -140,11 +164,16 @@ class NativeEvents(Reader):
             skills=tuple(texts_at(record, "skills")),
             subagent=None if record.get("subagent") is None else text_at(record, "subagent"),
             waited=number_at(record, "waited") or 0.0,
-        )._replace(**{flag: True for flag in FLAGS if record.get(flag)})  # type: ignore[arg-type]
+            is_read_only=record.get("is_read_only") is True,
+            is_question=record.get("is_question") is True,
+            is_answer=record.get("is_answer") is True,
+            is_accepted=record.get("is_accepted") is True,
+        )
         self._note(event)
         self.emit(_completed(event, record, folder) if event.kind is EventKind.TOOL else event)
 
     def _note(self, event: Event) -> None:
+        """Remember what kinds of event and which agents the file shows, for `finish`."""
         self._event_count += 1
         self.has_reply |= event.kind in (EventKind.MESSAGE, EventKind.TOOL)
         self._kinds.add(event.kind)
@@ -169,7 +198,9 @@ class NativeEvents(Reader):
     def total_usage(self, own: Usage, children: list[Usage]) -> Usage:
         def total(key: str) -> float | None:
             values = [number_at(each, key) for each in self._endings]
-            return None if self._is_open or not values or None in values else sum(filter(None, values))
+            if self._is_open or not values or None in values:
+                return None
+            return sum(filter(None, values))
 
         tokens = total("tokens")
         seconds = total("seconds") if any("seconds" in each for each in self._endings) else own.seconds
@@ -177,24 +208,23 @@ class NativeEvents(Reader):
 
 
 def _path_use(value: object, folder: str | None) -> PathUse:
+    """Return the use that an entry of `reads` or `writes` stands for. It is a path, or an object with one."""
     path = text_at(value) or text_at(value, "path")
-    return PathUse(
-        path if value_at(value, "is_placed") is False else resolve(path, folder),
-        is_glob=value_at(value, "is_glob") is True,
-        is_certain=value_at(value, "is_certain") is not False,
-    )
+    if value_at(value, "is_placed") is not False:
+        path = resolve(path, folder)
+    is_glob = value_at(value, "is_glob") is True
+    is_certain = value_at(value, "is_certain") is not False
+    return PathUse(path, is_glob, is_certain)
 
 
 def _completed(call: Event, record: Record, folder: str | None) -> Event:
-    """Works out what the record leaves unsaid."""
+    """Return `call` with the classes, skills and shell effects that its record does not state."""
     if "classes" not in record:
-        signs = {"read": call.reads, "write": call.writes, "skill": call.skills, "subagent": call.subagent is not None}
-        call = call._replace(
-            classes=frozenset(each for each in CLASSES if signs.get(each) or each == call.name.lower())
-        )
+        call = call._replace(classes=_implied_classes(call))
     if "skills" not in record:
         call = call._replace(skills=skills_read(call.reads))
-    if not (command := text_at(record, "command") or texts_at(record, "command")):
+    command = text_at(record, "command") or texts_at(record, "command")
+    if not command:
         return call
     ran = with_shell_effects(call, command, folder, succeeded=call.status is CallStatus.OK)
     return ran._replace(
@@ -205,3 +235,9 @@ def _completed(call: Event, record: Record, folder: str | None) -> Event:
         skills=tuple(dict.fromkeys(call.skills + ran.skills)),
         is_read_only=call.is_read_only or ran.is_read_only,
     )
+
+
+def _implied_classes(call: Event) -> frozenset[str]:
+    """Return the classes that follow from what a call did, and from its name."""
+    signs = {"read": call.reads, "write": call.writes, "skill": call.skills, "subagent": call.subagent is not None}
+    return frozenset(name for name in CLASSES if signs.get(name) or name == call.name.lower())

@@ -16,40 +16,51 @@ from ctxtest.files.nested import value_at
 
 Record = dict[str, object]
 
+MAX_NUMBER = 1e18
+MAX_FILE_BYTES = 2_000_000_000
+MAX_LINE_CHARACTERS = 8_000_000
+"""Parsing takes up to ten bytes for each, and no model takes in a tenth as much at once."""
+
 
 def text_at(value: object, *keys: str) -> str:
+    """Return the string under these nested keys, or ""."""
     found = value_at(value, *keys)
     return found if isinstance(found, str) else ""
 
 
 def record_at(value: object, *keys: str) -> Record:
+    """Return the object under these nested keys, or an empty one."""
     found = value_at(value, *keys)
     return found if isinstance(found, dict) else {}
 
 
 def list_at(value: object, *keys: str) -> list[object]:
+    """Return the list under these nested keys, or an empty one."""
     found = value_at(value, *keys)
     return found if isinstance(found, list) else []
 
 
 def texts_at(value: object, *keys: str) -> list[str]:
+    """Return the strings in the list under these nested keys."""
     return [each for each in list_at(value, *keys) if isinstance(each, str)]
 
 
 def number_at(value: object, *keys: str) -> float | None:
-    """Never negative, infinite or NaN: these are counts, times and prices."""
+    """Return the count, time or price under these nested keys, or None. It is never negative, infinite or NaN."""
     found = value_at(value, *keys)
-    return found if isinstance(found, int | float) and not isinstance(found, bool) and 0 <= found < 1e18 else None
+    if isinstance(found, bool) or not isinstance(found, int | float):
+        return None
+    return found if 0 <= found < MAX_NUMBER else None
 
 
 def total_of(value: object, *names: str) -> int | None:
-    """The sum of those of these counts that are there. None if none is."""
+    """Return the sum of the counts that have these names, or None if none is there."""
     counts = [count for name in names if (count := number_at(value, name)) is not None]
     return int(sum(counts)) if counts else None
 
 
 def time_at(value: object, *keys: str) -> float | None:
-    """From ISO 8601, or from seconds since the epoch."""
+    """Return a time in seconds since the epoch, from ISO 8601 or from a number."""
     try:
         moment = datetime.fromisoformat(text_at(value, *keys))
         return (moment if moment.tzinfo else moment.replace(tzinfo=UTC)).timestamp()
@@ -58,13 +69,13 @@ def time_at(value: object, *keys: str) -> float | None:
 
 
 def content_at(value: object, *keys: str) -> str:
-    """A string, or the `text` of a list of blocks."""
+    """Return a message's text, which is either a string or a list of blocks with a `text`."""
     texts = (block if isinstance(block, str) else text_at(block, "text") for block in list_at(value, *keys))
     return text_at(value, *keys) or "\n".join(filter(None, texts))
 
 
 def as_text(value: object) -> str:
-    """A string as it is, and anything else as JSON."""
+    """Return a string as it is, None as "", and anything else as JSON."""
     if value is None or isinstance(value, str):
         return value or ""
     try:
@@ -74,7 +85,7 @@ def as_text(value: object) -> str:
 
 
 def resolve(path: str, cwd: str | None = None) -> str:
-    """The path as an event holds it. A transcript from Windows may be read anywhere."""
+    """Return `path` normalized, with `/`, and joined to `cwd`. A transcript from Windows may be read anywhere."""
     if path[1:3] == ":\\" or path.startswith("\\\\") or (cwd and cwd[1:2] == ":"):
         path = path.replace("\\", "/")
     if path[1:3] == ":/":
@@ -82,13 +93,8 @@ def resolve(path: str, cwd: str | None = None) -> str:
     return paths.normalize(paths.join(cwd, path) if cwd and not path.startswith("~/") else path)
 
 
-MAX_FILE_BYTES = 2_000_000_000
-MAX_LINE_CHARACTERS = 8_000_000
-"""In characters. Parsing takes up to ten bytes for each, and no model takes in a tenth as much at once."""
-
-
 def records(path: str) -> Iterator[tuple[int, Record | str]]:
-    """Each line's number, with its record or with a sentence on why it has none. Blank lines are left out."""
+    """Yield each line's number, with its record or with a sentence on why it has none. Blank lines are left out."""
     try:
         with (
             open(path, "rb") as raw,
@@ -104,7 +110,7 @@ def records(path: str) -> Iterator[tuple[int, Record | str]]:
 
 
 def head(path: str, lines: int = 200) -> Iterator[Record]:
-    """The records among a file's first lines."""
+    """Yield the records among a file's first lines."""
     for number, record in records(path):
         if not isinstance(record, str):
             yield record
@@ -113,6 +119,7 @@ def head(path: str, lines: int = 200) -> Iterator[Record]:
 
 
 def refuse_if_too_large(path: str) -> None:
+    """Raise ContextTestError if the file is larger than MAX_FILE_BYTES."""
     if os.path.isfile(path) and os.path.getsize(path) > MAX_FILE_BYTES:
         raise ContextTestError(
             f"{path} is larger than {MAX_FILE_BYTES // 10**9} GB, the limit for a transcript. Leave it out."
@@ -120,6 +127,7 @@ def refuse_if_too_large(path: str) -> None:
 
 
 def _lines(file: TextIO) -> Iterator[str | None]:
+    """Yield each line, or None for one that is too long to hold in memory."""
     while line := file.readline(MAX_LINE_CHARACTERS + 1):
         is_too_long = len(line) > MAX_LINE_CHARACTERS and not line.endswith("\n")
         while is_too_long and line and not line.endswith("\n"):
@@ -128,6 +136,7 @@ def _lines(file: TextIO) -> Iterator[str | None]:
 
 
 def _parse(number: int, line: str) -> Record | str:
+    """Return a line's record, or a sentence on why it has none."""
     try:
         record = json.loads(line.lstrip("\ufeff"))  # Files that were joined can have a BOM on any line.
     except (ValueError, RecursionError):

@@ -25,6 +25,8 @@ from ctxtest.runs.transcripts.records import (
 
 
 class Subagent(NamedTuple):
+    """The file of one subagent, and what its `.meta.json` says of it."""
+
     path: str
     id: str
     type: str
@@ -33,9 +35,10 @@ class Subagent(NamedTuple):
 
 
 def subagent_at(path: str) -> Subagent:
+    """Return the subagent whose file is at `path`."""
     stem = os.path.splitext(path)[0]
     try:
-        with open(f"{stem}.meta.json", "rb") as file:
+        with open(_meta_file(path), "rb") as file:
             meta = json.loads(file.read(1 << 20))
     except (OSError, ValueError, RecursionError):
         meta = None
@@ -43,17 +46,26 @@ def subagent_at(path: str) -> Subagent:
     return Subagent(path, agent_id, text_at(meta, "agentType"), text_at(meta, "toolUseId"))
 
 
+def _meta_file(path: str) -> str:
+    """Return the file in which Claude Code describes the subagent whose transcript is at `path`."""
+    return os.path.splitext(path)[0] + ".meta.json"
+
+
 def subagents_of(path: str, session: str) -> list[Subagent]:
-    """They are in a folder named for the session, whose own file may have been renamed."""
+    """Return the subagents of a session.
+
+    They are in a folder named for the session, whose own file may have been renamed.
+    """
     by_id = [os.path.join(os.path.dirname(path), session)] if session.replace("-", "").isalnum() else []
     for folder in (os.path.splitext(path)[0], *by_id):
-        if files := glob(os.path.join(escape(folder), "subagents", "**", "agent-*.jsonl"), recursive=True):
+        files = glob(os.path.join(escape(folder), "subagents", "**", "agent-*.jsonl"), recursive=True)
+        if files:
             return [subagent_at(file) for file in sorted(files) if os.path.isfile(file)]
     return []
 
 
 def forked_skill(subagent: Subagent) -> str:
-    """The folder name of the skill that this subagent is, if it is one."""
+    """Return the folder name of the skill that this subagent runs, or "" if it is no forked skill."""
     first = None if subagent.call_id else next(head(subagent.path, 1), None)
     return folder_of_skill(content_at(first, "message", "content"))
 
@@ -68,7 +80,7 @@ _TEXT_KEYS = {
 
 
 def injected(record: Record) -> Iterator[tuple[str, str]]:
-    """Each piece of text, with the file that it is from, if any."""
+    """Yield each piece of text in an `attachment` record, with the file that it is from, if any."""
     attachment = record_at(record, "attachment")
     match kind := text_at(attachment, "type"):
         case "instructions":
@@ -82,7 +94,8 @@ def injected(record: Record) -> Iterator[tuple[str, str]]:
         case _:
             rendered = (content_at(each, "content") for each in list_at(record, "rendered"))
             own = content_at(attachment, _TEXT_KEYS[kind]) if kind in _TEXT_KEYS else ""
-            if text := own or "\n".join(rendered):
+            text = own or "\n".join(rendered)
+            if text:
                 yield text, ""
 
 
@@ -92,6 +105,8 @@ _SETTINGS = ("mode", "permission-mode", "worktree-state")
 
 
 class ClaudeSession(messages.ClaudeReader):
+    """The reader of a session file, or of the file of one of its subagents."""
+
     format = "claude-session"
 
     def __init__(self, path: str, agent: str = MAIN, family: list[Subagent] | None = None) -> None:
@@ -114,18 +129,28 @@ class ClaudeSession(messages.ClaudeReader):
     def child_paths(self) -> list[str]:
         return [] if self.is_subagent else [each.path for each in self._family]
 
+    def side_files(self) -> list[str]:
+        return [_meta_file(self.path)]
+
     def begin(self) -> None:
         super().begin()
         self.session = self._session_id or None
         self.in_folder(self._first_folder)
         self._command = ""
-        self._has_begun = self._has_task = self._shows_instructions = self._was_compacted = False
+        """The slash command that was just typed. If it is a skill, its body comes next."""
+        self._has_begun = False
+        self._has_task = False
+        self._shows_instructions = False
+        self._was_compacted = False
         self._is_at_work = True
         self._idle_since: float | None = None
         self._reply: tuple[str, int] = ("", 0)
+        """The id of the latest reply, and the tokens that were counted for it."""
         self._totals: Usage | None = None
         self._forked_skills: set[str] = set()
-        for each in () if self.is_subagent else self._family:
+        if self.is_subagent:
+            return
+        for each in self._family:
             self.adopt(ClaudeSession(each.path, each.type or UNNAMED, self._family))
             self._forked_skills.add(forked_skill(each))
 
@@ -160,17 +185,21 @@ class ClaudeSession(messages.ClaudeReader):
             self._rest()
 
     def _note_reply(self, message: Record) -> None:
+        """Count a reply's tokens, and note whether it ends the turn."""
         self._command, self._totals, self._is_at_work = "", None, True
         kinds = [text_at(block, "type") for block in list_at(message, "content")] or ["text"]
         if kinds[-1] == "text" and message.get("stop_reason") not in ("tool_use", "pause_turn"):
             self._rest()
         # Each block of a reply repeats its usage, and the last has the final count.
-        if (count := total_of(message.get("usage"), *messages.TOKEN_COUNTS)) is not None:
+        count = total_of(message.get("usage"), *messages.TOKEN_COUNTS)
+        if count is not None:
             reply_id = text_at(message, "id")
             counted = self._reply[1] if reply_id and reply_id == self._reply[0] else 0
-            self.tokens, self._reply = (self.tokens or 0) + count - counted, (reply_id, count)
+            self.tokens = (self.tokens or 0) + count - counted
+            self._reply = (reply_id, count)
 
     def _rest(self) -> None:
+        """Note that the main agent now waits for the user."""
         if self.speaker == self.agent:
             self._is_at_work, self._idle_since = False, self.time
 
@@ -203,6 +232,7 @@ class ClaudeSession(messages.ClaudeReader):
         self._has_task = True
 
     def _read_meta(self, record: Record, text: str) -> None:
+        """Take in text that Claude Code marks as its own, such as a skill's body."""
         if self.read_skill_body(text, text_at(record, "sourceToolUseID")):
             return
         name, self._command = self._command or messages.slash_command(text), ""
@@ -217,7 +247,8 @@ class ClaudeSession(messages.ClaudeReader):
         self._command = messages.slash_command(text)
         if self._command:
             prompt = prompt._replace(text=f"{self._command} {messages.tagged(text, 'command-args')}".strip())
-            if self._forked_skills.intersection(names := skill_names(self._command)):
+            names = skill_names(self._command)
+            if self._forked_skills.intersection(names):
                 prompt, self._command = prompt._replace(skills=names), ""
         if not self._is_at_work and self._idle_since is not None and self.time is not None:
             prompt = prompt._replace(waited=max(0.0, self.time - self._idle_since))
@@ -237,7 +268,9 @@ class ClaudeSession(messages.ClaudeReader):
         if child:
             self.delegations.discard(call_id)
         known_type = (child and child.type) or text_at(details, "agentType")
-        return call._replace(subagent=known_type) if known_type and call.status is CallStatus.OK else call
+        if known_type and call.status is CallStatus.OK:
+            return call._replace(subagent=known_type)
+        return call
 
     def finish(self) -> None:
         self.delegations -= {each.call_id for each in self._family}
@@ -253,5 +286,6 @@ class ClaudeSession(messages.ClaudeReader):
     def total_usage(self, own: Usage, children: list[Usage]) -> Usage:
         if self._totals and self._totals.tokens is not None:
             return self._totals._replace(seconds=own.seconds)
-        # Only the session's totals hold what a compaction took.
-        return own._replace(tokens=None) if self._was_compacted else super().total_usage(own, children)
+        if self._was_compacted:  # Only the session's totals hold what a compaction took.
+            return own._replace(tokens=None)
+        return super().total_usage(own, children)

@@ -29,6 +29,8 @@ _UNSEEN = {
 
 
 class ClaudeStream(messages.ClaudeReader):
+    """The reader of a stream, which may join several calls of the program."""
+
     format = "claude-stream"
 
     @classmethod
@@ -50,6 +52,7 @@ class ClaudeStream(messages.ClaudeReader):
         self._running: set[str] = set()
         self._has_spoken = False
         self._last_said: dict[str, int] = {}
+        """The hash of each subagent's latest message, by the id of the call that started it."""
         self._totals = StreamTotals()
 
     def read(self, record: Record) -> None:
@@ -64,11 +67,13 @@ class ClaudeStream(messages.ClaudeReader):
             self._read_last_words(record)
             self._read_failure(record)
             self._totals.add(record)
-            self._is_at_work, self._idle_since = False, None if self._running else self.time
+            self._is_at_work = False
+            self._idle_since = None if self._running else self.time
         elif kind not in _HIDES_NOTHING and not kind.startswith("control_"):
             self.read_unknown(record)
 
     def _read_failure(self, result: Record) -> None:
+        """End the turn with a service error, if that is why this `result` record is an error."""
         error, self.pending_error = self.pending_error, None
         if not result.get("is_error"):
             return
@@ -82,7 +87,7 @@ class ClaudeStream(messages.ClaudeReader):
         self.end_turn_with(error)
 
     def _read_last_words(self, result: Record) -> None:
-        """They repeat a message, unless the stream was trimmed or written by hand."""
+        """Add a result's text as a message if none showed, as in a stream that was trimmed or written by hand."""
         text = text_at(result, "result")
         if text and self.has_reply and not self._has_spoken and not result.get("is_error"):
             self.emit(self.event(EventKind.MESSAGE, text=text)._replace(agent=self.agent))
@@ -110,15 +115,17 @@ class ClaudeStream(messages.ClaudeReader):
             self._has_begun = True
             self.gap(f"The start of the run, before line {self.line}, is missing: there is no init record.")
         self.speaker = self.agent
-        if parent := text_at(record, "parent_tool_use_id"):
+        parent = text_at(record, "parent_tool_use_id")
+        if parent:
             call = self.held(parent)
             named = text_at(record, "subagent_type") or self._types.get(parent) or (call and call.subagent)
             self.speaker = named or UNNAMED
         if kind == "user":
             self.read_user(record)
             return
-        self._is_at_work |= not parent
-        self._has_spoken |= not parent and bool(content_at(record, "message", "content"))
+        if not parent:
+            self._is_at_work = True
+            self._has_spoken |= bool(content_at(record, "message", "content"))
         self.read_assistant(record)
         if parent:
             self._totals.note_subagent_reply(record_at(record, "message"))
@@ -156,7 +163,10 @@ class ClaudeStream(messages.ClaudeReader):
         return call._replace(subagent=agent)
 
     def _follow_folder(self, call: Event) -> None:
-        """A `cd` lasts into later calls, and only the session file says where it led."""
+        """Update the working folder after a shell call, or forget it where it is uncertain.
+
+        A `cd` lasts into later calls, and only the session file says where it led.
+        """
         moves = [each for each in call.commands[1:] or call.commands if re.match(r"(cd|pushd|popd)(\s|$)", each)]
         if not moves:
             return
@@ -184,6 +194,12 @@ _TURN_USAGE = "model_usage_since_last_result"
 
 
 class StreamTotals:
+    """The tokens and cost of a stream, summed over its turns.
+
+    A result's totals begin with the earlier turns of its own call. Since 2.1.277 they also begin with the spending of
+    the session that the call resumed or forked, and a fork has a new id. Before, each call began at zero.
+    """
+
     def __init__(self) -> None:
         self.usage = Usage(0, 0.0)
         """The sum of the turns so far."""
@@ -196,13 +212,16 @@ class StreamTotals:
         """The tokens of each reply to a subagent in this turn, by its id."""
 
     def note_release(self, version: str) -> None:
+        """Note which release of Claude Code writes the results that follow."""
         numbers = tuple(int(number) for number in re.findall(r"\d{1,9}", version)[:3])
         self._restores_totals = not numbers or numbers >= _FIRST_TO_RESTORE_TOTALS
 
     def note_subagent_reply(self, message: Record) -> None:
+        """Note the tokens of one reply to a subagent."""
         self._subagent_replies[text_at(message, "id")] = total_of(message.get("usage"), *TOKEN_COUNTS) or 0
 
     def add(self, result: Record) -> None:
+        """Add the turn that this `result` record ends."""
         totals = Usage(tokens_of_models(result), number_at(result, "total_cost_usd"))
         turn = self._turn_usage(result, totals)
         tokens, cost = _sum(self.usage.tokens, turn.tokens), _sum(self.usage.cost_usd, turn.cost_usd)
@@ -213,7 +232,8 @@ class StreamTotals:
 
     def _turn_usage(self, result: Record, totals: Usage) -> Usage:
         """Return what was spent since the last result."""
-        if models := record_at(result, _TURN_USAGE):
+        models = record_at(result, _TURN_USAGE)
+        if models:
             spent = sum(number_at(model, "costUSD") or 0.0 for model in models.values())
             return Usage(tokens_of_models(result, _TURN_USAGE), None if totals.cost_usd is None else spent)
         tokens, cost = totals.tokens, totals.cost_usd
@@ -240,4 +260,5 @@ class StreamTotals:
 
 
 def _sum(first: float | None, second: float | None) -> float | None:
+    """Return the sum, or None if either part is unknown."""
     return None if first is None or second is None else first + second

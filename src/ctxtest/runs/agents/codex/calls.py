@@ -10,6 +10,11 @@ from ctxtest.runs.shell import analyze
 from ctxtest.runs.shell.programs import patched_files
 from ctxtest.runs.transcripts.records import Record, as_text, list_at, record_at, resolve, text_at, texts_at
 
+TOOL_NAMES = frozenset(
+    ["apply_patch", "exec", "exec_command", "spawn_agent", "update_plan", "wait_agent", "web_search", "write_stdin"]
+)
+AGENTS_MD_NAMES = ("AGENTS.md", "AGENTS.override.md", ".codex/AGENTS.md")
+"""The files that Codex may load from its working folder or one above it, without naming them in a transcript."""
 SHELL_TOOLS = ("exec_command", "shell", "shell_command", "local_shell", "container.exec")
 QUESTION_TOOLS = ("request_user_input", "request_user_input_async")
 _STATUSES = {"completed": CallStatus.OK, "failed": CallStatus.ERROR, "declined": CallStatus.DENIED}
@@ -22,6 +27,7 @@ _UNKNOWN_FILES = (PathUse("*", is_glob=True, is_certain=False),)
 
 
 def decoded(text: str) -> Record:
+    """Return the JSON object in `text`, or an empty one."""
     try:
         return record_at(json.loads(text))
     except (ValueError, RecursionError):
@@ -29,12 +35,10 @@ def decoded(text: str) -> Record:
 
 
 def from_call(event: Event, argument: object, folder: str | None) -> Event:
-    """From what the model asked for, for a call that has no item."""
+    """Return `event` completed from what the model asked for. It is all there is of a call that has no item."""
     event = event._replace(input=event.input or as_text(argument))
     if event.name in SHELL_TOOLS:
-        workdir = text_at(argument, "workdir") or text_at(argument, "working_directory")
-        is_computed = record_at(argument).get("workdir", "") is None
-        return _shell(event, argument, None if is_computed else resolve(workdir, folder) if workdir else folder)
+        return _shell(event, argument, _working_folder(argument, folder))
     if event.name == "apply_patch":
         return _patch(event, patched_files(text_at(argument) or text_at(argument, "input")), folder)
     if event.name == "spawn_agent":
@@ -43,15 +47,29 @@ def from_call(event: Event, argument: object, folder: str | None) -> Event:
     if event.name in QUESTION_TOOLS:
         questions = (text_at(each, "question") or text_at(each, "title") for each in list_at(argument, "questions"))
         return event._replace(text="\n".join(questions), is_question=True)
-    if event.name == "view_image" and (path := text_at(argument, "path")):
-        return event._replace(classes=frozenset({"read"}), reads=(PathUse(resolve(path, folder)),))
+    if event.name == "view_image" and text_at(argument, "path"):
+        image = PathUse(resolve(text_at(argument, "path"), folder))
+        return event._replace(classes=frozenset({"read"}), reads=(image,))
     if event.name == "write_stdin" and text_at(argument, "chars"):
         return event._replace(classes=frozenset({"shell"}), commands=(text_at(argument, "chars"),))
-    return event._replace(classes=frozenset({"web"})) if event.name.startswith(("web_", "web.")) else event
+    if event.name.startswith(("web_", "web.")):
+        return event._replace(classes=frozenset({"web"}))
+    return event
+
+
+def _working_folder(argument: object, folder: str | None) -> str | None:
+    """Return the folder that a shell call runs in, or None if a script computes it."""
+    if record_at(argument).get("workdir", "") is None:
+        return None
+    workdir = text_at(argument, "workdir") or text_at(argument, "working_directory")
+    return resolve(workdir, folder) if workdir else folder
 
 
 def from_item(event: Event, kind: str, item: Record, folder: str | None) -> Event | None:
-    """From what happened. `kind` is spelt as in the stream. None for an item that is no call."""
+    """Return `event` completed from an item, which says what happened, or None if the item is no call.
+
+    `kind` is in snake case, as in the stream.
+    """
     event = event._replace(status=item_status(item))
     match kind:
         case "command_execution":
@@ -74,11 +92,12 @@ def from_item(event: Event, kind: str, item: Record, folder: str | None) -> Even
 
 
 def is_blocked(output: str) -> bool:
+    """Return whether an output says that the sandbox or the user stopped the call."""
     return bool(_BLOCKED.search(output))
 
 
 def status_in(output: str, tool: str) -> CallStatus:
-    """An output has no error flag, so its words must do."""
+    """Return how a call ended, from the words of its output, which has no error flag."""
     header = output[:400].partition("\nOutput:")[0]
     code = _EXIT_CODE.search(header) or (_EXIT_CODE.search(output[-200:]) if output.startswith("{") else None)
     if code and "0" in code.groups():
@@ -97,6 +116,7 @@ def status_in(output: str, tool: str) -> CallStatus:
 
 
 def item_status(item: Record) -> CallStatus:
+    """Return how an item's call ended."""
     status = text_at(item, "status")
     if status and status != "completed":
         return _STATUSES.get(status, CallStatus.UNFINISHED)
@@ -104,6 +124,7 @@ def item_status(item: Record) -> CallStatus:
 
 
 def _shell(event: Event, holder: object, folder: str | None) -> Event:
+    """Return `event` with the effects of the shell command in `holder`."""
     script = text_at(holder, "cmd") or text_at(holder, "command") or texts_at(holder, "command")
     if not script:
         return event._replace(classes=frozenset({"shell"}), reads=_UNKNOWN_FILES, writes=_UNKNOWN_FILES)
@@ -111,11 +132,13 @@ def _shell(event: Event, holder: object, folder: str | None) -> Event:
 
 
 def _patch(event: Event, files: list[str], folder: str | None) -> Event:
+    """Return `event` as a patch of these files, or of any file if none is known."""
     writes = tuple(PathUse(resolve(file, folder)) for file in files)
     return event._replace(classes=frozenset({"write", "edit"}), writes=writes or _UNKNOWN_FILES)
 
 
 def _changed_files(item: Record) -> list[str]:
+    """Return the files of a `file_change` item. A rollout has them as keys, and the stream as a list."""
     changes = record_at(item, "changes")
     moved = (text_at(value_at(changes, path), "move_path") for path in changes)
     listed = (text_at(change, "path") for change in list_at(item, "changes"))
@@ -123,5 +146,9 @@ def _changed_files(item: Record) -> list[str]:
 
 
 def _from_url(place: str) -> str:
-    path = re.sub(r"^/(?=\w:)", "", unquote(place[7:])) if place.startswith("file://") else place
+    """Return the path that a `file://` URL or a plain path names."""
+    path = place
+    if place.startswith("file://"):
+        path = unquote(place.removeprefix("file://"))
+        path = re.sub(r"^/(?=\w:)", "", path)  # `/C:/src` is `C:/src`.
     return resolve(path) if path else ""

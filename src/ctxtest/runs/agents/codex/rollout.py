@@ -41,7 +41,10 @@ _MAX_SCRIPTS = 8
 
 
 class CodexRollout(Reader):
+    """The reader of one thread's rollout, with those of its subagents."""
+
     format = "codex-rollout"
+    tool_names = calls.TOOL_NAMES
 
     def __init__(self, path: str, agent: str = MAIN) -> None:
         super().__init__(path, agent)
@@ -81,8 +84,9 @@ class CodexRollout(Reader):
         kind, payload = text_at(record, "type"), record_at(record, "payload")
         self.at_time(time_at(record, "timestamp"))
         if self._is_inherited(record):
-            for event in injected(self.event(EventKind.CONTEXT), payload) if payload.get("type") == "message" else ():
-                self.emit(event._replace(skills=()))
+            if payload.get("type") == "message":
+                for event in injected(self.event(EventKind.CONTEXT), payload):
+                    self.emit(event._replace(skills=()))
         elif kind == "response_item":
             self._response(text_at(payload, "type"), payload)
         elif kind == "event_msg":
@@ -92,7 +96,8 @@ class CodexRollout(Reader):
             self._model = text_at(payload, "model")
         elif kind == "token_usage_record":
             earlier = self.tokens if self._counts_replies else 0
-            self.tokens, self._counts_replies = (earlier or 0) + (_tokens(payload, "usage") or 0), True
+            self.tokens = (earlier or 0) + (_tokens(payload, "usage") or 0)
+            self._counts_replies = True
         elif kind != "session_meta":
             self._unknown(kind)
 
@@ -102,20 +107,24 @@ class CodexRollout(Reader):
             self.gap("The rollout ends in the middle of a turn.")
 
     def _is_inherited(self, record: Record) -> bool:
-        """A forked subagent's file begins with a copy of its parent's history."""
+        """Return whether a record is in the copy of the parent's history that begins a forked subagent's file."""
         ordinal = number_at(record, "ordinal")
         return ordinal is not None and ordinal < self._own_from
 
     def _unknown(self, kind: str) -> None:
+        """Note a gap, unless this kind of record is known to hold no action."""
         if not _NO_ACTION.fullmatch(kind):
             self.gap(f"Line {self.line} is a record of an unknown kind.")
 
     def _response(self, kind: str, payload: Record) -> None:
+        """Take in a `response_item`: what was sent to the model, or by it."""
         if kind == "message":
             for event in injected(self.event(EventKind.CONTEXT), payload):
                 self.emit(event)
-            if not self._marks_speech and (role := _ROLES.get(text_at(payload, "role"))) and (text := spoken(payload)):
-                self._say(role, text, is_item=True)
+            if not self._marks_speech:
+                role, text = _ROLES.get(text_at(payload, "role")), spoken(payload)
+                if role and text:
+                    self._say(role, text, is_item=True)
         elif kind == "agent_message":
             self.emit(self.event(EventKind.CONTEXT, kind, agent_message_text(payload)))
         elif kind in ("function_call", "custom_tool_call", "local_shell_call"):
@@ -129,11 +138,12 @@ class CodexRollout(Reader):
             self._item("web_search", "", payload)
 
     def _happening(self, kind: str, payload: Record) -> None:
-        """Other kinds only repeat a record, or report progress and settings."""
+        """Take in an `event_msg`. The kinds not named here only repeat a record, or report progress and settings."""
         if kind == "item_completed":
             item = record_at(payload, "item")
             self._spawned(text_at(item, "id"), payload)
-            self._item(re.sub(r"(?<=.)(?=[A-Z])", "_", text_at(item, "type")).lower(), text_at(item, "id"), item)
+            snake_case_kind = re.sub(r"(?<=.)(?=[A-Z])", "_", text_at(item, "type")).lower()
+            self._item(snake_case_kind, text_at(item, "id"), item)
         elif kind in _SPEAKERS:
             self._say(_SPEAKERS[kind], text_at(payload, "message"), is_item=False)
         elif kind in _OLDER_ITEMS and not self._has_items:
@@ -145,7 +155,8 @@ class CodexRollout(Reader):
         elif kind in ("task_complete", "turn_aborted"):
             self._end_scripts()
             self._is_in_turn, self._idle_since = False, self.time
-            if error := record_at(payload, "error"):
+            error = record_at(payload, "error")
+            if error:
                 self._read_error(error)
         elif kind == "error":
             self._read_error(payload)
@@ -164,6 +175,7 @@ class CodexRollout(Reader):
         self.answered_by(self._model)
 
     def _say(self, kind: EventKind, text: str, *, is_item: bool) -> None:
+        """Add a prompt or a message, unless it repeats the last one in the other of its two forms."""
         is_repeat = self._last_said == (kind, text, not is_item)
         self._last_said = None if is_repeat else (kind, text, is_item)
         if is_repeat:
@@ -176,10 +188,12 @@ class CodexRollout(Reader):
         elif is_subagent_meta(self._meta):
             event = event._replace(kind=EventKind.CONTEXT, name="task")
         else:
-            event, self._idle_since = event._replace(waited=self._since(self._idle_since)), None
+            event = event._replace(waited=self._since(self._idle_since))
+            self._idle_since = None
         self.emit(event)
 
     def _since(self, start: float | None) -> float:
+        """Return the seconds from `start` to now, or 0 if either is unknown."""
         return max(0.0, self.time - start) if self.time and start else 0.0
 
     def _call(self, payload: Record) -> None:
@@ -194,25 +208,33 @@ class CodexRollout(Reader):
             return
         name = f"{namespace.rstrip('_')}__{name}" if namespace.startswith(("mcp", "web")) else name
         text = as_text(payload.get("arguments") or payload.get("input") or payload.get("action"))
-        self.hold(
-            call_id, self._described(self.event(EventKind.TOOL, name)._replace(input=text), CallStatus.UNFINISHED)
-        )
+        call = self.event(EventKind.TOOL, name)._replace(input=text)
+        self.hold(call_id, self._described(call, CallStatus.UNFINISHED))
 
     def _described(self, call: Event, status: CallStatus) -> Event:
+        """Return the call with this status, and with what its arguments say that it does."""
         return calls.from_call(call._replace(status=status), calls.decoded(call.input) or call.input, self.folder)
 
     def _output(self, call_id: str, output: str) -> None:
+        """Take in the output of a script or a call, and release the call if the output says how it ended."""
         if call_id in self._scripts and not output.startswith("Script running"):
             self._scripts.pop(call_id).end(output)
-        elif (call := self.held(call_id)) and (status := calls.status_in(output, call.name)) != CallStatus.UNFINISHED:
-            call = self._described(call._replace(output=output), status)
-            answers = record_at(calls.decoded(output), "answers") if call.is_question else {}
-            self.settle(call_id, call._replace(waited=self._since(call.time) if answers else 0.0))
-            if answers:
-                text = "\n".join(each for key in answers for each in texts_at(answers, key, "answers"))
-                self.emit(self.event(EventKind.USER, text=text)._replace(is_answer=True))
+            return
+        call = self.held(call_id)
+        if not call:
+            return
+        status = calls.status_in(output, call.name)
+        if status is CallStatus.UNFINISHED:
+            return
+        call = self._described(call._replace(output=output), status)
+        answers = record_at(calls.decoded(output), "answers") if call.is_question else {}
+        self.settle(call_id, call._replace(waited=self._since(call.time) if answers else 0.0))
+        if answers:
+            text = "\n".join(each for key in answers for each in texts_at(answers, key, "answers"))
+            self.emit(self.event(EventKind.USER, text=text)._replace(is_answer=True))
 
     def _item(self, kind: str, item_id: str, item: Record) -> None:
+        """Take in an item, which says what happened."""
         call = self.held(item_id)
         if kind in _SPEAKERS:
             if not (call and call.is_question):
@@ -223,11 +245,17 @@ class CodexRollout(Reader):
             self._unknown(kind)
 
     def _place(self, event: Event, key: str) -> None:
+        """Put an item's event in the place of its call or into its script, or else at the end."""
         self.has_reply = True
-        if call := self.held(key):
+        call = self.held(key)
+        if call:
             self.settle(key, event._replace(line=call.line, time=call.time))
-        elif not any(script.take(event) for script in reversed(self._scripts.values())):
-            self.emit(event)
+            return
+        for script in reversed(self._scripts.values()):
+            was_taken = script.take(event)
+            if was_taken:
+                return
+        self.emit(event)
 
     def _end_scripts(self) -> None:
         for script in self._scripts.values():
@@ -235,11 +263,13 @@ class CodexRollout(Reader):
         self._scripts.clear()
 
     def _spawned(self, call_id: str, payload: Record) -> None:
+        """Merge in the rollout of the subagent that this record starts, if it starts one."""
         call, thread = self.held(call_id), spawned_thread(payload)
         if thread and thread not in self._threads:
             self._threads.add(thread)
             name = (call and call.subagent) or text_at(payload, "item", "agent_path").rpartition("/")[2]
-            if path := rollout_of(thread, self.path):
+            path = rollout_of(thread, self.path)
+            if path:
                 self.adopt(CodexRollout(path, "subagent" if name in ("", MAIN) else name))
             else:
                 self.blind(Blind.SUBAGENT_STEPS, f"The rollout of the subagent on line {self.line} was not found.")
@@ -254,35 +284,48 @@ _INJECTED = ("# AGENTS.md instructions", "<user_instructions>", "<environment_co
 
 
 def injected(blank: Event, message: Record) -> Iterator[Event]:
-    """Older rollouts do not label a message's blocks, so there the text's beginning decides."""
+    """Yield a copy of `blank` for each block of a message that Codex injected."""
     role = text_at(message, "role")
+    if role == "assistant":
+        return
     kinds = texts_at(message, "internal_chat_message_metadata_passthrough", "content_item_kinds")
-    for index, block in enumerate(list_at(message, "content") if role != "assistant" else ()):
-        kind, text = "".join(kinds[index : index + 1]), text_at(block, "text")
-        is_injected = not kind.startswith("user.") if kind else role != "user" or text.startswith(_INJECTED)
-        if text and is_injected:
+    for index, block in enumerate(list_at(message, "content")):
+        kind = kinds[index] if index < len(kinds) else ""
+        text = text_at(block, "text")
+        if text and _is_injected(role, kind, text):
             skill = _SKILL.match(text)
             yield blank._replace(name=kind or "instructions", text=text, skills=(skill[1],) if skill else ())
 
 
+def _is_injected(role: str, kind: str, text: str) -> bool:
+    """Return whether Codex wrote a block itself. Older rollouts give no `kind`, so there its beginning decides."""
+    if kind:
+        return not kind.startswith("user.")
+    return role != "user" or text.startswith(_INJECTED)
+
+
 def spoken(message: Record) -> str:
-    """What the user or the model said, without injected blocks."""
+    """Return what the user or the model said, without injected blocks."""
     texts = (text_at(block, "text") for block in list_at(message, "content"))
     return "\n".join(text for text in texts if text and not text.startswith(_INJECTED))
 
 
 def agent_message_text(message: Record) -> str:
-    """A task is declared as encrypted, but is legible where the provider leaves it so."""
+    """Return the text that one agent sent another.
+
+    A task is declared as encrypted, but is legible where the provider leaves it so.
+    """
     blocks = list_at(message, "content")
     return "".join(text_at(block, "text") or text_at(block, "encrypted_content") for block in blocks)
 
 
 def is_subagent_meta(meta: Record) -> bool:
+    """Return whether a `session_meta` is that of a subagent's thread."""
     return meta.get("thread_source") == "subagent" or value_at(meta, "source", "subagent") is not None
 
 
 def spawned_thread(payload: Record) -> str:
-    """The thread that this record says was started. Before items, only the call's output named it."""
+    """Return the thread that this record says was started, or "". Before items, only the call's output named it."""
     if text_at(payload, "item", "type") == "SubAgentActivity":
         return text_at(payload, "item", "agent_thread_id")
     output = content_at(payload, "output") if payload.get("type") == "function_call_output" else ""
@@ -290,12 +333,13 @@ def spawned_thread(payload: Record) -> str:
 
 
 def rollout_of(thread: str, parent: str) -> str | None:
-    """It lies beside its parent's, or in the folder of a later day."""
+    """Return the path of a thread's rollout, which is beside its parent's or in the folder of a later day."""
     if not re.fullmatch(r"[\w-]{1,100}", thread):
         return None
     folder = os.path.dirname(parent)
     patterns = [glob.escape(folder)]
-    if day := re.search(r"\d{4}[/\\]\d\d[/\\]\d\d$", os.path.abspath(folder)):
+    day = re.search(r"\d{4}[/\\]\d\d[/\\]\d\d$", os.path.abspath(folder))
+    if day:
         patterns.append(os.path.join(glob.escape(day.string[: day.start()]), "[0-9]*", "[0-9]*", "[0-9]*"))
     found = (path for pattern in patterns for path in glob.iglob(os.path.join(pattern, f"rollout-*-{thread}.jsonl")))
     return next(filter(os.path.isfile, found), None)

@@ -2,7 +2,7 @@
 
 import re
 
-from ctxtest.runs.agents.codex.calls import from_item, item_status
+from ctxtest.runs.agents.codex.calls import TOOL_NAMES, from_item, item_status
 from ctxtest.runs.events import Blind, Event, EventKind
 from ctxtest.runs.transcripts.reader import Reader
 from ctxtest.runs.transcripts.records import Record, as_text, record_at, text_at, total_of
@@ -20,7 +20,10 @@ _REROUTED = re.compile(r"model rerouted: \S+ -> (\S+)")
 
 
 class CodexStream(Reader):
+    """The reader of a stream, which may join several turns and threads."""
+
     format = "codex-stream"
+    tool_names = TOOL_NAMES
 
     @classmethod
     def recognizes(cls, record: Record) -> bool:
@@ -70,6 +73,7 @@ class CodexStream(Reader):
         return service_error(self.line, status_in(message), message)
 
     def _note_cut(self) -> None:
+        """Note a gap if a turn is still open."""
         if self._is_in_turn:
             self.gap(f"The stream breaks off in the middle of a turn, at line {self.line}.")
 
@@ -92,6 +96,7 @@ class CodexStream(Reader):
             self.hold(key, event)
 
     def _event_for(self, kind: str, item: Record) -> Event | None:
+        """Return an item's event, or None for an unknown kind of item."""
         if kind == "agent_message":
             return self.event(EventKind.MESSAGE, text=text_at(item, "text"))
         if kind == "todo_list":

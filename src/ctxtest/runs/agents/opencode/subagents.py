@@ -48,6 +48,7 @@ def usage_of(step: object) -> Usage:
 
 
 def _usage_record(session: str, exported: bytes) -> Record | None:
+    """Return our record of a subagent's usage, or None if its export holds no messages."""
     try:
         messages = list_at(json.loads(exported), "messages")
     except (ValueError, RecursionError):

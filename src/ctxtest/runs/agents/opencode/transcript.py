@@ -21,6 +21,23 @@ from ctxtest.runs.transcripts.records import (
 )
 from ctxtest.runs.transcripts.service_errors import service_error
 
+_TOOL_NAMES = frozenset(
+    [
+        "apply_patch",
+        "bash",
+        "glob",
+        "grep",
+        "list",
+        "multiedit",
+        "patch",
+        "question",
+        "task",
+        "todoread",
+        "todowrite",
+        "webfetch",
+        "websearch",
+    ]
+)
 _TYPES = ("step_start", "step_finish", "text", "reasoning", "tool_use", "error")
 _LEFT_OUT = {
     Blind.PROMPTS: "prompts",
@@ -43,7 +60,10 @@ _DENIALS = (_REJECTED, "The user has specified a rule")
 
 
 class OpenCodeRun(Reader):
+    """The reader of OpenCode's output. A step is one reply of the model, with its calls."""
+
     format = "opencode"
+    tool_names = _TOOL_NAMES
 
     @classmethod
     def recognizes(cls, record: Record) -> bool:
@@ -89,7 +109,10 @@ class OpenCodeRun(Reader):
             self.gap("The output ends before the agent did.")
 
     def _read_error(self, error: Record) -> None:
-        """OpenCode prints no error that it retries. After an overflow it compacts, which may fail in its turn."""
+        """Take in an error, which OpenCode prints only if it does not retry.
+
+        After an overflow it compacts, which may fail in its turn.
+        """
         self._release_step()
         name = text_at(error, "name")
         self._has_overflowed |= name == _OVERFLOW
@@ -115,6 +138,7 @@ class OpenCodeRun(Reader):
             self._add(event._replace(reads=(PathUse(resolve(path)),)), state)
 
     def _add(self, event: Event, timed: Record) -> None:
+        """Add an event to the current step, at the start time that `timed` gives."""
         self.has_reply = True
         self._step.append(event._replace(time=_seconds(timed, "time", "start") or event.time))
         self._step_size += len(event.text) + len(event.input) + len(event.output)
@@ -122,7 +146,7 @@ class OpenCodeRun(Reader):
             self._release_step()
 
     def _release_step(self) -> None:
-        """Calls are printed as they end, so those of one reply are put back in the order in which they began."""
+        """Emit the events of the step in the order in which they began. OpenCode prints calls as they end."""
         for event in sorted(self._step, key=lambda each: each.time or 0):
             self.emit(event)
         self._step, self._step_size = [], 0
@@ -131,7 +155,8 @@ class OpenCodeRun(Reader):
         self._release_step()
         self._has_overflowed = False
         # Nobody is there to answer a permission dialog, so it is rejected, and that ends the run.
-        self._is_over, self._was_rejected = part.get("reason") != "tool-calls" or self._was_rejected, False
+        self._is_over = part.get("reason") != "tool-calls" or self._was_rejected
+        self._was_rejected = False
         step = usage_of(part)
         if step.tokens is not None:
             self.tokens = (self.tokens or 0) + step.tokens
@@ -150,10 +175,13 @@ class OpenCodeRun(Reader):
 
 
 def _seconds(holder: Record, *keys: str) -> float | None:
-    return milliseconds / 1000 if (milliseconds := number_at(holder, *keys)) else None
+    """Return a time that OpenCode gives in milliseconds, in seconds."""
+    milliseconds = number_at(holder, *keys)
+    return milliseconds / 1000 if milliseconds else None
 
 
 def _call(event: Event, state: Record) -> Event:
+    """Return `event` with the status and effects of the call that `state` describes."""
     arguments, name = record_at(state, "input"), event.name
     event = event._replace(
         status=_status(name, state),
@@ -163,13 +191,15 @@ def _call(event: Event, state: Record) -> Event:
     )
     match name:
         case "bash":
-            folder = resolve(workdir) if (workdir := text_at(arguments, "workdir")) else None
+            workdir = text_at(arguments, "workdir")
+            folder = resolve(workdir) if workdir else None
             effects = analyze(text_at(arguments, "command"), folder, succeeded=event.status is CallStatus.OK)
             return event._replace(**effects._asdict())
         case "read" if text_at(state, "metadata", "display", "type") == "directory":
             return event._replace(classes=frozenset({"search"}))
         case "read":
-            return event._replace(reads=(reads := _files(state)), skills=skills_read(reads))
+            reads = _files(state)
+            return event._replace(reads=reads, skills=skills_read(reads))
         case "grep":
             return event._replace(reads=searched_file(resolve(text_at(arguments, "path"))))
         case "skill":
@@ -191,17 +221,22 @@ def _status(name: str, state: Record) -> CallStatus:
 
 
 def _files(state: Record) -> tuple[PathUse, ...]:
-    """The result has absolute paths, where the model may have given relative ones."""
+    """Return the files that a call read or wrote. Its result has absolute paths, so it goes before its arguments."""
     facts, arguments = record_at(state, "metadata"), record_at(state, "input")
-    done = [text_at(facts, *keys) for keys in (("filepath",), ("filediff", "file"), ("display", "path"))]
-    done += (text_at(file, key) for file in list_at(facts, "files") for key in ("filePath", "movePath"))
-    files = done if any(done) else [text_at(arguments, "filePath"), *patched_files(text_at(arguments, "patchText"))]
-    return tuple(PathUse(resolve(file)) for file in files if file) or (PathUse("*", True, False),)
+    files = [text_at(facts, "filepath"), text_at(facts, "filediff", "file"), text_at(facts, "display", "path")]
+    for file in list_at(facts, "files"):
+        files += [text_at(file, "filePath"), text_at(file, "movePath")]
+    if not any(files):
+        files = [text_at(arguments, "filePath"), *patched_files(text_at(arguments, "patchText"))]
+    if not any(files):
+        return (PathUse("*", is_glob=True, is_certain=False),)
+    return tuple(PathUse(resolve(file)) for file in files if file)
 
 
 def _loaded(state: Record) -> list[tuple[str, str]]:
-    """Nested instruction files come at the end of a read's output."""
-    if not (files := texts_at(state, "metadata", "loaded")):
+    """Return the path and text of each nested instruction file, which come at the end of a read's output."""
+    files = texts_at(state, "metadata", "loaded")
+    if not files:
         return []
     reminder = text_at(state, "output").rpartition("\n<system-reminder>\n")[2].removesuffix("</system-reminder>")
     sections = (each.partition("\n") for each in re.split(r"(?m)^Instructions from: ", reminder))
