@@ -1,30 +1,50 @@
-"""What OpenCode calls agents. The active one's prompt comes first, and the others are offered as subagents."""
+"""What OpenCode calls agents, and their permissions.
 
-from collections.abc import Iterator
-from typing import NamedTuple
+The active agent's prompt comes first, and the others are offered as subagents. Its permission rules can hide skills
+and subagents, and forbid reads.
+"""
 
-from ctxtest.agents.opencode.config import Config
-from ctxtest.agents.opencode.config_file import Layer, Values
+import json
+from collections.abc import Iterator, Sequence
+from fnmatch import fnmatchcase
+from typing import Any, NamedTuple
+
+from ctxtest.agents.kit.nodes import refuses_to_start, withheld
+from ctxtest.agents.kit.skills import listed
+from ctxtest.agents.opencode import AGENT
 from ctxtest.agents.opencode.frontmatter import read_agent
-from ctxtest.agents.opencode.parts import listing_order, refusal, withheld
-from ctxtest.agents.opencode.permissions import Rule, agent_rules, denial, global_rules
+from ctxtest.agents.opencode.settings import PERMISSION, Config, Layer, Values
 from ctxtest.files.project import Project, cached
+from ctxtest.formats.javascript import locale_order
 from ctxtest.graph import NO_TEXT, Cause, Excerpt, Graph, Kind, Node, Omission, Place, Reason, State
 
+_VARIABLE = "OPENCODE_PERMISSION"
 _BUILT_IN: dict[str, Values] = {
     **{name: {"mode": "primary"} for name in ("build", "plan")},
     **{name: {"mode": "subagent"} for name in ("general", "explore")},
     **{name: {"mode": "primary", "hidden": True} for name in ("compaction", "title", "summary")},
 }
 _ACTIVE = Reason(Cause.CONFIGURED, "It is the prompt of the agent that OpenCode starts with.")
-_OFFERED = Reason(Cause.DISCOVERED, "OpenCode lists it for the model as a subagent.")
 _MOVE = "Move text that must always arrive into AGENTS.md."
-_ONLY_LISTED = Reason(Cause.NOT_LISTED, "OpenCode only lists a subagent. Its prompt arrives when it is used.", _MOVE)
 _ONLY_PROMPT = Reason(Cause.STRIPPED, "OpenCode sends only the prompt of the active agent, not its settings.", _MOVE)
 _Definitions = list[tuple[Layer, Values]]
+"""What each layer says of one agent, weakest first."""
+_Source = tuple[Layer | None, Values]
+"""Permissions by tool, and the layer that sets them. None stands for the variable."""
+
+
+class Rule(NamedTuple):
+    """One permission. The last that matches a tool and its argument wins."""
+
+    tool: str
+    pattern: str
+    denies: bool
+    place: Place | None
 
 
 class Personas(NamedTuple):
+    """What the agents of a config add to the graph."""
+
     prompt: Graph
     subagents: Graph
     rules: tuple[Rule, ...]
@@ -33,52 +53,72 @@ class Personas(NamedTuple):
 
 @cached
 def personas(project: Project, config: Config) -> Personas:
+    """Return the active agent's prompt and rules, and the subagents that it is offered."""
+    defined = _definitions(config)
+    settings = {name: dict(agent) for name, agent in _BUILT_IN.items()}
+    for name, definitions in defined.items():
+        for _, agent in definitions:
+            settings.setdefault(name, {}).update(agent)
+    startable = [name for name, agent in settings.items() if _can_start(agent)]
+    chosen = config.last("default_agent")
+    active = chosen[1] if chosen and chosen[1] else next(iter(startable), "build")
+    rules = (*_global_rules(project, config), *_agent_rules(defined.get(active, [])))
+
+    prompt = Graph(tuple(_prompt(project, active, defined.get(active, []))))
+    if active not in startable and not config.graph.gaps:
+        place = chosen[0].place("default_agent") if chosen else Place(defined[active][-1][0].path)
+        why = f"The default agent, {active}, is not defined, or is disabled, hidden or a subagent."
+        prompt = refuses_to_start(why, "Set default_agent to a primary agent.", place)
+
+    prompt_files = {node.path for node in prompt.nodes}
+    subagents = []
+    for name in sorted(defined, key=locale_order):
+        node = _subagent(project, name, defined[name], settings[name], rules)
+        if node and (node.state is State.SENT or node.path not in prompt_files):
+            subagents.append(node)
+    return Personas(prompt, Graph(tuple(subagents)), rules)
+
+
+def _definitions(config: Config) -> dict[str, _Definitions]:
+    """Return the definitions of each agent. An entry of `mode` is a primary agent."""
     defined: dict[str, _Definitions] = {}
     for key, forced in (("agent", {}), ("mode", {"mode": "primary"})):
         for layer, agents in config.each(key):
             for name, agent in agents.items():
                 defined.setdefault(name, []).append((layer, agent | forced))
-    settings = {name: dict(agent) for name, agent in _BUILT_IN.items()}
-    for name, definitions in defined.items():
-        for _, agent in definitions:
-            settings.setdefault(name, {}).update(agent)
-    startable = [
-        n for n, s in settings.items() if not (s.get("disable") or s.get("hidden") or s.get("mode") == "subagent")
-    ]
-    chosen = config.last("default_agent")
-    active = chosen[1] if chosen and chosen[1] else next(iter(startable), "build")
-    rules = (*global_rules(project, config), *agent_rules(defined.get(active, [])))
-    prompt = Graph(tuple(_prompt(project, active, defined.get(active, []))))
-    if active not in startable and not config.graph.gaps:
-        place = chosen[0].place("default_agent") if chosen else Place(defined[active][-1][0].path)
-        why = f"The default agent, {active}, is not defined, or is disabled, hidden or a subagent."
-        prompt = refusal(why, "Set default_agent to a primary agent.", place)
-    names = sorted(defined, key=listing_order)
-    offered = (node for name in names for node in _subagent(project, name, defined[name], settings[name], rules))
-    prompting = {node.path for node in prompt.nodes}
-    kept = (node for node in offered if node.state is State.SENT or node.path not in prompting)
-    return Personas(prompt, Graph(tuple(kept)), rules)
+    return defined
+
+
+def _can_start(agent: Values) -> bool:
+    return not (agent.get("disable") or agent.get("hidden") or agent.get("mode") == "subagent")
 
 
 def _text(project: Project, name: str, definitions: _Definitions, key: str) -> tuple[Layer, Excerpt] | None:
-    """The strongest definition of a setting."""
+    """Return the strongest layer that gives an agent its prompt or description, and that text."""
     for layer, agent in reversed(definitions):
         if key in agent:
-            line = layer.place(name, key).line or 1
-            if not layer.text and (document := read_agent(project, layer.path)):  # A Markdown file.
-                start = len(document.body.text) - len(document.body.text.lstrip())
-                line = document.body.line_at(start) if key == "prompt" else document.line_of(key)
-            return layer, Excerpt(agent[key], ((0, line),))
+            return layer, Excerpt(agent[key], ((0, _line_of(project, layer, name, key)),))
     return None
 
 
+def _line_of(project: Project, layer: Layer, name: str, key: str) -> int:
+    document = None if layer.text else read_agent(project, layer.path)
+    if document is None:
+        return layer.place(name, key).line or 1
+    if key != "prompt":
+        return document.line_of(key)
+    body = document.body
+    return body.line_at(len(body.text) - len(body.text.lstrip()))
+
+
 def _prompt(project: Project, name: str, definitions: _Definitions) -> Iterator[Node]:
-    if not (found := _text(project, name, definitions, "prompt")):
+    """Yield the parts of an agent's prompt, each as a node of the file that holds it."""
+    found = _text(project, name, definitions, "prompt")
+    if found is None:
         return
     layer, excerpt = found
-    node = Node(
-        layer.path, Kind.CONFIG_TEXT, layer.scope, State.SENT, _ACTIVE, omissions=(Omission(1, None, _ONLY_PROMPT),)
-    )
+    settings_left_out = Omission(1, None, _ONLY_PROMPT)
+    node = Node(layer.path, Kind.CONFIG_TEXT, layer.scope, State.SENT, _ACTIVE, omissions=(settings_left_out,))
     rest = excerpt.text
     for path, text in layer.included:
         if text and text in rest:
@@ -91,19 +131,92 @@ def _prompt(project: Project, name: str, definitions: _Definitions) -> Iterator[
 
 
 def _subagent(
-    project: Project, name: str, definitions: _Definitions, settings: Values, rules: tuple[Rule, ...]
-) -> list[Node]:
-    description, prompt = (_text(project, name, definitions, key) for key in ("description", "prompt"))
-    if not (found := description or prompt):
-        return []
+    project: Project, name: str, definitions: _Definitions, settings: Values, rules: Sequence[Rule]
+) -> Node | None:
+    """Return an agent's node as a subagent, or None if no file gives it any text."""
+    description = _text(project, name, definitions, "description")
+    prompt = _text(project, name, definitions, "prompt")
+    found = description or prompt
+    if found is None:
+        return None
     layer = found[0]
-    node = Node(layer.path, Kind.SUBAGENT, layer.scope, State.SENT, _OFFERED, name=name)
+    text = description[1] if description else NO_TEXT
+    body = prompt[1] if prompt else NO_TEXT
+    node = listed(AGENT, layer.path, Kind.SUBAGENT, layer.scope, name, text, body)
     if settings.get("disable"):
-        return [withheld(node, Reason(Cause.EXCLUDED, f"The agent {name} is disabled.", "Remove its disable key."))]
+        return withheld(node, Reason(Cause.EXCLUDED, f"The agent {name} is disabled.", "Remove its disable key."))
     if settings.get("mode") == "primary":
         why = f"{name} is a primary agent. Its prompt arrives only when a person switches to it."
-        return [withheld(node, Reason(Cause.MANUAL_ONLY, why, f"Set default_agent to {name}."))]
-    if reason := denial(project, rules, "task", name):
-        return [withheld(node, reason)]
-    text, body = (part[1] if part else NO_TEXT for part in (description, prompt))
-    return [node._replace(text=text, body=body, omissions=(Omission(1, None, _ONLY_LISTED),))]
+        return withheld(node, Reason(Cause.MANUAL_ONLY, why, f"Set default_agent to {name}."))
+    denied = denial(project, rules, "task", name)
+    return withheld(node, denied) if denied else node
+
+
+def denial(project: Project, rules: Sequence[Rule], tool: str, name: str) -> Reason | None:
+    """Return why `rules` forbid `tool` for a skill, a subagent or a path, or None if they do not."""
+    rule = next((rule for rule in reversed(rules) if _matches(tool, rule.tool) and _matches(name, rule.pattern)), None)
+    if rule is None or not rule.denies:
+        return None
+    source = project.display_path(rule.place.path) if rule.place else _VARIABLE
+    why = f"{source} denies the {tool} tool for {rule.pattern}, so OpenCode leaves it out."
+    return Reason(Cause.EXCLUDED, why, f"Remove that rule, or allow {name} after it in permission.{tool}.", rule.place)
+
+
+def _matches(text: str, pattern: str) -> bool:
+    """Return whether `text` fits a pattern of `*` and `?`, in which a final ` *` may match nothing."""
+    text, pattern = text.replace("\\", "/"), pattern.replace("\\", "/").replace("[", "[[]")
+    return fnmatchcase(text, pattern) or (pattern.endswith(" *") and fnmatchcase(text, pattern[:-2]))
+
+
+def _global_rules(project: Project, config: Config) -> list[Rule]:
+    tools: list[_Source] = [(layer, _from_tools(value)) for layer, value in config.each("tools")]
+    own: list[_Source] = [(layer, _as_map(value)) for layer, value in config.each("permission")]
+    return _rules([*tools, *own, (None, _from_variable(project))])
+
+
+def _agent_rules(definitions: _Definitions) -> list[Rule]:
+    sources: list[_Source] = []
+    for layer, agent in definitions:
+        sources.append((layer, _from_tools(agent.get("tools", {})) | _as_map(agent.get("permission", {}))))
+    return _rules(sources)
+
+
+def _from_tools(tools: dict[str, bool]) -> Values:
+    return {tool: "allow" if is_on else "deny" for tool, is_on in tools.items()}
+
+
+def _as_map(permission: Any) -> Values:
+    return {"*": permission} if isinstance(permission, str) else permission
+
+
+def _from_variable(project: Project) -> Values:
+    try:
+        value = json.loads(project.machine.env.get(_VARIABLE, "{}"))
+    except (ValueError, RecursionError):
+        return {}
+    return _as_map(value) if PERMISSION.accepts(value) else {}
+
+
+def _rules(sources: list[_Source]) -> list[Rule]:
+    """Return the rules of the merged sources. A key keeps the position that it had first."""
+    merged: Values = {}
+    setters: dict[tuple[str, str], Layer | None] = {}
+    for layer, values in sources:
+        for tool, value in values.items():
+            if isinstance(value, dict) and isinstance(merged.get(tool), dict):
+                merged[tool] = merged[tool] | value
+            else:
+                merged[tool] = value
+            for pattern in _as_map(value):
+                setters[tool, pattern] = layer
+    return [
+        Rule(tool, pattern, action == "deny", _place(setters[tool, pattern], tool, pattern))
+        for tool, value in merged.items()
+        for pattern, action in _as_map(value).items()
+    ]
+
+
+def _place(layer: Layer | None, tool: str, pattern: str) -> Place | None:
+    if layer is None:
+        return None
+    return layer.place(tool) if pattern == "*" else layer.place(tool, pattern)

@@ -2,11 +2,11 @@
 
 from typing import NamedTuple
 
+from ctxtest.agents.kit.repository import git_folder
 from ctxtest.files import paths
 from ctxtest.files.project import Project, cached
 from ctxtest.files.store import Entry
-from ctxtest.files.tree import Unreadable
-from ctxtest.graph import Scope
+from ctxtest.graph import Cause, Reason, Scope
 
 NO_PROJECT = ("OPENCODE_DISABLE_PROJECT_CONFIG",)
 NO_CLAUDE_MD = ("OPENCODE_DISABLE_CLAUDE_CODE", "OPENCODE_DISABLE_CLAUDE_CODE_PROMPT")
@@ -15,23 +15,30 @@ NO_CLAUDE_SKILLS = (*NO_AGENTS_SKILLS, "OPENCODE_DISABLE_CLAUDE_CODE", "OPENCODE
 
 
 class Folder(NamedTuple):
+    """A config folder, and whose it is."""
+
     path: str
     scope: Scope
 
 
 def switch(project: Project, variables: tuple[str, ...]) -> str | None:
-    """The first of `variables` that is on."""
+    """Return the first of `variables` that is on, or None."""
     return next((name for name in variables if project.machine.env.get(name, "").lower() in ("1", "true")), None)
 
 
+def turned_off_by(variable: str) -> Reason:
+    """Return the reason for a file that a variable keeps out."""
+    return Reason(Cause.EXCLUDED, f"{variable} is set, so OpenCode does not read it.", f"Unset {variable}.")
+
+
 def is_there(project: Project, path: str) -> bool:
-    """What we may not look at counts too, so that it is reported as unreadable."""
+    """Return whether `path` exists. What we may not look at counts too, so that it is reported as unreadable."""
     return project.tree.entry(path) not in (Entry.MISSING, Entry.LOOP)
 
 
 @cached
 def chain(project: Project, cwd: str) -> tuple[str, ...]:
-    """`cwd` and its parents up to the top of the work tree, nearest first. Every parent where Git finds none."""
+    """Return `cwd` and its parents, nearest first, up to the top of the work tree if Git finds one."""
     folders = tuple(project.machine.upwards(cwd))
     for index, folder in enumerate(folders):
         if is_repository(project, folder):
@@ -43,34 +50,31 @@ def chain(project: Project, cwd: str) -> tuple[str, ...]:
 
 @cached
 def is_repository(project: Project, folder: str) -> bool:
+    """Return whether Git itself accepts `folder` as a work tree: a `.git` file must point at a real repository."""
     if project.origin is not project and folder == project.root:
         return is_repository(project.origin, folder)
-    return project.tree.exists(f"{git_dir(project, folder)}/HEAD")
-
-
-def git_dir(project: Project, folder: str) -> str:
-    marker = paths.join(folder, ".git")
-    try:
-        text = project.tree.read(marker, 4096).decode(errors="surrogateescape")
-    except Unreadable:
-        return marker
-    return paths.join(folder, text[8:].rstrip()) if text.startswith("gitdir: ") and "\0" not in text else marker
+    repository = git_folder(project, folder) or paths.join(folder, ".git")
+    return "\0" not in repository and project.tree.exists(f"{repository}/HEAD")
 
 
 def from_variable(project: Project, cwd: str, name: str) -> str | None:
+    """Return the path that a variable names, or None if it is not set."""
     value = project.machine.env.get(name)
-    return paths.normalize(paths.join(cwd, value)) if value else None
+    return project.machine.path_from(value, cwd, expands_home=False) if value else None
 
 
 def user_folder(project: Project, cwd: str) -> str:
+    """Return the user's own config folder."""
     return paths.join(from_variable(project, cwd, "XDG_CONFIG_HOME") or f"{project.machine.home}/.config", "opencode")
 
 
 def instructions_folder(project: Project, cwd: str) -> str:
+    """Return the folder of the user's AGENTS.md."""
     return from_variable(project, cwd, "OPENCODE_CONFIG_DIR") or user_folder(project, cwd)
 
 
 def managed_folder(project: Project) -> str:
+    """Return the folder of an administrator's config."""
     return project.machine.managed_folder(
         linux="/etc/opencode", macos="/Library/Application Support/opencode", windows="C:/ProgramData/opencode"
     )
@@ -78,11 +82,11 @@ def managed_folder(project: Project) -> str:
 
 @cached
 def config_folders(project: Project, cwd: str) -> tuple[Folder, ...]:
-    """Those that exist and may hold skills, agents, commands and plugins, weakest first."""
-    home = paths.join(project.machine.home, ".opencode")
-    of_project = (
-        [] if switch(project, NO_PROJECT) else [paths.join(folder, ".opencode") for folder in chain(project, cwd)]
-    )
-    personal = (user_folder(project, cwd), home, instructions_folder(project, cwd))
-    found = filter(project.tree.is_folder, dict.fromkeys((personal[0], *of_project, *personal[1:])))
-    return tuple(Folder(path, Scope.USER if path in personal else Scope.PROJECT) for path in found)
+    """Return the folders that exist and may hold skills, agents, commands and plugins, weakest first."""
+    first = [user_folder(project, cwd)]
+    last = [paths.join(project.machine.home, ".opencode"), instructions_folder(project, cwd)]
+    in_project = []
+    if not switch(project, NO_PROJECT):
+        in_project = [paths.join(folder, ".opencode") for folder in chain(project, cwd)]
+    found = filter(project.tree.is_folder, dict.fromkeys(first + in_project + last))
+    return tuple(Folder(path, Scope.USER if path in first + last else Scope.PROJECT) for path in found)

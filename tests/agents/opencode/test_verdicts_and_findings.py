@@ -4,7 +4,6 @@ import json
 
 import pytest
 
-from ctxtest.agents.opencode.yaml_values import parse_fully, parse_simple
 from tests.support.workspace import Workspace, skill
 
 TARGET = ("--target", "opencode")
@@ -27,7 +26,7 @@ def space(tmp_path):
     return Workspace(tmp_path)
 
 
-def test_namesakes_that_differ_settle_only_the_name(space):
+def test_skills_of_one_name_that_differ_settle_only_the_name(space):
     space.write({".agents/skills/a/SKILL.md": skill("a", "First."), ".claude/skills/a/SKILL.md": skill("a", "Other.")})
     subjects = [{"contains": "First."}, {"contains": "Other."}, {"source": ".agents/**"}, {"source": ".claude/**"}]
     open_ones = ({"expect": expect, **subject} for expect in ("available", "unavailable") for subject in subjects)
@@ -35,7 +34,7 @@ def test_namesakes_that_differ_settle_only_the_name(space):
     assert warnings(space) == ["shadowed-skill"]
 
 
-def test_a_namesake_without_a_description_leaves_even_the_name_open(space):
+def test_a_same_name_without_a_description_leaves_even_the_name_open(space):
     space.write({".agents/skills/a/SKILL.md": skill("a"), ".claude/skills/a/SKILL.md": "---\nname: a\n---\n"})
     assert statuses(space, {"expect": "skill", "name": "a"}) == ["UNKNOWN"]
 
@@ -79,12 +78,6 @@ def test_urls_are_named_as_runtimes_and_are_no_fault(space):
 )
 def test_warnings(space, files, codes):
     assert warnings(space.write(files)) == codes
-
-
-@pytest.mark.parametrize("value", ["Plain words ", "true", "Null", "a:b", "C# code", '"a: b # c"', '""', "it's [x]"])
-def test_the_yaml_shortcut_equals_the_parser(value):
-    text = f"name: a\r\ndescription: {value}"
-    assert parse_simple(text) == parse_fully(text)
 
 
 @pytest.mark.parametrize(("other", "status"), [("One.", "PASS"), ("Two.", "UNKNOWN")])
