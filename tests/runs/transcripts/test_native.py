@@ -6,7 +6,7 @@ import pytest
 
 from ctxtest.errors import ContextTestError
 from ctxtest.runs.agents.transcript_formats import open_transcript
-from ctxtest.runs.events import Blind, PathUse, Usage
+from ctxtest.runs.events import CLASSES, Blind, EventKind, PathUse, Usage
 from ctxtest.runs.transcripts import native
 from tests.support.cases import FIXTURES
 
@@ -48,6 +48,21 @@ def test_the_example_in_the_manual(tmp_path):
 def test_a_wrong_record_is_a_gap(tmp_path, record):
     transcript, _ = read(tmp_path, HEADER, {"kind": "message", "x_mine": 1}, record, END)
     assert [(each.what, each.position) for each in transcript.blindness] == [(Blind.ANYTHING, 1)]
+
+
+@pytest.mark.parametrize(
+    ("key", "value"), [("status", "secret"), ("time", "secret"), ("tokens", -1), ("reads", [""]), ("is_answer", 1)]
+)
+def test_a_wrong_value_is_named_by_its_key_and_not_quoted(tmp_path, key, value):
+    transcript, _ = read(tmp_path, HEADER, {"kind": "tool", "x_\ud800": 1, key: value}, END)
+    assert [each.why for each in transcript.blindness] == [f"Line 2 has a wrong value for `{key}`."]
+
+
+def test_every_kind_and_class_of_event_is_valid(tmp_path):
+    records = [{"kind": kind, "classes": CLASSES} for kind in EventKind]
+    transcript, events = read(tmp_path, HEADER, *records, END)
+    assert transcript.blindness == []
+    assert [(event.kind, event.classes) for event in events] == [(kind, set(CLASSES)) for kind in EventKind]
 
 
 def test_a_gap_in_a_later_turn_keeps_its_place(tmp_path):
