@@ -1,5 +1,6 @@
 """One project on one machine: the inputs that every start folder shares, and the cache that they share with them."""
 
+import os
 from collections.abc import Callable, Hashable
 from functools import wraps
 from typing import Any, Concatenate, ParamSpec, TypeVar, cast
@@ -63,7 +64,24 @@ def cached(function: Callable[Concatenate[Project, P], T]) -> Callable[Concatena
 def open_project(directory: str, machine: Machine, disk: DiskStore) -> Project:
     """Return the project that holds `directory`, a real path, as it is on the disk."""
     tree = Tree(disk)
-    for folder in machine.upwards(directory):
+    root = _git_root(tree, machine.upwards(directory))
+    if root is None:
+        return Project(tree, machine, directory)
+    return Project(tree, machine, root, Git(disk.native(root), machine.env))
+
+
+def folders_up_to_git_root(native_folder: str) -> list[str]:
+    """Return an absolute folder of the real disk and those above it, as far as the Git root or else the top."""
+    folders = paths.upwards(native_folder.replace(os.sep, "/"))
+    root = _git_root(Tree(DiskStore()), folders)
+    if root is None:
+        return folders
+    return folders[: folders.index(root) + 1]
+
+
+def _git_root(tree: Tree, folders: list[str]) -> str | None:
+    """Return the first of these folders that holds a `.git`."""
+    for folder in folders:
         if tree.exists(paths.join(folder, ".git")):
-            return Project(tree, machine, folder, Git(disk.native(folder), machine.env))
-    return Project(tree, machine, directory)
+            return folder
+    return None

@@ -5,6 +5,7 @@ import os
 from collections.abc import Iterator
 
 from ctxtest.errors import ContextTestError
+from ctxtest.files.project import folders_up_to_git_root
 from ctxtest.formats.braces import PatternTooLarge, expand_braces
 from ctxtest.formats.validated_yaml.document import Document
 from ctxtest.formats.validated_yaml.parsing import MAX_BYTES, parse_yaml
@@ -18,12 +19,12 @@ _OWN_KEYS = frozenset({"version", "include", "checks", "cases", "triggers", "eva
 
 
 def nearest_spec(folder: str) -> str | None:
-    """In `folder` or above it, as far as the Git root."""
-    while not os.path.lexists(path := os.path.join(folder, SPEC_NAME)):
-        if os.path.lexists(os.path.join(folder, ".git")) or folder == os.path.dirname(folder):
-            return None
-        folder = os.path.dirname(folder)
-    return path
+    """Return the path of the spec in `folder` or above it, as far as the Git root."""
+    for above in folders_up_to_git_root(folder):
+        path = os.path.join(above, SPEC_NAME)
+        if os.path.lexists(path):
+            return path
+    return None
 
 
 def load_spec(path: str, name: str | None = None) -> Spec:

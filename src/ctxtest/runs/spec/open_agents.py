@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import Any
 
+from ctxtest.files.project import folders_up_to_git_root
 from ctxtest.runs.checking.model import Check, Matcher
 from ctxtest.runs.spec.fields import Fields
 from ctxtest.runs.spec.model import Case, Settings
@@ -26,7 +27,8 @@ _CLASSES = {
     **dict.fromkeys(("webfetch", "websearch"), "web"),
     **dict.fromkeys(("patch", "apply_patch", "multiedit"), "edit"),
 }
-_SUBAGENT_MODE = re.compile(rb"""(?m)\A(?:\xef\xbb\xbf)?---\s*\n(?:(?!---).*\n)*?mode:[ \t]*["']?subagent\b""")
+_MAX_FRONTMATTER_CHARACTERS = 65_536
+_SUBAGENT_MODE = re.compile(r"""(?m)\A---\s*\n(?:(?!---).*\n)*?mode:[ \t]*["']?subagent\b""")
 
 
 def translate(top: Fields, path: str, settings: Settings) -> Case:
@@ -89,7 +91,8 @@ def _behavior(fields: Fields) -> Iterator[Check]:
     least = fields.number("minToolCalls")
     if least:
         yield Check("minToolCalls", "used", (_tool("*"),), min=least)
-    if (most := fields.number("maxToolCalls")) is not None:
+    most = fields.number("maxToolCalls")
+    if most is not None:
         yield Check("maxToolCalls", "used", (_tool("*"),), min=0, max=most)
     files = fields.texts("expectedContextFiles")
     if files:
@@ -126,22 +129,23 @@ def _approval(top: Fields, path: str) -> Iterator[Check]:
 
 
 def _is_subagent(agent: str, folder: str) -> bool:
-    """Tests name an agent by its file, with or without the folders above it, and in any case."""
+    """Return whether the nearest file of this OpenCode agent, up to the Git root, says `mode: subagent`.
+
+    Tests name an agent by its file, with or without the folders above it, and in any case.
+    """
     ending = f"/{agent.lower().removesuffix('.md')}.md"
-    while True:
-        files = sorted(
-            glob.glob(".opencode/agent*/**/*.md", root_dir=folder, recursive=True), key=lambda f: (len(f), f)
-        )
-        found = next((file for file in files if file.replace(os.sep, "/").lower().endswith(ending)), None)
-        if found:
-            return bool(_SUBAGENT_MODE.match(_beginning(os.path.join(folder, found))))
-        if os.path.lexists(os.path.join(folder, ".git")) or folder == os.path.dirname(folder):
-            return False
-        folder = os.path.dirname(folder)
+    for above in folders_up_to_git_root(folder):
+        files = glob.glob(".opencode/agent*/**/*.md", root_dir=above, recursive=True)
+        named = [file for file in files if file.replace(os.sep, "/").lower().endswith(ending)]
+        if named:
+            shortest = min(named, key=lambda file: (len(file), file))
+            return bool(_SUBAGENT_MODE.match(_beginning(os.path.join(above, shortest))))
+    return False
 
 
-def _beginning(path: str) -> bytes:
+def _beginning(path: str) -> str:
+    """Return enough of a file to hold its frontmatter, or "" if it cannot be read."""
     if not (os.path.isfile(path) and os.access(path, os.R_OK)):
-        return b""
-    with open(path, "rb") as file:
-        return file.read(65_536)
+        return ""
+    with open(path, encoding="utf-8-sig", errors="replace") as file:
+        return file.read(_MAX_FRONTMATTER_CHARACTERS)
