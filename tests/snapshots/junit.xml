@@ -5,7 +5,7 @@
     <testcase classname="claude" name="tone · claude" />
     <testcase classname="codex" name="release-skill · codex" />
     <testcase classname="claude" name="release-skill · claude">
-      <failure message="The skill cut-release is at .agents/skills/cut-release/SKILL.md. Claude Code looks for skills in .claude/skills and in enabled plugins, not in .agents/skills.">The skill cut-release is at .agents/skills/cut-release/SKILL.md. Claude Code looks for skills in .claude/skills and in enabled plugins, not in .agents/skills.
+      <failure message="The skill cut-release is at .agents/skills/cut-release/SKILL.md. Claude Code looks for skills in .claude/skills, not in .agents/skills.">The skill cut-release is at .agents/skills/cut-release/SKILL.md. Claude Code looks for skills in .claude/skills, not in .agents/skills.
 Fix: Link .claude/skills/cut-release to .agents/skills/cut-release.</failure>
     </testcase>
     <testcase classname="claude" name="sql-rule · claude">
