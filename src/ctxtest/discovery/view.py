@@ -41,9 +41,9 @@ def _wait(headless: Node | None, assumptions: list[Assumption]) -> Reason:
     """Return the reason for a node that loads only under `assumptions`: the adapter's own, if it says so."""
     if headless and headless.reason.cause in _WAITING:
         return headless.reason
-    answers = format_answers(assumptions, True)
+    stated = format_answers(assumptions, True)
     cause = Cause.NEEDS_TRUST if Assumption.TRUST in assumptions else Cause.NEEDS_APPROVAL
-    return Reason(cause, f"It loads only with {answers}.", f"State it in the contract: assume: {{{answers}}}.")
+    return Reason(cause, f"It loads only with {stated}.", f"State it in the contract: assume: {{{stated}}}.")
 
 
 def is_projects(project: Project, node: Node) -> bool:
