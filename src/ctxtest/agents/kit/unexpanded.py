@@ -40,12 +40,11 @@ def unexpanded_imports(project: Project, nodes: tuple[Node, ...], title: str, fi
 
 
 def _problem(project: Project, place: Place, target: str, title: str, fix: str) -> Problem:
-    shown = project.display_path(place.path)
-    message = (
-        f"{shown} names {project.display_path(target)} with @, but {title} has no imports, so that file is not sent."
-    )
-    shared = f"{shown} names files with @, but {title} has no imports, so they are not sent."
-    return Problem(Code.UNEXPANDED_IMPORT, place, message, fix, shared=SharedCause(Place(place.path), shared, fix))
+    shown, named = project.display_path(place.path), project.display_path(target)
+    message = f"{shown} names {named} with @, but {title} has no imports, so that file is not sent."
+    headline = f"{shown} names files with @, but {title} has no imports, so they are not sent."
+    shared = SharedCause(Place(place.path), headline, fix)
+    return Problem(Code.UNEXPANDED_IMPORT, place, message, fix, shared=shared, subject=named)
 
 
 @cached
