@@ -156,6 +156,29 @@ def test_ignored_settings(launch, settings, is_ignored):
     assert warnings(graph) == [("ignored-setting", 2)] * is_ignored
 
 
+def test_a_wrong_type_inside_an_object_is_named_at_its_own_line(launch):
+    [problem] = adapter.discover(launch({SETTINGS: '{"permissions": {\n"allow": [],\n"deny": "Read"}}'})).problems
+    assert (problem.place.line, problem.fix) == (3, "Make `permissions.deny` a list.")
+
+
+def test_problems_of_one_code_in_one_file_have_different_subjects(launch):
+    files = {
+        "CLAUDE.md": "@gone.md @lost.md (@a.md) (@b.md)",
+        "a.md": "x",
+        "b.md": "y",
+        SETTINGS: json.dumps({"claudeMd": "x", "autoMemoryDirectory": "m", "claudeMdExcludes": ["a.md", "b.md"]}),
+    }
+    problems = adapter.discover(launch(files)).problems
+    assert len({(each.code, each.place.path, each.subject) for each in problems}) == len(problems) == 8
+
+
+def test_a_pattern_past_our_own_limit_makes_a_read_unknown(launch):
+    start = launch({RULE: f"---\npaths: '{{{'a' * 1000},b}}.ts'\n---\nx", "b.ts": ""})
+    assert node_of(adapter.discover(start), RULE).reason.cause is Cause.NEEDS_TOUCH
+    after_read = adapter.discover(Launch(start.project, start.cwd, touching=["/case/repo/b.ts"]))
+    assert node_of(after_read, RULE).state is State.UNREADABLE
+
+
 def test_lines_survive_frontmatter_and_comments(launch):
     text = "---\r\na: b\r\n---\r\n\r\nOne\r\n<!-- x\r\ny -->\r\n\r\n<!-- z --> Two\r\nThree"
     node = node_of(adapter.discover(launch({"CLAUDE.md": text})), "CLAUDE.md")
@@ -191,7 +214,10 @@ def test_reach_finds_every_route(launch, files, links):
     assert "SECRET" in texts(reach(start), State.CONDITIONAL)
 
 
-TOUCHING_CASES = [case for case in load_cases("claude-instructions*.yml") if case["observed"].get("after_touch")]
+TOPICS = ("instructions", "agents-md", "exclusions", "imports-and-reads", "settings")
+TOUCHING_CASES = [
+    case for topic in TOPICS for case in load_cases(f"claude-{topic}.yml") if case["observed"].get("after_touch")
+]
 
 
 @pytest.mark.parametrize("case", TOUCHING_CASES, ids=lambda case: case["id"])
@@ -208,6 +234,8 @@ def test_reach_covers_what_a_recorded_read_added(case, tmp_path):
         (".claude/CLAUDE.local.md", True),
         ("claude.md", True),
         (".claude/rules/a.mdc", True),
+        (".claude/rule/a.md", True),
+        ("docs/CLAUDE.md.local", True),
         ("docs/claude.md", False),
         ("CLAUDE.md", False),
         (".claude/rules/a.png", False),
