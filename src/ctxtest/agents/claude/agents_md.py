@@ -72,7 +72,7 @@ def _plugin_setting(settings: Settings, scopes: Collection[Scope], table: str, *
     """Return what the highest layer says of the plugin in `table`, under either of its names."""
     for layer in reversed(settings.layers):
         for name in PLUGIN_IDS:
-            setting = layer.get(table, name, *keys)
+            setting: Setting | None = layer.get(table, name, *keys)
             if setting and layer.scope in scopes:
                 return setting
     return None

@@ -88,8 +88,7 @@ def memory_folder(project: Project, settings: Settings) -> str:
 
 def is_usable_folder(written: str) -> bool:
     """Return whether Claude Code accepts a value of `autoMemoryDirectory`. It ignores a relative path."""
-    has_drive = re.match(r"[A-Za-z]:\\", written) is not None
-    return paths.is_absolute(written.replace("\\", "/") if has_drive else written) or written.startswith("~/")
+    return paths.is_absolute(written) or written.startswith("~/") or written[1:3] == ":\\"
 
 
 def _turned_off(project: Project, settings: Settings) -> Reason | None:
