@@ -1,7 +1,7 @@
 """Run folders with given rows and artifacts, written as `eval` writes them."""
 
 from ctxtest.runs.evaluation.folder import append_row, read_runs, start_folder
-from ctxtest.runs.evaluation.records import (
+from ctxtest.runs.records import (
     AgentRecord,
     CaseRecord,
     CheckRecord,

@@ -126,7 +126,7 @@ def _has_name(project: Project, path: str, names: Iterable[str]) -> bool:
 
 def _is_run_record(native: str) -> bool:
     """Return whether the file is one that `eval` stored in a run folder, apart from its report."""
-    from ctxtest.runs.evaluation.records import MANIFEST
+    from ctxtest.runs.records import MANIFEST
 
     real = with_slashes(os.path.realpath(native))
     folders = [folder for folder in paths.upwards(real) if os.path.isfile(paths.join(folder, MANIFEST))]

@@ -156,8 +156,8 @@ def _execute(host: Host, options: Options, prepared: "Prepared", folder: str, in
     from ctxtest.runs.evaluation.executing import Execution, earlier_run, pending
     from ctxtest.runs.evaluation.home import read_invocation, write_invocation
     from ctxtest.runs.evaluation.progress import showing
-    from ctxtest.runs.evaluation.records import RowStatus
     from ctxtest.runs.evaluation.scheduling import Brake
+    from ctxtest.runs.records import RowStatus
 
     earlier, env = earlier_run(prepared, folder), host.machine.env
     slots, brake = pending(prepared, earlier.rows), Brake(invocation.budget, earlier.spent_usd)
@@ -198,7 +198,7 @@ def _conclude(host: Host, options: Options, prepared: "Prepared", folder: str, b
 def _write_report(run: "RunData", folder: str) -> Page:
     from ctxtest.files.writing import write_atomically
     from ctxtest.render.markdown import paint_markdown
-    from ctxtest.runs.evaluation.records import REPORT
+    from ctxtest.runs.records import REPORT
     from ctxtest.runs.summary.building import summarize
     from ctxtest.runs.summary.page import summary_page
 

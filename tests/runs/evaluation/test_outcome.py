@@ -1,8 +1,8 @@
 import pytest
 
 from ctxtest.runs.evaluation.outcome import min_pass_faults
-from ctxtest.runs.evaluation.records import CaseRecord, Manifest, RowStatus, Slot
 from ctxtest.runs.evaluation.trial import error_row
+from ctxtest.runs.records import CaseRecord, Manifest, RowStatus, Slot
 
 
 def faults(min_pass, statuses, variant="current"):

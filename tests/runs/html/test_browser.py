@@ -5,7 +5,7 @@ import shutil
 
 import pytest
 
-from ctxtest.runs.evaluation.records import AgentRecord, CheckRecord, Discovery, VariantRecord
+from ctxtest.runs.records import AgentRecord, CheckRecord, Discovery, VariantRecord
 from tests.support.run_folders import case_record, plan, rows, sample
 
 pytestmark = pytest.mark.slow

@@ -7,7 +7,7 @@ import pytest
 
 from ctxtest.render.page import Folding
 from ctxtest.render.terminal import paint_terminal
-from ctxtest.runs.evaluation.records import AgentRecord
+from ctxtest.runs.records import AgentRecord
 from ctxtest.runs.summary.building import summarize
 from ctxtest.runs.summary.page import summary_page
 from tests.support.cases import FIXTURES

@@ -1,6 +1,6 @@
 import pytest
 
-from ctxtest.runs.evaluation.records import CheckRecord
+from ctxtest.runs.records import CheckRecord
 from ctxtest.runs.summary.building import summarize
 from tests.support.run_folders import case_record, plan, row, rows, run_data
 

@@ -1,4 +1,4 @@
-from ctxtest.runs.evaluation.records import Discovery
+from ctxtest.runs.records import Discovery
 from tests.support.workspace import skill
 
 SECTION = """

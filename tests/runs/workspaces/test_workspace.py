@@ -1,7 +1,7 @@
 import subprocess
 from pathlib import Path
 
-from ctxtest.runs.evaluation.records import DiffStat
+from ctxtest.runs.records import DiffStat
 
 
 def shell(workspace, script):

@@ -14,8 +14,8 @@ from ctxtest.errors import ContextTestError
 from ctxtest.runs.agents.opencode.subagents import add_subagent_usage
 from ctxtest.runs.agents.transcript_formats import open_transcript
 from ctxtest.runs.evaluation.launching import Launcher, RunError, filled, mentions
-from ctxtest.runs.evaluation.records import STDERR, STDOUT
 from ctxtest.runs.events import Transcript
+from ctxtest.runs.records import STDERR, STDOUT
 from ctxtest.runs.spec.model import AgentCommand
 
 TRANSCRIPT = "transcript.jsonl"

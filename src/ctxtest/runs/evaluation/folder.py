@@ -10,7 +10,7 @@ from typing import Any, NamedTuple, TypeVar, get_args, get_origin, get_type_hint
 
 from ctxtest.errors import ContextTestError
 from ctxtest.files.writing import write_atomically
-from ctxtest.runs.evaluation.records import (
+from ctxtest.runs.records import (
     FORMAT_VERSION,
     MANIFEST,
     METADATA,

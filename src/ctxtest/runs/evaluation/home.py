@@ -13,7 +13,7 @@ from typing import NamedTuple
 from ctxtest.errors import ContextTestError
 from ctxtest.files.writing import write_atomically
 from ctxtest.runs.evaluation.planning import Selection
-from ctxtest.runs.evaluation.records import FORMAT_VERSION, Manifest, Slot
+from ctxtest.runs.records import FORMAT_VERSION, Manifest, Slot
 
 DEFAULT_PARENT = ".context-evals"
 INVOCATION = "invocation.json"

@@ -7,8 +7,8 @@ from collections.abc import Iterator, Sequence
 from ctxtest.files import paths
 from ctxtest.runs.evaluation.conversation import Conversation
 from ctxtest.runs.evaluation.forecast import Forecast
-from ctxtest.runs.evaluation.records import PROMPT
 from ctxtest.runs.events import MAIN, Blind, Blindness, Event, EventKind, PathUse, Transcript
+from ctxtest.runs.records import PROMPT
 
 _NAMED_SKILL = r"(?<![\w/])[/$][\w:.-]*\w(?![\w/])|^--agent(=|$)"
 _ATTACHED_FILE = r'(?<!\w)@(?:"([^"]+)"|([^\s#]*\w))'

@@ -4,8 +4,8 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 
 from ctxtest.runs.checking.model import Verdict
-from ctxtest.runs.evaluation.records import Manifest, Row, RowStatus
 from ctxtest.runs.rates import judge_min_pass
+from ctxtest.runs.records import Manifest, Row, RowStatus
 
 _EXEMPT_VARIANT = "none"
 

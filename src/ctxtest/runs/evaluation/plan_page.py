@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from ctxtest.render.page import Block, Closing, Heading, Line, Page, Table, Title, Tone, dotted
 from ctxtest.runs.evaluation.executing import pending
 from ctxtest.runs.evaluation.preparing import Prepared
-from ctxtest.runs.evaluation.records import Row
+from ctxtest.runs.records import Row
 from ctxtest.wording import count, series
 
 

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from ctxtest.errors import ContextTestError
 from ctxtest.runs.evaluation.launching import mentions
-from ctxtest.runs.evaluation.records import Slot
+from ctxtest.runs.records import Slot
 from ctxtest.runs.spec.model import AgentCommand, Case, Spec, Variant
 from ctxtest.wording import choices, closest, count, series
 

@@ -6,7 +6,7 @@ from typing import TextIO
 
 from ctxtest.render.escaping import visible, without_commands
 from ctxtest.render.page import dotted
-from ctxtest.runs.evaluation.records import Row, RowStatus, Slot
+from ctxtest.runs.records import Row, RowStatus, Slot
 
 
 def slot_name(slot: Slot) -> str:

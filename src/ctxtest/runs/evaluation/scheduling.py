@@ -6,8 +6,8 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
 
 from ctxtest.runs.evaluation.launching import Stopped
-from ctxtest.runs.evaluation.records import Row, RowStatus, Slot
 from ctxtest.runs.processes import signals_postponed
+from ctxtest.runs.records import Row, RowStatus, Slot
 
 MAX_ERRORS_IN_A_ROW = 3
 Recorder = Callable[[Row], None]

@@ -17,7 +17,8 @@ from ctxtest.runs.evaluation.launching import Launcher, RunError
 from ctxtest.runs.evaluation.masking import Masker
 from ctxtest.runs.evaluation.observed import Observed
 from ctxtest.runs.evaluation.patch_masking import copy_patch
-from ctxtest.runs.evaluation.records import (
+from ctxtest.runs.events import Blind, CallStatus
+from ctxtest.runs.records import (
     EVENTS,
     PATCH,
     PROMPT,
@@ -29,7 +30,6 @@ from ctxtest.runs.evaluation.records import (
     RowStatus,
     Slot,
 )
-from ctxtest.runs.events import Blind, CallStatus
 from ctxtest.runs.spec.model import AgentCommand, Case
 from ctxtest.runs.workspaces import Workspace
 from ctxtest.wording import shorten

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from typing import TypeVar
 
-from ctxtest.runs.evaluation.records import Row
+from ctxtest.runs.records import Row
 from ctxtest.runs.summary import outcomes
 from ctxtest.runs.summary.bootstrap import ratio
 from ctxtest.runs.summary.model import (

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 
 from ctxtest.errors import ContextTestError
 from ctxtest.runs.evaluation.folder import read_runs
-from ctxtest.runs.evaluation.records import MANIFEST, METADATA, RESULTS
+from ctxtest.runs.records import MANIFEST, METADATA, RESULTS
 from ctxtest.wording import series
 
 # Each downloaded CI artifact is a folder of its own, with the run folder inside it.

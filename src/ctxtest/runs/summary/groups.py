@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 
-from ctxtest.runs.evaluation.records import Row, RowStatus
+from ctxtest.runs.records import Row, RowStatus
 from ctxtest.runs.summary import outcomes
 from ctxtest.runs.summary.bootstrap import mean
 from ctxtest.runs.summary.model import CheckRate, Counts, Group, Mean, TriggerRate

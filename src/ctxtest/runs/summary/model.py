@@ -3,7 +3,7 @@
 from enum import StrEnum
 from typing import NamedTuple
 
-from ctxtest.runs.evaluation.records import Discovery, Slot, VariantRecord
+from ctxtest.runs.records import Discovery, Slot, VariantRecord
 
 
 class Verdict(StrEnum):

@@ -5,7 +5,7 @@ from functools import partial
 from operator import attrgetter
 from typing import NamedTuple
 
-from ctxtest.runs.evaluation.records import CaseRecord, Row, RowStatus
+from ctxtest.runs.records import CaseRecord, Row, RowStatus
 
 Cases = Mapping[str, CaseRecord]
 Usage = Callable[[Row], float | None]

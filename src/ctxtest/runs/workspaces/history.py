@@ -6,7 +6,7 @@ import shutil
 import stat
 from collections.abc import Mapping
 
-from ctxtest.runs.evaluation.records import DiffStat
+from ctxtest.runs.records import DiffStat
 from ctxtest.runs.workspaces.folders import take_stamps, wait_for_tick
 from ctxtest.runs.workspaces.repository import Repository
 from ctxtest.runs.workspaces.template import Template

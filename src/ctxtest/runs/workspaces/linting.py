@@ -15,7 +15,7 @@ from ctxtest.files.store import DiskStore
 from ctxtest.files.tree import Unreadable
 from ctxtest.graph import Graph, Kind, Node, Reason, State
 from ctxtest.host import with_slashes
-from ctxtest.runs.evaluation.records import Discovery
+from ctxtest.runs.records import Discovery
 from ctxtest.runs.spec.model import AgentCommand
 from ctxtest.runs.workspaces.context import graphs_in
 from ctxtest.wording import series

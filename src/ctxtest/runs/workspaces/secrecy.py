@@ -4,7 +4,7 @@ from collections.abc import Collection
 from typing import NamedTuple
 
 from ctxtest.files import paths
-from ctxtest.runs.evaluation.records import MANIFEST, METADATA
+from ctxtest.runs.records import MANIFEST, METADATA
 from ctxtest.runs.spec.model import SPEC_NAME
 from ctxtest.runs.workspaces.context import context_names, holder_of
 from ctxtest.runs.workspaces.layout import folders_above, under

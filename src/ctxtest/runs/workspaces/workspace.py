@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
 from ctxtest.errors import ContextTestError
-from ctxtest.runs.evaluation.records import DiffStat
+from ctxtest.runs.records import DiffStat
 from ctxtest.runs.workspaces.folders import Bin, remove_folder
 from ctxtest.runs.workspaces.history import History
 from ctxtest.runs.workspaces.inputs import Inputs
