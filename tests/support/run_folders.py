@@ -1,6 +1,5 @@
 """Run folders with given rows and artifacts, written as `eval` writes them."""
 
-from ctxtest.runs.evaluation.folder import append_row, read_runs, start_folder
 from ctxtest.runs.records import (
     AgentRecord,
     CaseRecord,
@@ -13,6 +12,7 @@ from ctxtest.runs.records import (
     RowStatus,
     VariantRecord,
 )
+from ctxtest.runs.run_folder import append_row, read_runs, start_folder
 
 _VALIDATION = {"passed": "passed", "unknown": "passed", "failed": "failed", "timeout": "failed", "error": None}
 _LETTERS = {"P": "passed", "F": "failed", "T": "timeout", "U": "unknown", "E": "error"}

@@ -132,7 +132,7 @@ def _is_run_record(native: str) -> bool:
     folders = [folder for folder in paths.upwards(real) if os.path.isfile(paths.join(folder, MANIFEST))]
     if not folders:
         return False
-    from ctxtest.runs.summary.finding import is_record
+    from ctxtest.runs.run_folder import is_record
 
     return is_record(real, folders)
 

@@ -17,10 +17,9 @@ from ctxtest.render.page import Closing, Folding, Page, Tone
 from ctxtest.wording import count, series
 
 if TYPE_CHECKING:
-    from ctxtest.runs.evaluation.folder import RunData
-    from ctxtest.runs.evaluation.home import Invocation
     from ctxtest.runs.evaluation.preparing import Prepared
     from ctxtest.runs.evaluation.scheduling import Brake
+    from ctxtest.runs.run_folder import Invocation, RunData
 
 Options = dict[str, Any]
 _NO_BUDGET = "none"
@@ -81,7 +80,7 @@ def command(host: Host, /, **options: Any) -> int:
 
 
 def _evaluate(host: Host, options: Options) -> int:
-    from ctxtest.runs.evaluation import home
+    from ctxtest.runs import run_folder as home
     from ctxtest.runs.evaluation.executing import earlier_run, start_run
     from ctxtest.runs.evaluation.plan_page import plan_page
     from ctxtest.runs.evaluation.preparing import prepare
@@ -105,8 +104,8 @@ def _evaluate(host: Host, options: Options) -> int:
 
 
 def _invocation(host: Host, options: Options) -> "Invocation":
-    from ctxtest.runs.evaluation.home import Invocation
-    from ctxtest.runs.evaluation.planning import Selection
+    from ctxtest.runs.records import Selection
+    from ctxtest.runs.run_folder import Invocation
     from ctxtest.runs.spec.loading import nearest_spec
 
     directory = _absolute(host, options["directory"] or ".")
@@ -122,7 +121,7 @@ def _invocation(host: Host, options: Options) -> "Invocation":
 
 
 def _resumed(host: Host, options: Options, folder: str) -> "Invocation":
-    from ctxtest.runs.evaluation.home import read_invocation
+    from ctxtest.runs.run_folder import read_invocation
 
     stored = read_invocation(folder)
     fixed = dict(zip(_FIXED_BY_THE_FOLDER, (*stored.selection, os.path.dirname(folder)), strict=True))
@@ -154,10 +153,10 @@ def _comparable(value: object) -> object:
 
 def _execute(host: Host, options: Options, prepared: "Prepared", folder: str, invocation: "Invocation") -> "Brake":
     from ctxtest.runs.evaluation.executing import Execution, earlier_run, pending
-    from ctxtest.runs.evaluation.home import read_invocation, write_invocation
     from ctxtest.runs.evaluation.progress import showing
     from ctxtest.runs.evaluation.scheduling import Brake
     from ctxtest.runs.records import RowStatus
+    from ctxtest.runs.run_folder import read_invocation, write_invocation
 
     earlier, env = earlier_run(prepared, folder), host.machine.env
     slots, brake = pending(prepared, earlier.rows), Brake(invocation.budget, earlier.spent_usd)
@@ -178,8 +177,8 @@ def _execute(host: Host, options: Options, prepared: "Prepared", folder: str, in
 
 def _conclude(host: Host, options: Options, prepared: "Prepared", folder: str, brake: "Brake") -> int:
     from ctxtest.runs.evaluation.executing import pending
-    from ctxtest.runs.evaluation.folder import read_runs
     from ctxtest.runs.evaluation.outcome import min_pass_faults
+    from ctxtest.runs.run_folder import read_runs
 
     run = read_runs([folder])
     page = _write_report(run, folder)

@@ -11,7 +11,7 @@ from ctxtest.host import Host
 from ctxtest.render.page import Folding
 
 if TYPE_CHECKING:
-    from ctxtest.runs.evaluation.folder import RunData
+    from ctxtest.runs.run_folder import RunData
     from ctxtest.runs.summary.model import Summary
 
 
@@ -25,9 +25,8 @@ def command(host: Host, /, **options: Any) -> int:
     RUN is a folder that eval wrote, or a folder that holds the shards of one plan. Exit codes: 0, a report, whatever
     its verdicts; 1, a report of a whole plan in which a case missed its min_pass; 2, no trustworthy report.
     """
-    from ctxtest.runs.evaluation.folder import read_runs
+    from ctxtest.runs.run_folder import read_runs, run_folders
     from ctxtest.runs.summary.building import summarize
-    from ctxtest.runs.summary.finding import run_folders
     from ctxtest.runs.summary.page import summary_page
 
     folders = run_folders({place: _native(host, place) for place in options["places"]})

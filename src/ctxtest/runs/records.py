@@ -1,5 +1,6 @@
 """What a run folder holds. Users keep these folders, so every later release must read every format version."""
 
+from collections.abc import Sequence
 from enum import StrEnum
 from typing import NamedTuple
 
@@ -134,3 +135,14 @@ class Row(NamedTuple):
     @property
     def slot(self) -> Slot:
         return Slot(self.case, self.agent, self.variant, self.trial)
+
+
+class Selection(NamedTuple):
+    """An empty list selects all."""
+
+    cases: Sequence[str] = ()
+    tags: Sequence[str] = ()
+    variants: Sequence[str] = ()
+    agents: Sequence[str] = ()
+    trials: int | None = None
+    shard: str | None = None

@@ -7,7 +7,7 @@ import sys
 import time
 from pathlib import Path
 
-from ctxtest.runs.evaluation.folder import read_runs
+from ctxtest.runs.run_folder import read_runs
 
 STAND_IN = [sys.executable, "-I", "-S", str(Path(__file__).with_name("stand_in.py"))]
 ONE_VARIANT = {"current": {}}

@@ -3,7 +3,7 @@ import re
 
 import pytest
 
-from ctxtest.runs.evaluation.home import locked
+from ctxtest.runs.run_folder import locked
 from ctxtest.runs.spec.loading import load_spec
 from tests.conftest import CHECKOUT
 from tests.runs.evaluation.project import STAND_IN

@@ -4,7 +4,7 @@ import shutil
 
 import pytest
 
-from ctxtest.runs.evaluation.folder import read_runs
+from ctxtest.runs.run_folder import read_runs
 from tests.support.cases import FIXTURES
 
 STORED = FIXTURES / "runs/unfinished"

@@ -5,7 +5,7 @@ import tracemalloc
 import pytest
 
 from ctxtest.runs.agents.transcript_formats import open_transcript
-from ctxtest.runs.evaluation.folder import read_runs
+from ctxtest.runs.run_folder import read_runs
 from tests.runs.evaluation.project import STAND_IN
 from tests.support.workspace import skill
 

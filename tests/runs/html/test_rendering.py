@@ -3,8 +3,8 @@ from html import unescape
 
 import pytest
 
-from ctxtest.runs.evaluation.folder import read_runs
 from ctxtest.runs.html import excerpts, listing, render_html
+from ctxtest.runs.run_folder import read_runs
 from ctxtest.runs.summary.building import summarize
 from tests.support.run_folders import plan, row, rows, sample, write_run
 

@@ -6,13 +6,12 @@ from collections.abc import Sequence
 
 from ctxtest.errors import ContextTestError
 from ctxtest.runs.evaluation.artifacts import mask_workspace
-from ctxtest.runs.evaluation.folder import RunData, append_row, read_runs, start_folder
-from ctxtest.runs.evaluation.home import slot_folder
 from ctxtest.runs.evaluation.launching import Launcher
 from ctxtest.runs.evaluation.preparing import Prepared
 from ctxtest.runs.evaluation.scheduling import Brake, Recorder, run_all
 from ctxtest.runs.evaluation.trial import Task, Trial, error_row
 from ctxtest.runs.records import Row, RowStatus, Slot
+from ctxtest.runs.run_folder import RunData, append_row, read_runs, slot_folder, start_folder
 from ctxtest.runs.workspaces.folders import remove_folder
 
 KEPT_WORKSPACE = "workspace"

@@ -8,22 +8,11 @@ from typing import NamedTuple
 
 from ctxtest.errors import ContextTestError
 from ctxtest.runs.evaluation.launching import mentions
-from ctxtest.runs.records import Slot
+from ctxtest.runs.records import Selection, Slot
 from ctxtest.runs.spec.model import AgentCommand, Case, Spec, Variant
 from ctxtest.wording import choices, closest, count, series
 
 MAX_RUNS = 100_000
-
-
-class Selection(NamedTuple):
-    """An empty list selects all."""
-
-    cases: Sequence[str] = ()
-    tags: Sequence[str] = ()
-    variants: Sequence[str] = ()
-    agents: Sequence[str] = ()
-    trials: int | None = None
-    shard: str | None = None
 
 
 class Matrix(NamedTuple):

@@ -12,12 +12,12 @@ from markupsafe import Markup
 
 from ctxtest import wording as prose
 from ctxtest.render.page import dotted
-from ctxtest.runs.evaluation.folder import RunData
 from ctxtest.runs.html import excerpts
 from ctxtest.runs.html.escaping import page_text
 from ctxtest.runs.html.listing import list_runs, matrix_cells
 from ctxtest.runs.html.plots import agent_plots
 from ctxtest.runs.records import RowStatus
+from ctxtest.runs.run_folder import RunData
 from ctxtest.runs.summary import wording
 from ctxtest.runs.summary.masking import masked_run, masker_for
 from ctxtest.runs.summary.model import Summary

@@ -3,8 +3,8 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 
-from ctxtest.runs.evaluation.folder import RunData
 from ctxtest.runs.records import Row, RowStatus
+from ctxtest.runs.run_folder import RunData
 from ctxtest.runs.summary.comparing import paired
 from ctxtest.runs.summary.model import Counts
 from ctxtest.runs.summary.outcomes import USAGES, is_finished

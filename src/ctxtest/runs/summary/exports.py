@@ -6,8 +6,8 @@ from typing import Any
 
 from ctxtest.render.escaping import json_text, visible, without_commands
 from ctxtest.render.json_report import SCHEMA_VERSION
-from ctxtest.runs.evaluation.folder import RunData
 from ctxtest.runs.records import Row
+from ctxtest.runs.run_folder import RunData
 from ctxtest.runs.summary.masking import masked_run
 from ctxtest.runs.summary.model import Summary
 

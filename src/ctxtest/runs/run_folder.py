@@ -1,0 +1,317 @@
+"""Makes, locks, finds, reads and writes run folders. A kill at any moment leaves every finished row readable."""
+
+import contextlib
+import hashlib
+import json
+import os
+import re
+import sys
+import time
+from collections.abc import Iterator, Mapping, Sequence
+from enum import Enum
+from functools import cache
+from types import NoneType, UnionType
+from typing import Any, NamedTuple, TypeVar, get_args, get_origin, get_type_hints
+
+from ctxtest.errors import ContextTestError
+from ctxtest.files.writing import write_atomically
+from ctxtest.runs.records import (
+    FORMAT_VERSION,
+    MANIFEST,
+    METADATA,
+    RESULTS,
+    Manifest,
+    Metadata,
+    Row,
+    RowStatus,
+    Selection,
+    Slot,
+)
+from ctxtest.wording import series
+
+T = TypeVar("T")
+
+
+class RunData(NamedTuple):
+    """One run folder, or the shards of one plan together."""
+
+    manifest: Manifest
+    metadata: tuple[Metadata, ...]
+    rows: tuple[Row, ...]
+    """The row that counts for each slot that has one, in the order of the plan."""
+    homes: dict[Slot, str]
+    """The run folder that each row came from."""
+    warnings: tuple[str, ...]
+    spent_usd: float
+    """By all rows, those that a retry replaced included."""
+
+    def artifact(self, row: Row, name: str) -> str | None:
+        """The path of one of a row's files. A folder from elsewhere cannot name a file outside itself."""
+        home = os.path.realpath(self.homes[row.slot])
+        path = os.path.realpath(os.path.join(home, row.folder.replace("\0", ""), name))
+        return path if path.startswith(home + os.sep) and os.path.isfile(path) else None
+
+
+def start_folder(folder: str, manifest: Manifest, metadata: Metadata) -> None:
+    """The manifest comes last, so a folder that has one is whole."""
+    for name, record in ((METADATA, metadata), (MANIFEST, manifest)):
+        write_atomically(os.path.join(folder, name), json.dumps(_versioned(record), indent=1).encode() + b"\n")
+
+
+def append_row(folder: str, row: Row) -> None:
+    """One writer at a time. No fsync: a kill needs none, and it would wait for a whole workspace to reach the disk."""
+    with open(os.path.join(folder, RESULTS), "a+b") as file:
+        size = file.seek(0, os.SEEK_END)
+        file.seek(max(size - 1, 0))
+        is_torn = size > 0 and file.read(1) != b"\n"
+        file.write(b"\n" * is_torn + json.dumps(_versioned(row)).encode() + b"\n")
+
+
+def read_runs(folders: Sequence[str]) -> RunData:
+    """Raises ContextTestError."""
+    folders = list({os.path.realpath(folder): folder for folder in folders}.values())
+    manifests = [_read(folder, MANIFEST, Manifest) for folder in folders]
+    for folder, manifest in zip(folders, manifests, strict=True):
+        if (manifest.fingerprint, manifest.slots) != (manifests[0].fingerprint, manifests[0].slots):
+            raise ContextTestError(f"{folder} and {folders[0]} come from different inputs or plans. Report them apart.")
+    found: dict[Slot, tuple[Row, str]] = {}
+    warnings: list[str] = []
+    spent, repeats = 0.0, 0
+    for folder in folders:
+        for row in _rows(folder, warnings):
+            spent += row.cost_usd or 0
+            if row.slot in found and found[row.slot][0].status is not RowStatus.ERROR:
+                repeats += 1
+            else:
+                found[row.slot] = row, folder
+    if repeats:
+        warnings.append(f"{repeats:,} rows repeat a run that is already there. The first of each counts.")
+    rows = tuple(found[slot][0] for slot in manifests[0].slots if slot in found)
+    metadata = tuple(_read(folder, METADATA, Metadata) for folder in folders)
+    return RunData(
+        manifests[0], metadata, rows, {slot: home for slot, (_, home) in found.items()}, tuple(warnings), spent
+    )
+
+
+def _read(folder: str, name: str, kind: type[T]) -> T:
+    path = os.path.join(folder, name)
+    if not os.path.isfile(path):
+        raise ContextTestError(f"{folder} has no {name}. Name a folder that context-test eval wrote.")
+    try:
+        with open(path, "rb") as file:
+            return _record(json.load(file), kind, path)
+    except (OSError, ValueError, RecursionError) as error:
+        raise ContextTestError(f"{path} cannot be read: {error}. Restore it as eval wrote it.") from error
+
+
+def _rows(folder: str, warnings: list[str]) -> Iterator[Row]:
+    path = os.path.join(folder, RESULTS)
+    if not os.path.isfile(path):
+        return
+    try:
+        with open(path, "rb") as file:
+            for number, line in enumerate(file, 1):
+                try:
+                    yield from [_record(json.loads(line), Row, path)] if line.strip() else []
+                except (ValueError, RecursionError):
+                    warnings.append(f"Line {number} of {RESULTS} is cut off or damaged, and is left out.")
+    except OSError as error:
+        raise ContextTestError(f"{path} cannot be read: {error.strerror}.") from error
+
+
+def _record(data: Any, kind: type[T], path: str) -> T:
+    version = data.get("format_version") if isinstance(data, dict) else None
+    if isinstance(version, int) and version > FORMAT_VERSION:
+        raise ContextTestError(f"{path} has format version {version}, from a newer context-test. Upgrade to read it.")
+    if version != FORMAT_VERSION:
+        raise ValueError("it has no format version")
+    record: T = _decoded(data, kind)
+    return record
+
+
+def _versioned(record: tuple[Any, ...]) -> dict[str, Any]:
+    return {"format_version": FORMAT_VERSION, **_encoded(record)}
+
+
+def _encoded(value: Any) -> Any:
+    if hasattr(value, "_asdict"):
+        return {name: _encoded(item) for name, item in value._asdict().items()}
+    return [_encoded(item) for item in value] if isinstance(value, tuple | list) else value
+
+
+_hints = cache(get_type_hints)
+
+
+def _decoded(value: Any, kind: Any) -> Any:
+    """`value` as `kind`. Keys that this release does not know are passed over. Raises ValueError."""
+    if isinstance(kind, UnionType) or NoneType in get_args(kind):
+        return None if value is None else _decoded(value, get_args(kind)[0])
+    if get_origin(kind) is tuple and isinstance(value, list):
+        return tuple(_decoded(item, get_args(kind)[0]) for item in value)
+    if hasattr(kind, "_fields") and isinstance(value, dict):
+        stored = [name for name in kind._fields if name in value or name not in kind._field_defaults]
+        return kind(**{name: _decoded(value.get(name), _hints(kind)[name]) for name in stored})
+    if isinstance(kind, type) and issubclass(kind, Enum):
+        return kind(value)
+    if type(value) in (int, float) and kind is float:
+        if abs(value) < 1e300:  # Not NaN, and not infinite.
+            return value
+    elif type(value) is kind:
+        return value
+    raise ValueError(f"a value is no {getattr(kind, '__name__', 'list')}")
+
+
+DEFAULT_PARENT = ".context-evals"
+INVOCATION = "invocation.json"
+_LOCK = ".lock"
+
+
+class Invocation(NamedTuple):
+    directory: str
+    """The start folder, as the host names it."""
+    spec: str
+    """Relative to it."""
+    selection: Selection
+    jobs: int | None
+    keep: str
+    budget: float | None
+    """In dollars, for all the runs of the folder."""
+
+
+def new_folder(parent: str, invocation: Invocation) -> str:
+    folder = os.path.join(parent, f"{time.strftime('%Y%m%d-%H%M%S', time.gmtime())}-{os.urandom(3).hex()}")
+    is_ours = os.path.basename(parent) == DEFAULT_PARENT or not os.path.lexists(parent)
+    os.makedirs(folder)
+    # A folder of the user's own may hold files that Git should go on seeing.
+    if not os.path.lexists(ignore := os.path.join(parent if is_ours else folder, ".gitignore")):
+        write_atomically(ignore, b"*\n")
+    write_invocation(folder, invocation)
+    return folder
+
+
+def write_invocation(folder: str, invocation: Invocation) -> None:
+    record = {"format_version": FORMAT_VERSION, **invocation._asdict(), "selection": invocation.selection._asdict()}
+    write_atomically(os.path.join(folder, INVOCATION), json.dumps(record, indent=1).encode() + b"\n")
+
+
+def read_invocation(folder: str) -> Invocation:
+    from jsonschema_rs import is_valid
+
+    try:
+        with open(os.path.join(folder, INVOCATION), "rb") as file:
+            record = json.load(file)
+        if not is_valid(_invocation_schema(), record):
+            raise ValueError("it is damaged, or from a newer release")
+    except (OSError, ValueError, RecursionError) as error:
+        cause = getattr(error, "strerror", None) or error
+        message = f"cannot resume {folder}: {INVOCATION} cannot be read ({cause}). Name a folder that eval wrote."
+        raise ContextTestError(message) from error
+    selection = Selection(*(record["selection"][name] for name in Selection._fields))
+    return Invocation(
+        record["directory"], record["spec"], selection, record["jobs"], record["keep"], record.get("budget")
+    )
+
+
+def _invocation_schema() -> dict[str, object]:
+    def having(**properties: object) -> dict[str, object]:
+        return {"type": "object", "properties": properties, "required": list(properties)}
+
+    text, number = {"type": "string"}, {"type": ["integer", "null"], "minimum": 1}
+    names, shard = (
+        {"type": "array", "items": text},
+        {"type": ["string", "null"], "pattern": "^[1-9][0-9]*/[1-9][0-9]*$"},
+    )
+    selection = having(cases=names, tags=names, variants=names, agents=names, trials=number, shard=shard)
+    version = {"const": FORMAT_VERSION}
+    required = having(format_version=version, directory=text, spec=text, selection=selection, jobs=number, keep=text)
+    optional = {"properties": {"budget": {"type": ["number", "null"], "exclusiveMinimum": 0}}}
+    return {"allOf": [required, optional]}
+
+
+@contextlib.contextmanager
+def locked(folder: str) -> Iterator[None]:
+    """The system lets go of the lock when its holder dies, so a kill leaves none behind."""
+    with open(os.path.join(folder, _LOCK), "ab") as file:
+        try:
+            _lock(file.fileno())
+        except (BlockingIOError, PermissionError) as error:
+            raise ContextTestError(f"another eval is at work in {folder}. Wait for it, or stop it.") from error
+        yield
+
+
+def _lock(descriptor: int) -> None:
+    if sys.platform == "win32":
+        import msvcrt
+
+        msvcrt.locking(descriptor, msvcrt.LK_NBLCK, 1)
+    else:
+        import fcntl
+
+        fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+
+
+def slot_folder(slot: Slot, manifest: Manifest) -> str:
+    case = _safe(slot.case, [each.id for each in manifest.cases])
+    agent = _safe(slot.agent, [each.name for each in manifest.agents])
+    variant = _safe(slot.variant, [each.name for each in manifest.variants])
+    return f"cases/{case}/{agent}/{variant}/{slot.trial}"
+
+
+def _safe(name: str, siblings: list[str]) -> str:
+    """A name that is a folder of its own on every file system, also one that ignores case."""
+    plain = re.sub(r"[^A-Za-z0-9_.-]+", "-", name)[:60].strip(".-")
+    is_taken = sum(other.lower() == name.lower() for other in siblings) > 1
+    if plain == name and name and not is_taken and not re.fullmatch(r"(?i)con|prn|aux|nul|(com|lpt)\d", name):
+        return name
+    return f"{plain}_{hashlib.sha256(name.encode(errors='backslashreplace')).hexdigest()[:8]}"
+
+
+# Each downloaded CI artifact is a folder of its own, with the run folder inside it.
+_MAX_SEARCH_DEPTH = 3
+
+
+def run_folders(places: Mapping[str, str]) -> list[str]:
+    """`places` maps what was typed to its path. The result is sorted, so their order decides nothing."""
+    return sorted({folder for typed, path in places.items() for folder in _meant_by(typed, path)})
+
+
+def is_record(path: str, folders: Sequence[str]) -> bool:
+    real = os.path.realpath(path)
+    records = (os.path.join(folder, name) for folder in folders for name in (MANIFEST, METADATA, RESULTS))
+    artifacts = tuple(os.path.realpath(os.path.join(folder, "cases")) + os.sep for folder in folders)
+    return real in map(os.path.realpath, records) or (real.startswith(artifacts) and os.path.exists(real))
+
+
+def _meant_by(typed: str, path: str) -> list[str]:
+    if not os.path.isdir(path):
+        problem = "is no folder" if os.path.exists(path) else "does not exist"
+        raise ContextTestError(f"{typed} {problem}. Name a folder that context-test eval wrote.")
+    try:
+        folders = _search(path, _MAX_SEARCH_DEPTH)
+    except OSError as error:
+        raise ContextTestError(f"{typed} cannot be read: {error.strerror}.") from error
+    if not folders:
+        raise ContextTestError(f"{typed} has no {MANIFEST}. Name a folder that context-test eval wrote.")
+    if len(folders) > 1 and not _are_shards(folders):
+        names = series([os.path.relpath(folder, path) for folder in reversed(folders)])
+        raise ContextTestError(
+            f"{typed} holds runs that are not the shards of one plan: {names}. Name the one you want."
+        )
+    return folders
+
+
+def _search(path: str, depth: int) -> list[str]:
+    if os.path.isfile(os.path.join(path, MANIFEST)):
+        return [path]
+    children = [os.path.join(path, name) for name in sorted(os.listdir(path))] if depth else []
+    return [folder for child in children if os.path.isdir(child) for folder in _search(child, depth - 1)]
+
+
+def _are_shards(folders: Sequence[str]) -> bool:
+    runs = [read_runs([folder]) for folder in folders]
+    shards = [run.metadata[0].shard for run in runs]
+    plans = {
+        (run.manifest.fingerprint, run.manifest.slots, (shard or "").partition("/")[2])
+        for run, shard in zip(runs, shards, strict=True)
+    }
+    return None not in shards and len(set(shards)) == len(shards) and len(plans) == 1
