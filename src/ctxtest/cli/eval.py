@@ -177,7 +177,7 @@ def _execute(host: Host, options: Options, prepared: "Prepared", folder: str, in
 
 def _conclude(host: Host, options: Options, prepared: "Prepared", folder: str, brake: "Brake") -> int:
     from ctxtest.runs.evaluation.executing import pending
-    from ctxtest.runs.evaluation.outcome import min_pass_faults
+    from ctxtest.runs.rates import min_pass_faults
     from ctxtest.runs.run_folder import read_runs
 
     run = read_runs([folder])

@@ -1,7 +1,7 @@
 import pytest
 
-from ctxtest.runs.evaluation.outcome import min_pass_faults
 from ctxtest.runs.evaluation.trial import error_row
+from ctxtest.runs.rates import min_pass_faults
 from ctxtest.runs.records import CaseRecord, Manifest, RowStatus, Slot
 
 

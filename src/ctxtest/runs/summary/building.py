@@ -3,7 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 
-from ctxtest.runs.evaluation.outcome import min_pass_faults
+from ctxtest.runs.rates import min_pass_faults
 from ctxtest.runs.records import Discovery, Row
 from ctxtest.runs.run_folder import RunData
 from ctxtest.runs.summary.cautions import CAVEATS, warnings
