@@ -7,8 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from ctxtest.runs.evaluation.masking import Masker
-from ctxtest.runs.evaluation.secret_values import Secret, find_secrets
+from ctxtest.runs.secrets import Masker, Secret, find_secrets
 from ctxtest.runs.spec.model import AgentCommand, Case, Eval, Settings, Spec
 from tests.runs.evaluation.project import STAND_IN
 

@@ -1,9 +1,8 @@
 import tracemalloc
 
-from ctxtest.runs.evaluation.masking import Masker
-from ctxtest.runs.evaluation.secret_values import Secret
 from ctxtest.runs.html import excerpts
 from ctxtest.runs.html.excerpts import Piece, read_excerpts
+from ctxtest.runs.secrets import Masker, Secret
 
 NO_SECRETS = Masker(())
 

@@ -12,9 +12,9 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 from ctxtest.runs.evaluation.conversation import TRANSCRIPT
-from ctxtest.runs.evaluation.masking import Masker
 from ctxtest.runs.events import CallStatus, EventKind, Transcript
 from ctxtest.runs.records import PROMPT, SETUP_LOG, STDERR, STDOUT, VALIDATION_LOG
+from ctxtest.runs.secrets import Masker
 from ctxtest.runs.transcripts.native import closing_record, event_record, header_record
 from ctxtest.runs.workspaces.folders import remove_folder
 

@@ -13,10 +13,9 @@ from ctxtest.files.machine import Machine
 from ctxtest.host import Host
 from ctxtest.runs.evaluation.environment import neutral
 from ctxtest.runs.evaluation.launching import filled, find_program
-from ctxtest.runs.evaluation.masking import Masker
 from ctxtest.runs.evaluation.planning import Matrix, plan, select, share_of, unplanned
-from ctxtest.runs.evaluation.secret_values import find_secrets
 from ctxtest.runs.records import AgentRecord, CaseRecord, Manifest, Metadata, Selection, Slot, VariantRecord
+from ctxtest.runs.secrets import Masker, find_secrets
 from ctxtest.runs.spec.model import AgentCommand, Case, Spec, Variant
 from ctxtest.runs.watchdog import Leftover, watching
 from ctxtest.runs.workspaces import Inputs, Workshop, pin_inputs

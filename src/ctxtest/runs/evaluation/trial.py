@@ -14,9 +14,7 @@ from ctxtest.runs.evaluation.artifacts import copy_logs, last_line, write_events
 from ctxtest.runs.evaluation.conversation import Conversation, read_through
 from ctxtest.runs.evaluation.forecast import Forecast, forecasts
 from ctxtest.runs.evaluation.launching import Launcher, RunError
-from ctxtest.runs.evaluation.masking import Masker
 from ctxtest.runs.evaluation.observed import Observed
-from ctxtest.runs.evaluation.patch_masking import copy_patch
 from ctxtest.runs.events import Blind, CallStatus
 from ctxtest.runs.records import (
     EVENTS,
@@ -30,6 +28,7 @@ from ctxtest.runs.records import (
     RowStatus,
     Slot,
 )
+from ctxtest.runs.secrets import Masker, copy_patch
 from ctxtest.runs.spec.model import AgentCommand, Case
 from ctxtest.runs.workspaces import Workspace
 from ctxtest.wording import shorten

@@ -8,9 +8,9 @@ from itertools import groupby
 from typing import NamedTuple
 
 from ctxtest.render.escaping import visible_lines
-from ctxtest.runs.evaluation.masking import Masker
 from ctxtest.runs.html.escaping import page_text
 from ctxtest.runs.records import PATCH
+from ctxtest.runs.secrets import Masker
 
 MOST_OF_A_FILE = 64_000
 MOST_OF_ALL_FILES = 8_000_000

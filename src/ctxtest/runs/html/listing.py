@@ -4,10 +4,10 @@ from collections import defaultdict
 from typing import NamedTuple
 
 from ctxtest.runs import records
-from ctxtest.runs.evaluation.masking import Masker
 from ctxtest.runs.html.excerpts import Excerpt, read_excerpts
 from ctxtest.runs.records import Row, RowStatus
 from ctxtest.runs.run_folder import RunData
+from ctxtest.runs.secrets import Masker
 from ctxtest.runs.summary.model import Group, Summary
 
 MOST_RUNS = 3_000

@@ -2,10 +2,9 @@
 
 from collections.abc import Sequence
 
-from ctxtest.runs.evaluation.masking import MASK, Masker
-from ctxtest.runs.evaluation.secret_values import find_secrets
 from ctxtest.runs.records import Manifest, Row
 from ctxtest.runs.run_folder import RunData
+from ctxtest.runs.secrets import MASK, Masker, find_secrets
 from ctxtest.runs.spec.model import AgentCommand, Case, Eval, Settings, Spec
 from ctxtest.runs.summary.outcomes import check_ids
 
