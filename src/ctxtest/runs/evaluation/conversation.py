@@ -13,7 +13,7 @@ from typing import NamedTuple
 from ctxtest.errors import ContextTestError
 from ctxtest.runs.agents.opencode.subagents import add_subagent_usage
 from ctxtest.runs.agents.transcript_formats import open_transcript
-from ctxtest.runs.evaluation.launching import Launcher, RunError, filled, mentions
+from ctxtest.runs.evaluation.launcher import Launcher, RunError, filled, mentions
 from ctxtest.runs.events import Transcript
 from ctxtest.runs.records import STDERR, STDOUT
 from ctxtest.runs.spec.model import AgentCommand

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from ctxtest.errors import ContextTestError
 from ctxtest.runs.evaluation.artifacts import mask_workspace
-from ctxtest.runs.evaluation.launching import Launcher
+from ctxtest.runs.evaluation.launcher import Launcher
 from ctxtest.runs.evaluation.preparing import Prepared
 from ctxtest.runs.evaluation.scheduling import Brake, Recorder, run_all
 from ctxtest.runs.evaluation.trial import Task, Trial, error_row

@@ -7,7 +7,7 @@ from itertools import groupby, product
 from typing import NamedTuple
 
 from ctxtest.errors import ContextTestError
-from ctxtest.runs.evaluation.launching import mentions
+from ctxtest.runs.evaluation.launcher import mentions
 from ctxtest.runs.records import Selection, Slot
 from ctxtest.runs.spec.model import AgentCommand, Case, Spec, Variant
 from ctxtest.wording import choices, closest, count, series

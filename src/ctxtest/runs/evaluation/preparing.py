@@ -11,8 +11,7 @@ from typing import NamedTuple
 from ctxtest.errors import ContextTestError
 from ctxtest.files.machine import Machine
 from ctxtest.host import Host
-from ctxtest.runs.evaluation.environment import neutral
-from ctxtest.runs.evaluation.launching import filled, find_program
+from ctxtest.runs.evaluation.launcher import filled, find_program, neutral
 from ctxtest.runs.evaluation.planning import Matrix, plan, select, share_of, unplanned
 from ctxtest.runs.records import AgentRecord, CaseRecord, Manifest, Metadata, Selection, Slot, VariantRecord
 from ctxtest.runs.secrets import Masker, find_secrets

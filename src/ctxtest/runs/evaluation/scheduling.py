@@ -5,7 +5,7 @@ from collections import deque
 from collections.abc import Callable, Sequence
 from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
 
-from ctxtest.runs.evaluation.launching import Stopped
+from ctxtest.runs.evaluation.launcher import Stopped
 from ctxtest.runs.processes import signals_postponed
 from ctxtest.runs.records import Row, RowStatus, Slot
 
