@@ -2,7 +2,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from ctxtest.runs.evaluation.launcher import neutral
-from ctxtest.runs.evaluation.planning import Matrix, plan, share_of
+from ctxtest.runs.evaluation.matrix import Matrix, plan, share_of
 from ctxtest.runs.records import CaseRecord, Manifest, Slot
 from ctxtest.runs.run_folder import slot_folder
 from ctxtest.runs.spec.model import Case

@@ -12,7 +12,7 @@ from ctxtest.errors import ContextTestError
 from ctxtest.files.machine import Machine
 from ctxtest.host import Host
 from ctxtest.runs.evaluation.launcher import filled, find_program, neutral
-from ctxtest.runs.evaluation.planning import Matrix, plan, select, share_of, unplanned
+from ctxtest.runs.evaluation.matrix import Matrix, plan, select, share_of, unplanned
 from ctxtest.runs.records import AgentRecord, CaseRecord, Manifest, Metadata, Selection, Slot, VariantRecord
 from ctxtest.runs.secrets import Masker, find_secrets
 from ctxtest.runs.spec.model import AgentCommand, Case, Spec, Variant
