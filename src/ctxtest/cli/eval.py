@@ -18,7 +18,7 @@ from ctxtest.wording import count, series
 
 if TYPE_CHECKING:
     from ctxtest.runs.evaluation.preparing import Prepared
-    from ctxtest.runs.evaluation.scheduling import Brake
+    from ctxtest.runs.evaluation.scheduler import Brake
     from ctxtest.runs.run_folder import Invocation, RunData
 
 Options = dict[str, Any]
@@ -81,9 +81,9 @@ def command(host: Host, /, **options: Any) -> int:
 
 def _evaluate(host: Host, options: Options) -> int:
     from ctxtest.runs import run_folder as home
-    from ctxtest.runs.evaluation.executing import earlier_run, start_run
     from ctxtest.runs.evaluation.plan_page import plan_page
     from ctxtest.runs.evaluation.preparing import prepare
+    from ctxtest.runs.evaluation.scheduler import earlier_run, start_run
     from ctxtest.runs.spec.loading import load_spec
 
     folder = None if options["resume"] is None else _native(host, options["resume"])
@@ -152,9 +152,8 @@ def _comparable(value: object) -> object:
 
 
 def _execute(host: Host, options: Options, prepared: "Prepared", folder: str, invocation: "Invocation") -> "Brake":
-    from ctxtest.runs.evaluation.executing import Execution, earlier_run, pending
     from ctxtest.runs.evaluation.progress import showing
-    from ctxtest.runs.evaluation.scheduling import Brake
+    from ctxtest.runs.evaluation.scheduler import Brake, Execution, earlier_run, pending
     from ctxtest.runs.records import RowStatus
     from ctxtest.runs.run_folder import read_invocation, write_invocation
 
@@ -176,7 +175,7 @@ def _execute(host: Host, options: Options, prepared: "Prepared", folder: str, in
 
 
 def _conclude(host: Host, options: Options, prepared: "Prepared", folder: str, brake: "Brake") -> int:
-    from ctxtest.runs.evaluation.executing import pending
+    from ctxtest.runs.evaluation.scheduler import pending
     from ctxtest.runs.rates import min_pass_faults
     from ctxtest.runs.run_folder import read_runs
 

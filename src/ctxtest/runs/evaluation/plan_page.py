@@ -5,8 +5,8 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from ctxtest.render.page import Block, Closing, Heading, Line, Page, Table, Title, Tone, dotted
-from ctxtest.runs.evaluation.executing import pending
 from ctxtest.runs.evaluation.preparing import Prepared
+from ctxtest.runs.evaluation.scheduler import pending
 from ctxtest.runs.records import Row
 from ctxtest.wording import count, series
 
