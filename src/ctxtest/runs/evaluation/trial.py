@@ -12,9 +12,8 @@ from ctxtest.runs.checking.model import Check, Verdict
 from ctxtest.runs.checking.running import run_checks
 from ctxtest.runs.evaluation.artifacts import copy_logs, last_line, write_events
 from ctxtest.runs.evaluation.conversation import Conversation, read_through
-from ctxtest.runs.evaluation.forecast import Forecast, forecasts
 from ctxtest.runs.evaluation.launcher import Launcher, RunError
-from ctxtest.runs.evaluation.observed import Observed
+from ctxtest.runs.evaluation.observed import Forecast, Observed, forecasts
 from ctxtest.runs.events import Blind, CallStatus
 from ctxtest.runs.records import (
     EVENTS,
