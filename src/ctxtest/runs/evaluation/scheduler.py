@@ -7,10 +7,9 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
 
 from ctxtest.errors import ContextTestError
-from ctxtest.runs.evaluation.artifacts import mask_workspace
 from ctxtest.runs.evaluation.launcher import Launcher, Stopped
 from ctxtest.runs.evaluation.preparing import Prepared
-from ctxtest.runs.evaluation.trial import Task, Trial, error_row
+from ctxtest.runs.evaluation.trial import Task, Trial, error_row, mask_workspace
 from ctxtest.runs.processes import signals_postponed
 from ctxtest.runs.records import Row, RowStatus, Slot
 from ctxtest.runs.run_folder import RunData, append_row, read_runs, slot_folder, start_folder
