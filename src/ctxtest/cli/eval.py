@@ -81,7 +81,7 @@ def command(host: Host, /, **options: Any) -> int:
 
 def _evaluate(host: Host, options: Options) -> int:
     from ctxtest.runs import run_folder as home
-    from ctxtest.runs.evaluation.plan_page import plan_page
+    from ctxtest.runs.evaluation.output import plan_page
     from ctxtest.runs.evaluation.preparing import prepare
     from ctxtest.runs.evaluation.scheduler import earlier_run, start_run
     from ctxtest.runs.spec.loading import load_spec
@@ -152,7 +152,7 @@ def _comparable(value: object) -> object:
 
 
 def _execute(host: Host, options: Options, prepared: "Prepared", folder: str, invocation: "Invocation") -> "Brake":
-    from ctxtest.runs.evaluation.progress import showing
+    from ctxtest.runs.evaluation.output import showing
     from ctxtest.runs.evaluation.scheduler import Brake, Execution, earlier_run, pending
     from ctxtest.runs.records import RowStatus
     from ctxtest.runs.run_folder import read_invocation, write_invocation
