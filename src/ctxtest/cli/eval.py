@@ -17,7 +17,7 @@ from ctxtest.render.page import Closing, Folding, Page, Tone
 from ctxtest.wording import count, series
 
 if TYPE_CHECKING:
-    from ctxtest.runs.evaluation.preparing import Prepared
+    from ctxtest.runs.evaluation.plans import Prepared
     from ctxtest.runs.evaluation.scheduler import Brake
     from ctxtest.runs.run_folder import Invocation, RunData
 
@@ -82,7 +82,7 @@ def command(host: Host, /, **options: Any) -> int:
 def _evaluate(host: Host, options: Options) -> int:
     from ctxtest.runs import run_folder as home
     from ctxtest.runs.evaluation.output import plan_page
-    from ctxtest.runs.evaluation.preparing import prepare
+    from ctxtest.runs.evaluation.plans import prepare
     from ctxtest.runs.evaluation.scheduler import earlier_run, start_run
     from ctxtest.runs.spec.loading import load_spec
 

@@ -8,7 +8,7 @@ from typing import TextIO
 
 from ctxtest.render.escaping import visible, without_commands
 from ctxtest.render.page import Block, Closing, Heading, Line, Page, Table, Title, Tone, dotted
-from ctxtest.runs.evaluation.preparing import Prepared
+from ctxtest.runs.evaluation.plans import Prepared
 from ctxtest.runs.evaluation.scheduler import pending
 from ctxtest.runs.records import Row, RowStatus, Slot
 from ctxtest.wording import count, series

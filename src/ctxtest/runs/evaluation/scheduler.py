@@ -8,7 +8,7 @@ from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
 
 from ctxtest.errors import ContextTestError
 from ctxtest.runs.evaluation.launcher import Launcher, Stopped
-from ctxtest.runs.evaluation.preparing import Prepared
+from ctxtest.runs.evaluation.plans import Prepared
 from ctxtest.runs.evaluation.trial import Task, Trial, error_row, mask_workspace
 from ctxtest.runs.processes import signals_postponed
 from ctxtest.runs.records import Row, RowStatus, Slot
