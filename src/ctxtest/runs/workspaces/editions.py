@@ -15,9 +15,18 @@ from ctxtest.files.project import Project
 from ctxtest.files.store import Entry
 from ctxtest.files.tree import Tree
 from ctxtest.runs.workspaces.context import Context, find_context
-from ctxtest.runs.workspaces.layout import LINK, Layout, Snapshot, is_safe, under
+from ctxtest.runs.workspaces.layout import (
+    LINK,
+    Layout,
+    Snapshot,
+    is_safe,
+    read_all,
+    read_file,
+    read_link,
+    real_path,
+    under,
+)
 from ctxtest.runs.workspaces.secrecy import Secrets
-from ctxtest.runs.workspaces.snapshots import read_all, read_file, read_link, real_path
 
 
 class Edition(NamedTuple):

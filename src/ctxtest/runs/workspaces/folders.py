@@ -12,7 +12,7 @@ import time
 from ctxtest.errors import ContextTestError
 from ctxtest.files import paths
 from ctxtest.files.machine import Machine
-from ctxtest.runs.workspaces.snapshots import real_path
+from ctxtest.runs.workspaces.layout import real_path
 
 Stamps = dict[str, tuple[int, int, int, int, int]]
 """For each file and link: change time, modification time, size, mode and inode."""

@@ -1,9 +1,13 @@
-"""A tree as a value: what is at each route. Variants are made here, where no link can be written through."""
+"""A tree as a value, and reading one from the disk. Variants are made of these, so no link is written through."""
 
-from collections.abc import Collection, Iterable, Iterator, Mapping
+import os
+import stat
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from typing import NamedTuple
 
+from ctxtest.files import paths
 from ctxtest.files.git import TreeRow
+from ctxtest.host import with_slashes
 
 FILE, PROGRAM, LINK, SUBMODULE = "100644", "100755", "120000", "160000"
 
@@ -43,3 +47,47 @@ def overlaid(layout: Layout, overlay: Layout) -> Layout:
 
 def is_safe(route: str) -> bool:
     return {"", ".", "..", ".git"}.isdisjoint(route.lower().split("/"))
+
+
+class BadSource(Exception):
+    """The message says what is wrong with a path, and the cure."""
+
+
+def real_path(path: str) -> str:
+    return with_slashes(os.path.realpath(path))
+
+
+def read_file(path: str) -> Snapshot:
+    """Follows links. Raises OSError."""
+    mode = os.stat(path).st_mode
+    if not stat.S_ISREG(mode):
+        raise BadSource(f"{path} is no regular file. Name a file or a folder.")
+    with open(path, "rb") as file:
+        return Snapshot(PROGRAM if mode & stat.S_IXUSR else FILE, file.read())
+
+
+def read_link(path: str, top: str) -> Snapshot | None:
+    """A link that stays inside `top` wherever `top` is put. None if it leads outside."""
+    folder, written = paths.parent(path), with_slashes(os.readlink(path))
+    route = paths.normalize(paths.join(paths.relative(folder, top), written))
+    if not paths.is_inside(real := real_path(path), top):
+        return None
+    is_portable = not paths.is_absolute(route) and route.partition("/")[0] != ".."
+    return Snapshot(LINK, os.fsencode(written if is_portable else paths.relative(real, folder)))
+
+
+def read_all(
+    path: str, target: str, may_follow: Callable[[str], bool], above: tuple[str, ...] = ()
+) -> dict[str, Snapshot]:
+    """The file or folder at `path`, by its routes at `target`. A link gives way to what it leads to. Raises OSError."""
+    if not os.path.isdir(path):
+        return {target: read_file(path)}
+    if (real := real_path(path)) in above:
+        raise BadSource(f"{path} is a link to a folder above it. Remove the link.")
+    found: dict[str, Snapshot] = {}
+    for name in filter(is_safe, sorted(os.listdir(path))):
+        inner = paths.join(path, name)
+        if os.path.islink(inner) and not (os.path.exists(inner) and may_follow(real_path(inner))):
+            raise BadSource(f"{inner} is a link that leads nowhere, or out of the project. Put the file in its place.")
+        found |= read_all(inner, paths.normalize(paths.join(target, name)), may_follow, (*above, real))
+    return found

@@ -13,8 +13,19 @@ from ctxtest.host import with_slashes
 from ctxtest.runs.spec.model import Copy, Spec
 from ctxtest.runs.workspaces.context import Context, is_document
 from ctxtest.runs.workspaces.editions import Edition
-from ctxtest.runs.workspaces.layout import FILE, LINK, PROGRAM, Layout, Snapshot, is_safe, overlaid, without
-from ctxtest.runs.workspaces.snapshots import BadSource, read_all, real_path
+from ctxtest.runs.workspaces.layout import (
+    FILE,
+    LINK,
+    PROGRAM,
+    BadSource,
+    Layout,
+    Snapshot,
+    is_safe,
+    overlaid,
+    read_all,
+    real_path,
+    without,
+)
 from ctxtest.runs.workspaces.stripping import without_context
 
 
