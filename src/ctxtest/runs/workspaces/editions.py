@@ -15,6 +15,7 @@ from ctxtest.files.project import Project
 from ctxtest.files.store import Entry
 from ctxtest.files.tree import Tree
 from ctxtest.runs.workspaces.context import Context, find_context
+from ctxtest.runs.workspaces.hidden_files import Secrets
 from ctxtest.runs.workspaces.layout import (
     LINK,
     Layout,
@@ -26,7 +27,6 @@ from ctxtest.runs.workspaces.layout import (
     real_path,
     under,
 )
-from ctxtest.runs.workspaces.secrecy import Secrets
 
 
 class Edition(NamedTuple):
