@@ -15,7 +15,6 @@ from ctxtest.files.store import DiskStore
 from ctxtest.formats.validated_yaml.parsing import parse_yaml
 from ctxtest.host import Host, with_slashes
 from ctxtest.runs.spec.model import Spec, Variant
-from ctxtest.runs.workspaces.editions import commit_edition, work_tree_edition
 from ctxtest.runs.workspaces.hidden_files import Secrets
 from ctxtest.runs.workspaces.layout import (
     SUBMODULE,
@@ -27,6 +26,7 @@ from ctxtest.runs.workspaces.layout import (
     real_path,
     without,
 )
+from ctxtest.runs.workspaces.project_versions import commit_edition, work_tree_edition
 from ctxtest.runs.workspaces.variants import matched_by, read_overlay, source_path, with_context, without_any_context
 from ctxtest.wording import located, series
 

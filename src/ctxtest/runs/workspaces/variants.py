@@ -12,7 +12,6 @@ from ctxtest.files.project import Project
 from ctxtest.host import with_slashes
 from ctxtest.runs.spec.model import Copy, Spec
 from ctxtest.runs.workspaces.context import Context, is_document
-from ctxtest.runs.workspaces.editions import Edition
 from ctxtest.runs.workspaces.layout import (
     FILE,
     LINK,
@@ -26,6 +25,7 @@ from ctxtest.runs.workspaces.layout import (
     real_path,
     without,
 )
+from ctxtest.runs.workspaces.project_versions import Edition
 from ctxtest.runs.workspaces.stripping import without_context
 
 
