@@ -13,8 +13,8 @@ from ctxtest.files.project import Project
 from ctxtest.files.tree import Unreadable
 from ctxtest.graph import Cause, Graph, Kind, Node
 from ctxtest.runs.workspaces.layout import folders_above, is_under, under
-from ctxtest.runs.workspaces.stripping import OPENCODE_BUILT_IN_AGENTS
 
+OPENCODE_BUILT_IN_AGENTS = ("build", "plan", "general", "explore", "compaction", "title", "summary")
 _GUIDING_KINDS = (Kind.INSTRUCTION, Kind.RULE, Kind.SKILL)
 _GUIDING_FOLDERS = ("instructions", "rules", "skills", "commands")
 _PERSONA_KINDS = (Kind.SUBAGENT, Kind.OUTPUT_STYLE)
