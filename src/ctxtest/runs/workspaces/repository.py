@@ -1,11 +1,18 @@
-"""Runs Git on repositories of our own, with nobody's config."""
+"""Git repositories of our own: the template of a workspace, and the hidden history that gives its patch."""
 
+import contextlib
 import os
+import shutil
+import stat
 import subprocess
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import IO, NamedTuple
 
 from ctxtest.errors import ContextTestError
+from ctxtest.files.git import BlobReader, Git
+from ctxtest.runs.records import DiffStat
+from ctxtest.runs.workspaces.folders import take_stamps, wait_for_tick
+from ctxtest.runs.workspaces.layout import SUBMODULE, Layout, Snapshot
 
 _TIMEOUT_SECONDS = 1800
 _ALONE = {
@@ -53,3 +60,151 @@ def finish(process: "subprocess.Popen[bytes]", request: bytes, *, may_fail: bool
         cause = errors.decode(errors="replace").strip().partition("\n")[0]
         raise ContextTestError(f"Git failed in a workspace ({cause}). Check that the temporary folder has room.")
     return os.fsdecode(answer or b"")
+
+
+_NAME, _EMAIL = "Developer", "developer@example.invalid"
+_COMMIT = f"commit refs/heads/main\ncommitter {_NAME} <{_EMAIL}> 1735689600 +0000\ndata 15\nInitial commit\n"
+# The agent's own Git reads the user's config, and this overrides it.
+_CONFIG = f"""[core]
+\thooksPath = {os.devnull}
+\tfsmonitor = false
+\tautocrlf = false
+\tsafecrlf = false
+[user]
+\tname = {_NAME}
+\temail = {_EMAIL}
+[author]
+\tname = {_NAME}
+\temail = {_EMAIL}
+[committer]
+\tname = {_NAME}
+\temail = {_EMAIL}
+[commit]
+\tgpgSign = false
+[tag]
+\tgpgSign = false
+[gc]
+\tauto = 0
+"""
+
+
+class Template(NamedTuple):
+    git_dir: str
+    routes: frozenset[str]
+
+
+def build_template(folder: str, layout: Layout, project: Git, env: Mapping[str, str]) -> Template:
+    repository = Repository(os.path.join(folder, ".git"), folder, env)
+    is_sha256 = any(len(item.object_name) == 64 for item in layout.values() if not isinstance(item, Snapshot))
+    hashing = "sha256" if is_sha256 else "sha1"
+    repository.run("init", "--quiet", "--template=", "--initial-branch=main", f"--object-format={hashing}")
+    # Every run checks the pack out, and copying it whole is cheaper than inflating it.
+    settings = ("-c", "fastimport.unpackLimit=0", "-c", "pack.compression=0", "-c", "core.logAllRefUpdates=false")
+    with (
+        contextlib.closing(BlobReader(project)) as blobs,
+        repository.start(*settings, "fast-import", "--quiet", "--depth=0") as process,
+    ):
+        assert process.stdin
+        with contextlib.suppress(BrokenPipeError):  # Its exit code tells why.
+            process.stdin.writelines(_import_stream(layout, blobs))
+        finish(process, b"")
+    with open(os.path.join(repository.git_dir, "config"), "a", encoding="utf-8") as config:
+        config.write(_CONFIG)
+    return Template(repository.git_dir, frozenset(layout))
+
+
+def _import_stream(layout: Layout, blobs: BlobReader) -> Iterator[bytes]:
+    yield _COMMIT.encode()
+    for route, item in sorted(layout.items()):
+        quoted = b'"%s"' % os.fsencode(route.replace("\\", "\\\\").replace('"', '\\"').replace("\n", "\\n"))
+        if not isinstance(item, Snapshot) and item.mode == SUBMODULE:
+            yield b"M %s %s %s\n" % (item.mode.encode(), item.object_name.encode(), quoted)
+            continue
+        content = item.content if isinstance(item, Snapshot) else blobs.read(item, item.size)
+        yield from (b"M %s inline %s\ndata %d\n" % (item.mode.encode(), quoted, len(content)), content, b"\n")
+
+
+class History:
+    def __init__(self, template: Template, folder: str, work_tree: str, env: Mapping[str, str]) -> None:
+        self._template, self._git = template, Repository(folder, work_tree, env)
+        self._tracked = set(template.routes)
+        self._stamps = take_stamps(work_tree)
+        self._marked = self._tree = "HEAD"
+        wait_for_tick(self._stamps, folder)
+
+    def mark(self) -> None:
+        self._marked = self._record()
+
+    def write_patch(self, destination: str) -> DiffStat:
+        trees = self._marked, self._record()
+        with open(destination, "wb") as file:
+            if trees[0] == trees[1]:
+                return DiffStat(0, 0, 0)
+            self._git.run("diff-tree", "-r", "--patch", "--binary", *trees, output=file)
+        rows = [row.split("\t") for row in self._git.run("diff-tree", "-r", "-z", "--numstat", *trees).split("\0")[:-1]]
+        added, removed = (sum(int(row[column]) for row in rows if row[column] != "-") for column in (0, 1))
+        return DiffStat(len(rows), added, removed)
+
+    def _record(self) -> str:
+        """The tree of the files as they are now. Git reads only those whose stamps have changed."""
+        self._restore_top()
+        before, now = self._stamps, take_stamps(self._git.work_tree)
+        if now == before:
+            return self._tree
+        self._open()
+        changed = {route for route, stamp in now.items() if before.get(route) != stamp}
+        special = {route for route in changed if not (stat.S_ISREG(now[route][3]) or stat.S_ISLNK(now[route][3]))}
+        self._clear_blockers(special)
+        gone = ((before.keys() - now.keys()) | special) & self._tracked
+        changed -= special
+        changed = set(filter(self._is_readable, changed - self._ignored(changed - self._tracked)))
+        self._git.run("update-index", "--force-remove", "-z", "--stdin", routes=gone)
+        self._git.run("update-index", "--add", "--remove", "--replace", "-z", "--stdin", routes=sorted(changed))
+        self._tree, self._tracked = self._git.run("write-tree").strip(), (self._tracked - gone) | changed
+        self._stamps = now
+        wait_for_tick(now, self._git.git_dir)
+        return self._tree
+
+    def _restore_top(self) -> None:
+        top = self._git.work_tree
+        if os.path.islink(top) or os.path.isfile(top):
+            os.unlink(top)
+        os.makedirs(top, exist_ok=True)
+
+    def _clear_blockers(self, special: set[str]) -> None:
+        """Git would wait for ever on a FIFO with one of these names."""
+        for route in (route for route in special if os.path.basename(route) in (".gitignore", ".gitattributes")):
+            os.unlink(os.path.join(self._git.work_tree, route))
+
+    def _open(self) -> None:
+        folder, origin = self._git.git_dir, self._template.git_dir
+        if not os.path.exists(os.path.join(folder, "HEAD")):
+            shutil.copytree(origin, folder, ignore=shutil.ignore_patterns("pack"), dirs_exist_ok=True)
+            with open(os.path.join(folder, "objects/info/alternates"), "wb") as file:
+                file.write(os.fsencode(os.path.join(origin, "objects")))
+            self._git.run("read-tree", "HEAD")
+
+    def _is_readable(self, route: str) -> bool:
+        path = os.path.join(self._git.work_tree, route)
+        return os.path.islink(path) or os.access(path, os.R_OK)
+
+    def _ignored(self, routes: set[str]) -> set[str]:
+        if not routes:
+            return set()
+        # `./` keeps a name that starts with a colon from being read as pathspec magic.
+        asked = (f"./{route}" for route in routes)
+        answer = self._git.run("check-ignore", "--no-index", "-z", "--stdin", routes=asked, may_fail=True)
+        ignored = {route.removeprefix("./") for route in answer.split("\0")[:-1]}
+        return ignored - self._added_by_force() if ignored else ignored
+
+    def _added_by_force(self) -> set[str]:
+        """What the agent's own index lists, if it still has one."""
+        theirs, ours = os.path.join(self._git.work_tree, ".git/index"), os.path.join(self._git.git_dir, "index")
+        os.rename(ours, ours + ".ours")
+        try:
+            with contextlib.suppress(OSError):
+                if os.path.isfile(theirs):
+                    shutil.copyfile(theirs, ours)
+            return set(self._git.run("ls-files", "-z", may_fail=True).split("\0"))
+        finally:
+            os.replace(ours + ".ours", ours)

@@ -13,7 +13,7 @@ from ctxtest.runs.spec.model import AgentCommand
 from ctxtest.runs.workspaces.folders import Bin, remove_folder, temporary_base
 from ctxtest.runs.workspaces.inputs import Inputs
 from ctxtest.runs.workspaces.linting import LintResult, leftover_warnings, lint_workspace, merge_lints
-from ctxtest.runs.workspaces.template import Template, build_template
+from ctxtest.runs.workspaces.repository import Template, build_template
 from ctxtest.runs.workspaces.workspace import Workspace, explained
 
 

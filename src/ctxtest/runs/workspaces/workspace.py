@@ -9,10 +9,8 @@ from contextlib import contextmanager, suppress
 from ctxtest.errors import ContextTestError
 from ctxtest.runs.records import DiffStat
 from ctxtest.runs.workspaces.folders import Bin, remove_folder
-from ctxtest.runs.workspaces.history import History
 from ctxtest.runs.workspaces.inputs import Inputs
-from ctxtest.runs.workspaces.repository import Repository
-from ctxtest.runs.workspaces.template import Template
+from ctxtest.runs.workspaces.repository import History, Repository, Template
 
 
 @contextmanager
