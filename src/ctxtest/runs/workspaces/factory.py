@@ -13,9 +13,9 @@ from ctxtest.errors import ContextTestError
 from ctxtest.files.git import Git, GitError
 from ctxtest.runs.records import DiffStat
 from ctxtest.runs.spec.model import AgentCommand
+from ctxtest.runs.workspaces.discoveries import LintResult, leftover_warnings, lint_workspace, merge_lints
 from ctxtest.runs.workspaces.folders import Bin, remove_folder, temporary_base
 from ctxtest.runs.workspaces.inputs import Inputs
-from ctxtest.runs.workspaces.linting import LintResult, leftover_warnings, lint_workspace, merge_lints
 from ctxtest.runs.workspaces.repository import History, Repository, Template, build_template
 
 
