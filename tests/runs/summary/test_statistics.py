@@ -5,8 +5,16 @@ import random
 import pytest
 
 from ctxtest.runs.summary import wording
-from ctxtest.runs.summary.bootstrap import _case_totals, mean, ratio
-from ctxtest.runs.summary.proportions import difference, newcombe, rate, runs_for_power, wilson
+from ctxtest.runs.summary.statistics import (
+    _case_totals,
+    difference,
+    mean,
+    newcombe,
+    rate,
+    ratio,
+    runs_for_power,
+    wilson,
+)
 
 
 @pytest.mark.parametrize(

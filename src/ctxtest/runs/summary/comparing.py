@@ -5,7 +5,6 @@ from typing import TypeVar
 
 from ctxtest.runs.records import Row
 from ctxtest.runs.summary import outcomes
-from ctxtest.runs.summary.bootstrap import ratio
 from ctxtest.runs.summary.model import (
     CheckDifference,
     Comparison,
@@ -16,7 +15,7 @@ from ctxtest.runs.summary.model import (
     Verdict,
 )
 from ctxtest.runs.summary.outcomes import Cases, Measure, Usage
-from ctxtest.runs.summary.proportions import difference, rate_of
+from ctxtest.runs.summary.statistics import difference, rate_of, ratio
 from ctxtest.wording import count
 
 T = TypeVar("T")

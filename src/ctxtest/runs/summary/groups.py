@@ -5,10 +5,9 @@ from collections.abc import Sequence
 
 from ctxtest.runs.records import Row, RowStatus
 from ctxtest.runs.summary import outcomes
-from ctxtest.runs.summary.bootstrap import mean
 from ctxtest.runs.summary.model import CheckRate, Counts, Group, Mean, TriggerRate
 from ctxtest.runs.summary.outcomes import Cases, Usage
-from ctxtest.runs.summary.proportions import rate_of
+from ctxtest.runs.summary.statistics import mean, rate_of
 
 
 def counts(planned: int, rows: Sequence[Row]) -> Counts:

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from ctxtest.runs.summary.model import Counts, Difference, Rate, Ratio
-from ctxtest.runs.summary.proportions import FEWEST_RUNS
+from ctxtest.runs.summary.statistics import FEWEST_RUNS
 
 NOTHING = "-"
 
