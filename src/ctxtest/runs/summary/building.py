@@ -7,8 +7,7 @@ from ctxtest.runs.rates import min_pass_faults
 from ctxtest.runs.records import Discovery, Row
 from ctxtest.runs.run_folder import RunData
 from ctxtest.runs.summary.cautions import CAVEATS, warnings
-from ctxtest.runs.summary.comparing import compare, paired
-from ctxtest.runs.summary.groups import counts, group
+from ctxtest.runs.summary.figures import compare, counts, group, paired
 from ctxtest.runs.summary.masking import masked_run
 from ctxtest.runs.summary.model import Comparison, Group, Summary
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from ctxtest.runs.records import Row, RowStatus
 from ctxtest.runs.run_folder import RunData
-from ctxtest.runs.summary.comparing import paired
+from ctxtest.runs.summary.figures import paired
 from ctxtest.runs.summary.model import Counts
 from ctxtest.runs.summary.outcomes import USAGES, is_finished
 from ctxtest.wording import count, series, shorten

@@ -1,22 +1,79 @@
-"""A variant against the baseline. The figures are of the pairs that both finished, and the verdict allows for all."""
+"""The figures of one agent on one variant, and their comparison with the baseline.
 
+A comparison uses the pairs of runs that both variants finished, and its verdict allows for the others.
+"""
+
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from typing import TypeVar
 
-from ctxtest.runs.records import Row
+from ctxtest.runs.records import Row, RowStatus
 from ctxtest.runs.summary import outcomes
 from ctxtest.runs.summary.model import (
     CheckDifference,
+    CheckRate,
     Comparison,
+    Counts,
     Difference,
     Group,
+    Mean,
     Ratio,
     TriggerDifference,
+    TriggerRate,
     Verdict,
 )
 from ctxtest.runs.summary.outcomes import Cases, Measure, Usage
-from ctxtest.runs.summary.statistics import difference, rate_of, ratio
+from ctxtest.runs.summary.statistics import difference, mean, rate_of, ratio
 from ctxtest.wording import count
+
+
+def counts(planned: int, rows: Sequence[Row]) -> Counts:
+    found = Counter(row.status for row in rows)
+    return Counts(planned, missing=planned - len(rows), **{status.value: found[status] for status in RowStatus})
+
+
+def group(cases: Cases, agent: str, variant: str, case: str | None, planned: int, rows: Sequence[Row]) -> Group:
+    finished = list(filter(outcomes.is_finished, rows))
+    denied = [row.denied for row in finished if row.denied is not None]
+    names = outcomes.usage_cases(cases, case)
+    measured = [row for row in finished if row.case in names]
+    tokens, cost_usd, seconds = (_mean(usage, measured) for usage in outcomes.USAGES)
+    return Group(
+        agent,
+        variant,
+        case,
+        counts(planned, rows),
+        success=rate_of(outcomes.succeeded(cases, row) for row in finished),
+        passed=rate_of(map(outcomes.passed, finished)),
+        checks=tuple(_check(identifier, finished) for identifier in outcomes.check_ids(cases, finished)),
+        triggers=tuple(_trigger(cases, skill, finished) for skill in outcomes.skills(cases, finished)),
+        tokens=tokens,
+        cost_usd=cost_usd,
+        seconds=seconds,
+        denied=sum(denied) if denied else None,
+        models=tuple(sorted({model for row in finished for model in row.models})),
+    )
+
+
+def _check(identifier: str, rows: Sequence[Row]) -> CheckRate:
+    statuses = Counter(outcomes.check_status(identifier, row) for row in rows)
+    passed = rate_of(outcomes.check_passed(identifier, row) for row in rows)
+    return CheckRate(identifier, passed, statuses["UNKNOWN"], statuses["SKIP"])
+
+
+def _trigger(cases: Cases, skill: str, rows: Sequence[Row]) -> TriggerRate:
+    own = [row for row in rows if outcomes.skill_of(cases, row) == skill]
+    recall, false = (rate_of(outcomes.fired(cases, skill, should, row) for row in own) for should in (True, False))
+    return TriggerRate(skill, recall, false, len(own) - recall.n - false.n)
+
+
+def _mean(usage: Usage, rows: Sequence[Row]) -> Mean:
+    by_case: dict[str, list[float]] = {}
+    for row in rows:
+        if (value := usage(row)) is not None:
+            by_case.setdefault(row.case, []).append(value)
+    return mean(by_case)
+
 
 T = TypeVar("T")
 Pairs = Sequence[tuple[Row, Row]]
@@ -44,7 +101,7 @@ def compare(cases: Cases, group: Group, baseline: str, pairs: Pairs) -> Comparis
         CheckDifference(identifier, _difference(pairs, outcomes.check_measure(identifier, checks_by_case)))
         for identifier in outcomes.check_ids(cases, rows)
     )
-    triggers = tuple(_trigger(cases, skill, pairs) for skill in outcomes.skills(cases, rows))
+    triggers = tuple(_trigger_difference(cases, skill, pairs) for skill in outcomes.skills(cases, rows))
     case_names = outcomes.usage_cases(cases, group.case)
     measured = [pair for pair in finished if pair[0].case in case_names]
     tokens, cost_usd, seconds = (_ratio(measured, usage) for usage in outcomes.USAGES)
@@ -60,7 +117,7 @@ def _checks_by_case(pairs: Pairs) -> dict[str, set[str]]:
     return found
 
 
-def _trigger(cases: Cases, skill: str, pairs: Pairs) -> TriggerDifference:
+def _trigger_difference(cases: Cases, skill: str, pairs: Pairs) -> TriggerDifference:
     recall = _difference(pairs, outcomes.trigger_measure(cases, skill, should=True))
     false_triggers = _difference(pairs, outcomes.trigger_measure(cases, skill, should=False))
     return TriggerDifference(skill, recall, false_triggers)
