@@ -197,8 +197,8 @@ def _write_report(run: "RunData", folder: str) -> Page:
     from ctxtest.files.writing import write_atomically
     from ctxtest.render.markdown import paint_markdown
     from ctxtest.runs.records import REPORT
-    from ctxtest.runs.summary.building import summarize
     from ctxtest.runs.summary.page import summary_page
+    from ctxtest.runs.summary.report import summarize
 
     summary = summarize(run)
     markdown = paint_markdown(summary_page(summary, Folding(unfolded=True)))

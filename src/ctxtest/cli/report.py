@@ -26,8 +26,8 @@ def command(host: Host, /, **options: Any) -> int:
     its verdicts; 1, a report of a whole plan in which a case missed its min_pass; 2, no trustworthy report.
     """
     from ctxtest.runs.run_folder import read_runs, run_folders
-    from ctxtest.runs.summary.building import summarize
     from ctxtest.runs.summary.page import summary_page
+    from ctxtest.runs.summary.report import summarize
 
     folders = run_folders({place: _native(host, place) for place in options["places"]})
     run = read_runs(folders)

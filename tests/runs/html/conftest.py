@@ -1,7 +1,7 @@
 import pytest
 
 from ctxtest.runs.html import render_html
-from ctxtest.runs.summary.building import summarize
+from ctxtest.runs.summary.report import summarize
 from tests.support.run_folders import run_data
 
 

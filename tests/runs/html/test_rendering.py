@@ -5,7 +5,7 @@ import pytest
 
 from ctxtest.runs.html import excerpts, listing, render_html
 from ctxtest.runs.run_folder import read_runs
-from ctxtest.runs.summary.building import summarize
+from ctxtest.runs.summary.report import summarize
 from tests.support.run_folders import plan, row, rows, sample, write_run
 
 

@@ -8,8 +8,8 @@ import pytest
 from ctxtest.render.page import Folding
 from ctxtest.render.terminal import paint_terminal
 from ctxtest.runs.records import AgentRecord
-from ctxtest.runs.summary.building import summarize
 from ctxtest.runs.summary.page import summary_page
+from ctxtest.runs.summary.report import summarize
 from tests.support.cases import FIXTURES
 from tests.support.docs import code_block
 from tests.support.run_folders import case_record, plan, row, rows, run_data, sample, write_run

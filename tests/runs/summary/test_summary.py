@@ -1,7 +1,7 @@
 import pytest
 
 from ctxtest.runs.records import CheckRecord
-from ctxtest.runs.summary.building import summarize
+from ctxtest.runs.summary.report import summarize
 from tests.support.run_folders import case_record, plan, row, rows, run_data
 
 
