@@ -19,7 +19,7 @@ from ctxtest.runs.html.plots import agent_plots
 from ctxtest.runs.records import RowStatus
 from ctxtest.runs.run_folder import RunData
 from ctxtest.runs.summary import wording
-from ctxtest.runs.summary.masking import masked_run, masker_for
+from ctxtest.runs.summary.masked_runs import masked_run, masker_for
 from ctxtest.runs.summary.model import Summary
 
 _PACKAGE = "ctxtest.runs.html"

@@ -8,7 +8,7 @@ from ctxtest.render.escaping import json_text, visible, without_commands
 from ctxtest.render.json_report import SCHEMA_VERSION
 from ctxtest.runs.records import Row
 from ctxtest.runs.run_folder import RunData
-from ctxtest.runs.summary.masking import masked_run
+from ctxtest.runs.summary.masked_runs import masked_run
 from ctxtest.runs.summary.model import Summary
 
 _VERDICTS = ("PASS", "FAIL", "UNKNOWN", "SKIP")

@@ -7,7 +7,7 @@ from ctxtest.runs.rates import min_pass_faults
 from ctxtest.runs.records import Discovery, Row, RowStatus
 from ctxtest.runs.run_folder import RunData
 from ctxtest.runs.summary.figures import compare, counts, group, paired
-from ctxtest.runs.summary.masking import masked_run
+from ctxtest.runs.summary.masked_runs import masked_run
 from ctxtest.runs.summary.model import Comparison, Counts, Group, Summary
 from ctxtest.runs.summary.outcomes import USAGES, is_finished
 from ctxtest.wording import count, series, shorten
