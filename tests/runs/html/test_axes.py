@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from ctxtest.runs.html.axes import axis_over, short_number
+from ctxtest.runs.html.plots import axis_over, short_number
 
 
 @pytest.mark.parametrize(
