@@ -13,7 +13,7 @@ from markupsafe import Markup
 from ctxtest import wording as prose
 from ctxtest.render.page import dotted
 from ctxtest.runs.html import excerpts
-from ctxtest.runs.html.escaping import page_text
+from ctxtest.runs.html.excerpts import page_text
 from ctxtest.runs.html.listing import list_runs, matrix_cells
 from ctxtest.runs.html.plots import agent_plots
 from ctxtest.runs.records import RowStatus
