@@ -1,5 +1,5 @@
 """The offline HTML report."""
 
-from ctxtest.runs.html.rendering import render_html
+from ctxtest.runs.html.page import render_html
 
 __all__ = ["render_html"]
