@@ -4,7 +4,7 @@ import os
 import pytest
 
 from ctxtest.runs.spec.loading import load_spec
-from ctxtest.runs.workspaces import Workshop, pin_inputs
+from ctxtest.runs.workspaces import WorkspaceFactory, pin_inputs
 
 
 class Project:
@@ -21,7 +21,7 @@ class Project:
         return pin_inputs(self.source.host, start, self.spec, self.spec.eval.variants, [ref])
 
     def open(self, *arguments, **options):
-        return self._stack.enter_context(Workshop(self.pin(*arguments, **options)))
+        return self._stack.enter_context(WorkspaceFactory(self.pin(*arguments, **options)))
 
     @staticmethod
     def files(workspace):

@@ -23,5 +23,5 @@ def test_each_agent_is_linted_as_its_adapter(project):
 
 def test_variants_that_differ_in_a_skills_helper_do_not_look_the_same(project):
     project.source.write({".claude/skills/a/SKILL.md": skill("a"), ".claude/skills/a/notes.txt": "x"}).commit()
-    shop = project.open("{agents: {claude: {command: [c]}}, variants: {a: {}, b: {remove: [notes.txt]}}}")
-    assert shop.lint(project.spec.eval.agents).warnings == ()
+    factory = project.open("{agents: {claude: {command: [c]}}, variants: {a: {}, b: {remove: [notes.txt]}}}")
+    assert factory.lint(project.spec.eval.agents).warnings == ()

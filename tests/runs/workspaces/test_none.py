@@ -96,18 +96,18 @@ def parsed(name, text):
     return json.loads(text) if name.endswith((".json", ".jsonc")) else text
 
 
-def warnings_about_none(project, shop):
-    return [text for text in shop.lint(project.spec.eval.agents).warnings if "variant none" in text]
+def warnings_about_none(project, factory):
+    return [text for text in factory.lint(project.spec.eval.agents).warnings if "variant none" in text]
 
 
 @pytest.mark.parametrize("agent", AGENTS)
 def test_context_goes_and_permissions_stay(project, agent):
     project.source.write(PROJECTS[agent]).commit()
-    shop = project.open(ALL_AGENTS)
-    files = project.files(shop.create("HEAD", "none"))
+    factory = project.open(ALL_AGENTS)
+    files = project.files(factory.create("HEAD", "none"))
     assert {name: parsed(name, text) for name, text in files.items()} == LEFT[agent]
-    assert project.files(shop.create("HEAD", "current")) == PROJECTS[agent]
-    assert warnings_about_none(project, shop) == []
+    assert project.files(factory.create("HEAD", "current")) == PROJECTS[agent]
+    assert warnings_about_none(project, factory) == []
 
 
 def test_linked_config_is_stripped_where_it_lies(project):
@@ -127,10 +127,10 @@ def test_the_plan_names_what_stays(project):
     }
     project.source.write(files).commit()
     agents = {"claude": {"command": ["c"]}, "gemini": {"command": ["g"], "env": {"GEMINI_SYSTEM_MD": "true"}}}
-    shop = project.open(json.dumps({"agents": agents}))
-    settings = project.files(shop.create("HEAD", "none"))[".claude/settings.json"]
+    factory = project.open(json.dumps({"agents": agents}))
+    settings = project.files(factory.create("HEAD", "none"))[".claude/settings.json"]
     assert json.loads(settings) == {"hooks": {"PreToolUse": GUARD}}
-    programs, prompt = warnings_about_none(project, shop)
+    programs, prompt = warnings_about_none(project, factory)
     assert "MCP server docs in .mcp.json and PreToolUse hook in .claude/settings.json" in programs
     assert "still gives gemini context from .gemini/system.md" in prompt
 
@@ -149,5 +149,5 @@ def test_config_with_no_context_is_untouched_so_that_earlier_runs_resume(project
 
 def test_variants_that_differ_only_in_a_hook_do_not_look_the_same(project):
     project.source.write({".github/hooks/guide.json": json.dumps({"hooks": {"sessionStart": HOOK}})}).commit()
-    shop = project.open("{agents: {copilot: {command: [c]}}}")
-    assert shop.lint(project.spec.eval.agents).warnings == ()
+    factory = project.open("{agents: {copilot: {command: [c]}}}")
+    assert factory.lint(project.spec.eval.agents).warnings == ()

@@ -1,7 +1,7 @@
 import pytest
 
 from ctxtest.errors import ContextTestError
-from ctxtest.runs.workspaces import Workshop
+from ctxtest.runs.workspaces import WorkspaceFactory
 from tests.support.workspace import skill
 
 
@@ -15,10 +15,10 @@ def test_code_comes_from_the_ref_and_context_from_the_work_tree(project):
     inputs = project.pin("{variants: {now: {}, before: {from: HEAD}}}")
     project.source.write({"CLAUDE.md": "edited during the run"})
     common = {"CLAUDE.md": guide, ".gitignore": "*.local.md\n", "app.py": "old", "docs/other.md": "old"}
-    with Workshop(inputs) as shop:
+    with WorkspaceFactory(inputs) as factory:
         now = {**common, **added, "docs/style.md": "new", "docs/api.md": "new"}
-        assert project.files(shop.create("HEAD", "now")) == now
-        assert project.files(shop.create("HEAD", "before")) == {**common, **old}
+        assert project.files(factory.create("HEAD", "now")) == now
+        assert project.files(factory.create("HEAD", "before")) == {**common, **old}
     assert not list((project.source.base / "tmp").iterdir())
 
 
@@ -43,26 +43,26 @@ def test_inputs_of_the_eval_are_hidden_unless_they_are_context(project):
     runs = ["out/1/run_manifest.json", "out/1/run_metadata.json", "out/1/cases/AGENTS.md", ".context-evals.yml"]
     project.source.write({**kept, **dict.fromkeys(hidden + runs, "secret")}).commit()
     copies = "{a: variants/short.md, b: variants/a/AGENTS.md, .: variants/b, c: AGENTS.md, d: api/AGENTS.md}"
-    shop = project.open(f"{{variants: {{plain: {{}}, other: {{copy: {copies}}}}}}}")
-    assert project.files(shop.create("HEAD", "plain")) == kept
+    factory = project.open(f"{{variants: {{plain: {{}}, other: {{copy: {copies}}}}}}}")
+    assert project.files(factory.create("HEAD", "plain")) == kept
     copied = {"a": "secret", "b": "secret", ".claude/rules/x.md": "secret", "c": "root", "d": "api"}
-    assert project.files(shop.create("HEAD", "other")) == kept | copied
+    assert project.files(factory.create("HEAD", "other")) == kept | copied
 
 
 def test_copy_replaces_links_and_never_writes_through_them(project):
     outside = project.source.repo.parent / "outside"
     links = {"CLAUDE.md": "AGENTS.md", "out": outside, "self": project.source.repo / "AGENTS.md"}
     project.source.write({"AGENTS.md": "long", "v.md": "short", "../outside/a.md": "mine"}, links).commit()
-    shop = project.open("{variants: {v: {copy: {CLAUDE.md: v.md, out/a.md: v.md}}}}")
+    factory = project.open("{variants: {v: {copy: {CLAUDE.md: v.md, out/a.md: v.md}}}}")
     expected = {"AGENTS.md": "long", "CLAUDE.md": "short", "out/a.md": "short", "self": "-> AGENTS.md"}
-    assert project.files(shop.create("HEAD", "v")) == expected
+    assert project.files(factory.create("HEAD", "v")) == expected
     assert (outside / "a.md").read_text() == "mine"
 
 
 def test_guidance_that_is_linked_from_outside_is_copied(project):
     project.source.write({"../team/AGENTS.md": "team"}, {"AGENTS.md": "../team/AGENTS.md"}).commit()
-    shop = project.open()
-    assert [project.files(shop.create("HEAD", name)) for name in ("current", "none")] == [{"AGENTS.md": "team"}, {}]
+    factory = project.open()
+    assert [project.files(factory.create("HEAD", name)) for name in ("current", "none")] == [{"AGENTS.md": "team"}, {}]
 
 
 @pytest.mark.parametrize(

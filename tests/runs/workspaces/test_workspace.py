@@ -19,9 +19,9 @@ def test_a_workspace_reveals_nothing_and_touches_nothing(project):
     git_dir = source.repo / ".git"
     before = stamps(git_dir)
     source.with_env(TMPDIR=str(source.repo / "tmp"), GIT_DIR=str(git_dir), GIT_INDEX_FILE=str(git_dir / "index"))
-    shop = project.open("{variants: {SECRET: {remove: [AGENTS.md]}, b: {copy: {AGENTS.md: v.md}}}}", ref="HEAD~")
-    shop.create("HEAD~", "b")
-    made = shop.create("HEAD~", "SECRET")
+    factory = project.open("{variants: {SECRET: {remove: [AGENTS.md]}, b: {copy: {AGENTS.md: v.md}}}}", ref="HEAD~")
+    factory.create("HEAD~", "b")
+    made = factory.create("HEAD~", "SECRET")
     assert project.files(made) == {"app.py": "first", 'odd "\\\n.txt': ""}
     assert not Path(made.path).is_relative_to(source.repo)
     assert shell(made, "git rev-list --all --count; git remote; git status --short; git fsck") == "1\n"
@@ -34,8 +34,8 @@ def test_a_workspace_reveals_nothing_and_touches_nothing(project):
 
 def test_the_patch_has_all_since_the_mark_and_applies(project, tmp_path):
     project.source.write({"a.txt": "a\n", "b.txt": "b\n", "c": "c\n", ".gitignore": "*.log\n"}).commit()
-    shop, setup = project.open(), "echo ready > setup.txt; echo A > a.txt"
-    made, other = shop.create("HEAD", "current"), shop.create("HEAD", "current")
+    factory, setup = project.open(), "echo ready > setup.txt; echo A > a.txt"
+    made, other = factory.create("HEAD", "current"), factory.create("HEAD", "current")
     shell(made, setup)
     made.mark()
     shell(made, "echo Z > a.txt; rm b.txt c; mkdir c; echo d > c/d; echo f > f.log; git add -f .; git commit -qm x")
@@ -47,8 +47,8 @@ def test_the_patch_has_all_since_the_mark_and_applies(project, tmp_path):
 
 def test_a_run_that_wrecks_git_still_has_its_patch_and_spoils_no_other(project, tmp_path):
     project.source.write({"a.txt": "a\n"}).commit()
-    shop, patch = project.open(), str(tmp_path / "patch")
-    made = shop.create("HEAD", "current")
+    factory, patch = project.open(), str(tmp_path / "patch")
+    made = factory.create("HEAD", "current")
     shell(made, f"git config filter.x.clean 'touch {tmp_path}/ran'; echo '* filter=x' > .gitattributes")
     shell(made, 'for f in .git/objects/pack/*; do chmod u+w "$f"; echo junk > "$f"; done; echo b > a.txt')
     assert made.write_patch(patch) == DiffStat(2, 2, 1)
@@ -57,7 +57,7 @@ def test_a_run_that_wrecks_git_still_has_its_patch_and_spoils_no_other(project, 
     shell(made, f"rm -rf {made.path}")
     assert made.write_patch(patch) == DiffStat(1, 0, 1)
     assert not (tmp_path / "ran").exists()
-    assert shell(shop.create("HEAD", "current"), "git show HEAD:a.txt") == "a\n"
+    assert shell(factory.create("HEAD", "current"), "git show HEAD:a.txt") == "a\n"
 
 
 def test_a_kept_workspace_outlives_the_run(project, tmp_path):

@@ -17,7 +17,7 @@ from ctxtest.runs.records import AgentRecord, CaseRecord, Manifest, Metadata, Se
 from ctxtest.runs.secrets import Masker, find_secrets
 from ctxtest.runs.spec.model import AgentCommand, Case, Spec, Variant
 from ctxtest.runs.watchdog import Leftover, watching
-from ctxtest.runs.workspaces import Inputs, Workshop, pin_inputs
+from ctxtest.runs.workspaces import Inputs, WorkspaceFactory, pin_inputs
 from ctxtest.runs.workspaces.folders import remove_folder, temporary_base
 from ctxtest.wording import series, shorten
 
@@ -29,7 +29,7 @@ class Prepared(NamedTuple):
     metadata: Metadata
     share: tuple[Slot, ...]
     """The slots of this shard."""
-    workshop: Workshop
+    factory: WorkspaceFactory
     machine: Machine
     """With the variables that a run gets."""
     masker: Masker
@@ -45,10 +45,10 @@ def prepare(host: Host, directory: str, spec: Spec, selection: Selection) -> Ite
     masker = Masker(find_secrets(host.machine.env, spec))
     refs = list(dict.fromkeys(case.settings.ref for case in matrix.cases.values()))
     inputs = pin_inputs(host, directory, spec, list(matrix.variants.values()), refs)
-    with _open_workshop(inputs) as workshop:
-        if missing := dict.fromkeys(_missing_programs(matrix, env, workshop)):
+    with _open_factory(inputs) as factory:
+        if missing := dict.fromkeys(_missing_programs(matrix, env, factory)):
             raise ContextTestError(*missing)
-        lint = workshop.lint(list(matrix.agents.values()))
+        lint = factory.lint(list(matrix.agents.values()))
         slots = plan(matrix, lint.skills)
         if not slots:
             raise ContextTestError("there is nothing to run.", *unplanned(matrix, slots))
@@ -60,18 +60,18 @@ def prepare(host: Host, directory: str, spec: Spec, selection: Selection) -> Ite
         metadata = Metadata(version("ctxtest"), started, selection.shard, lint.discoveries, shared, warnings)
         manifest, share = _manifest(matrix, slots, inputs, masker), share_of(slots, selection.shard)
         machine = inputs.machine._replace(env=env)
-        yield Prepared(spec, matrix, manifest, metadata, share, workshop, machine, masker, _masked_ids(spec, masker))
+        yield Prepared(spec, matrix, manifest, metadata, share, factory, machine, masker, _masked_ids(spec, masker))
 
 
 @contextlib.contextmanager
-def _open_workshop(inputs: Inputs) -> Iterator[Workshop]:
-    """Yield a workshop whose files are all in one temporary folder, which goes even if we are killed."""
+def _open_factory(inputs: Inputs) -> Iterator[WorkspaceFactory]:
+    """Yield a factory whose files are all in one temporary folder, which goes even if we are killed."""
     folder = tempfile.mkdtemp(dir=temporary_base(inputs.machine, inputs.root))
     machine = inputs.machine._replace(env={**inputs.machine.env, "TMPDIR": folder})
     with watching(Leftover(folder=folder)):
         try:
-            with Workshop(inputs._replace(machine=machine)) as workshop:
-                yield workshop
+            with WorkspaceFactory(inputs._replace(machine=machine)) as factory:
+                yield factory
         finally:
             remove_folder(folder)
 
@@ -85,23 +85,23 @@ def _masked_ids(spec: Spec, masker: Masker) -> dict[str, str]:
     return ids | masker.ids(each for each in ids if each not in trigger_ids)
 
 
-def _missing_programs(matrix: Matrix, env: Mapping[str, str], workshop: Workshop) -> Iterator[str]:
+def _missing_programs(matrix: Matrix, env: Mapping[str, str], factory: WorkspaceFactory) -> Iterator[str]:
     is_scripted = any(len(case.prompts) > 1 for case in matrix.cases.values())
     for agent in matrix.agents.values():
         for program in dict.fromkeys((agent.command[0], *agent.resume[:is_scripted])):
             opening = f"the agent {agent.name} cannot be started: {shorten(program, 200)}"
             if os.path.dirname(program) and not os.path.isabs(program):
-                if not _is_in_every_workspace(program, matrix, workshop):
+                if not _is_in_every_workspace(program, matrix, factory):
                     yield f"{opening} is no program in the workspace. Commit it as executable, or give its full path."
             elif not find_program(program, os.devnull, {**env, **dict(agent.env)}):
                 yield f"{opening} is not found, or not executable. Install it, or correct the command."
 
 
-def _is_in_every_workspace(program: str, matrix: Matrix, workshop: Workshop) -> bool:
+def _is_in_every_workspace(program: str, matrix: Matrix, factory: WorkspaceFactory) -> bool:
     """A case's `setup` may yet install it."""
     for ref in dict.fromkeys(case.settings.ref for case in matrix.cases.values() if not case.settings.setup):
         for variant in matrix.variants:
-            workspace = workshop.create(ref, variant)
+            workspace = factory.create(ref, variant)
             found = find_program(filled([program], {"workspace": workspace.path})[0], workspace.cwd, {})
             workspace.remove()
             if not found:

@@ -131,13 +131,13 @@ class Execution:
         blank = error_row(slot, slot_folder(slot, prepared.manifest))
         remove_folder(files := os.path.join(self._folder, blank.folder))  # Of an attempt that erred or was cut off.
         try:
-            workspace = prepared.workshop.create(task.case.settings.ref, slot.variant)
+            workspace = prepared.factory.create(task.case.settings.ref, slot.variant)
         except ContextTestError as error:
             record(blank._replace(error=prepared.masker.message(str(error))))
             return
         try:
             if successor := self._successors.get(slot):
-                prepared.workshop.create_ahead(self._task(successor).case.settings.ref, successor.variant)
+                prepared.factory.create_ahead(self._task(successor).case.settings.ref, successor.variant)
             launcher = Launcher(workspace.cwd, {**prepared.machine.env, "PWD": workspace.cwd}, stop)
             record(row := Trial(task, workspace, launcher, prepared.masker, blank).run(files))
             if self._keep == "always" or (self._keep == "failed" and row.status is not RowStatus.PASSED):

@@ -70,7 +70,7 @@ class Workspace:
         remove_folder(self._private)
 
 
-class Workshop:
+class WorkspaceFactory:
     """Its methods raise ContextTestError. Leaving it removes every workspace that was not kept."""
 
     def __init__(self, inputs: Inputs) -> None:
