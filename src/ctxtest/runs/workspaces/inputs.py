@@ -26,7 +26,7 @@ from ctxtest.runs.workspaces.layout import (
     real_path,
     without,
 )
-from ctxtest.runs.workspaces.project_versions import commit_edition, work_tree_edition
+from ctxtest.runs.workspaces.project_versions import commit_version, work_tree_version
 from ctxtest.runs.workspaces.variants import matched_by, read_overlay, source_path, with_context, without_any_context
 from ctxtest.wording import located, series
 
@@ -78,18 +78,18 @@ def _pin(project: Project, git: Git, start: str, spec: Spec, variants: Sequence[
         source_path(project, spec, copy) for variant in (*spec.eval.variants, *variants) for copy in variant.copy
     ]
     secrets = Secrets(_routes(project, spec.files), _routes(project, sources), start)
-    editions = {commit: commit_edition(project, git, commit, secrets) for commit in set(commits.values())}
-    work_tree = work_tree_edition(project, secrets)
+    versions = {commit: commit_version(project, git, commit, secrets) for commit in set(commits.values())}
+    work_tree = work_tree_version(project, secrets)
     layouts, used_patterns = {}, set()
     for commit in dict.fromkeys(commits[ref] for ref in refs):
         for variant in variants:
-            giver = editions[commits[variant.from_ref]] if variant.from_ref else work_tree
-            layout = with_context(editions[commit], giver, is_work_tree=giver is work_tree)
+            giver = versions[commits[variant.from_ref]] if variant.from_ref else work_tree
+            layout = with_context(versions[commit], giver, is_work_tree=giver is work_tree)
             matches = {pattern: matched_by(project, pattern, layout) for pattern in variant.remove}
             used_patterns |= {(variant.name, pattern) for pattern, routes in matches.items() if routes}
             layout = without(layout, set().union(*matches.values()))
             if variant.removes_all_context:
-                layout = without_any_context(git, layout, editions[commit].context, giver.context)
+                layout = without_any_context(git, layout, versions[commit].context, giver.context)
             for copy in variant.copy:
                 layout = overlaid(layout, copies[copy])
             layouts[commit, variant.name] = layout

@@ -29,7 +29,7 @@ from ctxtest.runs.workspaces.layout import (
 )
 
 
-class Edition(NamedTuple):
+class ProjectVersion(NamedTuple):
     routes: set[str]
     """All that it has, less the secrets."""
     context: Context
@@ -38,7 +38,7 @@ class Edition(NamedTuple):
     warnings: tuple[str, ...] = ()
 
 
-def commit_edition(project: Project, git: Git, commit: str, secrets: Secrets) -> Edition:
+def commit_version(project: Project, git: Git, commit: str, secrets: Secrets) -> ProjectVersion:
     rows = git.files_of(commit)
     with closing(BlobReader(git)) as blobs:
         contents = CommitContents(git, blobs, commit, project.root, project.tree)
@@ -51,10 +51,10 @@ def commit_edition(project: Project, git: Git, commit: str, secrets: Secrets) ->
         for route, text in links.items()
         if paths.is_inside(target := paths.normalize(os.fsdecode(text)), project.root)
     }
-    return Edition(routes, context, {**files, **turned})
+    return ProjectVersion(routes, context, {**files, **turned})
 
 
-def work_tree_edition(project: Project, secrets: Secrets) -> Edition:
+def work_tree_version(project: Project, secrets: Secrets) -> ProjectVersion:
     visible = without_ignored(project)
     entries = {paths.relative(path, project.root): visible.tree.store.entry(path) for path in visible.inventory.files()}
     entries = {route: entry for route, entry in entries.items() if entry is not Entry.SPECIAL}
@@ -74,7 +74,7 @@ def work_tree_edition(project: Project, secrets: Secrets) -> Edition:
             routes.remove(route)
             warnings.append(f"{route} is a link out of the project, so workspaces lack it. Put a copy in its place.")
     own, guidance = (each | under(files, each) for each in (context.own, context.guidance))
-    return Edition(routes, context._replace(own=own, guidance=guidance), files, tuple(warnings))
+    return ProjectVersion(routes, context._replace(own=own, guidance=guidance), files, tuple(warnings))
 
 
 def _survey(

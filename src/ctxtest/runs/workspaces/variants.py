@@ -31,10 +31,10 @@ from ctxtest.runs.workspaces.layout import (
     real_path,
     without,
 )
-from ctxtest.runs.workspaces.project_versions import Edition
+from ctxtest.runs.workspaces.project_versions import ProjectVersion
 
 
-def with_context(code: Edition, giver: Edition, *, is_work_tree: bool) -> Layout:
+def with_context(code: ProjectVersion, giver: ProjectVersion, *, is_work_tree: bool) -> Layout:
     # An older commit may lack a file of code that today's context imports. The code still needs it.
     deleted = {route for route in code.context.referenced - giver.routes if is_work_tree or is_document(route)}
     wanted = giver.context.own | giver.context.referenced
