@@ -12,7 +12,7 @@ from ctxtest.runs.workspaces.layout import folders_above, under
 _DEFAULT_OUTPUT = ".context-evals"
 
 
-class Secrets(NamedTuple):
+class HiddenFiles(NamedTuple):
     spec_files: frozenset[str]
     sources: frozenset[str]
     """Files and folders. One that is itself context stays."""

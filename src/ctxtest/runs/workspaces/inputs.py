@@ -15,7 +15,7 @@ from ctxtest.files.store import DiskStore
 from ctxtest.formats.validated_yaml.parsing import parse_yaml
 from ctxtest.host import Host, with_slashes
 from ctxtest.runs.spec.model import Spec, Variant
-from ctxtest.runs.workspaces.hidden_files import Secrets
+from ctxtest.runs.workspaces.hidden_files import HiddenFiles
 from ctxtest.runs.workspaces.layout import (
     SUBMODULE,
     BadSource,
@@ -77,9 +77,9 @@ def _pin(project: Project, git: Git, start: str, spec: Spec, variants: Sequence[
     sources = [
         source_path(project, spec, copy) for variant in (*spec.eval.variants, *variants) for copy in variant.copy
     ]
-    secrets = Secrets(_routes(project, spec.files), _routes(project, sources), start)
-    versions = {commit: commit_version(project, git, commit, secrets) for commit in set(commits.values())}
-    work_tree = work_tree_version(project, secrets)
+    hidden_files = HiddenFiles(_routes(project, spec.files), _routes(project, sources), start)
+    versions = {commit: commit_version(project, git, commit, hidden_files) for commit in set(commits.values())}
+    work_tree = work_tree_version(project, hidden_files)
     layouts, used_patterns = {}, set()
     for commit in dict.fromkeys(commits[ref] for ref in refs):
         for variant in variants:

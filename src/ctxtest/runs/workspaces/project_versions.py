@@ -15,7 +15,7 @@ from ctxtest.files.project import Project
 from ctxtest.files.store import Entry
 from ctxtest.files.tree import Tree
 from ctxtest.runs.workspaces.context import Context, find_context
-from ctxtest.runs.workspaces.hidden_files import Secrets
+from ctxtest.runs.workspaces.hidden_files import HiddenFiles
 from ctxtest.runs.workspaces.layout import (
     LINK,
     Layout,
@@ -31,18 +31,18 @@ from ctxtest.runs.workspaces.layout import (
 
 class ProjectVersion(NamedTuple):
     routes: set[str]
-    """All that it has, less the secrets."""
+    """All that it has, except the hidden files."""
     context: Context
     files: Layout
     """Of the work tree, the context alone."""
     warnings: tuple[str, ...] = ()
 
 
-def commit_version(project: Project, git: Git, commit: str, secrets: Secrets) -> ProjectVersion:
+def commit_version(project: Project, git: Git, commit: str, hidden_files: HiddenFiles) -> ProjectVersion:
     rows = git.files_of(commit)
     with closing(BlobReader(git)) as blobs:
         contents = CommitContents(git, blobs, commit, project.root, project.tree)
-        routes, context = _survey(project, contents.entries(), contents, secrets)
+        routes, context = _survey(project, contents.entries(), contents, hidden_files)
         files = {route: rows[route] for route in routes}
         links = {route: blobs.read(row, row.size) for route, row in files.items() if row.mode == LINK}
     # An absolute link would lead from a workspace back into the user's own files.
@@ -54,11 +54,11 @@ def commit_version(project: Project, git: Git, commit: str, secrets: Secrets) ->
     return ProjectVersion(routes, context, {**files, **turned})
 
 
-def work_tree_version(project: Project, secrets: Secrets) -> ProjectVersion:
+def work_tree_version(project: Project, hidden_files: HiddenFiles) -> ProjectVersion:
     visible = without_ignored(project)
     entries = {paths.relative(path, project.root): visible.tree.store.entry(path) for path in visible.inventory.files()}
     entries = {route: entry for route, entry in entries.items() if entry is not Entry.SPECIAL}
-    routes, context = _survey(project, entries, project.tree.store, secrets)
+    routes, context = _survey(project, entries, project.tree.store, hidden_files)
     files: dict[str, Snapshot] = {}
     warnings = []
     for route in sorted(context.own | context.referenced):
@@ -78,13 +78,13 @@ def work_tree_version(project: Project, secrets: Secrets) -> ProjectVersion:
 
 
 def _survey(
-    project: Project, entries: Mapping[str, Entry], contents: Contents, secrets: Secrets
+    project: Project, entries: Mapping[str, Entry], contents: Contents, hidden_files: HiddenFiles
 ) -> tuple[set[str], Context]:
-    hidden = secrets.among(entries)
+    hidden = hidden_files.among(entries)
     entries = {route: entry for route, entry in entries.items() if route not in hidden and is_safe(route)}
     store = MountedStore(project.root, entries, contents, FencedStore(project.root, project.tree.store))
     alone = Project(
         Tree(store), CLEAN_MACHINE._replace(platform=project.machine.platform), project.root, is_isolated=True
     )
-    context = find_context(alone, entries, paths.normalize(paths.join(project.root, secrets.start)))
-    return entries.keys() - (under(entries, secrets.sources) - context.own - context.referenced), context
+    context = find_context(alone, entries, paths.normalize(paths.join(project.root, hidden_files.start)))
+    return entries.keys() - (under(entries, hidden_files.sources) - context.own - context.referenced), context
