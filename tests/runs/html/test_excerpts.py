@@ -36,7 +36,7 @@ def test_a_flood_with_no_line_end_is_not_loaded(tmp_path):
 
 
 def test_small_files_stay_whole_beside_large_ones(tmp_path, monkeypatch):
-    monkeypatch.setattr(excerpts, "MOST_OF_ALL_FILES", 2_100)
+    monkeypatch.setattr(excerpts, "MAX_TOTAL_BYTES", 2_100)
     for name, size in (("a", 100), ("b", 5_000), ("c", 9_000)):
         (tmp_path / name).write_text("x" * size)
     found = read_excerpts([str(tmp_path / name) for name in "abc"], NO_SECRETS)

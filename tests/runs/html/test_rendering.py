@@ -70,7 +70,7 @@ def test_shards_in_any_order_give_the_page_of_one_run(tmp_path):
 
 @pytest.mark.parametrize("line", [b'"', b"\0", b"+\n-\n", b"::"])
 def test_the_bound_holds_for_text_that_grows_on_the_page(render, monkeypatch, line):
-    monkeypatch.setattr(excerpts, "MOST_OF_ALL_FILES", 50_000)
+    monkeypatch.setattr(excerpts, "MAX_TOTAL_BYTES", 50_000)
     page = render(rows("none", "PPPPP"), None, lambda _: {"patch.diff": line * 30_000})
     shown = re.findall('<pre tabindex="0">\n(.*?)</pre>', re.sub('<span class="gap">.*?</span>', "", page), re.S)
     assert 25_000 < len("".join(shown)) <= 50_000
@@ -82,7 +82,7 @@ def test_no_bound_is_stated_where_none_applies(render):
 
 
 def test_of_too_many_runs_those_that_did_not_pass_are_listed(render, monkeypatch):
-    monkeypatch.setattr(listing, "MOST_RUNS", 2)
+    monkeypatch.setattr(listing, "MAX_RUNS", 2)
     page = render(rows("none", "PPP") + rows("current", "PFT"))
     assert re.findall('data-status="(.*?)"', page) == ["failed", "timeout"]
     assert re.findall('href="#(run-.*?)"', page) == ["run-1"]

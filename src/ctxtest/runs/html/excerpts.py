@@ -14,8 +14,8 @@ from ctxtest.render.escaping import visible_lines
 from ctxtest.runs.records import PATCH
 from ctxtest.runs.secrets import Masker
 
-MOST_OF_A_FILE = 64_000
-MOST_OF_ALL_FILES = 8_000_000
+MAX_FILE_BYTES = 64_000
+MAX_TOTAL_BYTES = 8_000_000
 """In bytes of the page, where escaping makes text up to six times longer."""
 _MARKUP_OF_A_PIECE = len('<span class="removed"></span>')
 # This much is read beyond a cut, so that a secret that lies across it is seen whole.
@@ -49,13 +49,13 @@ class Excerpts(NamedTuple):
 def read_excerpts(paths: Sequence[str], masker: Masker) -> Excerpts:
     """Small files stay whole, and the large ones share what room is left equally."""
     sizes = [_size(path) for path in paths]
-    limit = _equal_share(sizes, MOST_OF_ALL_FILES)
+    limit = _equal_share(sizes, MAX_TOTAL_BYTES)
     while True:
         excerpts = [_excerpt(path, limit, masker) for path in paths]
         weight = _weight(excerpts)
-        if weight <= MOST_OF_ALL_FILES:
+        if weight <= MAX_TOTAL_BYTES:
             return Excerpts(dict(zip(paths, excerpts, strict=True)), limit)
-        room = 0.95 * _shown(sizes, limit) * MOST_OF_ALL_FILES / weight
+        room = 0.95 * _shown(sizes, limit) * MAX_TOTAL_BYTES / weight
         limit = min(_equal_share(sizes, room), limit - 1)
 
 
@@ -71,7 +71,7 @@ def _shown(sizes: Sequence[int], limit: int) -> int:
 
 
 def _equal_share(sizes: Sequence[int], room: float) -> int:
-    return bisect_right(range(MOST_OF_A_FILE + 1), room, key=lambda limit: _shown(sizes, limit)) - 1
+    return bisect_right(range(MAX_FILE_BYTES + 1), room, key=lambda limit: _shown(sizes, limit)) - 1
 
 
 def _weight(excerpts: Iterable[Excerpt]) -> int:

@@ -10,7 +10,7 @@ from ctxtest.runs.run_folder import RunData
 from ctxtest.runs.secrets import Masker
 from ctxtest.runs.summary.model import Group, Summary
 
-MOST_RUNS = 3_000
+MAX_RUNS = 3_000
 _FILES = {
     records.PATCH: "Patch",
     records.VALIDATION_LOG: "Validation",
@@ -52,7 +52,7 @@ class Cell(NamedTuple):
 
 def list_runs(run: RunData, masker: Masker) -> Listing:
     # Where there are too many, people look for the runs that did not pass.
-    chosen = sorted(run.rows, key=lambda row: row.status is RowStatus.PASSED)[:MOST_RUNS]
+    chosen = sorted(run.rows, key=lambda row: row.status is RowStatus.PASSED)[:MAX_RUNS]
     rows = _in_matrix_order(run, chosen)
     paths = [{name: path for name in _FILES if (path := run.artifact(row, name))} for row in rows]
     excerpts, limit = read_excerpts([path for files in paths for path in files.values()], masker)

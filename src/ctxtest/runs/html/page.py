@@ -46,7 +46,7 @@ def render_html(summary: Summary, run: RunData) -> str:
             "tag": _positions(sorted({tag for case in manifest.cases for tag in case.tags})),
         },
         statuses={status.value: status.value for status in RowStatus},
-        most_of_all_files=excerpts.MOST_OF_ALL_FILES,
+        max_total_bytes=excerpts.MAX_TOTAL_BYTES,
         style=style,
         script=script,
         policy=_policy(style, script),

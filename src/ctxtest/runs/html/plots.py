@@ -10,7 +10,7 @@ from ctxtest.runs.summary import wording
 from ctxtest.runs.summary.model import Comparison, Difference, Group, Mean, Rate, Ratio, Summary
 from ctxtest.wording import count
 
-_MOST_STEPS = 4
+_MAX_STEPS = 4
 _ROUNDING = 1e-9
 
 
@@ -27,7 +27,7 @@ def axis_over(values: Iterable[float]) -> Axis:
     low, high = ordered[0], ordered[-1]
     if high - low < _ROUNDING:
         high = low + 1
-    rough = (high - low) / _MOST_STEPS
+    rough = (high - low) / _MAX_STEPS
     unit = 10.0 ** floor(log10(rough))
     step = next(unit * times for times in (1, 2, 2.5, 5, 10) if unit * times >= rough * (1 - _ROUNDING))
     first, last = floor(low / step + _ROUNDING), ceil(high / step - _ROUNDING)

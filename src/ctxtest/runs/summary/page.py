@@ -9,7 +9,7 @@ from ctxtest.runs.summary.wording import k_of_n, or_nothing, rate_text
 from ctxtest.wording import count, series
 
 _TONES = {Verdict.BETTER: Tone.GOOD, Verdict.WORSE: Tone.BAD, Verdict.INCONCLUSIVE: Tone.WARY}
-_MOST = 8
+_MAX_ENTRIES = 8
 
 
 def summary_page(summary: Summary, folding: Folding) -> Page:
@@ -42,7 +42,7 @@ def _agent(summary: Summary, agent: str, folding: Folding) -> Iterator[Block]:
     )
     if rates := list(_rates(groups)):
         yield Heading(f"{agent}: checks and triggers")
-        yield from folding.fold(rates, _MOST)
+        yield from folding.fold(rates, _MAX_ENTRIES)
     for pooled in (each for each in summary.comparisons if each.agent == agent and each.pairs):
         yield Heading(
             f"{agent}: {pooled.variant} against {pooled.baseline}, over {count(pooled.pairs, 'pair')} of runs"
@@ -51,7 +51,7 @@ def _agent(summary: Summary, agent: str, folding: Folding) -> Iterator[Block]:
     cells = [group for group in summary.case_groups if group.agent == agent]
     if len(summary.cases) > 1 and (cases := list(_cases(cells, summary.case_comparisons))):
         yield Heading(f"{agent}: each case")
-        yield from folding.fold(cases, _MOST, "cases")
+        yield from folding.fold(cases, _MAX_ENTRIES, "cases")
 
 
 def _group_row(group: Group) -> tuple[str, ...]:
@@ -93,7 +93,7 @@ def _comparison(pooled: Comparison, folding: Folding) -> Iterator[Block]:
         changes += [(f"{trigger.skill} recall", trigger.recall)]
         changes += [(f"{trigger.skill} false triggers", trigger.false_triggers)]
     changes.sort(key=lambda each: each[1].verdict is Verdict.INCONCLUSIVE)
-    yield from folding.fold([_change(name, change) for name, change in changes if change.variant.n], _MOST)
+    yield from folding.fold([_change(name, change) for name, change in changes if change.variant.n], _MAX_ENTRIES)
     for name, ratio in (("tokens", pooled.tokens), ("cost", pooled.cost_usd), ("time", pooled.seconds)):
         if ratio.ratio is not None:
             fewer = count(ratio.pairs, "pair") if ratio.pairs < pooled.pairs else None

@@ -7,7 +7,7 @@ from random import Random
 
 from ctxtest.runs.summary.model import Difference, Mean, Rate, Ratio, Verdict
 
-FEWEST_RUNS = 5
+MIN_RUNS = 5
 _Z_95 = 1.959963984540054
 _Z_POWER_80 = 0.8416212335729143
 _GAP_FOR_A_TIE = 0.1
@@ -47,12 +47,12 @@ def difference(baseline: Rate, variant: Rate, *, fewer_is_better: bool = False) 
         return Difference(baseline, variant, None, None, None, Verdict.INCONCLUSIVE, None, None)
     gap, (low, high) = variant.rate - baseline.rate, newcombe(variant, baseline)
     runs = min(baseline.n, variant.n)
-    if runs >= FEWEST_RUNS and (low > 0 or high < 0):
+    if runs >= MIN_RUNS and (low > 0 or high < 0):
         verdict = Verdict.BETTER if (low > 0) != fewer_is_better else Verdict.WORSE
         return Difference(baseline, variant, gap, low, high, verdict, None, None)
     sought = gap or _gap_for_a_tie(baseline.rate, runs)
     other = variant.rate if gap else baseline.rate + sought
-    needed = max(runs_for_power(baseline.rate, other), FEWEST_RUNS, runs + 1)
+    needed = max(runs_for_power(baseline.rate, other), MIN_RUNS, runs + 1)
     return Difference(baseline, variant, gap, low, high, Verdict.INCONCLUSIVE, needed, abs(sought))
 
 
@@ -91,7 +91,7 @@ def ratio(by_case: Mapping[str, Sequence[tuple[float, float]]]) -> Ratio:
 def _totals(by_case: Mapping[str, Sequence[complex]]) -> list[complex]:
     """The sum of each resample. There is none where the runs cannot show their spread, as with one trial a case."""
     sizes = [len(values) for values in by_case.values()]
-    if sum(sizes) < FEWEST_RUNS or 2 * sizes.count(1) > sum(sizes):
+    if sum(sizes) < MIN_RUNS or 2 * sizes.count(1) > sum(sizes):
         return []
     columns = [_case_totals(case, tuple(values)) for case, values in by_case.items() if values]
     return list(map(sum, zip(*columns, strict=True)))

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from ctxtest.runs.summary.model import Counts, Difference, Rate, Ratio
-from ctxtest.runs.summary.statistics import FEWEST_RUNS
+from ctxtest.runs.summary.statistics import MIN_RUNS
 
 NOTHING = "-"
 
@@ -55,7 +55,7 @@ def gap_text(change: Difference) -> str:
 def runs_to_tell_text(change: Difference) -> str | None:
     if change.runs_to_tell is None or change.gap_to_tell is None:
         return None
-    few = f"Under {FEWEST_RUNS} runs a side. " * (change.variant.n < FEWEST_RUNS)
+    few = f"Under {MIN_RUNS} runs a side. " * (change.variant.n < MIN_RUNS)
     gap = points(change.gap_to_tell).removeprefix("+")
     return f"{few}A {gap}-point gap takes about {change.runs_to_tell:,} runs a side to tell."
 

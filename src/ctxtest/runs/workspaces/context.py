@@ -24,7 +24,7 @@ _GEMINI_SUBAGENTS = ".gemini/agents"
 _GEMINI_ENV_FILES = (".gemini/.env", ".env")
 _OPENCODE_AGENT_FILE = r"/\.opencode/(?:agent|mode)s?/(.+)\.md$"
 _MARKDOWN_LINK = r"(?:\]\(|\]:[ \t]*)(?:<([^<>\n#]{1,500})|([^\s()<>#]{1,500}))"
-_MOST_LINK_HOPS = 40
+_MAX_LINK_HOPS = 40
 
 
 class Config(NamedTuple):
@@ -184,7 +184,7 @@ def _behind_links(project: Project, routes: Collection[str], tops: Iterable[str]
 
 def _hops(project: Project, path: str) -> Iterator[str]:
     """Each link on the way to `path`, and then where it leads."""
-    for _ in range(_MOST_LINK_HOPS):
+    for _ in range(_MAX_LINK_HOPS):
         link = next(filter(project.tree.is_link, reversed(paths.upwards(path, project.root))), None)
         yield link or path
         if link is None:
