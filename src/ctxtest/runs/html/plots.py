@@ -41,7 +41,7 @@ def short_number(value: float) -> str:
     return f"{value:f}".rstrip("0").removesuffix(".")
 
 
-Spelling = Callable[[float], str]
+Formatter = Callable[[float], str]
 
 
 class PlotRow(NamedTuple):
@@ -60,7 +60,7 @@ class Plot(NamedTuple):
     caption: str
     rows: tuple[PlotRow, ...]
     axis: Axis
-    spell_tick: Spelling
+    format_tick: Formatter
     reference: float | None = None
     """Where no change would be."""
 
@@ -81,7 +81,7 @@ class AgentPlots(NamedTuple):
 class _Usage(NamedTuple):
     title: str
     field: str
-    spell: Spelling
+    formatter: Formatter
     tick: str
 
 
@@ -136,7 +136,7 @@ def _rate_measure(
 
 
 def _usage_measure(usage: _Usage, groups: Sequence[Group], comparisons: Sequence[Comparison]) -> Measure:
-    means = [_mean_row(group.variant, getattr(group, usage.field), usage.spell) for group in groups]
+    means = [_mean_row(group.variant, getattr(group, usage.field), usage.formatter) for group in groups]
     each = _plot(usage.title, "mean of a run", means, (0,), lambda tick: usage.tick.format(short_number(tick)))
     ratios = [_ratio_row(comparison.variant, getattr(comparison, usage.field)) for comparison in comparisons]
     if all(row.value is None for row in ratios):
@@ -145,9 +145,9 @@ def _usage_measure(usage: _Usage, groups: Sequence[Group], comparisons: Sequence
     return Measure(each, against._replace(reference=1))
 
 
-def _plot(title: str, caption: str, rows: Sequence[PlotRow], at_least: Sequence[float], spell: Spelling) -> Plot:
+def _plot(title: str, caption: str, rows: Sequence[PlotRow], at_least: Sequence[float], formatter: Formatter) -> Plot:
     values = (value for row in rows for value in (row.value, row.low, row.high) if value is not None)
-    return Plot(title, caption, tuple(rows), axis_over((*at_least, *values)), spell)
+    return Plot(title, caption, tuple(rows), axis_over((*at_least, *values)), formatter)
 
 
 def _rate_row(label: str, rate: Rate, unknown: int = 0, skipped: int = 0) -> PlotRow:
@@ -165,10 +165,10 @@ def _gap_row(label: str, change: Difference) -> PlotRow:
     return PlotRow(label, figure, detail, change.difference, change.low, change.high, verdict, change.reason)
 
 
-def _mean_row(label: str, mean: Mean, spell: Spelling) -> PlotRow:
+def _mean_row(label: str, mean: Mean, formatter: Formatter) -> PlotRow:
     if mean.mean is None:
         return PlotRow(label, "not reported")
-    return PlotRow(label, spell(mean.mean), _range(mean, spell), mean.mean, mean.low, mean.high)
+    return PlotRow(label, formatter(mean.mean), _range(mean, formatter), mean.mean, mean.low, mean.high)
 
 
 def _ratio_row(label: str, ratio: Ratio) -> PlotRow:
@@ -178,10 +178,10 @@ def _ratio_row(label: str, ratio: Ratio) -> PlotRow:
     return PlotRow(label, f"{ratio.ratio:.2f}x", detail, ratio.ratio, ratio.low, ratio.high, note=pairs)
 
 
-def _range(interval: Rate | Mean | Difference | Ratio, spell: Spelling) -> str:
+def _range(interval: Rate | Mean | Difference | Ratio, formatter: Formatter) -> str:
     if interval.low is None or interval.high is None:
         return "no interval"
-    return f"{spell(interval.low)} to {spell(interval.high)}"
+    return f"{formatter(interval.low)} to {formatter(interval.high)}"
 
 
 def _points_tick(value: float) -> str:

@@ -32,8 +32,8 @@ def seconds(value: float) -> str:
     return f"{value:,.0f} s" if value >= 100 else f"{value:.1f} s"
 
 
-def or_nothing(value: float | None, spell: Callable[[float], str]) -> str:
-    return NOTHING if value is None else spell(value)
+def or_nothing(value: float | None, formatter: Callable[[float], str]) -> str:
+    return NOTHING if value is None else formatter(value)
 
 
 def k_of_n(rate: Rate) -> str:

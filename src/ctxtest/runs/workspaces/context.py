@@ -30,7 +30,7 @@ _MAX_LINK_HOPS = 40
 class Config(NamedTuple):
     """A file that can hold context among its other settings."""
 
-    route: str
+    relative: str
     """Where its text lies, behind any links."""
     name: str
     """The file name by which the agent reads it, which gives its format."""
@@ -38,7 +38,7 @@ class Config(NamedTuple):
 
 
 class Context(NamedTuple):
-    """Routes of files and links."""
+    """Relative paths of files and links."""
 
     own: set[str]
     """The guidance, and the agents' config."""
@@ -55,18 +55,18 @@ def context_names() -> set[str]:
     return {name for agent in AGENTS for name in AGENTS[agent].context_names}
 
 
-def holder_of(route: str, names: Collection[str]) -> str | None:
-    """The outermost folder to which `route` gives context by its name alone. The root is empty."""
-    starts = [start for name in names if (start := f"/{route}/".find(f"/{name}/")) >= 0]
-    return route[: min(starts)].rstrip("/") if starts else None
+def holder_of(relative: str, names: Collection[str]) -> str | None:
+    """The outermost folder to which `relative` gives context by its name alone. The root is empty."""
+    starts = [start for name in names if (start := f"/{relative}/".find(f"/{name}/")) >= 0]
+    return relative[: min(starts)].rstrip("/") if starts else None
 
 
-def is_document(route: str) -> bool:
-    return route.lower().endswith((".md", ".mdx", ".markdown"))
+def is_document(relative: str) -> bool:
+    return relative.lower().endswith((".md", ".mdx", ".markdown"))
 
 
-def find_context(project: Project, routes: Collection[str], start: str) -> Context:
-    """`routes` are all the files and links of `project`. `start` is the folder in which agents are started."""
+def find_context(project: Project, relative_paths: Collection[str], start: str) -> Context:
+    """`relative_paths` are all the files and links of `project`. `start` is the folder in which agents are started."""
     names = context_names()
     holders = {folder for folder, _ in _named(project, names)} | {project.root, start}
     swept = [folder for folder in sorted(holders) if project.tree.is_folder(folder) and is_swept(project, folder)]
@@ -75,21 +75,24 @@ def find_context(project: Project, routes: Collection[str], start: str) -> Conte
     names |= {name for graph in graphs for name in graph.configured_names}
     named = {paths.join(folder, name): name for folder, name in _named(project, names)}
     guiding = {path for path, name in named.items() if is_document(name) or paths.name_of(name) in _GUIDING_FOLDERS}
-    guidance = under(routes, _routes(project, guiding))
+    guidance = under(relative_paths, _relative_paths(project, guiding))
     found = {_whole(project, node.path) for graph in graphs for node in graph.nodes if node.kind in _GUIDING_KINDS}
-    linked = _behind_links(project, routes, guiding)
-    guidance |= under(routes, {route for route in _routes(project, found) if not _is_all_in(route, routes, linked)})
-    own = guidance | under(routes, _routes(project, named))
+    linked = _behind_links(project, relative_paths, guiding)
+    guidance |= under(
+        relative_paths,
+        {relative for relative in _relative_paths(project, found) if not _is_all_in(relative, relative_paths, linked)},
+    )
+    own = guidance | under(relative_paths, _relative_paths(project, named))
     mentioned = {path for graph in graphs for path in _mentioned(graph)}
     mentioned |= set(_linked_documents(project, guidance | linked))
-    reached = _behind_links(project, routes, {*named, *found, *mentioned})
-    configs = _configs(project, routes, by_agent)
-    personas = _personas(project, routes, by_agent)
-    personas |= _links_to(project, routes, guidance | personas)
-    return Context(own, guidance | _links_to(project, routes, guidance), reached - own, personas, configs)
+    reached = _behind_links(project, relative_paths, {*named, *found, *mentioned})
+    configs = _configs(project, relative_paths, by_agent)
+    personas = _personas(project, relative_paths, by_agent)
+    personas |= _links_to(project, relative_paths, guidance | personas)
+    return Context(own, guidance | _links_to(project, relative_paths, guidance), reached - own, personas, configs)
 
 
-def _configs(project: Project, routes: Collection[str], by_agent: Mapping[str, Sequence[Graph]]) -> set[Config]:
+def _configs(project: Project, relative_paths: Collection[str], by_agent: Mapping[str, Sequence[Graph]]) -> set[Config]:
     found = set()
     for agent, graphs in by_agent.items():
         for graph in graphs:
@@ -98,10 +101,10 @@ def _configs(project: Project, routes: Collection[str], by_agent: Mapping[str, S
     found |= {(path, "opencode") for path in _opencode_main_agents(by_agent["opencode"])}
     found |= {(paths.join(folder, name), "gemini") for folder, name in _named(project, _GEMINI_ENV_FILES)}
     return {
-        Config(route, paths.name_of(path), agent)
+        Config(relative, paths.name_of(path), agent)
         for path, agent in found
-        for route in _routes(project, [project.tree.resolve(path)])
-        if route in routes
+        for relative in _relative_paths(project, [project.tree.resolve(path)])
+        if relative in relative_paths
     }
 
 
@@ -119,12 +122,14 @@ def _opencode_main_agents(graphs: Sequence[Graph]) -> set[str]:
     return {node.path for graph in graphs for node in graph.nodes if is_main(node)}
 
 
-def _personas(project: Project, routes: Collection[str], by_agent: Mapping[str, Sequence[Graph]]) -> set[str]:
+def _personas(project: Project, relative_paths: Collection[str], by_agent: Mapping[str, Sequence[Graph]]) -> set[str]:
     graphs = [graph for own_graphs in by_agent.values() for graph in own_graphs]
     configs = {path for graph in graphs for path in graph.configs}
     found = {node.path for graph in graphs for node in graph.nodes if node.kind in _PERSONA_KINDS}
     found |= {paths.join(folder, name) for folder, name in _named(project, [_GEMINI_SUBAGENTS])}
-    return under(routes, _routes(project, found - configs - _opencode_main_agents(by_agent["opencode"])))
+    return under(
+        relative_paths, _relative_paths(project, found - configs - _opencode_main_agents(by_agent["opencode"]))
+    )
 
 
 def _named(project: Project, names: Collection[str]) -> Iterator[tuple[str, str]]:
@@ -158,27 +163,27 @@ def _whole(project: Project, path: str) -> str:
     return paths.parent(path) if is_skill else path
 
 
-def _routes(project: Project, found: Iterable[str]) -> set[str]:
+def _relative_paths(project: Project, found: Iterable[str]) -> set[str]:
     """Where each path itself lies: the links on the way to it are followed, and its last part is not."""
     real = (paths.join(project.tree.resolve(paths.parent(path)), paths.name_of(path)) for path in found)
     return {paths.relative(path, project.root) for path in real if paths.is_inside(path, project.root)}
 
 
-def _is_all_in(top: str, routes: Collection[str], others: set[str]) -> bool:
-    if top in routes or not others:
+def _is_all_in(top: str, relative_paths: Collection[str], others: set[str]) -> bool:
+    if top in relative_paths or not others:
         return top in others
-    return all(route in others for route in routes if route.startswith(top + "/"))
+    return all(relative in others for relative in relative_paths if relative.startswith(top + "/"))
 
 
-def _behind_links(project: Project, routes: Collection[str], tops: Iterable[str]) -> set[str]:
+def _behind_links(project: Project, relative_paths: Collection[str], tops: Iterable[str]) -> set[str]:
     """All that is at or below `tops`, through any chain of links, with the links themselves."""
     reached: set[str] = set()
     pending = set(tops)
     while pending:
         hops = {hop for path in pending for hop in _hops(project, path)}
-        new = under(routes, _routes(project, hops)) - reached
+        new = under(relative_paths, _relative_paths(project, hops)) - reached
         reached |= new
-        pending = {path for route in new if project.tree.is_link(path := paths.join(project.root, route))} - hops
+        pending = {path for relative in new if project.tree.is_link(path := paths.join(project.root, relative))} - hops
     return reached
 
 
@@ -192,23 +197,25 @@ def _hops(project: Project, path: str) -> Iterator[str]:
         path = paths.normalize(paths.join(paths.parent(link), project.tree.link_target(link)) + path[len(link) :])
 
 
-def _links_to(project: Project, routes: Collection[str], targets: set[str]) -> set[str]:
-    links = [route for route in routes if project.tree.is_link(paths.join(project.root, route))]
+def _links_to(project: Project, relative_paths: Collection[str], targets: set[str]) -> set[str]:
+    links = [relative for relative in relative_paths if project.tree.is_link(paths.join(project.root, relative))]
     if not links:
         return set()
-    kept_folders = {folder for route in routes if route not in targets for folder in folders_above(route)}
-    gone = targets | ({folder for route in targets for folder in folders_above(route)} - kept_folders)
+    kept_folders = {
+        folder for relative in relative_paths if relative not in targets for folder in folders_above(relative)
+    }
+    gone = targets | ({folder for relative in targets for folder in folders_above(relative)} - kept_folders)
     return {
         link
         for link in links
-        if any(is_under(hop, gone) for hop in _routes(project, _hops(project, paths.join(project.root, link))))
+        if any(is_under(hop, gone) for hop in _relative_paths(project, _hops(project, paths.join(project.root, link))))
     }
 
 
-def _linked_documents(project: Project, routes: Iterable[str]) -> Iterator[str]:
+def _linked_documents(project: Project, relative_paths: Iterable[str]) -> Iterator[str]:
     """Documents alone: code that a guide points at still comes from `ref`."""
-    for route in filter(is_document, routes):
-        path = paths.join(project.root, route)
+    for relative in filter(is_document, relative_paths):
+        path = paths.join(project.root, relative)
         try:
             text = project.tree.read(path).decode(errors="replace")
         except Unreadable:

@@ -17,25 +17,33 @@ class HiddenFiles(NamedTuple):
     sources: frozenset[str]
     """Files and folders. One that is itself context stays."""
     start: str
-    """The route of the folder in which agents are started."""
+    """The relative path of the folder in which agents are started."""
 
-    def among(self, routes: Collection[str]) -> set[str]:
+    def among(self, relative_paths: Collection[str]) -> set[str]:
         """Those that are hidden even where they have the name of context."""
         runs = {
-            route.rpartition("/")[0]
-            for route in routes
-            if paths.name_of(route) == MANIFEST and route.removesuffix(MANIFEST) + METADATA in routes
+            relative.rpartition("/")[0]
+            for relative in relative_paths
+            if paths.name_of(relative) == MANIFEST and relative.removesuffix(MANIFEST) + METADATA in relative_paths
         }
-        named = {route for route in routes if paths.name_of(route) == SPEC_NAME or _DEFAULT_OUTPUT in route.split("/")}
-        return named | under(routes, self.spec_files | runs) | self._posing_as_context(routes)
+        named = {
+            relative
+            for relative in relative_paths
+            if paths.name_of(relative) == SPEC_NAME or _DEFAULT_OUTPUT in relative.split("/")
+        }
+        return named | under(relative_paths, self.spec_files | runs) | self._posing_as_context(relative_paths)
 
-    def _posing_as_context(self, routes: Collection[str]) -> set[str]:
+    def _posing_as_context(self, relative_paths: Collection[str]) -> set[str]:
         """`variants/short/AGENTS.md` guides nothing, as its folder holds no code. `api/AGENTS.md` does."""
-        names, sources = context_names(), under(routes, self.sources)
-        holders = {route: holder for route in sources if (holder := holder_of(route, names))}
+        names, sources = context_names(), under(relative_paths, self.sources)
+        holders = {relative: holder for relative in sources if (holder := holder_of(relative, names))}
         if not holders:
             return set()
-        code = (route for route in routes if route not in sources and not route.lower().endswith(".md"))
-        guided = {folder for route in code if holder_of(route, names) is None for folder in folders_above(route)}
+        code = (
+            relative for relative in relative_paths if relative not in sources and not relative.lower().endswith(".md")
+        )
+        guided = {
+            folder for relative in code if holder_of(relative, names) is None for folder in folders_above(relative)
+        }
         guided |= {self.start, *folders_above(self.start)}
-        return {route for route, holder in holders.items() if holder not in guided}
+        return {relative for relative, holder in holders.items() if holder not in guided}

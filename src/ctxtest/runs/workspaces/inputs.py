@@ -34,7 +34,7 @@ from ctxtest.wording import located, series
 class Inputs(NamedTuple):
     root: str
     start: str
-    """The route of the folder in which agents are started."""
+    """The relative path of the folder in which agents are started."""
     machine: Machine
     commits: dict[str, str]
     """By ref."""
@@ -77,7 +77,7 @@ def _pin(project: Project, git: Git, start: str, spec: Spec, variants: Sequence[
     sources = [
         source_path(project, spec, copy) for variant in (*spec.eval.variants, *variants) for copy in variant.copy
     ]
-    hidden_files = HiddenFiles(_routes(project, spec.files), _routes(project, sources), start)
+    hidden_files = HiddenFiles(_relative_paths(project, spec.files), _relative_paths(project, sources), start)
     versions = {commit: commit_version(project, git, commit, hidden_files) for commit in set(commits.values())}
     work_tree = work_tree_version(project, hidden_files)
     layouts, used_patterns = {}, set()
@@ -86,7 +86,7 @@ def _pin(project: Project, git: Git, start: str, spec: Spec, variants: Sequence[
             giver = versions[commits[variant.from_ref]] if variant.from_ref else work_tree
             layout = with_context(versions[commit], giver, is_work_tree=giver is work_tree)
             matches = {pattern: matched_by(project, pattern, layout) for pattern in variant.remove}
-            used_patterns |= {(variant.name, pattern) for pattern, routes in matches.items() if routes}
+            used_patterns |= {(variant.name, pattern) for pattern, relative_paths in matches.items() if relative_paths}
             layout = without(layout, set().union(*matches.values()))
             if variant.removes_all_context:
                 layout = without_any_context(git, layout, versions[commit].context, giver.context)
@@ -130,19 +130,19 @@ def _line_of(spec: Spec, ref: str) -> int | None:
     return next((document.line(place) for place, written in places.items() if written == ref), None)
 
 
-def _routes(project: Project, named: Iterable[str]) -> frozenset[str]:
+def _relative_paths(project: Project, named: Iterable[str]) -> frozenset[str]:
     """Of each path itself, and of where it leads if it is a link."""
-    spellings = (
-        spelling
+    forms = (
+        form
         for path in map(with_slashes, named)
-        for spelling in (paths.join(real_path(os.path.dirname(path)), paths.name_of(path)), real_path(path))
+        for form in (paths.join(real_path(os.path.dirname(path)), paths.name_of(path)), real_path(path))
     )
-    return frozenset(paths.relative(path, project.root) for path in spellings if paths.is_inside(path, project.root))
+    return frozenset(paths.relative(path, project.root) for path in forms if paths.is_inside(path, project.root))
 
 
 def _empty_submodules(layouts: Iterable[Layout]) -> Iterator[str]:
-    if routes := sorted({route for layout in layouts for route, item in layout.items() if item.mode == SUBMODULE}):
-        yield f"Workspaces have no files in the submodules: {series(routes)}. If a case needs them, add them in setup."
+    if empty := sorted({relative for layout in layouts for relative, item in layout.items() if item.mode == SUBMODULE}):
+        yield f"Workspaces have no files in the submodules: {series(empty)}. If a case needs them, add them in setup."
 
 
 def _fingerprint(spec: Spec, start: str, layouts: dict[tuple[str, str], Layout]) -> str:
@@ -151,8 +151,8 @@ def _fingerprint(spec: Spec, start: str, layouts: dict[tuple[str, str], Layout])
     digest = hashlib.sha256(json.dumps([start, texts]).encode())
     for key, layout in sorted(layouts.items()):
         names = [
-            (route, item.mode, hashlib.sha256(item.content).hexdigest() if isinstance(item, Snapshot) else item[1])
-            for route, item in sorted(layout.items())
+            (relative, item.mode, hashlib.sha256(item.content).hexdigest() if isinstance(item, Snapshot) else item[1])
+            for relative, item in sorted(layout.items())
         ]
         digest.update(json.dumps([key, names]).encode())
     return digest.hexdigest()

@@ -22,31 +22,31 @@ class Snapshot(NamedTuple):
 Layout = Mapping[str, TreeRow | Snapshot]
 
 
-def folders_above(route: str) -> Iterator[str]:
-    while route := route.rpartition("/")[0]:
-        yield route
+def folders_above(relative: str) -> Iterator[str]:
+    while relative := relative.rpartition("/")[0]:
+        yield relative
 
 
-def is_under(route: str, tops: Collection[str]) -> bool:
-    return route in tops or any(folder in tops for folder in folders_above(route))
+def is_under(relative: str, tops: Collection[str]) -> bool:
+    return relative in tops or any(folder in tops for folder in folders_above(relative))
 
 
-def under(routes: Iterable[str], tops: Collection[str]) -> set[str]:
-    return {route for route in routes if is_under(route, tops)} if tops else set()
+def under(relative_paths: Iterable[str], tops: Collection[str]) -> set[str]:
+    return {relative for relative in relative_paths if is_under(relative, tops)} if tops else set()
 
 
-def without(layout: Layout, routes: Collection[str]) -> Layout:
-    return {route: item for route, item in layout.items() if route not in routes}
+def without(layout: Layout, relative_paths: Collection[str]) -> Layout:
+    return {relative: item for relative, item in layout.items() if relative not in relative_paths}
 
 
 def overlaid(layout: Layout, overlay: Layout) -> Layout:
     """A file or a link gives way to a folder of the same name, and a folder to a file."""
-    in_the_way = {folder for route in overlay for folder in folders_above(route)} | under(layout, overlay)
+    in_the_way = {folder for relative in overlay for folder in folders_above(relative)} | under(layout, overlay)
     return {**without(layout, in_the_way), **overlay}
 
 
-def is_safe(route: str) -> bool:
-    return {"", ".", "..", ".git"}.isdisjoint(route.lower().split("/"))
+def is_safe(relative: str) -> bool:
+    return {"", ".", "..", ".git"}.isdisjoint(relative.lower().split("/"))
 
 
 class BadSource(Exception):
@@ -69,17 +69,20 @@ def read_file(path: str) -> Snapshot:
 def read_link(path: str, top: str) -> Snapshot | None:
     """A link that stays inside `top` wherever `top` is put. None if it leads outside."""
     folder, written = paths.parent(path), with_slashes(os.readlink(path))
-    route = paths.normalize(paths.join(paths.relative(folder, top), written))
+    relative = paths.normalize(paths.join(paths.relative(folder, top), written))
     if not paths.is_inside(real := real_path(path), top):
         return None
-    is_portable = not paths.is_absolute(route) and route.partition("/")[0] != ".."
+    is_portable = not paths.is_absolute(relative) and relative.partition("/")[0] != ".."
     return Snapshot(LINK, os.fsencode(written if is_portable else paths.relative(real, folder)))
 
 
 def read_all(
     path: str, target: str, may_follow: Callable[[str], bool], above: tuple[str, ...] = ()
 ) -> dict[str, Snapshot]:
-    """The file or folder at `path`, by its routes at `target`. A link gives way to what it leads to. Raises OSError."""
+    """Return the file or folder at `path`, by its relative paths at `target`.
+
+    A link gives way to what it leads to. Raises OSError.
+    """
     if not os.path.isdir(path):
         return {target: read_file(path)}
     if (real := real_path(path)) in above:

@@ -30,7 +30,7 @@ from ctxtest.runs.workspaces.layout import (
 
 
 class ProjectVersion(NamedTuple):
-    routes: set[str]
+    relative_paths: set[str]
     """All that it has, except the hidden files."""
     context: Context
     files: Layout
@@ -42,46 +42,46 @@ def commit_version(project: Project, git: Git, commit: str, hidden_files: Hidden
     rows = git.files_of(commit)
     with closing(BlobReader(git)) as blobs:
         contents = CommitContents(git, blobs, commit, project.root, project.tree)
-        routes, context = _survey(project, contents.entries(), contents, hidden_files)
-        files = {route: rows[route] for route in routes}
-        links = {route: blobs.read(row, row.size) for route, row in files.items() if row.mode == LINK}
+        relative_paths, context = _survey(project, contents.entries(), contents, hidden_files)
+        files = {relative: rows[relative] for relative in relative_paths}
+        links = {relative: blobs.read(row, row.size) for relative, row in files.items() if row.mode == LINK}
     # An absolute link would lead from a workspace back into the user's own files.
     turned = {
-        route: Snapshot(LINK, os.fsencode(paths.relative(target, paths.parent(paths.join(project.root, route)))))
-        for route, text in links.items()
+        relative: Snapshot(LINK, os.fsencode(paths.relative(target, paths.parent(paths.join(project.root, relative)))))
+        for relative, text in links.items()
         if paths.is_inside(target := paths.normalize(os.fsdecode(text)), project.root)
     }
-    return ProjectVersion(routes, context, {**files, **turned})
+    return ProjectVersion(relative_paths, context, {**files, **turned})
 
 
 def work_tree_version(project: Project, hidden_files: HiddenFiles) -> ProjectVersion:
     visible = without_ignored(project)
     entries = {paths.relative(path, project.root): visible.tree.store.entry(path) for path in visible.inventory.files()}
-    entries = {route: entry for route, entry in entries.items() if entry is not Entry.SPECIAL}
-    routes, context = _survey(project, entries, project.tree.store, hidden_files)
+    entries = {relative: entry for relative, entry in entries.items() if entry is not Entry.SPECIAL}
+    relative_paths, context = _survey(project, entries, project.tree.store, hidden_files)
     files: dict[str, Snapshot] = {}
     warnings = []
-    for route in sorted(context.own | context.referenced):
-        path = paths.join(project.root, route)
-        if entries[route] is not Entry.LINK:
-            files[route] = read_file(path)
+    for relative in sorted(context.own | context.referenced):
+        path = paths.join(project.root, relative)
+        if entries[relative] is not Entry.LINK:
+            files[relative] = read_file(path)
         elif link := read_link(path, project.root):
-            files[route] = link
-        elif route in context.guidance and os.path.exists(path):
+            files[relative] = link
+        elif relative in context.guidance and os.path.exists(path):
             # A copy, so that no run can change it for the next.
-            files |= read_all(real_path(path), route, lambda _: True)
+            files |= read_all(real_path(path), relative, lambda _: True)
         else:
-            routes.remove(route)
-            warnings.append(f"{route} is a link out of the project, so workspaces lack it. Put a copy in its place.")
+            relative_paths.remove(relative)
+            warnings.append(f"{relative} is a link out of the project, so workspaces lack it. Put a copy in its place.")
     own, guidance = (each | under(files, each) for each in (context.own, context.guidance))
-    return ProjectVersion(routes, context._replace(own=own, guidance=guidance), files, tuple(warnings))
+    return ProjectVersion(relative_paths, context._replace(own=own, guidance=guidance), files, tuple(warnings))
 
 
 def _survey(
     project: Project, entries: Mapping[str, Entry], contents: Contents, hidden_files: HiddenFiles
 ) -> tuple[set[str], Context]:
     hidden = hidden_files.among(entries)
-    entries = {route: entry for route, entry in entries.items() if route not in hidden and is_safe(route)}
+    entries = {relative: entry for relative, entry in entries.items() if relative not in hidden and is_safe(relative)}
     store = MountedStore(project.root, entries, contents, FencedStore(project.root, project.tree.store))
     alone = Project(
         Tree(store), CLEAN_MACHINE._replace(platform=project.machine.platform), project.root, is_isolated=True

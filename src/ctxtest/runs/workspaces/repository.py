@@ -42,11 +42,17 @@ class Repository(NamedTuple):
         )
 
     def run(
-        self, *arguments: str, routes: Iterable[str] = (), output: IO[bytes] | None = None, may_fail: bool = False
+        self,
+        *arguments: str,
+        relative_paths: Iterable[str] = (),
+        output: IO[bytes] | None = None,
+        may_fail: bool = False,
     ) -> str:
-        """`routes` go to its stdin. Raises ContextTestError and OSError."""
+        """`relative_paths` go to its stdin. Raises ContextTestError and OSError."""
         with self.start(*arguments, output=output) as process:
-            return finish(process, os.fsencode("".join(f"{route}\0" for route in routes)), may_fail=may_fail)
+            return finish(
+                process, os.fsencode("".join(f"{relative}\0" for relative in relative_paths)), may_fail=may_fail
+            )
 
 
 def finish(process: "subprocess.Popen[bytes]", request: bytes, *, may_fail: bool = False) -> str:
@@ -90,7 +96,7 @@ _CONFIG = f"""[core]
 
 class Template(NamedTuple):
     git_dir: str
-    routes: frozenset[str]
+    relative_paths: frozenset[str]
 
 
 def build_template(folder: str, layout: Layout, project: Git, env: Mapping[str, str]) -> Template:
@@ -115,8 +121,8 @@ def build_template(folder: str, layout: Layout, project: Git, env: Mapping[str, 
 
 def _import_stream(layout: Layout, blobs: BlobReader) -> Iterator[bytes]:
     yield _COMMIT.encode()
-    for route, item in sorted(layout.items()):
-        quoted = b'"%s"' % os.fsencode(route.replace("\\", "\\\\").replace('"', '\\"').replace("\n", "\\n"))
+    for relative, item in sorted(layout.items()):
+        quoted = b'"%s"' % os.fsencode(relative.replace("\\", "\\\\").replace('"', '\\"').replace("\n", "\\n"))
         if not isinstance(item, Snapshot) and item.mode == SUBMODULE:
             yield b"M %s %s %s\n" % (item.mode.encode(), item.object_name.encode(), quoted)
             continue
@@ -127,7 +133,7 @@ def _import_stream(layout: Layout, blobs: BlobReader) -> Iterator[bytes]:
 class History:
     def __init__(self, template: Template, folder: str, work_tree: str, env: Mapping[str, str]) -> None:
         self._template, self._git = template, Repository(folder, work_tree, env)
-        self._tracked = set(template.routes)
+        self._tracked = set(template.relative_paths)
         self._stamps = take_stamps(work_tree)
         self._marked = self._tree = "HEAD"
         wait_for_tick(self._stamps, folder)
@@ -152,14 +158,16 @@ class History:
         if now == before:
             return self._tree
         self._open()
-        changed = {route for route, stamp in now.items() if before.get(route) != stamp}
-        special = {route for route in changed if not (stat.S_ISREG(now[route][3]) or stat.S_ISLNK(now[route][3]))}
+        changed = {relative for relative, stamp in now.items() if before.get(relative) != stamp}
+        special = {
+            relative for relative in changed if not (stat.S_ISREG(now[relative][3]) or stat.S_ISLNK(now[relative][3]))
+        }
         self._clear_blockers(special)
         gone = ((before.keys() - now.keys()) | special) & self._tracked
         changed -= special
         changed = set(filter(self._is_readable, changed - self._ignored(changed - self._tracked)))
-        self._git.run("update-index", "--force-remove", "-z", "--stdin", routes=gone)
-        self._git.run("update-index", "--add", "--remove", "--replace", "-z", "--stdin", routes=sorted(changed))
+        self._git.run("update-index", "--force-remove", "-z", "--stdin", relative_paths=gone)
+        self._git.run("update-index", "--add", "--remove", "--replace", "-z", "--stdin", relative_paths=sorted(changed))
         self._tree, self._tracked = self._git.run("write-tree").strip(), (self._tracked - gone) | changed
         self._stamps = now
         wait_for_tick(now, self._git.git_dir)
@@ -173,8 +181,10 @@ class History:
 
     def _clear_blockers(self, special: set[str]) -> None:
         """Git would wait for ever on a FIFO with one of these names."""
-        for route in (route for route in special if os.path.basename(route) in (".gitignore", ".gitattributes")):
-            os.unlink(os.path.join(self._git.work_tree, route))
+        for relative in (
+            relative for relative in special if os.path.basename(relative) in (".gitignore", ".gitattributes")
+        ):
+            os.unlink(os.path.join(self._git.work_tree, relative))
 
     def _open(self) -> None:
         folder, origin = self._git.git_dir, self._template.git_dir
@@ -184,17 +194,17 @@ class History:
                 file.write(os.fsencode(os.path.join(origin, "objects")))
             self._git.run("read-tree", "HEAD")
 
-    def _is_readable(self, route: str) -> bool:
-        path = os.path.join(self._git.work_tree, route)
+    def _is_readable(self, relative: str) -> bool:
+        path = os.path.join(self._git.work_tree, relative)
         return os.path.islink(path) or os.access(path, os.R_OK)
 
-    def _ignored(self, routes: set[str]) -> set[str]:
-        if not routes:
+    def _ignored(self, relative_paths: set[str]) -> set[str]:
+        if not relative_paths:
             return set()
         # `./` keeps a name that starts with a colon from being read as pathspec magic.
-        asked = (f"./{route}" for route in routes)
-        answer = self._git.run("check-ignore", "--no-index", "-z", "--stdin", routes=asked, may_fail=True)
-        ignored = {route.removeprefix("./") for route in answer.split("\0")[:-1]}
+        asked = (f"./{relative}" for relative in relative_paths)
+        answer = self._git.run("check-ignore", "--no-index", "-z", "--stdin", relative_paths=asked, may_fail=True)
+        ignored = {relative.removeprefix("./") for relative in answer.split("\0")[:-1]}
         return ignored - self._added_by_force() if ignored else ignored
 
     def _added_by_force(self) -> set[str]:

@@ -36,9 +36,11 @@ from ctxtest.runs.workspaces.project_versions import ProjectVersion
 
 def with_context(code: ProjectVersion, giver: ProjectVersion, *, is_work_tree: bool) -> Layout:
     # An older commit may lack a file of code that today's context imports. The code still needs it.
-    deleted = {route for route in code.context.referenced - giver.routes if is_work_tree or is_document(route)}
+    deleted = {
+        relative for relative in code.context.referenced - giver.relative_paths if is_work_tree or is_document(relative)
+    }
     wanted = giver.context.own | giver.context.referenced
-    given = {route: item for route, item in giver.files.items() if route in wanted}
+    given = {relative: item for relative, item in giver.files.items() if relative in wanted}
     return overlaid(without(code.files, code.context.own | deleted), given)
 
 
@@ -47,23 +49,23 @@ def without_any_context(git: Git, layout: Layout, code: Context, giver: Context)
     kept = dict(without(layout, giver.guidance | giver.personas | code.personas))
     readers: dict[tuple[str, str], set[str]] = defaultdict(set)
     for config in giver.configs | code.configs:
-        readers[config.route, config.name].add(config.agent)
+        readers[config.relative, config.name].add(config.agent)
     with closing(BlobReader(git)) as blobs:
-        for (route, name), agents in sorted(readers.items()):
-            item = kept.get(route)
+        for (relative, name), agents in sorted(readers.items()):
+            item = kept.get(relative)
             if item is None or item.mode not in (FILE, PROGRAM):
                 continue
             content = item.content if isinstance(item, Snapshot) else blobs.read(item, item.size)
             stripped = without_context(name, content, agents)
             if stripped != content:
-                kept[route] = Snapshot(item.mode, stripped)
+                kept[relative] = Snapshot(item.mode, stripped)
     return kept
 
 
 def matched_by(project: Project, pattern: PathPattern, layout: Layout) -> set[str]:
-    def matches(route: str) -> bool:
-        path = paths.join(project.root, route)
-        may_be_folder = layout[route].mode == LINK and project.tree.is_folder(path)
+    def matches(relative: str) -> bool:
+        path = paths.join(project.root, relative)
+        may_be_folder = layout[relative].mode == LINK and project.tree.is_folder(path)
         return matches_name(project, pattern, path) or (
             may_be_folder and matches_name(project, pattern, path, is_folder=True)
         )
@@ -104,8 +106,8 @@ def _ignored(project: Project, source: str, target: str, files: Layout) -> set[s
     """Litter in a source folder, such as `__pycache__`, unless the whole source is ignored."""
     if not (os.path.isdir(source) and paths.is_inside(source, project.root)) or project.inventory.is_ignored(source):
         return set()
-    origins = {route: paths.join(source, route.removeprefix(target + "/")) for route in files}
-    return {route for route, path in origins.items() if project.inventory.is_ignored(path)}
+    origins = {relative: paths.join(source, relative.removeprefix(target + "/")) for relative in files}
+    return {relative for relative, path in origins.items() if project.inventory.is_ignored(path)}
 
 
 Settings = dict[str, Any]
