@@ -17,6 +17,7 @@ Records = Iterator[dict[str, object]]
 
 
 def long_transcripts(bench: Bench) -> Iterator[Row]:
+    """Yield the memory and the growth in time of `trace`, for three shapes of transcript."""
     (bench.scratch / "evals.yml").write_text(SPEC)
     for label, step in (("ordinary", _ordinary), ("huge lines", _huge), ("no results", _unanswered)):
         files = [_write(bench.scratch / f"{size}.jsonl", size, step) for size in (200, 20)]
@@ -27,6 +28,7 @@ def long_transcripts(bench: Bench) -> Iterator[Row]:
 
 
 def _write(path: Path, megabytes: int, step: Callable[[int], Records]) -> Path:
+    """Write a Claude Code session of this size by repeating `step`, and return its path."""
     with path.open("w") as file:
         file.write(json.dumps(_record("user", "Tidy the code.")) + "\n")
         for number in count():
@@ -38,6 +40,7 @@ def _write(path: Path, megabytes: int, step: Callable[[int], Records]) -> Path:
 
 
 def _ordinary(number: int) -> Records:
+    """Yield a shell call and a write, each with its result."""
     yield _call(f"a{number}", "Bash", command=f"cat docs/standards.md && rg -n name_{number} src | head")
     yield _result(f"a{number}", "A line of the standards.\n" * 200)
     yield _call(f"b{number}", "Write", file_path=f"/repo/src/module_{number}.py", content="value = 1\n" * 200)
@@ -45,11 +48,13 @@ def _ordinary(number: int) -> Records:
 
 
 def _huge(number: int) -> Records:
+    """Yield a read whose result is near the limit for a line."""
     yield _call(f"a{number}", "Read", file_path="/repo/docs/standards.md")
     yield _result(f"a{number}", "A line of the standards.\n" * 257_000 + "\U0001f600")  # Four bytes a character.
 
 
 def _unanswered(number: int) -> Records:
+    """Yield a call that never gets a result."""
     yield _call(f"a{number}", "Write", file_path=f"/repo/src/module_{number}.py", content="value = 1\n" * 200)
 
 

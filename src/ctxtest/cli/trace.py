@@ -1,10 +1,8 @@
-"""`context-test trace`. `--help` imports every command, so the readers and checks are imported where they are used."""
+"""`context-test trace`: checks on transcripts, or their timeline."""
 
-import os
-from collections.abc import Iterable, Iterator
 from functools import partial
 from itertools import chain
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
@@ -14,12 +12,14 @@ from ctxtest.files import paths
 from ctxtest.host import Host
 from ctxtest.render.json_report import render_json
 from ctxtest.render.page import Folding
+from ctxtest.runs.agents.transcript_formats import files_of, find_transcripts
+from ctxtest.runs.events import Transcript
+from ctxtest.runs.spec.loading import load_spec, nearest_spec
+from ctxtest.runs.spec.model import Spec
+from ctxtest.runs.trace.output import trace_junit, trace_page
+from ctxtest.runs.trace.report import View, trace
+from ctxtest.runs.trace.timeline import Timeline
 from ctxtest.wording import series
-
-if TYPE_CHECKING:
-    from ctxtest.runs.events import Transcript
-    from ctxtest.runs.spec.model import Spec
-    from ctxtest.runs.trace.report import View
 
 
 @click.command("trace")
@@ -38,54 +38,52 @@ def command(host: Host, /, **options: Any) -> int:
     PATH is a transcript, or a folder to search. Exit codes: 0, nothing failed; 1, a top-level check failed, or a case
     missed its min_pass; 2, no check applied, or no trustworthy report.
     """
-    from ctxtest.runs.trace.report import View
-
     _refuse_conflicts(options)
     root = options["root"] and paths.normalize(host.absolute(options["root"].replace("\\", "/")))
     view = View(root, host.show)
-    return _print_events(host, options, view) if options["events"] else _check(host, options, view)
+    if options["events"]:
+        return _print_events(host, options, view)
+    return _check(host, options, view)
 
 
 def _refuse_conflicts(options: dict[str, Any]) -> None:
+    """Raise a usage error for options that cannot go together, and warn of those that have no effect."""
     if options["text"] and not options["events"]:
         raise click.UsageError("--text goes only with --events.")
     if options["events"] and options["format"] == "junit":
         raise click.UsageError("--events has no JUnit form. Use terminal, markdown or json.")
-    if options["events"] and (idle := [f"--{name}" for name in ("spec", "case", "strict") if options[name]]):
-        warn([f"--events checks nothing, so it does not use {series(idle)}."])
+    unused = [f"--{name}" for name in ("spec", "case", "strict") if options[name]]
+    if options["events"] and unused:
+        warn([f"--events checks nothing, so it does not use {series(unused)}."])
 
 
-def _check(host: Host, options: dict[str, Any], view: "View") -> int:
-    from ctxtest.runs.trace.output import trace_junit, trace_page
-    from ctxtest.runs.trace.report import trace
-
+def _check(host: Host, options: dict[str, Any], view: View) -> int:
+    """Print the report of the spec's checks, and return the exit code."""
     spec = _spec(host, options["spec"])
     warn(spec.warnings)
     transcripts = _transcripts(host, options)
     report = trace(spec, transcripts, view, case_id=options["case"], strict=options["strict"])
     render = trace_junit if options["format"] == "junit" else render_json
     page = partial(trace_page, report, Folding(options["unfolded"]))
-    deliver(host, options, page, lambda _: render(report), inputs=chain(spec.files, _files_of(transcripts)))
+    deliver(host, options, page, lambda _: render(report), inputs=chain(spec.files, files_of(transcripts)))
     return report.exit_code
 
 
-def _print_events(host: Host, options: dict[str, Any], view: "View") -> int:
-    from ctxtest.runs.trace.timeline import Timeline
-
+def _print_events(host: Host, options: dict[str, Any], view: View) -> int:
+    """Print the timeline, and return the exit code."""
     transcripts = _transcripts(host, options)
     timeline = Timeline(transcripts, view, options["text"], Folding(options["unfolded"]))
     name, destination = options["format"], output_file(options)
     if destination is not None:
-        save_report(host, destination, timeline.pieces(name), inputs=_files_of(transcripts))
+        save_report(host, destination, timeline.pieces(name), inputs=files_of(transcripts))
         name = "terminal"
     for piece in timeline.pieces(name):
         write_stdout(piece, None if name == "terminal" else "utf-8")
     return 0
 
 
-def _spec(host: Host, typed: str | None) -> "Spec":
-    from ctxtest.runs.spec.loading import load_spec, nearest_spec
-
+def _spec(host: Host, typed: str | None) -> Spec:
+    """Return the spec that `--spec` names, or else the nearest one."""
     path = nearest_spec(_native(host, ".")) if typed is None else _native(host, typed)
     if path is None:
         raise ContextTestError(
@@ -94,30 +92,12 @@ def _spec(host: Host, typed: str | None) -> "Spec":
     return load_spec(path, host.show(path))
 
 
-def _transcripts(host: Host, options: dict[str, Any]) -> "list[Transcript]":
-    from ctxtest.runs.agents.transcript_formats import find_transcripts
-
+def _transcripts(host: Host, options: dict[str, Any]) -> list[Transcript]:
+    """Return the transcripts at the paths that were given. Raises ContextTestError if there are none."""
     found = find_transcripts([_native(host, place) for place in options["places"]])
     if not found:
         raise ContextTestError(f"no transcript is in {series(options['places'])}. Name a file to see why it is none.")
     return found
-
-
-def _files_of(transcripts: "Iterable[Transcript]") -> Iterator[str]:
-    """Yield the files that reading these transcripts opens, with those of their subagents."""
-    from ctxtest.runs.agents.transcript_formats import reader_for
-
-    pending = [transcript.path for transcript in transcripts]
-    seen = set()
-    while pending:
-        path = pending.pop()
-        if path in seen:
-            continue
-        seen.add(path)
-        yield path
-        yield os.path.splitext(path)[0] + ".meta.json"  # Claude Code describes a subagent there.
-        if reader := reader_for(path):
-            pending += reader(path).child_paths()
 
 
 def _native(host: Host, typed: str) -> str:

@@ -74,6 +74,7 @@ def files_of(transcripts: Iterable[Transcript]) -> Iterator[str]:
 
 
 def _open(path: str, agent: str = MAIN) -> Reader:
+    """Return the reader of a file that was named. Raises ContextTestError if it holds no transcript."""
     if not os.path.exists(path):
         raise ContextTestError(f"{path}: no such file or folder.")
     if not os.path.isfile(path):

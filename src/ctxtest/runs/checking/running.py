@@ -83,6 +83,7 @@ class _Running:
                 condition.feed(seen)
 
     def result(self, transcript: Transcript, blind: BlindSpots) -> CheckResult:
+        """Return the check's result, after the last event."""
         check = self._check
         status, explanation, evidence, nearest = self._decide(transcript, blind)
         nearest = [each for each in nearest if each not in evidence and status in (Verdict.FAIL, Verdict.UNKNOWN)]

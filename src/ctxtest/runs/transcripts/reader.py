@@ -143,6 +143,7 @@ class Reader:
     """The agent's built-in tools in lower case, except those named as a class is. Empty if they are not known."""
 
     def __init__(self, path: str, agent: str = MAIN) -> None:
+        """Prepare to read the file at `path`, whose events are those of `agent`."""
         refuse_if_too_large(path)
         self.path, self.agent = path, agent
         self.is_subagent = False

@@ -110,7 +110,7 @@ class ClaudeSession(messages.ClaudeReader):
     format = "claude-session"
 
     def __init__(self, path: str, agent: str = MAIN, family: list[Subagent] | None = None) -> None:
-        """`family` is every subagent of the session, where this file is read as one of them."""
+        """Prepare to read a file. `family` is every subagent of the session, if this file is one of them."""
         super().__init__(path, agent)
         first = next((record for record in head(path) if text_at(record, "type") in _CONVERSATION), {})
         self._session_id, self._first_folder = text_at(first, "sessionId"), text_at(first, "cwd")
