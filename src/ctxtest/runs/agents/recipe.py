@@ -56,6 +56,8 @@ class Piece(NamedTuple):
 
 
 class Start(NamedTuple):
+    """The command line and variables that point an agent at the recorder."""
+
     arguments: Sequence[str]
     """Those after the program. They carry `Stage.prompt`."""
     env: Mapping[str, str]
@@ -63,12 +65,14 @@ class Start(NamedTuple):
 
 
 class Stage:
-    """One start of an agent. A relative `route` is a place in `folder`, whose parents are made as needed."""
+    """One start of an agent. A `relative_path` is a place in `folder`, whose parents are made as needed."""
 
     def __init__(
         self, project: Project, cwd: str, graph: Graph, folder: str, url: str, prompt: str, env: Mapping[str, str]
     ) -> None:
-        self.project, self.cwd, self.prompt = project, cwd, prompt
+        self.project = project
+        self.cwd = cwd
+        self.prompt = prompt
         self.graph = graph
         """The prediction."""
         self.folder = folder
@@ -79,41 +83,44 @@ class Stage:
         """What every agent gets: HOME, PATH, PWD, TMPDIR, XDG_*_HOME, and the proxy and Git variables."""
         self._originals: dict[str, str] = {}
 
-    def path(self, route: str) -> str:
-        return paths.join(self.folder, route)
+    def path(self, relative_path: str) -> str:
+        """Return the absolute path of a place in the stage's folder."""
+        return paths.join(self.folder, relative_path)
 
-    def write(self, route: str, text: str) -> str:
-        with open(path := self._prepared(route), "w", encoding="utf-8") as file:
+    def write(self, relative_path: str, text: str) -> str:
+        """Write a file in the stage's folder, and return its path."""
+        path = self._prepared(relative_path)
+        with open(path, "w", encoding="utf-8") as file:
             file.write(text)
         return path
 
-    def link(self, route: str, source: str) -> None:
-        """Only for what the agent never writes to. A missing source is passed over."""
+    def link(self, relative_path: str, source: str) -> None:
+        """Link to `source`, if it exists. Use it only for what the agent never writes to."""
         if os.path.exists(source):
-            os.symlink(source, self._prepared(route, source), os.path.isdir(source))
+            os.symlink(source, self._prepared(relative_path, source), os.path.isdir(source))
 
-    def copy(self, route: str, source: str, *, without: Sequence[str] = (), keep_links: bool = False) -> None:
-        """A file or a folder. Links in it are followed, so that nothing is written through one, unless kept."""
+    def copy(self, relative_path: str, source: str, *, without: Sequence[str] = (), keep_links: bool = False) -> None:
+        """Copy a file or a folder. Links are followed, so that nothing is written through one, unless kept."""
         if os.path.isdir(source):
-            _copy_folder(source, self._prepared(route, source), without, keep_links, ())
+            _copy_folder(source, self._prepared(relative_path, source), without, keep_links, ())
         elif os.path.isfile(source):
-            shutil.copyfile(source, self._prepared(route, source))
+            shutil.copyfile(source, self._prepared(relative_path, source))
 
     def original(self, path: str) -> str:
-        """The user's own path for one that was linked or copied. Any other comes back as it is."""
+        """Return the user's own path for one that was linked or copied, and any other as it is."""
         staged = next((above for above in paths.upwards(path) if above in self._originals), None)
         return self._originals[staged] + path[len(staged) :] if staged else path
 
     def variables(self, *names: str) -> dict[str, str]:
-        """Those of the user's variables that are set."""
+        """Return those of the user's variables that are set."""
         return {name: self.project.machine.env[name] for name in names if name in self.project.machine.env}
 
     def refusal(self, place: Place, because: str) -> Refused:
-        """`because` is a clause that names the key."""
+        """Return the error for a setting that is not safe. `because` is a clause that names the key."""
         return Refused(f"{located(self.project.display_path(place.path), place.line)}: {because}.")
 
-    def _prepared(self, route: str, source: str = "") -> str:
-        path = self.path(route)
+    def _prepared(self, relative_path: str, source: str = "") -> str:
+        path = self.path(relative_path)
         os.makedirs(paths.parent(path), exist_ok=True)
         if source:
             self._originals[path] = source
@@ -121,7 +128,7 @@ class Stage:
 
 
 class Recipe(Protocol):
-    """A module or a package in `recipes/`."""
+    """An agent's module `runs.agents.NAME.verify`, registered in `recipes.py`."""
 
     PROGRAM: str
     """Looked up on PATH. With `--version` it prints its version."""
@@ -129,16 +136,16 @@ class Recipe(Protocol):
     """The agent does not start without trust, so `prepare` grants it and the prediction assumes it."""
 
     def prepare(self, stage: Stage) -> Start:
-        """Fills the stage's folder. Raises Refused."""
+        """Fill the stage's folder, and return how to start the agent. Raises Refused."""
 
     def is_main(self, request: Body) -> bool:
-        """Whether a request that carries the prompt is the conversation, and not a call for a title or a route."""
+        """Return whether a request with the prompt is the conversation, and no call for a title or for routing."""
 
     def expect(self, stage: Stage) -> list[Piece]:
-        """`predicted_pieces(stage.graph)`, with the agent's own escapes, and with what has no fixed order marked."""
+        """Return `predicted_pieces(stage.graph)`, with the agent's own escapes, and with shuffled pieces marked."""
 
     def extract(self, stage: Stage, request: Body) -> list[Piece]:
-        """All that was sent, in order, less what the agent brings along itself. Raises Unrecognised.
+        """Return all that was sent, in order, except what the agent brings along itself. Raises Unrecognised.
 
         It goes by the request's own structure, so that it also finds what nobody predicted.
         """
@@ -148,6 +155,7 @@ _ROLES = {Kind.SKILL: Role.SKILL, Kind.SUBAGENT: Role.SUBAGENT, Kind.OUTPUT_STYL
 
 
 def predicted_pieces(graph: Graph) -> list[Piece]:
+    """Return a piece for each node that is sent."""
     return [
         Piece(node.text.text, node.path, node.name, _ROLES.get(node.kind, Role.INSTRUCTIONS), node=node)
         for node in graph.nodes
@@ -156,21 +164,27 @@ def predicted_pieces(graph: Graph) -> list[Piece]:
 
 
 def strings(value: object) -> Iterator[str]:
-    """Every string in a JSON value."""
+    """Yield every string in a JSON value, except keys."""
     if isinstance(value, str):
         yield value
-    elif isinstance(value, list | dict):
-        for item in value.values() if isinstance(value, dict) else value:
+    elif isinstance(value, dict):
+        yield from strings(list(value.values()))
+    elif isinstance(value, list):
+        for item in value:
             yield from strings(item)
 
 
 def _copy_folder(source: str, target: str, without: Sequence[str], keep_links: bool, above: tuple[str, ...]) -> None:
-    """`shutil.copytree` fails on link loops and on FIFOs, and keeps modes that would stop the clean-up."""
-    if (real := os.path.realpath(source)) in above:
+    """Copy a folder. `shutil.copytree` fails on link loops and FIFOs, and keeps modes that stop the clean-up."""
+    real = os.path.realpath(source)
+    if real in above:
         return
     os.makedirs(target, exist_ok=True)
-    for name in (name for name in os.listdir(source) if name not in without):
-        if os.path.islink(path := f"{source}/{name}") and keep_links:
+    for name in os.listdir(source):
+        if name in without:
+            continue
+        path = f"{source}/{name}"
+        if os.path.islink(path) and keep_links:
             os.symlink(os.readlink(path), f"{target}/{name}")
         elif os.path.isdir(path):
             _copy_folder(path, f"{target}/{name}", without, keep_links, (*above, real))

@@ -8,12 +8,13 @@ from ctxtest.runs.agents.recipe import Role
 from ctxtest.runs.verify.results import Difference, Outcome, Status, Verification
 from ctxtest.wording import count, series
 
-_MOST_DIFFERENCES = 20
+_MAX_DIFFERENCES = 20
 _TONES = {Status.AGREES: Tone.GOOD, Status.DISAGREES: Tone.BAD}
 _CLOSING_TONES = (Tone.GOOD, Tone.BAD, Tone.WARY)
 
 
 def verification_page(verification: Verification, folding: Folding) -> Page:
+    """Return the page, with a section for each agent."""
     outcomes = verification.targets
     summary = dotted(*(f"{outcome.target}: {_words(outcome.status)}" for outcome in outcomes))
     return [
@@ -26,9 +27,9 @@ def verification_page(verification: Verification, folding: Folding) -> Page:
 def _section(outcome: Outcome, folding: Folding) -> Iterator[Block]:
     yield Heading(f"{AGENTS[outcome.target].title} {outcome.version or ''}".strip())
     yield Entry(_words(outcome.status).upper(), _TONES.get(outcome.status, Tone.WARY), _headline(outcome))
-    yield from folding.fold([_entry(difference) for difference in outcome.differences], _MOST_DIFFERENCES)
+    yield from folding.fold([_entry(difference) for difference in outcome.differences], _MAX_DIFFERENCES)
     left_out = [Entry("NOT COMPARED", Tone.WARY, each.path, (each.reason,), depth=1) for each in outcome.not_compared]
-    yield from folding.fold(left_out, _MOST_DIFFERENCES)
+    yield from folding.fold(left_out, _MAX_DIFFERENCES)
     if outcome.status is not Status.AGREES and outcome.version not in (None, outcome.checked_version):
         yield Line(f"The prediction was checked against {outcome.checked_version}.", Tone.QUIET)
     if outcome.unverified:

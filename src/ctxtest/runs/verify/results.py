@@ -7,6 +7,8 @@ from ctxtest.runs.agents.recipe import Role
 
 
 class Status(StrEnum):
+    """How the verification of one agent ended."""
+
     AGREES = "agrees"
     DISAGREES = "disagrees"
     NOT_INSTALLED = "not-installed"
@@ -17,6 +19,8 @@ class Status(StrEnum):
 
 
 class Mismatch(StrEnum):
+    """The ways in which a request can depart from the prediction."""
+
     NOT_SENT = "not-sent"
     NOT_PREDICTED = "not-predicted"
     ORDER = "order"
@@ -25,6 +29,8 @@ class Mismatch(StrEnum):
 
 
 class Difference(NamedTuple):
+    """One departure from the prediction."""
+
     kind: Mismatch
     role: Role
     message: str
@@ -41,6 +47,8 @@ class NotCompared(NamedTuple):
 
 
 class Outcome(NamedTuple):
+    """The result for one agent."""
+
     target: str
     status: Status
     checked_version: str
@@ -56,6 +64,8 @@ class Outcome(NamedTuple):
 
 
 class Verification(NamedTuple):
+    """The result for all targets in one start folder."""
+
     project_root: str
     cwd: str
     targets: tuple[Outcome, ...]
@@ -63,6 +73,7 @@ class Verification(NamedTuple):
 
 
 def exit_code(outcomes: tuple[Outcome, ...]) -> int:
+    """Return 0 if all installed agents agree, 1 if one disagrees, and 2 if none is installed or one has no result."""
     statuses = {outcome.status for outcome in outcomes} - {Status.NOT_INSTALLED}
     if not statuses or statuses - {Status.AGREES, Status.DISAGREES}:
         return 2

@@ -12,16 +12,23 @@ from ctxtest.errors import ContextTestError
 from ctxtest.files.project import Project
 from ctxtest.graph import Assumption, Graph
 from ctxtest.runs.agents.recipe import Body, Piece, Recipe, Refused, Role, Stage, Unrecognised, strings
+from ctxtest.runs.agents.recipes import recipe_for
 from ctxtest.runs.processes import unwinding_on_termination
-from ctxtest.runs.verify.capture import NotRecorded, capture, version_of
 from ctxtest.runs.verify.comparison import compare, not_compared
-from ctxtest.runs.verify.environment import guarded_environment, search_path, with_overrides
-from ctxtest.runs.verify.recipes import recipe_for
+from ctxtest.runs.verify.process import (
+    NotRecorded,
+    capture,
+    guarded_environment,
+    search_path,
+    version_of,
+    with_overrides,
+)
 from ctxtest.runs.verify.recorder import Recorder, recording
 from ctxtest.runs.verify.results import Outcome, Status, Verification, exit_code
 
 
 def verify(resolved: ResolvedRequest, timeout: float) -> Verification:
+    """Return, for each target, how what the real agent sends compares with the prediction."""
     project, cwd = resolved.project, resolved.directory
     if project.machine.platform == "win32":
         raise ContextTestError("verify cannot keep an agent from your settings on Windows. Run it in WSL.")
@@ -31,13 +38,15 @@ def verify(resolved: ResolvedRequest, timeout: float) -> Verification:
 
 
 def predict(project: Project, cwd: str, agent: str) -> Graph:
-    """A headless run asks nobody, so the contract's assumptions do not apply. Recorded answers do."""
+    """Return the graph of a headless start. It asks nobody, so recorded answers apply and the contract's do not."""
     answers = ((Assumption.TRUST, recipe_for(agent).MUST_BE_TRUSTED), (Assumption.IMPORTS, False))
     return open_scenario(project, agent, StartConditions(cwd, answers, touching=())).graph
 
 
 def _verify_target(project: Project, cwd: str, agent: str, timeout: float) -> Outcome:
-    recipe, outcome = recipe_for(agent), Outcome(agent, Status.NOT_RECORDED, AGENTS[agent].checked_version)
+    """Return one agent's outcome. It is started only if it is installed, would start, and is safe to start."""
+    recipe = recipe_for(agent)
+    outcome = Outcome(agent, Status.NOT_RECORDED, AGENTS[agent].checked_version)
     program = shutil.which(recipe.PROGRAM, path=search_path(project.machine))
     if program is None:
         return outcome._replace(status=Status.NOT_INSTALLED, reason=f"There is no {recipe.PROGRAM} on PATH.")
@@ -49,10 +58,14 @@ def _verify_target(project: Project, cwd: str, agent: str, timeout: float) -> Ou
         reason = " ".join(filter(None, (graph.refusal.why, graph.refusal.fix)))
         return outcome._replace(status=Status.WILL_NOT_START, reason=reason)
     prompt = f"hello {secrets.token_hex(8)}"
+
+    def is_wanted(body: Body) -> bool:
+        return any(prompt in text for text in strings(body)) and recipe.is_main(body)
+
     try:
         with (
             tempfile.TemporaryDirectory(prefix="ctxtest-") as temporary,
-            recording(lambda body: any(prompt in text for text in strings(body)) and recipe.is_main(body)) as recorder,
+            recording(is_wanted) as recorder,
         ):
             folder = os.path.realpath(temporary)
             env = guarded_environment(project.machine, cwd, folder, recorder.url)
@@ -65,11 +78,13 @@ def _verify_target(project: Project, cwd: str, agent: str, timeout: float) -> Ou
 
 
 def _run(recipe: Recipe, program: str, stage: Stage, recorder: Recorder, timeout: float, outcome: Outcome) -> Outcome:
+    """Return `outcome`, completed by starting the agent and comparing its request. Raises Refused."""
     start = recipe.prepare(stage)
     env = with_overrides(dict(stage.env), dict(start.env))
     outcome = outcome._replace(version=version_of(stage, program, env, timeout))
     try:
-        sent = _extract(recipe, stage, capture(stage, recorder, [program, *start.arguments], env, timeout))
+        request = capture(stage, recorder, [program, *start.arguments], env, timeout)
+        sent = _extract(recipe, stage, request)
     except NotRecorded as error:
         return outcome._replace(reason=str(error))
     except Unrecognised as error:

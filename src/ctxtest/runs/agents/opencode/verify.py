@@ -200,24 +200,30 @@ def expect(stage: Stage) -> list[Piece]:
 
 def _as_sent(piece: Piece) -> Piece:
     node = piece.node
-    if node and node.reason == LISTED_REFERENCE:
+    if node is None:
+        return piece
+    if node.reason == LISTED_REFERENCE:
         return piece._replace(
             not_compared="Its `references` are left out of this start, since one can clone a repository."
         )
-    if node and node.kind is Kind.INSTRUCTION and node.reason.cause is Cause.CONFIGURED:
+    if node.kind is Kind.INSTRUCTION and node.reason.cause is Cause.CONFIGURED:
         return piece._replace(shuffled=node.reason.why)  # The matches of one entry share their reason.
-    is_open = node and not piece.text and (node.is_mention or node.kind is Kind.SUBAGENT)
-    return piece._replace(text=None) if is_open else piece
+    if not piece.text and (node.is_mention or node.kind is Kind.SUBAGENT):
+        return piece._replace(text=None)
+    return piece
 
 
 def extract(stage: Stage, request: Body) -> list[Piece]:
     """Return the agent's prompt, instruction files, skills and subagents that a request holds."""
-    system = "\n".join(text for m in request["messages"] if m["role"] == "system" for text in strings(m["content"]))
+    contents = [message["content"] for message in request["messages"] if message["role"] == "system"]
+    system = "\n".join(strings(contents))
     environment = re.search(_ENVIRONMENT, system)
     if environment is None:
         raise Unrecognised("its system prompt describes no environment")
     prompt, rest = system[: environment.start()], system[environment.end() :]
-    files, _, listing = rest.rpartition(_SKILLS) if _SKILLS in rest else (rest, "", "")
+    files, listing = rest, ""
+    if _SKILLS in rest:
+        files, _, listing = rest.rpartition(_SKILLS)
     own = [] if prompt.startswith(_OWN_PROMPT) else [Piece(prompt)]
     return [*own, *_files(files), *_skills(stage, listing), *_subagents(stage, request)]
 
@@ -245,7 +251,8 @@ def _skills(stage: Stage, listing: str) -> Iterator[Piece]:
 def _subagents(stage: Stage, request: Body) -> Iterator[Piece]:
     """Yield the subagents that the task tool's description lists, except the built-in ones."""
     functions = (tool["function"] for tool in request.get("tools", ()))
-    listing = next((tool["description"] for tool in functions if tool["name"] == "task"), "").partition(_SUBAGENTS)[2]
+    task_tool = next((tool["description"] for tool in functions if tool["name"] == "task"), "")
+    listing = task_tool.partition(_SUBAGENTS)[2]
     predicted = {
         node.name: node.text.text
         for node in stage.graph.nodes
