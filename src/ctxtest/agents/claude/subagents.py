@@ -81,11 +81,7 @@ def _one_for_each_name(project: Project, folders: tuple[SearchedFolder, ...]) ->
 def _loser(project: Project, node: Node, winner: Node) -> Graph:
     # The same name in another folder is the way to override a subagent, so that is harmless.
     is_override = node.path.rpartition("/agents/")[0] != winner.path.rpartition("/agents/")[0]
-    graph = loses_name(project, AGENT, node, winner, harmless=is_override)
-    (lost,) = graph.nodes
-    if lost.reason.cause is Cause.SHADOWED:  # With that cause it would also be reported as hidden instructions.
-        lost = lost._replace(reason=lost.reason._replace(cause=Cause.EXCLUDED))
-    return graph._replace(nodes=(lost,))
+    return loses_name(project, AGENT, node, winner, harmless=is_override)
 
 
 @cached
