@@ -155,7 +155,7 @@ def test_near_misses(start, route, meant):
     [
         ("sub/AGENTS.md", "Start Codex in sub"),
         ("CLAUDE.md", "make AGENTS.md a link"),
-        (".claude/skills/a/SKILL.md", "into .agents/skills"),
+        (".claude/skills/a/SKILL.md", "Link .agents/skills/a to .claude/skills/a"),
         (".agents/skills/.a/SKILL.md", "Rename"),
     ],
 )

@@ -1,16 +1,26 @@
-"""The layers of config.toml, and what they add up to."""
+"""The layers of config.toml, the roots and the trust that decide which apply, and what they add up to."""
 
-from functools import reduce
-from typing import NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
-from ctxtest.agents.codex.roots import DEFAULT_MARKERS, Markers
-from ctxtest.agents.codex.toml_file import Table, TomlFile, read_toml
+from ctxtest.agents.kit.adapter import Launch
+from ctxtest.agents.kit.repository import is_repository, main_checkout
+from ctxtest.agents.kit.settings import HOOK, MCP_SERVER, runtimes_under
 from ctxtest.files import paths
-from ctxtest.files.nested import value_at
 from ctxtest.files.project import Project, cached
-from ctxtest.graph import Place, Scope
+from ctxtest.formats.json_file import JsonDialect, read_json
+from ctxtest.formats.toml_file import Table, TomlFile, TooComplex, read_toml
+from ctxtest.formats.value_types import value_at
+from ctxtest.graph import Assumption, Cause, Graph, Place, Reason, Runtime, Scope
 
 T = TypeVar("T")
+
+DEFAULT_MARKERS = (".git",)
+TRUST_FIX = (
+    "Trust the project when Codex asks, or run `codex exec --trust` once. "
+    "To test it as trusted, write `assume: {trust: true}` in the contract."
+)
+_NEED_TRUST = ("config.toml", "agents", "hooks.json")
+_MAX_TOML_DEPTH = 80  # As the toml crate.
 # Codex drops these from a project's config before it merges.
 _NOT_FOR_PROJECTS = (
     "profile",
@@ -28,82 +38,306 @@ _NOT_FOR_PROJECTS = (
 )
 
 
+@cached
+def read_config_file(project: Project, path: str) -> TomlFile:
+    """Return a TOML file as Codex's parser has it, which also rejects deep nesting and integers past 64 bits."""
+    file = read_toml(project, path)
+    fault: str | None
+    if isinstance(file.unreadable, TooComplex):  # Codex's limits are far below ours.
+        fault = "is nested too deeply or holds too large a number"
+    else:
+        fault = _past_toml_limits(file.values)
+    return TomlFile(path, {}, file.text, fault=fault) if fault else file
+
+
+def _past_toml_limits(values: Table) -> str | None:
+    level: list[Any] = [values]
+    for _ in range(_MAX_TOML_DEPTH + 2):
+        below: list[Any] = []
+        for value in level:
+            if isinstance(value, dict):
+                below += value.values()
+            elif isinstance(value, list):
+                below += value
+            elif isinstance(value, int) and not -(2**63) <= value < 2**63:
+                return "holds too large a number"
+        if not below:
+            return None
+        level = below
+    return "is nested too deeply"
+
+
 class Layer(NamedTuple):
+    """One config file, and whose it is."""
+
     file: TomlFile
     scope: Scope
 
     @property
     def folder(self) -> str:
+        """Return the folder at which its relative paths start."""
         return paths.parent(self.file.path)
 
     @property
     def values(self) -> Table:
+        """Return the values that Codex takes from it."""
         if self.scope is not Scope.PROJECT:
             return self.file.values
         return {key: value for key, value in self.file.values.items() if key not in _NOT_FOR_PROJECTS}
 
     def path_from(self, project: Project, written: str) -> str:
-        return paths.normalize(paths.join(self.folder, project.machine.expand_home(written)))
+        """Return the path that one of its values means."""
+        return project.machine.path_from(written, self.folder)
 
 
 class Config:
-    """Start folders with the same layers share one Config, so it can be a cache key."""
+    """The layers that apply, merged. Start folders with the same layers share one Config, so it can be a cache key."""
 
-    def __init__(self, project: Project, home: str, projects: tuple[str, ...]) -> None:
+    def __init__(self, project: Project, home: str, trusted_folders: tuple[str, ...]) -> None:
         self.home = home
         self.system_folder = project.machine.managed_folder(
             linux="/etc/codex", macos="/etc/codex", windows="C:/ProgramData/OpenAI/Codex"
         )
-        self.system = Layer(read_toml(project, f"{self.system_folder}/config.toml"), Scope.MANAGED)
-        self.user = Layer(read_toml(project, paths.join(home, "config.toml")), Scope.USER)
-        self.projects = tuple(project_layer(project, folder) for folder in projects)
-        managed = Layer(read_toml(project, f"{self.system_folder}/managed_config.toml"), Scope.MANAGED)
-        self.layers = (self.system, self.user, *self.projects, managed)
-        """Lowest first."""
-        self.folder_layers = self.layers[:-1]
+        self.system = Layer(read_config_file(project, f"{self.system_folder}/config.toml"), Scope.MANAGED)
+        self.user = Layer(read_config_file(project, paths.join(home, "config.toml")), Scope.USER)
+        self.managed = Layer(read_config_file(project, f"{self.system_folder}/managed_config.toml"), Scope.MANAGED)
+        self.requirements = read_config_file(project, f"{self.system_folder}/requirements.toml")
+        projects = [project_layer(project, folder) for folder in trusted_folders]
+        self.folder_layers = (self.system, self.user, *projects)
         """Those whose folder can also hold roles and hooks."""
-        self.requirements = read_toml(project, f"{self.system_folder}/requirements.toml")
-        self.values: Table = reduce(_merge, (layer.values for layer in self.layers), {})
+        self.layers = (*self.folder_layers, self.managed)
+        """Lowest first."""
+        self.files = (*(layer.file for layer in self.layers), self.requirements)
+        self.values: Table = {}
+        for layer in self.layers:
+            self.values = _merge(self.values, layer.values)
 
     def get(self, *keys: str, default: T) -> T:
-        """A value of the wrong type stops Codex, which is reported elsewhere. Here it gives the default."""
+        """Return the merged value, or the default. A wrong type stops Codex, which is reported elsewhere."""
         value = value_at(self.values, *keys)
         return value if type(value) is type(default) else default
 
+    def table(self, key: str) -> Table:
+        """Return the merged table under a top-level key, or an empty one."""
+        return self.get(key, default=Table())
+
     def strings(self, key: str, default: tuple[str, ...] = ()) -> tuple[str, ...]:
+        """Return the strings in the list under a top-level key."""
         return tuple(item for item in self.get(key, default=list(default)) if isinstance(item, str))
 
     def feature(self, name: str, *, default: bool) -> bool:
+        """Return whether a feature is on. An administrator's requirement outranks every layer."""
         required = self.requirements.get("features", name)
-        return required if isinstance(required, bool) else self.get("features", name, default=default)
+        if isinstance(required, bool):
+            return required
+        return self.get("features", name, default=default)
 
     @property
-    def markers(self) -> Markers:
+    def markers(self) -> tuple[str, ...]:
+        """Return the names that make a folder the project root."""
         return self.strings("project_root_markers", DEFAULT_MARKERS)
 
     def setters(self, *keys: str) -> list[Layer]:
-        """The layers that set a key, with the one that wins first."""
+        """Return the layers that set a key, with the one that wins first."""
         return [layer for layer in reversed(self.layers) if value_at(layer.values, *keys) is not None]
 
     def place(self, *keys: str) -> Place | None:
-        return next((layer.file.place(*keys) for layer in self.setters(*keys)), None)
-
-
-@cached
-def load_config(project: Project, home: str, projects: tuple[str, ...] = ()) -> Config:
-    """`projects` are the trusted `.codex` folders, root first."""
-    return Config(project, home, projects)
-
-
-def project_layer(project: Project, folder: str) -> Layer:
-    return Layer(read_toml(project, f"{folder}/config.toml"), Scope.PROJECT)
-
-
-def codex_home(project: Project, cwd: str) -> str:
-    written = project.machine.env.get("CODEX_HOME")
-    return project.tree.resolve(paths.join(cwd, written)) if written else paths.join(project.machine.home, ".codex")
+        """Return where the winning value of a key is written."""
+        setters = self.setters(*keys)
+        return setters[0].file.place(*keys) if setters else None
 
 
 def _merge(lower: Table, higher: Table) -> Table:
-    both = (key for key, value in higher.items() if isinstance(value, dict) and isinstance(lower.get(key), dict))
-    return lower | higher | {key: _merge(lower[key], higher[key]) for key in both}
+    merged = dict(lower)
+    for key, value in higher.items():
+        if isinstance(value, dict) and isinstance(lower.get(key), dict):
+            merged[key] = _merge(lower[key], value)
+        else:
+            merged[key] = value
+    return merged
+
+
+@cached
+def load_config(project: Project, home: str, trusted_folders: tuple[str, ...]) -> Config:
+    """Return the config that has a layer for each of the `.codex` folders given, root first."""
+    return Config(project, home, trusted_folders)
+
+
+def base_config(project: Project, cwd: str) -> Config:
+    """Return the config without any project's layer. It decides the root and the trust."""
+    return load_config(project, codex_home(project, cwd), ())
+
+
+def project_layer(project: Project, folder: str) -> Layer:
+    """Return the layer of a project's `.codex` folder."""
+    return Layer(read_config_file(project, f"{folder}/config.toml"), Scope.PROJECT)
+
+
+def codex_home(project: Project, cwd: str) -> str:
+    """Return the folder of the user's own config."""
+    written = project.machine.env.get("CODEX_HOME")
+    if not written:
+        return paths.join(project.machine.home, ".codex")
+    return project.tree.resolve(project.machine.path_from(written, cwd, expands_home=False))
+
+
+# Roots and trust. Codex decides twice: for each `.codex` folder, and for all the project's instruction files.
+
+
+class CodexFolder(NamedTuple):
+    """A `.codex` folder on the way from the root to the start folder."""
+
+    path: str
+    barred: Reason | None
+    """Why its config, roles and hooks do not apply. Its skills always do."""
+
+
+def config_folders(project: Project, cwd: str, markers: tuple[str, ...]) -> list[str]:
+    """Return the folders in which Codex looks for `.codex`, from the root down to `cwd`."""
+    for folder in project.machine.upwards(cwd):
+        if _is_config_root(project, folder, markers):
+            return paths.upwards(cwd, folder)[::-1]
+    return [cwd]
+
+
+@cached
+def _is_config_root(project: Project, folder: str, markers: tuple[str, ...]) -> bool:
+    # A `.git` folder without HEAD marks the root for AGENTS.md, but not for config or trust.
+    if ".git" in markers and is_repository(project, folder):
+        return True
+    return any(project.tree.exists(paths.join(folder, marker)) for marker in markers if marker != ".git")
+
+
+@cached
+def _trust_root(project: Project, cwd: str) -> str | None:
+    """Return the checkout whose trust entry covers `cwd`. A worktree has its main checkout's; a submodule has none."""
+    for folder in project.machine.upwards(cwd):
+        if is_repository(project, folder):
+            is_main = project.tree.is_folder(paths.join(folder, ".git"))
+            return folder if is_main else main_checkout(project, folder)
+    return None
+
+
+def codex_folders(launch: Launch, base: Config) -> list[CodexFolder]:
+    """Return the project's `.codex` folders, root first. `base` decides, since a project cannot trust itself."""
+    project = launch.project
+    folders = config_folders(project, launch.cwd, base.markers)
+    found = []
+    for folder in folders:
+        path = paths.join(folder, ".codex")
+        if project.tree.is_folder(path) and project.tree.resolve(path) != project.tree.resolve(base.home):
+            deciders = (folder, folders[0], _trust_root(project, launch.cwd))
+            found.append(CodexFolder(path, _why_barred(launch, base, path, deciders)))
+    return found
+
+
+def _why_barred(launch: Launch, base: Config, path: str, deciders: tuple[str | None, ...]) -> Reason | None:
+    """Return why a `.codex` folder does not apply. The first of `deciders` that has a trust level settles it."""
+    project = launch.project
+    for folder in filter(None, deciders):
+        level = _trust_level(base, folder)
+        if level == "trusted":
+            return None
+        if level:
+            return _untrusted(project, base, folder, f"ignores {project.display_path(path)}")
+    waiting = _first_that_needs_trust(project, path)
+    if waiting is None:
+        return None
+    is_trusted = launch.assume(Assumption.TRUST)
+    if is_trusted:
+        return None
+    why = f"Codex applies the config, roles and hooks in {project.display_path(path)} only once the project is trusted."
+    return Reason(Cause.NEEDS_TRUST, why, TRUST_FIX, Place(waiting))
+
+
+@cached
+def _first_that_needs_trust(project: Project, folder: str) -> str | None:
+    candidates = (f"{folder}/{name}" for name in _NEED_TRUST)
+    return next((path for path in candidates if project.tree.exists(path)), None)
+
+
+def why_instructions_barred(project: Project, config: Config, cwd: str) -> Reason | None:
+    """Return why the project is too untrusted for its instruction files to be read, or None."""
+    entries = config.table("projects")
+    if not entries:
+        return None
+    # An entry for the start folder masks the root's, even when it has no trust_level.
+    folder = cwd if cwd in entries else _trust_root(project, cwd)
+    if folder and _trust_level(config, folder) == "untrusted":
+        return _untrusted(project, config, folder, "reads none of the project's instruction files")
+    return None
+
+
+def _trust_level(config: Config, folder: str) -> str:
+    return config.get("projects", folder, "trust_level", default="")
+
+
+def _untrusted(project: Project, config: Config, folder: str, effect: str) -> Reason:
+    keys = ("projects", folder, "trust_level")
+    file = config.setters(*keys)[0].file
+    why = f"{project.display_path(file.path)} marks the project as untrusted, so Codex {effect}."
+    return Reason(Cause.EXCLUDED, why, 'Set that trust_level to "trusted".', file.place(*keys))
+
+
+class Model(NamedTuple):
+    """What the configured model changes. The figures are those of `codex debug models --bundled`."""
+
+    window: int = 272_000
+    max_window: int = 872_000
+    lists_roles: bool = True
+
+
+_DEFAULT_MODEL = "gpt-6.3-astra"
+_UNKNOWN_MODEL = Model(max_window=272_000)
+_MODELS = {
+    **dict.fromkeys((_DEFAULT_MODEL, "gpt-6.2-astra", "gpt-6-astra", "gpt-6-sol", "gpt-6-luna"), Model()),
+    **dict.fromkeys(("gpt-5.6-sol", "gpt-5.6-terra", "gpt-daybreak-blue-latest"), Model()),
+    **dict.fromkeys(("gpt-5.6-luna", "codex-auto-review"), Model(lists_roles=False)),
+    **dict.fromkeys(("gpt-6.2-sol", "gpt-6.1-sol", "gpt-6.1-terra"), Model(window=500_000)),
+    "gpt-daybreak-red-latest": Model(372_000, 372_000),
+    "gpt-5.5": Model(max_window=272_000, lists_roles=False),
+}
+
+
+def model_of(config: Config) -> Model:
+    """Return the model with the longest known name that the configured one starts with."""
+    configured = config.get("model", default=_DEFAULT_MODEL)
+    matches = [name for name in _MODELS if configured.startswith(name)]
+    return _MODELS[max(matches, key=len)] if matches else _UNKNOWN_MODEL
+
+
+def context_window(config: Config) -> int:
+    """Return the tokens that Codex takes the model's window to hold."""
+    model = model_of(config)
+    return min(config.get("model_context_window", default=model.window), model.max_window)
+
+
+@cached
+def runtimes(project: Project, config: Config) -> Graph:
+    """Return the MCP servers and the hooks, which can add context that no static tool sees."""
+    found = []
+    for name in config.table("mcp_servers"):
+        place = config.place("mcp_servers", name)
+        if place and config.get("mcp_servers", name, "enabled", default=True):
+            found.append(Runtime(MCP_SERVER.format(name), place))
+    if config.feature("hooks", default=True):
+        for file in config.files:
+            found += _hooks_in_config(file)
+        for layer in config.folder_layers:
+            found += _hooks_in_json(project, paths.join(layer.folder, "hooks.json"))
+    return Graph(runtimes=tuple(found))
+
+
+def _hooks_in_config(file: TomlFile) -> list[Runtime]:
+    hooks = file.get("hooks")
+    if not isinstance(hooks, dict):
+        return []
+    events = [event for event, groups in hooks.items() if groups and isinstance(groups, list)]
+    return [Runtime(HOOK.format(event), file.place("hooks", event)) for event in events]
+
+
+def _hooks_in_json(project: Project, path: str) -> list[Runtime]:
+    file = read_json(project, path, JsonDialect())
+    if file.fault or file.unreadable:
+        return [Runtime("hooks", Place(path))]
+    return list(runtimes_under(file, HOOK, "hooks"))

@@ -1,25 +1,48 @@
-"""Which instruction file Codex takes from its home, and from each folder between the root and the start folder."""
+"""Which instruction file Codex takes from its home and from each folder, and the bytes that a project's files share."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from ctxtest.agents.codex import instruction_budget
 from ctxtest.agents.codex.config import Config
-from ctxtest.agents.codex.encoding import with_decoding_losses
-from ctxtest.agents.codex.parts import cannot_read, dangling_node, unreadable_node, withheld
-from ctxtest.agents.codex.text import one_line, trim, trimmed_excerpt
-from ctxtest.agents.kit.nodes import combine
+from ctxtest.agents.kit.instructions import with_garbling
+from ctxtest.agents.kit.nodes import cannot_read, combine, dangling, ignored, unreadable, withheld
 from ctxtest.files import paths
 from ctxtest.files.project import Project, cached
 from ctxtest.files.store import Entry
 from ctxtest.files.tree import Unreadable
 from ctxtest.findings import Code
-from ctxtest.graph import Cause, Gap, Graph, Kind, Node, Place, Problem, Reason, Scope, State
+from ctxtest.formats.rust import one_line, trim, trimmed_excerpt
+from ctxtest.formats.text import UTF8, decode, read_text
+from ctxtest.graph import (
+    Budget,
+    Cause,
+    Excerpt,
+    Gap,
+    Graph,
+    Kind,
+    Node,
+    Omission,
+    Place,
+    Problem,
+    Reason,
+    Scope,
+    SharedCause,
+    State,
+)
+from ctxtest.wording import count, series
 
-NAMES = ("AGENTS.override.md", "AGENTS.md")
+OVERRIDE_NAME = "AGENTS.override.md"
+NAMES = (OVERRIDE_NAME, "AGENTS.md")
+"""In the order in which Codex tries them."""
+
+_LIMIT_KEY = "project_doc_max_bytes"
+_DEFAULT_LIMIT = 32_768
+_FOUND = Reason(Cause.DISCOVERED, "Codex reads one instruction file in each folder from the root to the start folder.")
 
 
 class Choice(NamedTuple):
+    """The instruction file that Codex takes from one folder, and the others that are there."""
+
     path: str | None
     passed_over: tuple[Node, ...]
     is_broken: bool = False
@@ -27,23 +50,27 @@ class Choice(NamedTuple):
 
 
 def fallback_names(config: Config) -> tuple[str, ...]:
+    """Return the configured names that Codex tries after its own."""
     names = map(trim, config.strings("project_doc_fallback_filenames"))
     return tuple(dict.fromkeys(name for name in names if name and "/" not in name and name not in NAMES))
 
 
 @cached
 def global_instructions(project: Project, home: str) -> Graph:
-    """Unlike in a project, a blank or broken override leaves the turn to AGENTS.md."""
-    parts: list[Graph] = []
+    """Return the files in the Codex home. Only here does a blank or broken override leave the turn to AGENTS.md."""
+    parts = []
     winner = None
-    for path in (paths.join(home, name) for name in NAMES):
+    for name in NAMES:
+        path = paths.join(home, name)
         if not project.tree.is_file(path):
-            parts.append(Graph(nodes=_not_a_file(project, path, Scope.USER)))
+            parts.append(_not_a_file(project, path, Scope.USER))
         elif winner:
-            parts.append(Graph(nodes=(_hidden(project, path, winner, Scope.USER),)))
+            parts.append(Graph((_hidden_by(project, path, winner, Scope.USER),)))
         else:
-            parts.append(_global_file(project, path))
-            winner = path if parts[-1].nodes[0].state is State.SENT else None
+            part = _global_file(project, path)
+            parts.append(part)
+            if part.nodes[0].state is State.SENT:
+                winner = path
     return combine(parts)
 
 
@@ -51,90 +78,219 @@ def _global_file(project: Project, path: str) -> Graph:
     try:
         raw = project.tree.read(path)
     except Unreadable as error:
-        node = unreadable_node(project, path, Kind.INSTRUCTION, Scope.USER, error)
-        hides_another = path.endswith(NAMES[0]) and project.tree.is_file(paths.join(paths.parent(path), NAMES[1]))
-        return Graph((node,), gaps=(Gap(node.reason, instructions=True, removes=True),) if hides_another else ())
+        graph = unreadable(project, path, Kind.INSTRUCTION, Scope.USER, error)
+        next_in_turn = paths.join(paths.parent(path), "AGENTS.md")
+        may_hide_another = path != next_in_turn and project.tree.is_file(next_in_turn)
+        return _may_remove_others(graph) if may_hide_another else graph
+    excerpt = trimmed_excerpt(decode(raw, UTF8))
+    if not excerpt.text:
+        return _blank(project, path, Scope.USER)
     reason = Reason(Cause.DISCOVERED, "Codex sends the instruction file in its home to every project.")
-    node = Node(path, Kind.INSTRUCTION, Scope.USER, State.SENT, reason, trimmed_excerpt(raw.decode(errors="replace")))
-    if not node.text.text:
-        return Graph(nodes=(withheld(node, Reason(Cause.EMPTY, f"{project.display_path(path)} is blank.")),))
-    return with_decoding_losses(project, node, raw)
+    return with_garbling(project, Node(path, Kind.INSTRUCTION, Scope.USER, State.SENT, reason, excerpt), raw)
 
 
-def project_instructions(project: Project, config: Config, chain: tuple[str, ...], barred: Reason | None) -> Graph:
+def _may_remove_others(graph: Graph) -> Graph:
+    """Return the graph of an unreadable file, with the gap that puts the other instruction files in doubt."""
+    return graph._replace(gaps=(Gap(graph.nodes[0].reason, instructions=True, removes=True),))
+
+
+def _blank(project: Project, path: str, scope: Scope) -> Graph:
+    return ignored(path, Kind.INSTRUCTION, scope, Reason(Cause.EMPTY, f"{project.display_path(path)} is blank."))
+
+
+def project_instructions(project: Project, config: Config, folders: Sequence[str], barred: Reason | None) -> Graph:
+    """Return the instruction files of `folders`, which run from the root down. `barred` is why none is read."""
     fallbacks = fallback_names(config)
-    choices = [choose(project, folder, fallbacks) for folder in chain]
-    chosen = tuple(choice.path for choice in choices if choice.path)
-    others = Graph(tuple(node for choice in choices for node in choice.passed_over), configured_names=fallbacks)
-    if reason := barred or instruction_budget.switched_off(project, config):
-        silenced = [*chosen, *(node.path for node in others.nodes if node.state is State.SHADOWED)]
-        return others._replace(nodes=_ignored(silenced, reason))
-    if broken := next((choice.path for choice in choices if choice.is_broken), None):
-        return combine([_all_dropped(project, broken, chosen), others])
-    return combine([instruction_budget.spend(project, config, chosen), others])
+    choices = [choose_file(project, folder, fallbacks) for folder in folders]
+    chosen = [choice.path for choice in choices if choice.path]
+    passed_over = tuple(node for choice in choices for node in choice.passed_over)
+    others = Graph(passed_over, configured_names=fallbacks)
+
+    off = barred or _why_no_budget(project, config)
+    if off:
+        hidden = [node.path for node in passed_over if node.state is State.SHADOWED]
+        return others._replace(nodes=_unsent(chosen + hidden, State.IGNORED, off))
+    for choice in choices:
+        if choice.path and choice.is_broken:
+            return combine([_all_dropped(project, choice.path, chosen), others])
+    return combine([_spend_budget(project, chosen, _limit_of(config)), others])
 
 
 @cached
-def choose(project: Project, folder: str, fallbacks: tuple[str, ...]) -> Choice:
-    """The choice ignores content, so an empty file hides the later names too."""
+def choose_file(project: Project, folder: str, fallbacks: tuple[str, ...]) -> Choice:
+    """Return Codex's choice in one folder. It ignores content, so an empty file hides the later names too."""
     winner = None
     passed_over: list[Node] = []
-    for path in (paths.join(folder, name) for name in (*NAMES, *fallbacks)):
+    for name in (*NAMES, *fallbacks):
+        path = paths.join(folder, name)
         entry = project.tree.entry(path)
         if winner is None and entry in (Entry.LOOP, Entry.DENIED):
             return Choice(path, tuple(passed_over), is_broken=True)
         if entry is not Entry.FILE:
-            passed_over += _not_a_file(project, path, Scope.PROJECT)
+            passed_over += _not_a_file(project, path, Scope.PROJECT).nodes
         elif winner:
-            passed_over.append(_hidden(project, path, winner, Scope.PROJECT))
+            passed_over.append(_hidden_by(project, path, winner, Scope.PROJECT))
         else:
             winner = path
     return Choice(winner, tuple(passed_over))
 
 
-def _ignored(files: Sequence[str], reason: Reason) -> tuple[Node, ...]:
-    return tuple(Node(path, Kind.INSTRUCTION, Scope.PROJECT, State.IGNORED, reason) for path in files)
+def _unsent(files: Sequence[str], state: State, reason: Reason) -> tuple[Node, ...]:
+    return tuple(Node(path, Kind.INSTRUCTION, Scope.PROJECT, state, reason) for path in files)
 
 
-def _all_dropped(project: Project, broken: str, chosen: tuple[str, ...]) -> Graph:
+def _all_dropped(project: Project, broken: str, chosen: Sequence[str]) -> Graph:
+    """Return the chosen files when the search for one of them fails with an error."""
     if project.tree.entry(broken) is Entry.DENIED:
-        reason = cannot_read(project, broken, Unreadable(Entry.DENIED.value))
-        nodes = (node._replace(state=State.UNREADABLE) for node in _ignored(chosen, reason))
-        return Graph(nodes=tuple(nodes))
+        return Graph(_unsent(chosen, State.UNREADABLE, cannot_read(project, broken, Unreadable(Entry.DENIED.value))))
     why = f"{project.display_path(broken)} is a link loop. Codex then drops all of the project's instruction files."
     fix = "Point the link at a real file, or remove it."
-    dropped = _ignored(chosen, Reason(Cause.INVALID, why, fix, Place(broken)))
+    dropped = _unsent(chosen, State.IGNORED, Reason(Cause.INVALID, why, fix, Place(broken)))
     return Graph(dropped, (Problem(Code.UNREADABLE_SURFACE, Place(broken), why, fix),))
 
 
-def _not_a_file(project: Project, path: str, scope: Scope) -> tuple[Node, ...]:
+def _not_a_file(project: Project, path: str, scope: Scope) -> Graph:
+    """Return the node of whatever has an instruction file's name and is no file. It is empty if nothing is there."""
+    if project.tree.is_dangling(path):
+        return dangling(project, path, Kind.INSTRUCTION, scope)
     entry = project.tree.entry(path)
     if entry in (Entry.MISSING, Entry.LOOP):
-        return (dangling_node(project, path, Kind.INSTRUCTION, scope),) if project.tree.is_link(path) else ()
+        return Graph()
     if entry is Entry.DENIED:
-        return (unreadable_node(project, path, Kind.INSTRUCTION, scope, Unreadable(entry.value)),)
+        return unreadable(project, path, Kind.INSTRUCTION, scope, Unreadable(entry.value))
     why = f"{project.display_path(path)} is a {entry.value}, so Codex passes over it."
-    reason = Reason(Cause.INVALID, why, "Replace it with a regular file.")
-    return (Node(path, Kind.INSTRUCTION, scope, State.IGNORED, reason),)
+    return ignored(path, Kind.INSTRUCTION, scope, Reason(Cause.INVALID, why, "Replace it with a regular file."))
 
 
-def _hidden(project: Project, path: str, winner: str, scope: Scope) -> Node:
-    shown, hider = project.display_path(path), project.display_path(winner)
-    text, winning_text = _words(project, path), _words(project, winner)
+def _hidden_by(project: Project, path: str, winner: str, scope: Scope) -> Node:
+    """Return the node of a file that `winner` comes before. Its cause tells whether any text is lost."""
+    shown = project.display_path(path)
+    hider = project.display_path(winner)
+    words = _words(project, path)
+    winning_words = _words(project, winner)
     why = f"Codex takes one instruction file from a folder, and {hider} comes before {shown}"
-    if text == "":
+    only_imports_winner = (words or "").removeprefix("@").removeprefix("./") == paths.name_of(winner)
+    if words == "":
         reason = Reason(Cause.EMPTY, f"{why}, which is blank.", place=Place(winner))
-    elif text and (text in (winning_text or "") or text.removeprefix("@").removeprefix("./") == paths.name_of(winner)):
+    elif only_imports_winner or (words and winning_words and words in winning_words):
         reason = Reason(Cause.DUPLICATE, f"{why}, which adds nothing to it.", place=Place(winner))
     else:
-        fix = f"Delete {hider}, which is blank." if winning_text == "" else f"Merge {hider} and {shown}."
-        cause = Cause.OVERRIDDEN if paths.name_of(winner) == "AGENTS.override.md" else Cause.SHADOWED
+        fix = f"Delete {hider}, which is blank." if winning_words == "" else f"Merge {hider} and {shown}."
+        cause = Cause.OVERRIDDEN if paths.name_of(winner) == OVERRIDE_NAME else Cause.SHADOWED
         reason = Reason(cause, f"{why}.", fix, Place(winner))
     return Node(path, Kind.INSTRUCTION, scope, State.SHADOWED, reason)
 
 
 def _words(project: Project, path: str) -> str | None:
+    """Return a file's text on one line, or None if it cannot be read."""
     try:
-        return one_line(project.tree.read(path).decode(errors="replace"))
+        return one_line(read_text(project, path, UTF8))
     except Unreadable:
         return None
+
+
+# The budget. The root's file spends first, so the deepest are lost.
+
+
+class _Share(NamedTuple):
+    """A file's size, and the bytes of the budget that it takes."""
+
+    path: str
+    size: int
+    taken: int
+
+
+def _limit_of(config: Config) -> int:
+    limit = config.get(_LIMIT_KEY, default=_DEFAULT_LIMIT)
+    return limit if limit >= 0 else _DEFAULT_LIMIT
+
+
+def _why_no_budget(project: Project, config: Config) -> Reason | None:
+    place = config.place(_LIMIT_KEY) if _limit_of(config) == 0 else None
+    if place is None:
+        return None
+    shown = project.display_path(place.path)
+    why = f"{shown} sets {_LIMIT_KEY} to 0, so Codex reads none of the project's instruction files."
+    return Reason(Cause.EXCLUDED, why, f"Raise or remove {_LIMIT_KEY}.", place)
+
+
+def _spend_budget(project: Project, files: Sequence[str], limit: int) -> Graph:
+    shares: list[_Share] = []
+    parts = []
+    for path in files:
+        part, share = _take_share(project, path, limit, tuple(shares))
+        parts.append(part)
+        if share:
+            shares.append(share)
+    budget = Budget("project instructions", sum(share.taken for share in shares), limit, "bytes")
+    return combine([*parts, Graph(budgets=(budget,))])
+
+
+@cached
+def _take_share(project: Project, path: str, limit: int, above: tuple[_Share, ...]) -> tuple[Graph, _Share | None]:
+    """Return what fits of a file after those `above` it, and its share. A blank or unreadable file has none."""
+    remaining = limit - sum(share.taken for share in above)
+    try:
+        size = project.tree.size(path)
+        raw = project.tree.read(path, remaining) if remaining else b""
+    except Unreadable as error:
+        # It may use up the budget, and a read error makes Codex drop every file.
+        return _may_remove_others(unreadable(project, path, Kind.INSTRUCTION, Scope.PROJECT, error)), None
+    text = decode(raw, UTF8)
+    loses_text = size > len(raw) and not _is_blank_from(project, path, len(raw))
+    if not trim(text) and not loses_text:
+        return _blank(project, path, Scope.PROJECT), None
+
+    # What fits of a file may be blank. Codex then drops the file and charges nothing.
+    share = _Share(path, size, len(raw) if trim(text) else 0)
+    node = Node(path, Kind.INSTRUCTION, Scope.PROJECT, State.SENT, _FOUND, Excerpt(text), size=len(raw))
+    if share.taken == size:
+        return with_garbling(project, node, raw), share
+
+    sent = raw[: share.taken]
+    cut_line = 1 + sent.count(b"\n")
+    problem = _limit_problem(project, share, above, limit, cut_line)
+    reason = Reason(Cause.OVER_BUDGET, problem.message, problem.fix, problem.place)
+    if not sent:
+        node = withheld(node, reason)
+    node = node._replace(omissions=(Omission(cut_line, None, reason),), lost_bytes=size - share.taken)
+    graph = with_garbling(project, node, sent, is_cut=True)
+    if loses_text:
+        graph = graph._replace(problems=(*graph.problems, problem))
+    return graph, share
+
+
+def _is_blank_from(project: Project, path: str, offset: int) -> bool:
+    try:
+        return not trim(decode(project.tree.read(path)[offset:], UTF8))
+    except Unreadable:
+        return False
+
+
+def _limit_problem(project: Project, cut: _Share, above: tuple[_Share, ...], limit: int, line: int) -> Problem:
+    shown = project.display_path(cut.path)
+    lost = count(cut.size - cut.taken, "byte")
+    if cut.taken:
+        loss = f"Codex stops reading {shown} at line {line} and loses {lost}."
+    else:
+        loss = f"Codex drops all of {shown} ({lost})."
+
+    budget = f"the {limit:,} bytes that all files from the root down share"
+    users = [f"{project.display_path(share.path)} uses {share.taken:,}" for share in above if share.taken]
+    cause = f"{series(users, most=len(users))} of {budget}." if users else f"The file is larger than {budget}."
+
+    needed = cut.size + sum(share.size for share in above)
+    files = f"these {len(above) + 1} files" if above else "it"
+    fix = f"Cut {count(needed - limit, 'byte')} from {files}, or raise {_LIMIT_KEY} to {needed:,} or more."
+    heaviest = max((*above, cut), key=lambda share: share.taken)
+    shared = _shared_cause(project, heaviest, limit)
+    return Problem(Code.CODEX_INSTRUCTION_LIMIT, Place(cut.path, line), f"{loss} {cause}", fix, shared=shared)
+
+
+def _shared_cause(project: Project, heaviest: _Share, limit: int) -> SharedCause:
+    shown = project.display_path(heaviest.path)
+    message = (
+        f"{shown} has {heaviest.size:,} bytes, and all instruction files from the root down share {limit:,}. "
+        "Codex cuts or drops the text that comes after that."
+    )
+    return SharedCause(Place(heaviest.path), message, f"Shorten {shown}, or raise {_LIMIT_KEY} in .codex/config.toml.")

@@ -4,87 +4,111 @@ import re
 from typing import NamedTuple
 
 from ctxtest.agents.codex.config import Config
-from ctxtest.agents.codex.parts import cannot_read
-from ctxtest.agents.codex.text import trim
+from ctxtest.agents.kit.nodes import cannot_read
 from ctxtest.files import paths
 from ctxtest.files.project import Project, cached
 from ctxtest.files.tree import Unreadable
+from ctxtest.formats.json_file import JsonDialect, read_json
+from ctxtest.formats.rust import trim
+from ctxtest.formats.text import STRICT_UTF8
 from ctxtest.graph import Cause, Gap, Reason
 
-_MANIFESTS = (".codex-plugin/plugin.json", ".claude-plugin/plugin.json", ".cursor-plugin/plugin.json")
+MANIFEST_FILES = (".codex-plugin/plugin.json", ".claude-plugin/plugin.json", ".cursor-plugin/plugin.json")
+_MANIFEST_JSON = JsonDialect(decoding=STRICT_UTF8)
 
 
 class Manifest(NamedTuple):
+    """What a plugin.json says. One that we cannot read has no name, and a gap."""
+
     name: str
     skill_folders: tuple[str, ...] = ()
-    gap: Gap | None = None
+    gaps: tuple[Gap, ...] = ()
 
 
 class Plugin(NamedTuple):
+    """A plugin that config names and that is in Codex's cache."""
+
     manifest: Manifest
-    marketplace: str
+    marketplace_folder: str
     disabled: Reason | None
 
 
 def nearest_manifest(project: Project, real_folder: str) -> Manifest | None:
-    """The search goes past the repository's root, and happens even with plugins turned off."""
-    return next(filter(None, (_manifest(project, folder) for folder in project.machine.upwards(real_folder))), None)
+    """Return the first manifest at or above a folder. The search passes the root, and happens with plugins off too."""
+    for folder in project.machine.upwards(real_folder):
+        manifest = _manifest_in(project, folder)
+        if manifest:
+            return manifest
+    return None
 
 
 @cached
-def _manifest(project: Project, folder: str) -> Manifest | None:
-    path = next(filter(project.tree.is_file, (paths.join(folder, name) for name in _MANIFESTS)), None)
+def _manifest_in(project: Project, folder: str) -> Manifest | None:
+    """Return the manifest of one folder, or None if it has none that Codex accepts."""
+    candidates = (paths.join(folder, name) for name in MANIFEST_FILES)
+    path = next((path for path in candidates if project.tree.is_file(path)), None)
     if path is None:
         return None
-    import json
-
     try:
-        document = json.loads(project.tree.read(path).decode())
-    except Unreadable as error:
-        return Manifest("", gap=Gap(cannot_read(project, path, error), skills=True, removes=True))
-    except (ValueError, RecursionError):
+        file = read_json(project, path, _MANIFEST_JSON)
+    except UnicodeDecodeError:
         return None
-    if document == []:  # serde reads a struct from a list too.
-        document = {}
-    if not isinstance(document, dict) or not isinstance(name := document.get("name", ""), str):
+    if file.unreadable:
+        return Manifest("", gaps=(Gap(cannot_read(project, path, file.unreadable), skills=True, removes=True),))
+    is_empty_list = "".join(file.text.split()) == "[]"  # serde reads a struct from a list too.
+    name = file.values.get("name", "")
+    if (file.fault and not is_empty_list) or not isinstance(name, str):
         return None
-    return Manifest(name if trim(name) else paths.name_of(folder), _skill_folders(folder, document.get("skills")))
+    if not trim(name):
+        name = paths.name_of(folder)
+    return Manifest(name, _skill_folders(project, folder, file.get("skills")))
 
 
-def _skill_folders(plugin: str, written: object) -> tuple[str, ...]:
-    routes = [route for route in (written if isinstance(written, list) else [written]) if isinstance(route, str)]
-    inside = [route for route in routes if route.startswith("./") and route != "./" and ".." not in route.split("/")]
-    return tuple(paths.normalize(paths.join(plugin, route)) for route in inside or ["skills"])
+def _skill_folders(project: Project, plugin: str, written: object) -> tuple[str, ...]:
+    entries = written if isinstance(written, list) else [written]
+    inside = [entry for entry in entries if isinstance(entry, str) and _stays_inside(entry)]
+    return tuple(project.machine.path_from(entry, plugin) for entry in inside or ["skills"])
 
 
-@cached
+def _stays_inside(relative_path: str) -> bool:
+    return relative_path.startswith("./") and relative_path != "./" and ".." not in relative_path.split("/")
+
+
 def installed_plugins(project: Project, config: Config) -> tuple[list[Plugin], tuple[Gap, ...]]:
-    plugins, gaps = [], []
-    for key in sorted(config.get("plugins", default=dict[str, object]())):
+    """Return the newest cached version of each configured plugin, and a gap for each that we cannot read."""
+    plugins = []
+    gaps = []
+    for key in sorted(config.table("plugins")):
         if not re.fullmatch(r"[\w-][\w.-]*+@[\w-]++", key, re.ASCII):
             continue
         name, _, marketplace = key.partition("@")
         folder = paths.join(config.home, f"plugins/cache/{marketplace}/{name}")
         try:
-            versions = [
-                version for version in project.tree.listing(folder) if project.tree.is_folder(f"{folder}/{version}")
-            ]
+            listing = project.tree.listing(folder)
         except Unreadable as error:
             gaps.append(Gap(cannot_read(project, folder, error), skills=True))
             continue
-        if versions and (manifest := _manifest(project, f"{folder}/{max(versions, key=_version_order)}")):
-            gaps += [manifest.gap] if manifest.gap else []
-            plugins.append(Plugin(manifest, paths.parent(folder), _disabled(config, key)))
+        versions = [version for version in listing if project.tree.is_folder(f"{folder}/{version}")]
+        if not versions:
+            continue
+        manifest = _manifest_in(project, f"{folder}/{max(versions, key=_version_order)}")
+        if manifest:
+            gaps += manifest.gaps
+            plugins.append(Plugin(manifest, paths.parent(folder), _why_disabled(config, key)))
     return plugins, tuple(gaps)
 
 
 def _version_order(version: str) -> tuple[bool, list[int], bool, str]:
+    """Return a sort key in which `local` is highest, and a pre-release is below its release."""
     semantic = re.fullmatch(r"(\d+)\.(\d+)\.(\d+)(-[^+]+)?(\+.+)?", version, re.ASCII)
-    numbers = [int(part) for part in semantic.groups()[:3]] if semantic else []
-    return version == "local", numbers, not (semantic and semantic[4]), version
+    if semantic is None:
+        return version == "local", [], True, version
+    numbers = [int(part) for part in semantic.groups()[:3]]
+    is_release = semantic[4] is None
+    return False, numbers, is_release, version
 
 
-def _disabled(config: Config, key: str) -> Reason | None:
+def _why_disabled(config: Config, key: str) -> Reason | None:
     if not config.feature("plugins", default=True):
         place = config.place("features", "plugins")
         return Reason(Cause.EXCLUDED, "Codex's plugins are off.", "Set features.plugins = true.", place)

@@ -3,84 +3,109 @@
 import re
 from collections.abc import Iterator
 
+from ctxtest.agents.kit.adapter import Agent
 from ctxtest.files import paths
 from ctxtest.files.project import Project, cached
 from ctxtest.files.tree import Unreadable
 from ctxtest.findings import Code
+from ctxtest.formats.text import UTF8, read_text
 from ctxtest.graph import Cause, Excerpt, Graph, Kind, Node, Place, Problem, Reason, SharedCause, State
 
 _MENTION = r"(?<![^\s(*_])@([^\s`]++)"
+# A fence may stand in a quote or open a list item. The groups are its marks, and the rest of its line.
 _FENCE = r"[\s>]*+(?:(?:[-*+]|\d++[.)])\s++)?(`{3,}+(?!.*`)|~{3,}+)(.*)"
 _CLOSING_MARKS = ".,;:!?)]*_\"'"
 
 
-def unexpanded_imports(project: Project, nodes: tuple[Node, ...], title: str, fix: str) -> Graph:
+def unexpanded_imports(project: Project, nodes: tuple[Node, ...], agent: Agent, fix: str) -> Graph:
+    """Return a problem and a node for each file that sent instructions name with `@`, unless it arrives anyway."""
     sent = [node for node in nodes if node.state is State.SENT]
     mentions = [
         (node, place, target)
         for node in sent
         if node.kind is Kind.INSTRUCTION and "@" in node.text.text
-        for place, target in _named_files(project, node.path, node.text)
+        for target, place in _named_files(project, node.path, node.text).items()
     ]
     if not mentions:
         return Graph()
-    arriving = {project.tree.resolve(node.path) for node in sent}
-    texts = {node.text.text.strip() for node in sent} | {""}
+
+    sent_files = {project.tree.resolve(node.path) for node in sent}
+    sent_texts = {node.text.text.strip() for node in sent}
     known = {node.path for node in nodes}
     unread: dict[str, Node] = {}
     problems = []
     for node, place, target in mentions:
-        if project.tree.resolve(target) in arriving or _text_of(project, target) in texts:
+        if project.tree.resolve(target) in sent_files or _adds_nothing(project, target, sent_texts):
             continue
-        problems.append(problem := _problem(project, place, target, title, fix))
+        problem = _problem(project, agent, place, target, fix)
+        problems.append(problem)
         if target not in known:
             reason = Reason(Cause.NOT_IMPORTED, problem.message, fix, place)
             unread.setdefault(target, Node(target, Kind.IMPORT, node.scope, State.IGNORED, reason, imported_by=place))
     return Graph(tuple(unread.values()), tuple(problems))
 
 
-def _problem(project: Project, place: Place, target: str, title: str, fix: str) -> Problem:
-    shown, named = project.display_path(place.path), project.display_path(target)
-    message = f"{shown} names {named} with @, but {title} has no imports, so that file is not sent."
-    headline = f"{shown} names files with @, but {title} has no imports, so they are not sent."
-    shared = SharedCause(Place(place.path), headline, fix)
+def _problem(project: Project, agent: Agent, place: Place, target: str, fix: str) -> Problem:
+    holder = project.display_path(place.path)
+    named = project.display_path(target)
+    message = f"{holder} names {named} with @, but {agent.title} has no imports, so that file is not sent."
+    for_several = f"{holder} names files with @, but {agent.title} has no imports, so they are not sent."
+    shared = SharedCause(Place(place.path), for_several, fix)
     return Problem(Code.UNEXPANDED_IMPORT, place, message, fix, shared=shared, subject=named)
 
 
-@cached
-def _text_of(project: Project, path: str) -> str | None:
+def _adds_nothing(project: Project, path: str, sent_texts: set[str]) -> bool:
+    """Return whether a file is blank, or a copy of one that is sent."""
     try:
-        return project.tree.read(path).decode(errors="replace").strip()
+        text = read_text(project, path, UTF8).strip()
     except Unreadable:
-        return None
+        return False
+    return not text or text in sent_texts
 
 
 @cached
-def _named_files(project: Project, path: str, excerpt: Excerpt) -> list[tuple[Place, str]]:
-    folders = dict.fromkeys((paths.parent(path), paths.parent(project.tree.resolve(path))))
+def _named_files(project: Project, path: str, excerpt: Excerpt) -> dict[str, Place]:
+    """Return the existing files that the text names with `@`, each with its first mention."""
+    # The author of a linked file may count from the link or from its target.
+    folders = (paths.parent(path), paths.parent(project.tree.resolve(path)))
     found: dict[str, Place] = {}
-    for index, line in _prose(excerpt.text):
+    for index, line in _prose_lines(excerpt.text):
         for written in re.findall(_MENTION, line):
-            names = dict.fromkeys((written, written.partition("#")[0].rstrip(_CLOSING_MARKS)))
-            spellings = (paths.join(folder, project.machine.expand_home(name)) for name in names for folder in folders)
-            if target := next(filter(project.tree.is_file, map(paths.normalize, spellings)), None):
+            target = _named_file(project, written, folders)
+            if target:
                 found.setdefault(target, Place(path, excerpt.line_at(0) + index))
-    return [(place, target) for target, place in found.items()]
+    return found
 
 
-def _prose(text: str) -> Iterator[tuple[int, str]]:
-    """The lines with an `@` that are outside code blocks and comments, less their code spans."""
-    fence, in_comment, in_indented_code, after_blank = "", False, False, True
+def _named_file(project: Project, written: str, folders: tuple[str, ...]) -> str | None:
+    """Return the file that a word names, as it is or without an anchor and closing punctuation."""
+    bare = written.partition("#")[0].rstrip(_CLOSING_MARKS)
+    for name in dict.fromkeys((written, bare)):
+        for folder in dict.fromkeys(folders):
+            path = project.machine.path_from(name, folder)
+            if project.tree.is_file(path):
+                return path
+    return None
+
+
+def _prose_lines(text: str) -> Iterator[tuple[int, str]]:
+    """Yield the index and the text of each line with an `@` outside code blocks and comments, without code spans."""
+    open_fence = ""
+    in_comment = False
+    in_indented_code = False
+    after_blank = True
     for index, line in enumerate(text.split("\n")):
-        marker = re.match(_FENCE, line) if "```" in line or "~~~" in line else None
+        fence = re.match(_FENCE, line) if "```" in line or "~~~" in line else None
         is_indented = line.startswith(("    ", "\t")) and not line.lstrip().startswith(("- ", "* "))
         in_indented_code = is_indented and (after_blank or in_indented_code)
         after_blank = not line.strip()
-        if fence:
-            fence = "" if marker and marker[1].startswith(fence) and not marker[2].strip() else fence
+        if open_fence:
+            if fence and fence[1].startswith(open_fence) and not fence[2].strip():
+                open_fence = ""
         elif in_comment or line.lstrip().startswith("<!--"):
             in_comment = "-->" not in line
-        elif marker:
-            fence = marker[1]
+        elif fence:
+            open_fence = fence[1]
         elif "@" in line and not in_indented_code:
-            yield index, "`".join(re.split("`+", line)[::2])
+            outside_spans = re.split("`+", line)[::2]
+            yield index, "`".join(outside_spans)

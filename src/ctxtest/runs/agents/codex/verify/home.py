@@ -5,8 +5,8 @@ import json
 import os
 
 from ctxtest.agents.codex.config import Config
-from ctxtest.agents.codex.toml_file import Table
 from ctxtest.files import paths
+from ctxtest.formats.toml_file import Table
 from ctxtest.runs.agents.codex.verify.toml_values import inline
 from ctxtest.runs.agents.recipe import Stage
 

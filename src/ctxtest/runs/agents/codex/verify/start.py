@@ -2,10 +2,9 @@
 
 from collections.abc import Collection, Iterator
 
-from ctxtest.agents.codex import roots
-from ctxtest.agents.codex.config import Config, codex_home, load_config, project_layer
-from ctxtest.agents.codex.toml_file import Table, TomlFile
+from ctxtest.agents.codex.config import Config, base_config, config_folders, project_layer
 from ctxtest.files import paths
+from ctxtest.formats.toml_file import Table, TomlFile
 from ctxtest.graph import Place
 from ctxtest.runs.agents.codex.verify.home import CONTEXT_FEATURES, CONTEXT_KEYS, HOME, fill_home
 from ctxtest.runs.agents.codex.verify.toml_values import inline
@@ -15,9 +14,9 @@ _FLAGS = ("--ephemeral", "--skip-git-repo-check", "--disable=hooks", "--disable=
 
 
 def prepare(stage: Stage) -> Start:
-    config = load_config(stage.project, codex_home(stage.project, stage.cwd))
+    config = base_config(stage.project, stage.cwd)
     outside = [config.system.file, *_project_files(stage, config)]
-    managed = config.layers[-1].file
+    managed = config.managed.file
     for file in (*outside, config.user.file, managed, config.requirements):
         if file.fault or file.unreadable:
             raise stage.refusal(Place(file.path, file.fault_line), "it cannot be read, so what it runs is unknown")
@@ -32,7 +31,7 @@ def prepare(stage: Stage) -> Start:
 def _project_files(stage: Stage, config: Config) -> Iterator[TomlFile]:
     """Trusted or not: a guard should not rest on the prediction that is being tested."""
     project = stage.project
-    for folder in roots.chain(project, stage.cwd, config.markers, for_config=True):
+    for folder in config_folders(project, stage.cwd, config.markers):
         path = paths.join(folder, ".codex")
         if project.tree.resolve(path) == project.tree.resolve(config.home):
             raise stage.refusal(Place(path), "Codex would take your own config for the project's, and obey it")

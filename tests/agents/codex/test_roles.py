@@ -13,7 +13,7 @@ def test_a_voided_role_is_reported_at_the_key_that_voids_it(line, key, tmp_path)
     workspace = Workspace(tmp_path).write({".codex/agents/r.toml": f"{ROLE}{line}\n"})
     workspace.write({"../home/.codex/config.toml": '[projects."{root}/repo"]\ntrust_level = "trusted"\n'})
 
-    (finding,) = workspace.findings("--target", "codex", code="ignored-setting")
+    (finding,) = workspace.findings("--target", "codex", code="skipped-skill")
 
     assert (finding["path"], finding["line"]) == (".codex/agents/r.toml", 4)
     assert key in finding["message"]
