@@ -1,5 +1,6 @@
 import pytest
 
+from ctxtest.agents.codex.adapter import discover
 from tests.support.workspace import Workspace
 
 ROLE = 'name = "r"\ndescription = "d"\ndeveloper_instructions = "x"\n'
@@ -17,3 +18,9 @@ def test_a_voided_role_is_reported_at_the_key_that_voids_it(line, key, tmp_path)
 
     assert (finding["path"], finding["line"]) == (".codex/agents/r.toml", 4)
     assert key in finding["message"]
+
+
+def test_voided_roles_in_one_config_are_told_apart(start):
+    problems = discover(start({"home/.codex/config.toml": "[agents.a]\n[agents.b]\n"})).problems
+    assert [problem.subject for problem in problems] == ["a", "b"]
+    assert "skips the role a in" in problems[0].message

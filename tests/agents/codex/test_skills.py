@@ -35,16 +35,17 @@ def test_policies(start, policy, state, codes):
 
 
 @pytest.mark.parametrize(
-    ("route", "text", "fault"),
+    ("folder", "text", "fault"),
     [
         ("a", "\ufeff" + SKILL, "byte order mark"),
         ("a", "---\nname: a\n---\n", "no description"),
         ("a", '---\ndescription: "Use" it\n---\n', "not valid YAML"),
+        ("a", "---\ndescription: x\n: y\n---\n", "no key before it"),
         ("1/2/3/4/5/6/7", SKILL, "more than 6 folders"),
     ],
 )
-def test_a_skipped_skill_names_its_fault(start, route, text, fault):
-    (problem,) = discover(start({f"{ROOT}/{route}/SKILL.md": text})).problems
+def test_a_skipped_skill_names_its_fault(start, folder, text, fault):
+    (problem,) = discover(start({f"{ROOT}/{folder}/SKILL.md": text})).problems
     assert (problem.code, problem.harmless) == (Code.SKIPPED_SKILL, False)
     assert fault in problem.message
 
@@ -54,7 +55,7 @@ def test_a_template_inside_a_skill_is_no_warning(start):
     assert problem.harmless
 
 
-def test_a_second_route_loses_nothing(start):
+def test_a_second_path_loses_nothing(start):
     links = {f"{ROOT}/b/SKILL.md": "../a/SKILL.md", f"{ROOT}/self": ".", f"{ROOT}/gone": "nowhere"}
     graph = discover(start({f"{ROOT}/a/SKILL.md": SKILL}, symlinks=links))
     assert [node.reason.cause for node in graph.nodes] == [Cause.DISCOVERED, Cause.DANGLING_LINK, Cause.DUPLICATE]

@@ -3,7 +3,7 @@ import json
 import pytest
 import tomli
 
-from ctxtest.runs.agents.codex.verify.toml_values import inline
+from ctxtest.runs.agents.codex.verify import inline
 from tests.runs.verify.guards import DECOY, check_guard, check_refusal, fire
 from tests.support.sandbox import Sandbox
 from tests.support.workspace import skill

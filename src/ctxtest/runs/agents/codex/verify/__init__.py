@@ -1,9 +1,0 @@
-"""Codex, with a home of its own that holds only what decides context."""
-
-from ctxtest.runs.agents.codex.verify.request import expect, extract, is_main
-from ctxtest.runs.agents.codex.verify.start import prepare
-
-__all__ = ["MUST_BE_TRUSTED", "PROGRAM", "expect", "extract", "is_main", "prepare"]
-
-PROGRAM = "codex"
-MUST_BE_TRUSTED = False
