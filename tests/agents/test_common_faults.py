@@ -131,7 +131,7 @@ def test_an_inner_repository_hides_the_outer_instructions(workspace, agent):
 @every_skills_folder
 def test_a_skill_file_in_lower_case(workspace, agent, folder):
     workspace.write({f"{folder}/x/skill.md": skill("x")})
-    assert faults(workspace, agent) == [("misplaced-file", "warning", f"{folder}/x/skill.md")]
+    assert faults(workspace, agent) == [("skipped-skill", "warning", f"{folder}/x/skill.md")]
 
 
 @every_skills_folder

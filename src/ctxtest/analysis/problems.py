@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from ctxtest.agents import AGENTS, adapter_for
+from ctxtest.agents.kit.near_misses import near_miss_problem
 from ctxtest.discovery.comparing import INSTRUCTION_KINDS, Delivery, content_lines
 from ctxtest.discovery.folders import DEPENDENCY_FOLDERS, at_or_below
 from ctxtest.discovery.scenarios import Scenario
@@ -162,8 +163,7 @@ def stray_problems(
             for agent, adapter in adapters:
                 reason = adapter.near_miss(project, path)
                 if reason and project.tree.resolve(path) not in read and not project.inventory.is_ignored(path):
-                    fix = reason.fix or "Move or rename it."
-                    yield agent, Problem(Code.MISPLACED_FILE, Place(path), reason.why, fix)
+                    yield agent, near_miss_problem(path, reason)
 
 
 def broken_folder_links(project: Project, folder: str, agent: str) -> Iterator[Problem]:

@@ -32,7 +32,7 @@ def warnings(graph):
     ("path", "text", "code", "line"),
     [
         (f"{SKILLS}/ops/a/SKILL.md", skill(), Code.SKIPPED_SKILL, None),
-        (f"{SKILLS}/a/skill.md", skill(), Code.MISPLACED_FILE, None),
+        (f"{SKILLS}/a/skill.md", skill(), Code.SKIPPED_SKILL, None),
         (f"{SKILLS}/a.md", skill(), Code.SKIPPED_SKILL, None),
         (A, {"repeat": "a", "times": 1_000_001}, Code.SKIPPED_SKILL, None),
         (A, skill("name: a\ndescription: 'It isn't'"), Code.SKIPPED_SKILL, 3),

@@ -20,7 +20,7 @@ from ctxtest.agents.claude.extension_files import (
     read_extension_file,
 )
 from ctxtest.agents.claude.path_patterns import PathPatterns, read_paths
-from ctxtest.agents.kit.near_misses import misplaced
+from ctxtest.agents.kit.near_misses import misplaced, near_miss_problem
 from ctxtest.agents.kit.nodes import already_has, cannot_read, combine, ignored, leads_nowhere
 from ctxtest.agents.kit.skills import SKILL_FILE
 from ctxtest.agents.kit.walk import WalkRules, by_path_parts, walk
@@ -28,9 +28,8 @@ from ctxtest.files import paths
 from ctxtest.files.project import Project, cached
 from ctxtest.files.store import Entry
 from ctxtest.files.tree import Unreadable
-from ctxtest.findings import Code
 from ctxtest.formats.javascript import WHITESPACE, locale_order, utf16_length, utf16_prefix
-from ctxtest.graph import Cause, Excerpt, Gap, Graph, Kind, Node, Place, Problem, Reason, Scope, SharedCause, State
+from ctxtest.graph import Cause, Excerpt, Gap, Graph, Kind, Node, Place, Reason, Scope, SharedCause, State
 
 _MAX_FALLBACK_LENGTH = 100
 _MAX_WHEN_TO_USE_ITEMS = 1000
@@ -282,7 +281,7 @@ def _wrong_case(project: Project, origin: SkillOrigin, path: str) -> FoundSkills
     reason = misplaced(project, AGENT, path, paths.join(folder, SKILL_FILE))
     if reason is None:
         return FoundSkills()
-    problem = Problem(Code.MISPLACED_FILE, Place(path), reason.why, reason.fix or "")
+    problem = near_miss_problem(path, reason)
     graph = ignored(path, Kind.SKILL, origin.scope, reason, paths.name_of(folder))
     return FoundSkills(rest=graph._replace(problems=(problem,)))
 

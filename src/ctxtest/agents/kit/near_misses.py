@@ -8,7 +8,8 @@ from ctxtest.agents.kit.adapter import Agent, Launch
 from ctxtest.agents.kit.skills import SKILL_FILE
 from ctxtest.files import paths
 from ctxtest.files.project import Project
-from ctxtest.graph import Cause, Place, Reason
+from ctxtest.findings import Code
+from ctxtest.graph import Cause, Place, Problem, Reason
 from ctxtest.wording import series
 
 _MARKDOWN_WORDS = frozenset({"md", "markdown"})
@@ -30,6 +31,14 @@ def misplaced(project: Project, agent: Agent, path: str, meant: str | None) -> R
     why = f"{agent.title} does not read {project.display_path(path)}. It looks for {shown}."
     fix = f"Merge it into {shown}." if project.tree.exists(meant) else f"Rename it to {shown}."
     return Reason(Cause.MISPLACED, why, fix, Place(path))
+
+
+def near_miss_problem(path: str, reason: Reason) -> Problem:
+    """Return the problem of a near miss. A skill whose file is only in the wrong case counts as a skipped skill."""
+    name = paths.name_of(path)
+    is_wrong_case = name != SKILL_FILE and name.lower() == SKILL_FILE.lower()
+    code = Code.SKIPPED_SKILL if is_wrong_case else Code.MISPLACED_FILE
+    return Problem(code, Place(path), reason.why, reason.fix or "Move or rename it.")
 
 
 def _is_same_file(project: Project, path: str, meant: str) -> bool:
