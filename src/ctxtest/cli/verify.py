@@ -11,6 +11,8 @@ from ctxtest.cli.output import deliver, output_options
 from ctxtest.host import Host
 from ctxtest.render.json_report import render_json
 from ctxtest.render.page import Folding
+from ctxtest.runs.verify.page import verification_page
+from ctxtest.runs.verify.verification import verify
 
 
 def _seconds(context: click.Context, option: click.Parameter, value: float) -> float:
@@ -34,10 +36,6 @@ def command(host: Host, /, **options: Any) -> int:
     Each installed agent is started against a local recorder, with no key and no model call. Exit codes: 0, they agree;
     1, they do not; 2, no target is installed, or one was refused or could not be recorded.
     """
-    # `--help` imports every command, and should not pay for an HTTP server.
-    from ctxtest.runs.verify.page import verification_page
-    from ctxtest.runs.verify.verification import verify
-
     resolved = resolve_request(request_from(options), host)
     verification = verify(resolved, options["timeout"])
     folding = Folding(options["unfolded"])
