@@ -2,16 +2,13 @@
 
 import contextlib
 import os
-import re
 import shutil
 import subprocess
 import time
 from collections.abc import Iterator, Mapping, Sequence
-from itertools import pairwise
 from typing import NamedTuple
 
 from ctxtest.errors import ContextTestError
-from ctxtest.runs.agents.opencode.subagents import add_subagent_usage
 from ctxtest.runs.agents.transcript_formats import open_transcript
 from ctxtest.runs.evaluation.launcher import Launcher, RunError, filled, mentions
 from ctxtest.runs.events import Transcript
@@ -20,8 +17,7 @@ from ctxtest.runs.spec.model import AgentCommand
 
 TRANSCRIPT = "transcript.jsonl"
 _CHUNK = 1 << 20
-_MAX_EXPORT_SECONDS = 60
-_OPENCODE_PROGRAM = r"opencode(-ai)?(@\S+|\.exe|\.cmd)?"
+_MAX_ASK_SECONDS = 60
 
 
 class Turn(NamedTuple):
@@ -59,19 +55,14 @@ class Conversation:
             if self.has_timed_out:
                 return
 
-    def add_opencode_subagent_usage(self) -> None:
-        """Add what the subagents cost to the transcript, since OpenCode's output leaves it out."""
-        program = filled(_opencode_program(self._agent.command), self._values)
-
-        def export(session: str) -> bytes:
-            with open(self._log("export"), "w+b") as output, contextlib.suppress(RunError):
-                deadline = time.monotonic() + _MAX_EXPORT_SECONDS
-                self._launcher.run([*program, "export", session], deadline, output, subprocess.DEVNULL)
-                output.seek(0)
-                return output.read()
-            return b""
-
-        add_subagent_usage(self.transcript_path, export)
+    def ask(self, command: Sequence[str]) -> bytes:
+        """Return what a short command prints when it runs as the agent does, or nothing if it cannot start."""
+        with open(self._log("answer"), "w+b") as output, contextlib.suppress(RunError):
+            deadline = time.monotonic() + _MAX_ASK_SECONDS
+            self._launcher.run(filled(command, self._values), deadline, output, subprocess.DEVNULL)
+            output.seek(0)
+            return output.read()
+        return b""
 
     def _take_turn(self, command: Sequence[str], prompt: str, timeout: float) -> int | None:
         prompt_file = self._log(f"prompt-{len(self.turns)}.txt")
@@ -117,14 +108,6 @@ def read_through(path: str) -> Transcript | None:
             pass
         return transcript
     return None
-
-
-def _opencode_program(command: Sequence[str]) -> Sequence[str]:
-    """Return the words that start OpenCode, such as `npx opencode-ai`. A wrapper would start a paid run instead."""
-    for index, (word, following) in enumerate(pairwise(command)):
-        if following == "run" and re.fullmatch(_OPENCODE_PROGRAM, os.path.basename(word)):
-            return command[: index + 1]
-    return ["opencode"]
 
 
 def _add(piece: str, whole: str) -> None:

@@ -9,24 +9,21 @@ from typing import NamedTuple
 from ctxtest.discovery.scenarios import Scenario, StartConditions, open_scenario
 from ctxtest.files import paths
 from ctxtest.files.machine import Machine
-from ctxtest.files.project import open_project
-from ctxtest.files.store import DiskStore
 from ctxtest.graph import Kind, Node, State
 from ctxtest.host import with_slashes
+from ctxtest.runs.agents.experiments import (
+    AGENT_OF_FORMAT,
+    changes_loading,
+    is_instruction_file,
+)
 from ctxtest.runs.checking.model import Check
 from ctxtest.runs.evaluation.conversation import Conversation
 from ctxtest.runs.events import MAIN, Blind, Blindness, Event, EventKind, PathUse, Transcript
 from ctxtest.runs.records import PROMPT
 from ctxtest.runs.spec.model import AgentCommand
+from ctxtest.runs.workspaces.discoveries import MAY_LOAD, project_for
 
-_ADAPTERS = {"claude-stream": "claude", "codex-stream": "codex", "codex-rollout": "codex", "opencode": "opencode"}
-_MAY_LOAD = (State.SENT, State.CONDITIONAL, State.MANUAL, State.UNREADABLE)
 _INVOKED = (Kind.SKILL, Kind.SUBAGENT)
-# The linter does not read the command line.
-_CHANGES_LOADING = (
-    r"(?<![\w-])(--(bare|safe-mode|settings|setting-sources|add-dir|plugin-dir|worktree|cd|dir|profile|attach"
-    r"|ignore-user-config)|-C)(?![\w-])|project_doc|project_root_markers|trust_level|instructions_file"
-)
 
 
 class Forecast(NamedTuple):
@@ -41,15 +38,13 @@ class Forecast(NamedTuple):
 
 
 def forecasts(cwd: str, machine: Machine, agent: AgentCommand, checks: Sequence[Check]) -> dict[str, Forecast]:
-    """By the format of the transcript, which is the one sure sign of the agent behind a command."""
-    if not any(map(_asks_about_reads, checks)) or re.search(_CHANGES_LOADING, " ".join(agent.command)):
+    """Return what each agent would load in `cwd`, by its id. It is empty if no check needs it, or we cannot know."""
+    if not any(map(_asks_about_reads, checks)) or changes_loading(agent.command):
         return {}
-    added = dict(agent.env)
-    project = open_project(
-        cwd, machine._replace(env={**machine.env, **added}, home=added.get("HOME", machine.home)), DiskStore()
-    )
-    found = {name: _forecast(open_scenario(project, name, StartConditions(cwd))) for name in set(_ADAPTERS.values())}
-    return {format: found[name] for format, name in _ADAPTERS.items()}
+    project = project_for(agent, cwd, machine)
+    return {
+        name: _forecast(open_scenario(project, name, StartConditions(cwd))) for name in set(AGENT_OF_FORMAT.values())
+    }
 
 
 def _asks_about_reads(check: Check) -> bool:
@@ -66,7 +61,7 @@ def _forecast(scenario: Scenario) -> Forecast:
 
 
 def _may_load(node: Node) -> bool:
-    return node.state in _MAY_LOAD and not node.is_mention
+    return node.state in MAY_LOAD and not node.is_mention
 
 
 def _is_sent_whole(node: Node) -> bool:
@@ -81,7 +76,6 @@ def _with_targets(files: Iterable[str]) -> tuple[str, ...]:
 
 _NAMED_SKILL = r"(?<![\w/])[/$][\w:.-]*\w(?![\w/])|^--agent(=|$)"
 _ATTACHED_FILE = r'(?<!\w)@(?:"([^"]+)"|([^\s#]*\w))'
-_INSTRUCTION_FILE = r"(^|/)((CLAUDE|AGENTS)(\.\w+)?|\.claude/rules/.+)\.md$"
 _ABOUT_FILES = {Blind.INSTRUCTION_PATHS, Blind.AGENTS_MD}
 
 
@@ -139,7 +133,7 @@ def _survey(own: Transcript) -> tuple[bool, bool, list[str]]:
     for event in own.events():
         shows_prompts |= event.kind is EventKind.USER and event.agent == MAIN and not event.is_answer
         has_subagents |= event.subagent is not None or event.agent != MAIN
-        written.update(use.path for use in event.writes if re.search(_INSTRUCTION_FILE, use.path))
+        written.update(use.path for use in event.writes if is_instruction_file(use.path))
     return shows_prompts, has_subagents, sorted(written)
 
 

@@ -14,6 +14,7 @@ from typing import Any, NamedTuple
 from ctxtest.errors import ContextTestError
 from ctxtest.files.machine import Machine
 from ctxtest.host import with_slashes
+from ctxtest.runs.agents.experiments import AGENT_OF_FORMAT, EXPERIMENT_RULES
 from ctxtest.runs.checking.model import Check, Verdict
 from ctxtest.runs.checking.running import run_checks
 from ctxtest.runs.evaluation.conversation import TRANSCRIPT, Conversation, read_through
@@ -114,10 +115,12 @@ class Trial:
         self._row = self._row._replace(seconds=round(conversation.seconds, 3))
         if (own := read_through(conversation.transcript_path)) is None:
             return None
-        if own.format == "opencode" and any(each.what is Blind.SUBAGENT_STEPS for each in own.blindness):
-            conversation.add_opencode_subagent_usage()
+        agent = AGENT_OF_FORMAT.get(own.format, "")
+        add_usage = EXPERIMENT_RULES[agent].add_subagent_usage if agent else None
+        if add_usage and any(each.what is Blind.SUBAGENT_STEPS for each in own.blindness):
+            add_usage(conversation.transcript_path, self._task.agent.command, conversation.ask)
             own = read_through(conversation.transcript_path) or own
-        transcript = Observed(own, conversation, self._cwd, predicted.get(own.format))
+        transcript = Observed(own, conversation, self._cwd, predicted.get(agent))
         calls = write_events(transcript, self._log(EVENTS), self._log(_MASKED_EVENTS), self._masker)
         self._row = self._row._replace(
             tokens=transcript.usage.tokens,

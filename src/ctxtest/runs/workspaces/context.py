@@ -11,18 +11,13 @@ from ctxtest.discovery.scenarios import Scenario, StartConditions, under_each_an
 from ctxtest.files import paths
 from ctxtest.files.project import Project
 from ctxtest.files.tree import Unreadable
-from ctxtest.graph import Cause, Graph, Kind, Node
+from ctxtest.graph import Graph, Kind
+from ctxtest.runs.agents.experiments import EXPERIMENT_RULES
 from ctxtest.runs.workspaces.layout import folders_above, is_under, under
 
-OPENCODE_BUILT_IN_AGENTS = ("build", "plan", "general", "explore", "compaction", "title", "summary")
 _GUIDING_KINDS = (Kind.INSTRUCTION, Kind.RULE, Kind.SKILL)
 _GUIDING_FOLDERS = ("instructions", "rules", "skills", "commands")
 _PERSONA_KINDS = (Kind.SUBAGENT, Kind.OUTPUT_STYLE)
-# Gemini CLI lists these subagents, and its graph has no nodes for them.
-_GEMINI_SUBAGENTS = ".gemini/agents"
-# Either can set GEMINI_SYSTEM_MD, which replaces the system prompt with a file of the project.
-_GEMINI_ENV_FILES = (".gemini/.env", ".env")
-_OPENCODE_AGENT_FILE = r"/\.opencode/(?:agent|mode)s?/(.+)\.md$"
 _MARKDOWN_LINK = r"(?:\]\(|\]:[ \t]*)(?:<([^<>\n#]{1,500})|([^\s()<>#]{1,500}))"
 _MAX_LINK_HOPS = 40
 
@@ -98,8 +93,9 @@ def _configs(project: Project, relative_paths: Collection[str], by_agent: Mappin
         for graph in graphs:
             found |= {(path, agent) for path in graph.configs}
             found |= {(runtime.place.path, agent) for runtime in graph.runtimes}
-    found |= {(path, "opencode") for path in _opencode_main_agents(by_agent["opencode"])}
-    found |= {(paths.join(folder, name), "gemini") for folder, name in _named(project, _GEMINI_ENV_FILES)}
+    found |= _config_nodes(by_agent)
+    for agent, rules in EXPERIMENT_RULES.items():
+        found |= {(paths.join(folder, name), agent) for folder, name in _named(project, rules.config_files)}
     return {
         Config(relative, paths.name_of(path), agent)
         for path, agent in found
@@ -108,28 +104,24 @@ def _configs(project: Project, relative_paths: Collection[str], by_agent: Mappin
     }
 
 
-def _opencode_main_agents(graphs: Sequence[Graph]) -> set[str]:
-    """Return the Markdown files of agents that are more than a subagent of the project. They hold permissions too."""
-
-    def is_main(node: Node) -> bool:
-        name = re.search(_OPENCODE_AGENT_FILE, node.path)
-        if name is None:
-            return False
-        if node.kind is Kind.SUBAGENT:
-            return node.reason.cause is Cause.MANUAL_ONLY or name[1] in OPENCODE_BUILT_IN_AGENTS
-        return node.kind is Kind.CONFIG_TEXT
-
-    return {node.path for graph in graphs for node in graph.nodes if is_main(node)}
+def _config_nodes(by_agent: Mapping[str, Sequence[Graph]]) -> set[tuple[str, str]]:
+    """Return the path and the agent of each node whose file holds permissions as well as context."""
+    found = set()
+    for agent, rules in EXPERIMENT_RULES.items():
+        if rules.is_config_node:
+            nodes = (node for graph in by_agent[agent] for node in graph.nodes)
+            found |= {(node.path, agent) for node in nodes if rules.is_config_node(node)}
+    return found
 
 
 def _personas(project: Project, relative_paths: Collection[str], by_agent: Mapping[str, Sequence[Graph]]) -> set[str]:
     graphs = [graph for own_graphs in by_agent.values() for graph in own_graphs]
     configs = {path for graph in graphs for path in graph.configs}
     found = {node.path for graph in graphs for node in graph.nodes if node.kind in _PERSONA_KINDS}
-    found |= {paths.join(folder, name) for folder, name in _named(project, [_GEMINI_SUBAGENTS])}
-    return under(
-        relative_paths, _relative_paths(project, found - configs - _opencode_main_agents(by_agent["opencode"]))
-    )
+    for rules in EXPERIMENT_RULES.values():
+        found |= {paths.join(folder, name) for folder, name in _named(project, rules.subagent_folders)}
+    configs |= {path for path, _ in _config_nodes(by_agent)}
+    return under(relative_paths, _relative_paths(project, found - configs))
 
 
 def _named(project: Project, names: Collection[str]) -> Iterator[tuple[str, str]]:

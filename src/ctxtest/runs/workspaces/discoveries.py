@@ -1,10 +1,9 @@
 """What each agent would find in each variant's workspace, on a headless run."""
 
-import os
 from collections.abc import Hashable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
-from ctxtest.agents import AGENTS, DEFAULT_TARGETS
+from ctxtest.agents import AGENTS
 from ctxtest.discovery.folders import walk_whole
 from ctxtest.discovery.scenarios import Scenario, StartConditions, open_scenario
 from ctxtest.discovery.view import is_projects
@@ -15,12 +14,13 @@ from ctxtest.files.store import DiskStore
 from ctxtest.files.tree import Unreadable
 from ctxtest.graph import Graph, Kind, Node, Reason, State
 from ctxtest.host import with_slashes
+from ctxtest.runs.agents.experiments import likely_agents
 from ctxtest.runs.records import Discovery
 from ctxtest.runs.spec.model import AgentCommand
 from ctxtest.runs.workspaces.context import graphs_in
 from ctxtest.wording import series
 
-_MAY_LOAD = (State.SENT, State.CONDITIONAL, State.MANUAL, State.UNREADABLE)
+MAY_LOAD = (State.SENT, State.CONDITIONAL, State.MANUAL, State.UNREADABLE)
 _LISTED = (Kind.SKILL, Kind.SUBAGENT)
 
 
@@ -51,25 +51,22 @@ class Lint(NamedTuple):
     skills: frozenset[str]
 
 
-def adapters_of(agent: AgentCommand) -> tuple[str, ...]:
-    program = os.path.splitext(os.path.basename(agent.command[0]))[0] if agent.command else ""
-    return next(((name,) for name in (agent.name.lower(), program.lower()) if name in AGENTS), DEFAULT_TARGETS)
-
-
 def lint_workspace(cwd: str, machine: Machine, agents: Sequence[AgentCommand]) -> Lint:
     cwd, sights = with_slashes(cwd), {}
     plain = open_project(cwd, machine, DiskStore())
     everyones = [open_scenario(plain, name, StartConditions(cwd)) for name in AGENTS]
     for agent in agents:
-        project = _project_of(agent, cwd, machine) if agent.env else plain
-        scenarios = [open_scenario(project, name, StartConditions(cwd)) for name in adapters_of(agent)]
+        project = project_for(agent, cwd, machine) if agent.env else plain
+        scenarios = [
+            open_scenario(project, name, StartConditions(cwd)) for name in likely_agents(agent.name, agent.command)
+        ]
         sights[agent.name] = _sight(agent.name, project, scenarios)
         everyones += scenarios
     skills = (node for scenario in everyones for node in _reachable(scenario) if node.kind is Kind.SKILL)
     return Lint(sights, frozenset(name for node in skills for name in (node.name, *node.aliases) if name))
 
 
-def _project_of(agent: AgentCommand, cwd: str, machine: Machine) -> Project:
+def project_for(agent: AgentCommand, cwd: str, machine: Machine) -> Project:
     added = dict(agent.env)
     own = machine._replace(env={**machine.env, **added}, home=added.get("HOME", machine.home))
     return open_project(cwd, own, DiskStore())
@@ -79,8 +76,8 @@ def leftover_warnings(variant: str, cwd: str, machine: Machine, agents: Sequence
     """Return warnings that name all that could still give context, in a workspace that should hold none."""
     cwd = with_slashes(cwd)
     for agent in agents:
-        project = _project_of(agent, cwd, machine)
-        graphs = [graph for name in adapters_of(agent) for graph in graphs_in(project, name, cwd)]
+        project = project_for(agent, cwd, machine)
+        graphs = [graph for name in likely_agents(agent.name, agent.command) for graph in graphs_in(project, name, cwd)]
         files = sorted({path for graph in graphs for path in _leftover_files(project, graph)})
         if files:
             yield (
@@ -106,12 +103,12 @@ def _leftover_files(project: Project, graph: Graph) -> Iterator[str]:
     """Return the project's files that the agent could load, and those outside that the project makes it load."""
     for node in graph.nodes:
         is_chosen_here = node.reason.place is not None and paths.is_inside(node.reason.place.path, project.root)
-        if node.state in _MAY_LOAD and (is_chosen_here or paths.is_inside(node.path, project.root)):
+        if node.state in MAY_LOAD and (is_chosen_here or paths.is_inside(node.path, project.root)):
             yield project.display_path(node.path)
 
 
 def _reachable(scenario: Scenario) -> list[Node]:
-    return [node for node in (*scenario.graph.nodes, *scenario.later().nodes) if node.state in _MAY_LOAD]
+    return [node for node in (*scenario.graph.nodes, *scenario.later().nodes) if node.state in MAY_LOAD]
 
 
 def _sight(agent: str, project: Project, scenarios: Sequence[Scenario]) -> _Sight:

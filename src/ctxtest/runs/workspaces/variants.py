@@ -3,11 +3,9 @@
 import copy
 import json
 import os
-import re
 from collections import defaultdict
-from collections.abc import Callable, Collection
+from collections.abc import Collection
 from contextlib import closing
-from typing import Any
 
 from ctxtest.contract.patterns import PathPattern, matches_name
 from ctxtest.errors import ContextTestError
@@ -16,8 +14,13 @@ from ctxtest.files.git import BlobReader, Git
 from ctxtest.files.jsonc import parse_jsonc
 from ctxtest.files.project import Project
 from ctxtest.host import with_slashes
+from ctxtest.runs.agents.experiment_rules import Settings, drop_entries
+from ctxtest.runs.agents.experiments import (
+    EXPERIMENT_RULES,
+    GUARD_EVENTS,
+)
 from ctxtest.runs.spec.model import Copy, Spec
-from ctxtest.runs.workspaces.context import OPENCODE_BUILT_IN_AGENTS, Context, is_document
+from ctxtest.runs.workspaces.context import Context, is_document
 from ctxtest.runs.workspaces.layout import (
     FILE,
     LINK,
@@ -110,21 +113,6 @@ def _ignored(project: Project, source: str, target: str, files: Layout) -> set[s
     return {relative for relative, path in origins.items() if project.inventory.is_ignored(path)}
 
 
-Settings = dict[str, Any]
-
-# These hooks can refuse a tool call. They are permissions, and a run without them could do harm.
-_GUARDING_EVENTS = ("pretooluse", "permissionrequest", "beforetool")
-_CODEX_TEXT_KEYS = (
-    "instructions",
-    "developer_instructions",
-    "model_instructions_file",
-    "compact_prompt",
-    "experimental_compact_prompt_file",
-)
-_SYSTEM_PROMPT_VARIABLE = r"(?m)^[ \t]*(?:export[ \t]+)?GEMINI_SYSTEM_MD[ \t]*[=:].*\n?"
-_DESCRIPTION = r"""(?m)^["']?description["']?[ \t]*:.*\n(?:[ \t].*\n|\r?\n)*"""
-
-
 def without_context(name: str, content: bytes, agents: Collection[str]) -> bytes:
     """Return a config file that `agents` read as `name`, without the settings that give them context.
 
@@ -140,10 +128,10 @@ def without_context(name: str, content: bytes, agents: Collection[str]) -> bytes
 
 
 def _stripped(name: str, text: str, agents: Collection[str]) -> str:
-    if paths.name_of(name) == ".env":
-        return re.sub(_SYSTEM_PROMPT_VARIABLE, "", text)
-    if name.endswith(".md"):
-        return _frontmatter_alone(text)
+    for rules in EXPERIMENT_RULES.values():
+        for ending, strip_text in rules.text_strippers.items():
+            if name.endswith(ending):
+                return strip_text(text)
     if name.endswith(".toml"):
         import tomli
         import tomlkit
@@ -154,84 +142,23 @@ def _stripped(name: str, text: str, agents: Collection[str]) -> str:
     return text if settings is None else json.dumps(settings, indent=2, ensure_ascii=False) + "\n"
 
 
-def _frontmatter_alone(text: str) -> str:
-    """Return an OpenCode agent's file with its permissions, but neither its prompt nor its description."""
-    head, closing, _ = text.partition("\n---")
-    if not (text.startswith("---") and closing):
-        return ""
-    return re.sub(_DESCRIPTION, "", head + "\n") + "---\n"
-
-
 def _changed_settings(original: object, agents: Collection[str]) -> Settings | None:
     """Return the settings without their context, or None if they hold none."""
     if not isinstance(original, dict):
         return None
     settings = copy.deepcopy(original)
     _strip_hooks(settings)
-    for agent in sorted(_STRIPPERS.keys() & agents):
-        _STRIPPERS[agent](settings)
+    for agent in sorted(EXPERIMENT_RULES.keys() & agents):
+        strip = EXPERIMENT_RULES[agent].strip_settings
+        if strip:
+            strip(settings)
     return None if settings == original else settings
 
 
 def _strip_hooks(settings: Settings) -> None:
     """No static tool can tell which hooks print a guide, so all go that are not guards."""
-    _drop_entries(
+    drop_entries(
         settings,
         "hooks",
-        lambda event, hooks: isinstance(hooks, list) and bool(hooks) and event.lower() not in _GUARDING_EVENTS,
+        lambda event, hooks: isinstance(hooks, list) and bool(hooks) and event.lower() not in GUARD_EVENTS,
     )
-
-
-def _strip_claude(settings: Settings) -> None:
-    _drop_keys(settings, ("outputStyle", "agent"))
-    _strip_enabled_plugins(settings)
-
-
-def _strip_enabled_plugins(settings: Settings) -> None:
-    """An entry that turns a plugin off stays, or `none` would gain the user's plugin."""
-    _drop_entries(settings, "enabledPlugins", lambda _, is_enabled: bool(is_enabled))
-
-
-def _strip_codex(settings: Settings) -> None:
-    _drop_keys(settings, _CODEX_TEXT_KEYS)
-    # Under `agents`, a table is a role, and any other value is a limit.
-    _drop_entries(settings, "agents", lambda _, role: isinstance(role, dict))
-    _drop_entries(settings, "plugins", lambda _, plugin: isinstance(plugin, dict) and plugin.get("enabled", True))
-
-
-def _strip_opencode(settings: Settings) -> None:
-    def is_subagent(name: str, agent: object) -> bool:
-        if name in OPENCODE_BUILT_IN_AGENTS or name == settings.get("default_agent"):
-            return False
-        return isinstance(agent, dict) and agent.get("mode") != "primary"
-
-    _drop_keys(settings, ("instructions", "skills"))
-    for key in ("agent", "agents"):
-        _drop_entries(settings, key, is_subagent)
-    for key in ("agent", "agents", "mode"):
-        for agent in _table(settings, key).values():
-            if isinstance(agent, dict):
-                _drop_keys(agent, ("prompt", "system", "description"))
-
-
-def _table(settings: Settings, key: str) -> Settings:
-    value = settings.get(key)
-    return value if isinstance(value, dict) else {}
-
-
-def _drop_keys(settings: Settings, keys: Collection[str]) -> None:
-    for key in keys:
-        settings.pop(key, None)
-
-
-def _drop_entries(settings: Settings, key: str, is_context: Callable[[str, Any], bool]) -> None:
-    table = _table(settings, key)
-    _drop_keys(table, [name for name, value in table.items() if is_context(name, value)])
-
-
-_STRIPPERS = {
-    "claude": _strip_claude,
-    "codex": _strip_codex,
-    "copilot": _strip_enabled_plugins,
-    "opencode": _strip_opencode,
-}

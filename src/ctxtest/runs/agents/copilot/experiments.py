@@ -1,0 +1,5 @@
+"""What `eval` knows of Copilot CLI."""
+
+from ctxtest.runs.agents.experiment_rules import ExperimentRules, strip_enabled_plugins
+
+RULES = ExperimentRules(guard_events=("pretooluse", "permissionrequest"), strip_settings=strip_enabled_plugins)
