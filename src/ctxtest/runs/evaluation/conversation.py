@@ -9,9 +9,10 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from ctxtest.errors import ContextTestError
+from ctxtest.runs.agents.experiments import is_instruction_file
 from ctxtest.runs.agents.transcript_formats import open_transcript
 from ctxtest.runs.evaluation.launcher import Launcher, RunError, filled, mentions
-from ctxtest.runs.events import Transcript
+from ctxtest.runs.events import MAIN, EventKind, Transcript
 from ctxtest.runs.records import STDERR, STDOUT
 from ctxtest.runs.spec.model import AgentCommand
 
@@ -25,6 +26,16 @@ class Turn(NamedTuple):
     time: float
     lines_before: int
     """How many lines the transcript had when the turn began."""
+
+
+class Survey(NamedTuple):
+    """A transcript that has been read through, so that its totals are known, and what that pass found."""
+
+    transcript: Transcript
+    shows_prompts: bool
+    has_subagents: bool
+    written_instructions: list[str]
+    """The instruction files that the agent wrote."""
 
 
 class Conversation:
@@ -51,7 +62,7 @@ class Conversation:
             self.turns.append(Turn(prompt, time.time(), _lines_in(self.transcript_path) if self.turns else 0))
             code = self._take_turn(command, prompt, timeout - self.seconds)
             self.has_timed_out = code is None
-            self._collect(has_failed_with=code or None, goes_on=len(self.turns) < len(prompts))
+            self._collect(failure_code=code or None, goes_on=len(self.turns) < len(prompts))
             if self.has_timed_out:
                 return
 
@@ -81,33 +92,42 @@ class Conversation:
         self.seconds += time.monotonic() - began
         return code
 
-    def _collect(self, has_failed_with: int | None, goes_on: bool) -> None:
+    def _collect(self, failure_code: int | None, goes_on: bool) -> None:
         written = os.path.join(self._values["output_dir"], TRANSCRIPT)
         latest = written if os.path.isfile(written) else self._log("turn")
-        transcript = read_through(latest) if has_failed_with or goes_on else None
+        survey = read_through(latest) if failure_code or goes_on else None
+        transcript = survey.transcript if survey else None
         has_replied = bool(transcript and transcript.has_reply)
         if transcript and transcript.session:
             self._values["session"] = transcript.session
         if latest == written:
-            has_replied &= _add_written(written, self._log(TRANSCRIPT))
+            has_grown = _add_written(written, self._log(TRANSCRIPT))
+            has_replied = has_replied and has_grown
         _add(self._log("turn"), self._log(STDOUT))
         if transcript and transcript.service_error:
             raise RunError(transcript.service_error)
-        if has_failed_with and not has_replied:
-            raise RunError(f"The agent exited with {has_failed_with}, and the model had not replied.")
+        if failure_code and not has_replied:
+            raise RunError(f"The agent exited with {failure_code}, and the model had not replied.")
 
     def _log(self, name: str) -> str:
         return os.path.join(self._logs, name)
 
 
-def read_through(path: str) -> Transcript | None:
-    """None for output that is no transcript."""
-    with contextlib.suppress(ContextTestError):
+def read_through(path: str) -> Survey | None:
+    """Return what one pass over a transcript shows, or None for output that is no transcript."""
+    shows_prompts = has_subagents = False
+    written: set[str] = set()
+    try:
         transcript = open_transcript(path)
-        for _ in transcript.events():
-            pass
-        return transcript
-    return None
+        for event in transcript.events():
+            if event.kind is EventKind.USER and event.agent == MAIN and not event.is_answer:
+                shows_prompts = True
+            if event.subagent is not None or event.agent != MAIN:
+                has_subagents = True
+            written.update(use.path for use in event.writes if is_instruction_file(use.path))
+    except ContextTestError:
+        return None
+    return Survey(transcript, shows_prompts, has_subagents, sorted(written))
 
 
 def _add(piece: str, whole: str) -> None:
@@ -143,7 +163,7 @@ def _lines_in(path: str) -> int:
     lines, last = 0, b"\n"
     for chunk in _chunks(path):
         lines, last = lines + chunk.count(b"\n"), chunk[-1:]
-    return lines + (last != b"\n")
+    return lines if last == b"\n" else lines + 1
 
 
 def _chunks(path: str) -> Iterator[bytes]:

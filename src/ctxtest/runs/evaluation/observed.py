@@ -14,11 +14,10 @@ from ctxtest.host import with_slashes
 from ctxtest.runs.agents.experiments import (
     AGENT_OF_FORMAT,
     changes_loading,
-    is_instruction_file,
 )
 from ctxtest.runs.checking.model import Check
-from ctxtest.runs.evaluation.conversation import Conversation
-from ctxtest.runs.events import MAIN, Blind, Blindness, Event, EventKind, PathUse, Transcript
+from ctxtest.runs.evaluation.conversation import Conversation, Survey
+from ctxtest.runs.events import MAIN, Blind, Blindness, Event, EventKind, PathUse
 from ctxtest.runs.records import PROMPT
 from ctxtest.runs.spec.model import AgentCommand
 from ctxtest.runs.workspaces.discoveries import MAY_LOAD, project_for
@@ -82,30 +81,40 @@ _ABOUT_FILES = {Blind.INSTRUCTION_PATHS, Blind.AGENTS_MD}
 class Observed:
     """A Transcript. `own` has been read through once."""
 
-    def __init__(self, own: Transcript, conversation: Conversation, cwd: str, forecast: Forecast | None) -> None:
+    def __init__(self, survey: Survey, conversation: Conversation, cwd: str, forecast: Forecast | None) -> None:
+        own = survey.transcript
         self.path, self.format, self.is_subagent = own.path, own.format, own.is_subagent
         self.cwd: str | None = own.cwd or cwd
         self.session, self.has_reply = own.session, own.has_reply
         self.service_error, self.models = own.service_error, own.models
         self.usage = own.usage._replace(seconds=conversation.seconds)
         self.blindness: list[Blindness] = []
+        self._own = own
         self._has_timed_out = conversation.has_timed_out
-        self._own, hidden = own, {each.what for each in own.blindness}
-        shows_prompts, has_subagents, written = _survey(own)
-        said = [*(turn.prompt for turn in conversation.turns), *conversation.words]
         self._settled = {Blind.PROMPTS}
-        if not (has_subagents or Blind.SUBAGENT_STEPS in hidden or any(re.search(_NAMED_SKILL, each) for each in said)):
-            self._settled.add(Blind.USER_SKILLS)
+        """What the agent's own transcript leaves open, and we know."""
         self._added: list[tuple[int, Event]] = []
-        """Each with the number of lines that come before it."""
+        """The events that we add, each with the number of the transcript's lines that come before it."""
+
+        hidden = {each.what for each in own.blindness}
+        said = [*(turn.prompt for turn in conversation.turns), *conversation.words]
+        names_a_skill = any(re.search(_NAMED_SKILL, text) for text in said)
+        if not (survey.has_subagents or Blind.SUBAGENT_STEPS in hidden or names_a_skill):
+            self._settled.add(Blind.USER_SKILLS)
+
         if forecast and hidden & _ABOUT_FILES and own.cwd in (None, cwd):
             self._settled |= _ABOUT_FILES
-            unseen = forecast.with_skills if Blind.USER_SKILLS in hidden - self._settled else ()
-            others = (paths.normalize(paths.join(cwd, path)) for path in (*written, *_attached(said)))
-            self._added += ((0, each) for each in _loading(forecast.sent, [*forecast.possible, *unseen, *others]))
-        for number, turn in enumerate(() if shows_prompts else conversation.turns, 1):
-            prompt = Event(PROMPT, number, EventKind.USER, time=turn.time, text=turn.prompt)
-            self._added.append((turn.lines_before, prompt))
+            possible = list(forecast.possible)
+            if Blind.USER_SKILLS in hidden - self._settled:
+                possible += forecast.with_skills
+            for path in (*survey.written_instructions, *_attached(said)):
+                possible.append(paths.normalize(paths.join(cwd, path)))
+            self._added += [(0, event) for event in _loading(forecast.sent, possible)]
+
+        if not survey.shows_prompts:
+            for number, turn in enumerate(conversation.turns, 1):
+                prompt = Event(PROMPT, number, EventKind.USER, time=turn.time, text=turn.prompt)
+                self._added.append((turn.lines_before, prompt))
 
     def events(self) -> Iterator[Event]:
         added_before: list[int] = []
@@ -124,17 +133,6 @@ class Observed:
         if self._has_timed_out:  # The turns that did end make a transcript that looks whole.
             end = position + 1 + len(self._added)
             self.blindness.append(Blindness(Blind.ANYTHING, "The run was ended at its timeout.", end))
-
-
-def _survey(own: Transcript) -> tuple[bool, bool, list[str]]:
-    """Whether it shows prompts, whether a subagent ran, and the instruction files that the agent wrote."""
-    shows_prompts = has_subagents = False
-    written: set[str] = set()
-    for event in own.events():
-        shows_prompts |= event.kind is EventKind.USER and event.agent == MAIN and not event.is_answer
-        has_subagents |= event.subagent is not None or event.agent != MAIN
-        written.update(use.path for use in event.writes if is_instruction_file(use.path))
-    return shows_prompts, has_subagents, sorted(written)
 
 
 def _attached(texts: Sequence[str]) -> Iterator[str]:

@@ -113,14 +113,16 @@ class Trial:
     def _observe(self, predicted: dict[str, Forecast]) -> Observed | None:
         conversation = self._conversation
         self._row = self._row._replace(seconds=round(conversation.seconds, 3))
-        if (own := read_through(conversation.transcript_path)) is None:
+        survey = read_through(conversation.transcript_path)
+        if survey is None:
             return None
+        own = survey.transcript
         agent = AGENT_OF_FORMAT.get(own.format, "")
         add_usage = EXPERIMENT_RULES[agent].add_subagent_usage if agent else None
         if add_usage and any(each.what is Blind.SUBAGENT_STEPS for each in own.blindness):
             add_usage(conversation.transcript_path, self._task.agent.command, conversation.ask)
-            own = read_through(conversation.transcript_path) or own
-        transcript = Observed(own, conversation, self._cwd, predicted.get(agent))
+            survey = read_through(conversation.transcript_path) or survey
+        transcript = Observed(survey, conversation, self._cwd, predicted.get(agent))
         calls = write_events(transcript, self._log(EVENTS), self._log(_MASKED_EVENTS), self._masker)
         self._row = self._row._replace(
             tokens=transcript.usage.tokens,
