@@ -2,7 +2,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from ctxtest.runs.evaluation.launcher import neutral
-from ctxtest.runs.evaluation.matrix import Matrix, plan, share_of
+from ctxtest.runs.evaluation.matrix import Matrix, list_slots, share_of
 from ctxtest.runs.records import CaseRecord, Manifest, Slot
 from ctxtest.runs.run_folder import slot_folder
 from ctxtest.runs.spec.model import Case
@@ -19,7 +19,7 @@ def test_shards_are_exactly_the_matrix_and_keep_variants_together(cases, trials,
     matrix = Matrix(
         {str(n): Case(str(n), ("x",)) for n in range(cases)}, dict.fromkeys("ab"), dict.fromkeys("xyz"), trials
     )
-    slots = plan(matrix, {})
+    slots = list_slots(matrix, {})
     shares = [share_of(slots, f"{index + 1}/{total}") for index in range(total)]
     assert len(set(slots)) == cases * trials * 6
     assert sorted(slot for share in shares for slot in share) == sorted(slots)

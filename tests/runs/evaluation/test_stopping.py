@@ -39,9 +39,10 @@ def test_a_timeout_ends_all_children(project, step, status, validation):
     assert_all_ended(project, SIZE)
 
 
-@pytest.mark.slow
-@pytest.mark.parametrize("step", ["agent", "setup", "validate"])
-@pytest.mark.parametrize("name", ["SIGINT", "SIGTERM"])
+@pytest.mark.parametrize(
+    "step", ["agent", pytest.param("setup", marks=pytest.mark.slow), pytest.param("validate", marks=pytest.mark.slow)]
+)
+@pytest.mark.parametrize("name", ["SIGINT", pytest.param("SIGTERM", marks=pytest.mark.slow)])
 def test_a_signal_ends_the_children_of_every_job(project, step, name):
     process = with_family(project, step, trials=3, jobs=2).start()
     wait_until(lambda: len(project.notes("pids")) == 2 * SIZE)

@@ -97,7 +97,7 @@ def _refuse(*messages: str) -> None:
         raise ContextTestError(*messages)
 
 
-def plan(matrix: Matrix, skills: Mapping[str, Collection[str]]) -> tuple[Slot, ...]:
+def list_slots(matrix: Matrix, skills: Mapping[str, Collection[str]]) -> tuple[Slot, ...]:
     """Variants run side by side, so that a slow hour or an early stop treats them alike."""
     places = product(range(1, matrix.trials + 1), matrix.cases.values(), matrix.agents, matrix.variants)
     return tuple(

@@ -4,7 +4,7 @@ import contextlib
 import os
 import tempfile
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from importlib.metadata import version
 from typing import NamedTuple
 
@@ -12,8 +12,18 @@ from ctxtest.errors import ContextTestError
 from ctxtest.files.machine import Machine
 from ctxtest.host import Host
 from ctxtest.runs.evaluation.launcher import filled, find_program, neutral
-from ctxtest.runs.evaluation.matrix import Matrix, plan, select, share_of, unplanned
-from ctxtest.runs.records import AgentRecord, CaseRecord, Manifest, Metadata, Selection, Slot, VariantRecord
+from ctxtest.runs.evaluation.matrix import Matrix, list_slots, select, share_of, unplanned
+from ctxtest.runs.records import (
+    AgentRecord,
+    CaseRecord,
+    Manifest,
+    Metadata,
+    Row,
+    RowStatus,
+    Slot,
+    VariantRecord,
+)
+from ctxtest.runs.run_folder import Invocation
 from ctxtest.runs.secrets import Masker, find_secrets
 from ctxtest.runs.spec.model import AgentCommand, Case, Spec, Variant
 from ctxtest.runs.watchdog import Leftover, watching
@@ -22,49 +32,78 @@ from ctxtest.runs.workspaces.folders import remove_folder, temporary_base
 from ctxtest.wording import series, shorten
 
 
-class Prepared(NamedTuple):
+class Plan(NamedTuple):
+    """All that an evaluation will do, with its inputs pinned. It holds no open file or folder."""
+
+    invocation: Invocation
     spec: Spec
     matrix: Matrix
     manifest: Manifest
     metadata: Metadata
     share: tuple[Slot, ...]
     """The slots of this shard."""
-    factory: WorkspaceFactory
+    inputs: Inputs
     machine: Machine
     """With the variables that a run gets."""
     masker: Masker
     check_ids: dict[str, str]
     """What each check's id is stored as."""
+    parent: str
+    """The folder that holds the run folder, or will."""
+    resumed: str | None = None
+    """The run folder to complete, or None to make a new one."""
+    earlier_rows: tuple[Row, ...] = ()
+    """What the resumed folder held when the plan was made."""
+
+    def pending(self, rows: Sequence[Row]) -> list[Slot]:
+        """Return the slots of this shard that have no row among `rows`, or only an error."""
+        done = {row.slot for row in rows if row.status is not RowStatus.ERROR}
+        return [slot for slot in self.share if slot not in done]
 
 
-@contextlib.contextmanager
-def prepare(host: Host, directory: str, spec: Spec, selection: Selection) -> Iterator[Prepared]:
-    """Raises ContextTestError."""
+def make_plan(host: Host, invocation: Invocation, spec: Spec, parent: str) -> Plan:
+    """Return the plan for a new run folder in `parent`. Raises ContextTestError if it could not be run."""
+    selection = invocation.selection
     matrix = select(spec, selection)
-    env = neutral(host.machine.env, host.disk.native(directory))
+    env = neutral(host.machine.env, host.disk.native(invocation.directory))
     masker = Masker(find_secrets(host.machine.env, spec))
     refs = list(dict.fromkeys(case.settings.ref for case in matrix.cases.values()))
-    inputs = pin_inputs(host, directory, spec, list(matrix.variants.values()), refs)
-    with _open_factory(inputs) as factory:
-        if missing := dict.fromkeys(_missing_programs(matrix, env, factory)):
+    inputs = pin_inputs(host, invocation.directory, spec, list(matrix.variants.values()), refs)
+    with open_factory(inputs) as factory:
+        missing = dict.fromkeys(_missing_programs(matrix, env, factory))
+        if missing:
             raise ContextTestError(*missing)
         lint = factory.lint(list(matrix.agents.values()))
-        slots = plan(matrix, lint.skills)
-        if not slots:
-            raise ContextTestError("there is nothing to run.", *unplanned(matrix, slots))
-        warnings = tuple(map(masker.message, (*spec.warnings, *lint.warnings, *unplanned(matrix, slots))))
-        started, shared = (
-            time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime()),
-            tuple(map(masker.text, lint.shared_context)),
-        )
-        metadata = Metadata(version("ctxtest"), started, selection.shard, lint.discoveries, shared, warnings)
-        manifest, share = _manifest(matrix, slots, inputs, masker), share_of(slots, selection.shard)
-        machine = inputs.machine._replace(env=env)
-        yield Prepared(spec, matrix, manifest, metadata, share, factory, machine, masker, _masked_ids(spec, masker))
+
+    slots = list_slots(matrix, lint.skills)
+    left_out = unplanned(matrix, slots)
+    if not slots:
+        raise ContextTestError("there is nothing to run.", *left_out)
+    metadata = Metadata(
+        tool_version=version("ctxtest"),
+        started=time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime()),
+        shard=selection.shard,
+        discoveries=lint.discoveries,
+        shared_context=tuple(map(masker.text, lint.shared_context)),
+        warnings=tuple(map(masker.message, (*spec.warnings, *lint.warnings, *left_out))),
+    )
+    return Plan(
+        invocation=invocation,
+        spec=spec,
+        matrix=matrix,
+        manifest=_manifest(matrix, slots, inputs, masker),
+        metadata=metadata,
+        share=share_of(slots, selection.shard),
+        inputs=inputs,
+        machine=inputs.machine._replace(env=env),
+        masker=masker,
+        check_ids=_masked_ids(spec, masker),
+        parent=parent,
+    )
 
 
 @contextlib.contextmanager
-def _open_factory(inputs: Inputs) -> Iterator[WorkspaceFactory]:
+def open_factory(inputs: Inputs) -> Iterator[WorkspaceFactory]:
     """Yield a factory whose files are all in one temporary folder, which goes even if we are killed."""
     folder = tempfile.mkdtemp(dir=temporary_base(inputs.machine, inputs.root))
     machine = inputs.machine._replace(env={**inputs.machine.env, "TMPDIR": folder})

@@ -3,20 +3,24 @@
 import os
 import threading
 from collections import deque
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
+from functools import partial
 
 from ctxtest.errors import ContextTestError
+from ctxtest.runs.evaluation.events import Finished, Listener, Started, Step, StepStarted
 from ctxtest.runs.evaluation.launcher import Launcher, Stopped
-from ctxtest.runs.evaluation.plans import Prepared
+from ctxtest.runs.evaluation.plans import Plan
 from ctxtest.runs.evaluation.trial import Task, Trial, error_row, mask_workspace
 from ctxtest.runs.processes import signals_postponed
 from ctxtest.runs.records import Row, RowStatus, Slot
-from ctxtest.runs.run_folder import RunData, append_row, read_runs, slot_folder, start_folder
+from ctxtest.runs.run_folder import append_row, slot_folder
+from ctxtest.runs.workspaces import WorkspaceFactory
 from ctxtest.runs.workspaces.folders import remove_folder
 
 MAX_ERRORS_IN_A_ROW = 3
-Recorder = Callable[[Row], None]
+_POLL_SECONDS = 0.1
+KEPT_WORKSPACE = "workspace"
 
 
 class Brake:
@@ -26,7 +30,7 @@ class Brake:
         self._budget, self._spent, self._errors = budget, spent, 0
         self.reason: str | None = None
         self.is_budget_blind = False
-        self._mind_budget()
+        self._check_budget()
 
     def note(self, row: Row) -> None:
         self._spent += row.cost_usd or 0
@@ -38,117 +42,122 @@ class Brake:
             self.is_budget_blind = True
             advice = "With --budget none, the run goes on without one."
             self.reason = self.reason or f"a run of {row.agent} reported no cost, so --budget cannot be kept. {advice}"
-        self._mind_budget()
+        self._check_budget()
 
-    def _mind_budget(self) -> None:
+    def _check_budget(self) -> None:
         if self._budget is not None and round(self._spent, 9) >= self._budget:
             spent = f"${self._spent:,.2f} is spent, and the budget is ${self._budget:,.2f}."
             self.reason = self.reason or f"{spent} It holds until you give another --budget."
 
 
-def run_all(
-    slots: Sequence[Slot],
-    jobs: int,
-    brake: Brake,
-    run: Callable[[Slot, threading.Event, Recorder], None],
-    save: Recorder,
-) -> None:
-    """`save` gets one row at a time. However this ends, every program that it started has ended."""
-    waiting, stop, lock = deque(slots), threading.Event(), threading.Lock()
+class Scheduler:
+    """Runs slots of a plan into a run folder, several at once. `on_event` gets one event at a time."""
 
-    def record(row: Row) -> None:
-        with lock:
-            # Ctrl-C also reaches the Git that makes a workspace, which is no error of that run.
-            if not (stop.is_set() and row.status is RowStatus.ERROR):
-                save(row)
-                brake.note(row)
-
-    def take() -> Slot | None:
-        with lock:
-            return waiting.popleft() if waiting and not brake.reason and not stop.is_set() else None
-
-    def work() -> None:
-        while slot := take():
-            try:
-                run(slot, stop, record)
-            except Stopped:
-                return
-
-    pool = ThreadPoolExecutor(jobs)
-    try:
-        with signals_postponed():
-            workers = {pool.submit(work) for _ in range(min(jobs, len(slots)))}
-        while workers:
-            # The timeout lets Ctrl-C through on Windows, and when the signal lands on another thread.
-            done, workers = wait(workers, timeout=0.2, return_when=FIRST_EXCEPTION)
-            for worker in done:
-                worker.result()
-    finally:
-        with signals_postponed():
-            stop.set()
-            pool.shutdown()
-
-
-KEPT_WORKSPACE = "workspace"
-
-
-def start_run(prepared: Prepared, folder: str) -> None:
-    start_folder(folder, prepared.manifest, prepared.metadata)
-
-
-def earlier_run(prepared: Prepared, folder: str) -> RunData:
-    """What the folder holds so far. Raises ContextTestError if that came from other inputs."""
-    run, now = read_runs([folder]), prepared.manifest
-    if (run.manifest.fingerprint, run.manifest.slots) == (now.fingerprint, now.slots):
-        return run
-    moved = {case.commit for case in run.manifest.cases} - {case.commit for case in now.cases}
-    what = f"the code is no longer that of {min(moved)[:12]}" if moved else "the eval file or the context differs"
-    raise ContextTestError(f"the inputs have changed since this run began: {what}. Restore them, or start a new run.")
-
-
-def pending(prepared: Prepared, rows: Sequence[Row]) -> list[Slot]:
-    done = {row.slot for row in rows if row.status is not RowStatus.ERROR}
-    return [slot for slot in prepared.share if slot not in done]
-
-
-class Execution:
-    def __init__(self, prepared: Prepared, folder: str, keep: str) -> None:
-        self._prepared, self._folder, self._keep = prepared, folder, keep
+    def __init__(
+        self,
+        plan: Plan,
+        folder: str,
+        factory: WorkspaceFactory,
+        brake: Brake,
+        on_event: Listener,
+        stop: threading.Event,
+    ) -> None:
+        self._plan = plan
+        self._folder = folder
+        self._factory = factory
+        self._brake = brake
+        self._on_event = on_event
+        self._stop = stop
+        """The caller's, which we only read."""
+        self._ending = threading.Event()
+        """Ends the programs of every job."""
+        self._lock = threading.Lock()
+        self._waiting: deque[Slot] = deque()
         self._successors: dict[Slot, Slot] = {}
         """The slot that is likely to start when this one ends."""
 
-    def run(self, slots: Sequence[Slot], jobs: int | None, brake: Brake, show: Recorder) -> None:
-        def save(row: Row) -> None:
-            append_row(self._folder, row)
-            show(row)
-
-        jobs = jobs or self._prepared.spec.eval.jobs
+    def run(self, slots: Sequence[Slot]) -> None:
+        """Run the slots in order. However this ends, every program that it started has ended."""
+        jobs = self._plan.invocation.jobs or self._plan.spec.eval.jobs
+        self._waiting.extend(slots)
         self._successors = dict(zip(slots, slots[jobs:], strict=False))
-        run_all(slots, jobs, brake, self._run_one, save)
-
-    def _run_one(self, slot: Slot, stop: threading.Event, record: Recorder) -> None:
-        prepared, task = self._prepared, self._task(slot)
-        blank = error_row(slot, slot_folder(slot, prepared.manifest))
-        remove_folder(files := os.path.join(self._folder, blank.folder))  # Of an attempt that erred or was cut off.
+        pool = ThreadPoolExecutor(jobs)
         try:
-            workspace = prepared.factory.create(task.case.settings.ref, slot.variant)
+            with signals_postponed():
+                workers = {pool.submit(self._work) for _ in range(min(jobs, len(slots)))}
+            while workers:
+                # The timeout also lets Ctrl-C through on Windows, and when the signal lands on another thread.
+                done, workers = wait(workers, timeout=_POLL_SECONDS, return_when=FIRST_EXCEPTION)
+                for worker in done:
+                    worker.result()
+                if self._stop.is_set():
+                    self._ending.set()
+        finally:
+            with signals_postponed():
+                self._ending.set()
+                pool.shutdown()
+
+    def _work(self) -> None:
+        """Run one waiting slot after another, as one of the jobs."""
+        while slot := self._take():
+            try:
+                self._run_one(slot)
+            except Stopped:
+                return
+
+    def _take(self) -> Slot | None:
+        """Return the next slot and announce its start, or None if no more may start."""
+        with self._lock:
+            if not self._waiting or self._brake.reason or self._is_stopping():
+                return None
+            slot = self._waiting.popleft()
+            self._on_event(Started(slot))
+            return slot
+
+    def _is_stopping(self) -> bool:
+        return self._stop.is_set() or self._ending.is_set()
+
+    def _announce_step(self, slot: Slot, step: Step) -> None:
+        with self._lock:
+            self._on_event(StepStarted(slot, step))
+
+    def _record(self, row: Row) -> None:
+        """Store and announce a row."""
+        with self._lock:
+            # Ctrl-C also reaches the Git that makes a workspace, which is no error of that run.
+            if self._is_stopping() and row.status is RowStatus.ERROR:
+                return
+            append_row(self._folder, row)
+            self._brake.note(row)
+            self._on_event(Finished(row))
+
+    def _run_one(self, slot: Slot) -> None:
+        plan, task = self._plan, self._task(slot)
+        blank = error_row(slot, slot_folder(slot, plan.manifest))
+        files = os.path.join(self._folder, blank.folder)
+        remove_folder(files)  # Of an attempt that ended in an error or was cut off.
+        try:
+            workspace = self._factory.create(task.case.settings.ref, slot.variant)
         except ContextTestError as error:
-            record(blank._replace(error=prepared.masker.message(str(error))))
+            self._record(blank._replace(error=plan.masker.message(str(error))))
             return
         try:
-            if successor := self._successors.get(slot):
-                prepared.factory.create_ahead(self._task(successor).case.settings.ref, successor.variant)
-            launcher = Launcher(workspace.cwd, {**prepared.machine.env, "PWD": workspace.cwd}, stop)
-            record(row := Trial(task, workspace, launcher, prepared.masker, blank).run(files))
-            if self._keep == "always" or (self._keep == "failed" and row.status is not RowStatus.PASSED):
-                mask_workspace(workspace.path, prepared.masker)
+            successor = self._successors.get(slot)
+            if successor:
+                self._factory.create_ahead(self._task(successor).case.settings.ref, successor.variant)
+            launcher = Launcher(workspace.cwd, {**plan.machine.env, "PWD": workspace.cwd}, self._ending)
+            row = Trial(task, workspace, launcher, plan.masker, blank, partial(self._announce_step, slot)).run(files)
+            self._record(row)
+            keep = plan.invocation.keep
+            if keep == "always" or (keep == "failed" and row.status is not RowStatus.PASSED):
+                mask_workspace(workspace.path, plan.masker)
                 workspace.keep_at(os.path.join(files, KEPT_WORKSPACE))
         finally:
             workspace.remove()
 
     def _task(self, slot: Slot) -> Task:
-        spec, matrix = self._prepared.spec, self._prepared.matrix
-        case = matrix.cases[slot.case]
-        prompts = (spec.eval.first_prompt(case), *case.prompts[1:])
-        checks = (*spec.checks, *case.checks)
-        return Task(case, matrix.agents[slot.agent], prompts, checks, self._prepared.check_ids, self._prepared.machine)
+        plan = self._plan
+        case = plan.matrix.cases[slot.case]
+        prompts = (plan.spec.eval.first_prompt(case), *case.prompts[1:])
+        checks = (*plan.spec.checks, *case.checks)
+        return Task(case, plan.matrix.agents[slot.agent], prompts, checks, plan.check_ids, plan.machine)

@@ -18,6 +18,7 @@ from ctxtest.runs.agents.experiments import AGENT_OF_FORMAT, EXPERIMENT_RULES
 from ctxtest.runs.checking.model import Check, Verdict
 from ctxtest.runs.checking.running import run_checks
 from ctxtest.runs.evaluation.conversation import TRANSCRIPT, Conversation, read_through
+from ctxtest.runs.evaluation.events import Step
 from ctxtest.runs.evaluation.launcher import Launcher, RunError
 from ctxtest.runs.evaluation.observed import Forecast, Observed, forecasts
 from ctxtest.runs.events import Blind, CallStatus, EventKind, Transcript
@@ -63,9 +64,24 @@ def error_row(slot: Slot, folder: str, error: str | None = None) -> Row:
 class Trial:
     """Logs grow beside the workspace, since a program can ask which file its output goes to."""
 
-    def __init__(self, task: Task, workspace: Workspace, launcher: Launcher, masker: Masker, row: Row) -> None:
-        self._task, self._workspace, self._launcher, self._masker, self._row = task, workspace, launcher, masker, row
-        self._cwd, self._logs = with_slashes(workspace.cwd), os.path.join(workspace.output_dir, ".logs")
+    def __init__(
+        self,
+        task: Task,
+        workspace: Workspace,
+        launcher: Launcher,
+        masker: Masker,
+        row: Row,
+        on_step: Callable[[Step], None],
+    ) -> None:
+        self._task = task
+        self._workspace = workspace
+        self._launcher = launcher
+        self._masker = masker
+        self._row = row
+        """It starts as an error, and each step fills in what it has learned."""
+        self._on_step = on_step
+        self._cwd = with_slashes(workspace.cwd)
+        self._logs = os.path.join(workspace.output_dir, ".logs")
         values = {"workspace": workspace.path, "output_dir": workspace.output_dir, "agent": task.case.agent or ""}
         self._conversation = Conversation(task.agent, launcher, self._logs, values)
 
@@ -93,10 +109,14 @@ class Trial:
         with open(self._log(PROMPT), "wb") as file:
             file.write("\n\n".join(self._task.prompts).encode(errors="replace"))
         settings = self._task.case.settings
-        if failure := self._run_lines(self._launcher, settings.setup, SETUP_LOG):
-            raise RunError(f"In setup, {failure}.")
+        if settings.setup:
+            self._on_step(Step.SETUP)
+            failure = self._run_lines(self._launcher, settings.setup, SETUP_LOG)
+            if failure:
+                raise RunError(f"In setup, {failure}.")
         self._workspace.mark()
         predicted = forecasts(self._cwd, self._task.machine, self._task.agent, self._task.checks)
+        self._on_step(Step.AGENT)
         try:
             self._conversation.hold(self._task.prompts, settings.timeout)
         except RunError:
@@ -106,7 +126,8 @@ class Trial:
         if transcript and transcript.service_error:
             raise RunError(transcript.service_error)
         diff = self._workspace.write_patch(self._log(PATCH))
-        checks, validation = self._check(transcript), self._validate()
+        checks = self._check(transcript)
+        validation = self._validate()
         status = RowStatus.TIMEOUT if self._conversation.has_timed_out else _status(validation, checks)
         self._row = self._row._replace(status=status, validation=validation, checks=checks, diff=diff)
 
@@ -135,7 +156,10 @@ class Trial:
 
     def _check(self, transcript: Observed | None) -> tuple[CheckRecord, ...]:
         checks, ids = self._task.checks, self._task.check_ids
-        if transcript is None or not checks:
+        if not checks:
+            return ()
+        self._on_step(Step.CHECKS)
+        if transcript is None:
             return tuple(CheckRecord(ids[check.id], Verdict.UNKNOWN.value, _NO_TRANSCRIPT) for check in checks)
         return tuple(
             CheckRecord(ids[result.id], result.status.value, self._masker.message(result.explanation))
@@ -143,17 +167,18 @@ class Trial:
         )
 
     def _validate(self) -> str | None:
-        if not (lines := self._task.case.settings.validate):
+        lines = self._task.case.settings.validate
+        if not lines:
             return None
         if self._conversation.has_timed_out:
             return "failed"
+        self._on_step(Step.VALIDATION)
         files = {"CONTEXT_TEST_TRANSCRIPT": self._conversation.transcript_path, "CONTEXT_TEST_PATCH": self._log(PATCH)}
-        files |= {"CONTEXT_TEST_EVENTS": self._log(EVENTS)} if os.path.isfile(self._log(EVENTS)) else {}
+        if os.path.isfile(self._log(EVENTS)):
+            files["CONTEXT_TEST_EVENTS"] = self._log(EVENTS)
         return "failed" if self._run_lines(self._launcher.with_env(files), lines, VALIDATION_LOG) else "passed"
 
     def _run_lines(self, launcher: Launcher, lines: Sequence[str], name: str) -> str | None:
-        if not lines:
-            return None
         with open(self._log(name), "ab") as log:
             return launcher.run_lines(lines, self._task.case.settings.timeout, log)
 
