@@ -1,18 +1,19 @@
-"""`context-test report`. `--help` imports every command, so the statistics are imported where they are used."""
+"""`context-test report`: the figures of stored run folders, in any format."""
 
+import os
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
 from ctxtest.cli.output import deliver, output_file, output_options, warn
-from ctxtest.files import paths
 from ctxtest.host import Host
 from ctxtest.render.page import Folding
-
-if TYPE_CHECKING:
-    from ctxtest.runs.run_folder import RunData
-    from ctxtest.runs.summary.model import Summary
+from ctxtest.runs.run_folder import RunData, read_runs, run_folders
+from ctxtest.runs.summary.exports import rows_csv, summary_json
+from ctxtest.runs.summary.model import Summary
+from ctxtest.runs.summary.page import summary_page
+from ctxtest.runs.summary.report import summarize
 
 
 @click.command("report")
@@ -25,11 +26,8 @@ def command(host: Host, /, **options: Any) -> int:
     RUN is a folder that eval wrote, or a folder that holds the shards of one plan. Exit codes: 0, a report, whatever
     its verdicts; 1, a report of a whole plan in which a case missed its min_pass; 2, no trustworthy report.
     """
-    from ctxtest.runs.run_folder import read_runs, run_folders
-    from ctxtest.runs.summary.page import summary_page
-    from ctxtest.runs.summary.report import summarize
 
-    folders = run_folders({place: _native(host, place) for place in options["places"]})
+    folders = run_folders({place: os.path.normpath(host.native(place)) for place in options["places"]})
     run = read_runs(folders)
     summary = summarize(run)
     if options["format"] == "csv" and output_file(options) is None:
@@ -42,15 +40,11 @@ def command(host: Host, /, **options: Any) -> int:
     return 1 if summary.min_pass_faults else 0
 
 
-def _render(summary: "Summary", run: "RunData", name: str) -> str:
+def _render(summary: Summary, run: RunData, name: str) -> str:
     if name == "html":
+        # Jinja is costly, and only this format needs it.
         from ctxtest.runs.html import render_html
 
         return render_html(summary, run)
-    from ctxtest.runs.summary.exports import rows_csv, summary_json
 
     return rows_csv(run) if name == "csv" else summary_json(summary)
-
-
-def _native(host: Host, typed: str) -> str:
-    return host.disk.native(paths.normalize(host.absolute(typed)))

@@ -11,6 +11,7 @@ import time
 from collections.abc import Mapping, Sequence
 from typing import IO, NamedTuple
 
+from ctxtest.files.project import folders_up_to_git_root
 from ctxtest.runs.processes import Output, running
 from ctxtest.wording import shorten
 
@@ -107,20 +108,16 @@ _GIT_CONFIG_KEPT = ("GIT_CONFIG_NOSYSTEM", "GIT_CONFIG_GLOBAL", "GIT_CONFIG_SYST
 
 
 def neutral(inherited: Mapping[str, str], directory: str) -> dict[str, str]:
-    """Without what says where the project is. In a Git hook, GIT_DIR would send the agent's commits there."""
-    places = _project_folders(directory)
-    return {
-        name: value
-        for name, value in inherited.items()
-        if name not in _LAST_PLACES
-        and (not name.startswith("GIT_") or name.startswith(_GIT_KEPT) or name in _GIT_CONFIG_KEPT)
-        and (name in ("HOME", "USERPROFILE") or not os.path.isabs(value) or os.path.realpath(value) not in places)
-    }
+    """Return the variables without those that say where the project is."""
+    places = {os.path.normpath(folder) for folder in folders_up_to_git_root(os.path.realpath(directory))}
 
+    def is_kept(name: str, value: str) -> bool:
+        if name in _LAST_PLACES:
+            return False
+        # In a Git hook, GIT_DIR would send the agent's commits to the project.
+        if name.startswith("GIT_") and not (name.startswith(_GIT_KEPT) or name in _GIT_CONFIG_KEPT):
+            return False
+        names_the_project = os.path.isabs(value) and os.path.realpath(value) in places
+        return name in ("HOME", "USERPROFILE") or not names_the_project
 
-def _project_folders(directory: str) -> set[str]:
-    """The start folder, and those above it as far as the Git root."""
-    folders = {folder := os.path.realpath(directory)}
-    while not os.path.lexists(os.path.join(folder, ".git")) and folder != os.path.dirname(folder):
-        folders.add(folder := os.path.dirname(folder))
-    return folders
+    return {name: value for name, value in inherited.items() if is_kept(name, value)}
