@@ -41,10 +41,12 @@ def test_a_stop_ends_the_agent_and_a_resume_runs_only_the_rest(project):
     assert not is_alive(project.notes("pids")[0])
 
     with pytest.raises(ContextTestError, match="Leave out --trials"):
-        plan(project, resume=stopped.folder, selection=Selection(trials=2))
+        plan(project, resume=project.workspace.host.show(stopped.folder), selection=Selection(trials=2))
     (project.record / "go-on").touch()
     events = []
-    result = api.run(plan(project, resume=stopped.folder), events.append, threading.Event())
+    result = api.run(
+        plan(project, resume=project.workspace.host.show(stopped.folder)), events.append, threading.Event()
+    )
     assert [event.row.case for event in events if isinstance(event, Finished)] == ["c1", "c2"]
     assert (result.folder, result.unfinished, result.summary.counts.passed) == (stopped.folder, (), 3)
     assert project.notes("launches") == ["first", "hang", "hang", "last"]
