@@ -1,5 +1,7 @@
 """Run folders with given rows and artifacts, written as `eval` writes them."""
 
+from msgspec.structs import replace
+
 from ctxtest.runs.records import (
     AgentRecord,
     CaseRecord,
@@ -25,7 +27,7 @@ def row(variant="current", trial=1, status="passed", *, case="fix", agent="claud
     folder = f"cases/{'/'.join(names)}/{trial}"
     usage = (None,) * 6 if status == "error" else (30.0, 1000, 0.1, 4, 0, DiffStat(1, 2, 1))
     made = Row(case, variant, agent, trial, RowStatus(status), _VALIDATION[status], records, *usage, folder)
-    return made._replace(**fields)
+    return replace(made, **fields)
 
 
 def rows(variant, letters, **fields):
@@ -34,29 +36,34 @@ def rows(variant, letters, **fields):
 
 
 def case_record(name, **fields):
-    return CaseRecord(
-        name, (f"Do {name}.",), (), ("pytest -q",), "c0ffee" * 6 + "c0ff", 600.0, None, None, None
-    )._replace(**fields)
+    return replace(
+        CaseRecord(name, (f"Do {name}.",), (), ("pytest -q",), "c0ffee" * 6 + "c0ff", 600.0, None, None, None), **fields
+    )
 
 
 def plan(all_rows, *cases, **fields):
     """A plan of just these rows, where the first row's variant is the baseline. `cases` replace the default ones."""
     given = {case.id: case for case in cases}
     ids, agents, variants = (dict.fromkeys(getattr(r, key) for r in all_rows) for key in ("case", "agent", "variant"))
-    return Manifest(
-        "f" * 64,
-        max((each.trial for each in all_rows), default=1),
-        tuple(given.get(name) or case_record(name) for name in ids),
-        tuple(AgentRecord(name, (name, "-p"), ()) for name in agents),
-        tuple(VariantRecord(name, "no context" if name == "none" else "the work tree's context") for name in variants),
-        tuple(dict.fromkeys(each.slot for each in all_rows)),
-    )._replace(**fields)
+    return replace(
+        Manifest(
+            "f" * 64,
+            max((each.trial for each in all_rows), default=1),
+            tuple(given.get(name) or case_record(name) for name in ids),
+            tuple(AgentRecord(name, (name, "-p"), ()) for name in agents),
+            tuple(
+                VariantRecord(name, "no context" if name == "none" else "the work tree's context") for name in variants
+            ),
+            tuple(dict.fromkeys(each.slot for each in all_rows)),
+        ),
+        **fields,
+    )
 
 
 def write_run(folder, all_rows, manifest=None, artifacts=None, **metadata):
     """`artifacts` maps a row to {file name: text or bytes}, as a function. Returns the folder as a string."""
     folder.mkdir(parents=True, exist_ok=True)
-    about = Metadata("0.1.0", "2026-01-01T00:00:00Z", None, (), (), ())._replace(**metadata)
+    about = replace(Metadata("0.1.0", "2026-01-01T00:00:00Z", None, (), (), ()), **metadata)
     start_folder(str(folder), manifest or plan(all_rows), about)
     for each in all_rows:
         append_row(str(folder), each)
@@ -87,7 +94,7 @@ def sample():
         triggers.append(case_record(case, validate=(), trigger_skill="release", should_trigger=should))
         for each in rows("current", "PPFPP" if should else "PPPPP", case=case, validation=None):
             verdict = "PASS" if each.status == "passed" else "FAIL"
-            made.append(each._replace(checks=(CheckRecord(f"{expect} skill release", verdict, "See line 3."),)))
+            made.append(replace(each, checks=(CheckRecord(f"{expect} skill release", verdict, "See line 3."),)))
     discoveries = (
         Discovery("claude", "none", (), (), 0),
         Discovery("claude", "current", ("CLAUDE.md", "AGENTS.md"), ("release",), 5120),
@@ -98,10 +105,11 @@ def sample():
 
 def _sample_row(made, index):
     if made.status == "error":
-        return made._replace(error="setup failed with exit code 1.")
+        return replace(made, error="setup failed with exit code 1.")
     verdict = "UNKNOWN" if made.status == "unknown" else "FAIL" if made.status == "failed" and not index else "PASS"
     tokens = (40_000, 49_000, 43_000)[index] + (made.trial * 7 + index * 3 + len(made.case)) % 5 * 2_300
-    return made._replace(
+    return replace(
+        made,
         checks=(CheckRecord("standards-first", verdict, "See line 3."),),
         tokens=tokens,
         cost_usd=round(tokens * 4e-6, 4),

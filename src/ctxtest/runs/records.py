@@ -2,7 +2,9 @@
 
 from collections.abc import Sequence
 from enum import StrEnum
-from typing import NamedTuple
+from typing import Annotated
+
+import msgspec
 
 FORMAT_VERSION = 1
 MANIFEST = "run_manifest.json"
@@ -13,7 +15,16 @@ PROMPT, STDOUT, STDERR, EVENTS = "prompt.txt", "stdout.log", "stderr.log", "even
 PATCH, SETUP_LOG, VALIDATION_LOG = "patch.diff", "setup.log", "validation.log"
 
 
-class Slot(NamedTuple):
+Number = Annotated[float, msgspec.Meta(gt=-1e300, lt=1e300)]
+"""Neither NaN nor infinite."""
+Positive = Annotated[int, msgspec.Meta(ge=1)]
+
+
+class Record(msgspec.Struct, frozen=True, order=True):
+    """A stored record. Keys that this release does not know are passed over, so give every new field a default."""
+
+
+class Slot(Record, frozen=True):
     """One run's place in the matrix."""
 
     case: str
@@ -22,33 +33,38 @@ class Slot(NamedTuple):
     trial: int
     """From 1."""
 
+    @property
+    def cell(self) -> tuple[str, str, str]:
+        """The case, agent and variant, which its trials share."""
+        return self.case, self.agent, self.variant
 
-class CaseRecord(NamedTuple):
+
+class CaseRecord(Record, frozen=True):
     id: str
     prompts: tuple[str, ...]
     tags: tuple[str, ...]
     validate: tuple[str, ...]
     commit: str
-    timeout: float
-    min_pass: float | None
+    timeout: Number
+    min_pass: Number | None
     trigger_skill: str | None
     should_trigger: bool | None
 
 
-class AgentRecord(NamedTuple):
+class AgentRecord(Record, frozen=True):
     name: str
     command: tuple[str, ...]
     env_names: tuple[str, ...]
     """Never the values."""
 
 
-class VariantRecord(NamedTuple):
+class VariantRecord(Record, frozen=True):
     name: str
     description: str
     """What it does, in a few words."""
 
 
-class Manifest(NamedTuple):
+class Manifest(Record, frozen=True):
     """The plan. It is the same in every shard."""
 
     fingerprint: str
@@ -62,7 +78,7 @@ class Manifest(NamedTuple):
     """The whole matrix, in the order of launch."""
 
 
-class Discovery(NamedTuple):
+class Discovery(Record, frozen=True):
     """What the linter says that an agent finds in one variant's workspace."""
 
     agent: str
@@ -72,7 +88,7 @@ class Discovery(NamedTuple):
     bytes: int
 
 
-class Metadata(NamedTuple):
+class Metadata(Record, frozen=True):
     """What belongs to this one folder."""
 
     tool_version: str
@@ -94,20 +110,20 @@ class RowStatus(StrEnum):
     ERROR = "error"
 
 
-class CheckRecord(NamedTuple):
+class CheckRecord(Record, frozen=True):
     id: str
     status: str
     """PASS, FAIL, UNKNOWN or SKIP."""
     explanation: str
 
 
-class DiffStat(NamedTuple):
+class DiffStat(Record, frozen=True):
     files: int
     added: int
     removed: int
 
 
-class Row(NamedTuple):
+class Row(Record, frozen=True):
     """One finished run. A slot has a second row only after an `error`, and the last one counts."""
 
     case: str
@@ -118,9 +134,9 @@ class Row(NamedTuple):
     validation: str | None
     """passed or failed; None for a case with no `validate`, and after an error. A timeout fails it."""
     checks: tuple[CheckRecord, ...]
-    seconds: float | None
+    seconds: Number | None
     tokens: int | None
-    cost_usd: float | None
+    cost_usd: Number | None
     tool_calls: int | None
     denied: int | None
     diff: DiffStat | None
@@ -137,12 +153,24 @@ class Row(NamedTuple):
         return Slot(self.case, self.agent, self.variant, self.trial)
 
 
-class Selection(NamedTuple):
+class Selection(Record, frozen=True):
     """An empty list selects all."""
 
     cases: Sequence[str] = ()
     tags: Sequence[str] = ()
     variants: Sequence[str] = ()
     agents: Sequence[str] = ()
-    trials: int | None = None
-    shard: str | None = None
+    trials: Positive | None = None
+    shard: Annotated[str, msgspec.Meta(pattern="^[1-9][0-9]*/[1-9][0-9]*$")] | None = None
+
+
+class Invocation(Record, frozen=True):
+    directory: str
+    """The start folder, as the host names it."""
+    spec: str
+    """Relative to it."""
+    selection: Selection
+    jobs: Positive | None
+    keep: str
+    budget: Annotated[float, msgspec.Meta(gt=0)] | None = None
+    """In dollars, for all the runs of the folder."""

@@ -8,10 +8,9 @@ import re
 import sys
 import time
 from collections.abc import Iterator, Mapping, Sequence
-from enum import Enum
-from functools import cache
-from types import NoneType, UnionType
-from typing import Any, NamedTuple, TypeVar, get_args, get_origin, get_type_hints
+from typing import Any, NamedTuple, TypeVar
+
+import msgspec
 
 from ctxtest.errors import ContextTestError
 from ctxtest.files.writing import write_atomically
@@ -20,11 +19,12 @@ from ctxtest.runs.records import (
     MANIFEST,
     METADATA,
     RESULTS,
+    Invocation,
     Manifest,
     Metadata,
+    Record,
     Row,
     RowStatus,
-    Selection,
     Slot,
 )
 from ctxtest.wording import series
@@ -55,7 +55,7 @@ class RunData(NamedTuple):
 def start_folder(folder: str, manifest: Manifest, metadata: Metadata) -> None:
     """The manifest comes last, so a folder that has one is whole."""
     for name, record in ((METADATA, metadata), (MANIFEST, manifest)):
-        write_atomically(os.path.join(folder, name), json.dumps(_versioned(record), indent=1).encode() + b"\n")
+        write_atomically(os.path.join(folder, name), _json(record, indent=1))
 
 
 def append_row(folder: str, row: Row) -> None:
@@ -64,7 +64,7 @@ def append_row(folder: str, row: Row) -> None:
         size = file.seek(0, os.SEEK_END)
         file.seek(max(size - 1, 0))
         is_torn = size > 0 and file.read(1) != b"\n"
-        file.write(b"\n" * is_torn + json.dumps(_versioned(row)).encode() + b"\n")
+        file.write(b"\n" + _json(row) if is_torn else _json(row))
 
 
 def read_runs(folders: Sequence[str]) -> RunData:
@@ -112,7 +112,8 @@ def _rows(folder: str, warnings: list[str]) -> Iterator[Row]:
         with open(path, "rb") as file:
             for number, line in enumerate(file, 1):
                 try:
-                    yield from [_record(json.loads(line), Row, path)] if line.strip() else []
+                    if line.strip():
+                        yield _record(json.loads(line), Row, path)
                 except (ValueError, RecursionError):
                     warnings.append(f"Line {number} of {RESULTS} is cut off or damaged, and is left out.")
     except OSError as error:
@@ -125,57 +126,21 @@ def _record(data: Any, kind: type[T], path: str) -> T:
         raise ContextTestError(f"{path} has format version {version}, from a newer context-test. Upgrade to read it.")
     if version != FORMAT_VERSION:
         raise ValueError("it has no format version")
-    record: T = _decoded(data, kind)
-    return record
+    try:
+        return msgspec.convert(data, kind)
+    except msgspec.ValidationError as error:
+        raise ValueError(str(error)) from error
 
 
-def _versioned(record: tuple[Any, ...]) -> dict[str, Any]:
-    return {"format_version": FORMAT_VERSION, **_encoded(record)}
-
-
-def _encoded(value: Any) -> Any:
-    if hasattr(value, "_asdict"):
-        return {name: _encoded(item) for name, item in value._asdict().items()}
-    return [_encoded(item) for item in value] if isinstance(value, tuple | list) else value
-
-
-_hints = cache(get_type_hints)
-
-
-def _decoded(value: Any, kind: Any) -> Any:
-    """`value` as `kind`. Keys that this release does not know are passed over. Raises ValueError."""
-    if isinstance(kind, UnionType) or NoneType in get_args(kind):
-        return None if value is None else _decoded(value, get_args(kind)[0])
-    if get_origin(kind) is tuple and isinstance(value, list):
-        return tuple(_decoded(item, get_args(kind)[0]) for item in value)
-    if hasattr(kind, "_fields") and isinstance(value, dict):
-        stored = [name for name in kind._fields if name in value or name not in kind._field_defaults]
-        return kind(**{name: _decoded(value.get(name), _hints(kind)[name]) for name in stored})
-    if isinstance(kind, type) and issubclass(kind, Enum):
-        return kind(value)
-    if type(value) in (int, float) and kind is float:
-        if abs(value) < 1e300:  # Not NaN, and not infinite.
-            return value
-    elif type(value) is kind:
-        return value
-    raise ValueError(f"a value is no {getattr(kind, '__name__', 'list')}")
+def _json(record: Record, indent: int | None = None) -> bytes:
+    """Return a record as it is stored. Unlike msgspec, `json` can write the lone surrogates of odd file names."""
+    data = {"format_version": FORMAT_VERSION, **msgspec.to_builtins(record)}
+    return json.dumps(data, indent=indent).encode() + b"\n"
 
 
 DEFAULT_PARENT = ".context-evals"
 INVOCATION = "invocation.json"
 _LOCK = ".lock"
-
-
-class Invocation(NamedTuple):
-    directory: str
-    """The start folder, as the host names it."""
-    spec: str
-    """Relative to it."""
-    selection: Selection
-    jobs: int | None
-    keep: str
-    budget: float | None
-    """In dollars, for all the runs of the folder."""
 
 
 def new_folder(parent: str, invocation: Invocation) -> str:
@@ -190,42 +155,20 @@ def new_folder(parent: str, invocation: Invocation) -> str:
 
 
 def write_invocation(folder: str, invocation: Invocation) -> None:
-    record = {"format_version": FORMAT_VERSION, **invocation._asdict(), "selection": invocation.selection._asdict()}
-    write_atomically(os.path.join(folder, INVOCATION), json.dumps(record, indent=1).encode() + b"\n")
+    """Store the options that a resume needs."""
+    write_atomically(os.path.join(folder, INVOCATION), _json(invocation, indent=1))
 
 
 def read_invocation(folder: str) -> Invocation:
-    from jsonschema_rs import is_valid
-
+    """Return the options that the folder was made with. Raises ContextTestError."""
+    path = os.path.join(folder, INVOCATION)
     try:
-        with open(os.path.join(folder, INVOCATION), "rb") as file:
-            record = json.load(file)
-        if not is_valid(_invocation_schema(), record):
-            raise ValueError("it is damaged, or from a newer release")
+        with open(path, "rb") as file:
+            return _record(json.load(file), Invocation, path)
     except (OSError, ValueError, RecursionError) as error:
         cause = getattr(error, "strerror", None) or error
         message = f"cannot resume {folder}: {INVOCATION} cannot be read ({cause}). Name a folder that eval wrote."
         raise ContextTestError(message) from error
-    selection = Selection(*(record["selection"][name] for name in Selection._fields))
-    return Invocation(
-        record["directory"], record["spec"], selection, record["jobs"], record["keep"], record.get("budget")
-    )
-
-
-def _invocation_schema() -> dict[str, object]:
-    def having(**properties: object) -> dict[str, object]:
-        return {"type": "object", "properties": properties, "required": list(properties)}
-
-    text, number = {"type": "string"}, {"type": ["integer", "null"], "minimum": 1}
-    names, shard = (
-        {"type": "array", "items": text},
-        {"type": ["string", "null"], "pattern": "^[1-9][0-9]*/[1-9][0-9]*$"},
-    )
-    selection = having(cases=names, tags=names, variants=names, agents=names, trials=number, shard=shard)
-    version = {"const": FORMAT_VERSION}
-    required = having(format_version=version, directory=text, spec=text, selection=selection, jobs=number, keep=text)
-    optional = {"properties": {"budget": {"type": ["number", "null"], "exclusiveMinimum": 0}}}
-    return {"allOf": [required, optional]}
 
 
 @contextlib.contextmanager

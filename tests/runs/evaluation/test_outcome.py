@@ -1,4 +1,5 @@
 import pytest
+from msgspec.structs import replace
 
 from ctxtest.runs.evaluation.trial import error_row
 from ctxtest.runs.rates import min_pass_faults
@@ -10,7 +11,7 @@ def faults(min_pass, statuses, variant="current"):
     slots = {Slot("fix", "bot", variant, trial): status for trial, status in enumerate(statuses.split(), 1)}
     case = CaseRecord("fix", (), (), (), "", 1, min_pass, None, None)
     rows = [
-        error_row(slot, "")._replace(status=RowStatus(status)) for slot, status in slots.items() if status != "missing"
+        replace(error_row(slot, ""), status=RowStatus(status)) for slot, status in slots.items() if status != "missing"
     ]
     return min_pass_faults(Manifest("", len(slots), (case,), (), (), tuple(slots)), rows)
 

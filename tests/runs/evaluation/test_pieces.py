@@ -1,5 +1,6 @@
 from hypothesis import given
 from hypothesis import strategies as st
+from msgspec.structs import replace
 
 from ctxtest.runs.evaluation.launcher import neutral
 from ctxtest.runs.evaluation.matrix import Matrix, list_slots, share_of
@@ -23,7 +24,7 @@ def test_shards_are_exactly_the_matrix_and_keep_variants_together(cases, trials,
     shares = [share_of(slots, f"{index + 1}/{total}") for index in range(total)]
     assert len(set(slots)) == cases * trials * 6
     assert sorted(slot for share in shares for slot in share) == sorted(slots)
-    assert all(slot._replace(variant=name) in share for share in shares for slot in share for name in "xyz")
+    assert all(replace(slot, variant=name) in share for share in shares for slot in share for name in "xyz")
     assert max(map(len, shares)) - min(map(len, shares)) <= 3
 
 

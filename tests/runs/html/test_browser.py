@@ -4,6 +4,7 @@ import os
 import shutil
 
 import pytest
+from msgspec.structs import replace
 
 from ctxtest.runs.records import AgentRecord, CheckRecord, Discovery, VariantRecord
 from tests.support.run_folders import case_record, plan, rows, sample
@@ -63,7 +64,7 @@ def visit(browser, tmp_path):
 def ordinary(render):
     made, manifest, metadata = sample()
     made += rows("none", "PF", agent="codex", case="fix-rounding")
-    cases = [case._replace(tags=("api", "slow")) if case.id == "add-endpoint" else case for case in manifest.cases]
+    cases = [replace(case, tags=("api", "slow")) if case.id == "add-endpoint" else case for case in manifest.cases]
     return render(made, plan(made, *cases), lambda row: {"stdout.log": f"Needle-{row.status}"}, **metadata)
 
 
@@ -71,7 +72,7 @@ def named(render, text):
     """A page with `text` wherever a run folder holds text."""
     fields = {"case": text, "agent": text, "error": text, "folder": "one"}
     made = rows(text, "PFE", **fields) + rows(text + "2", "PPF", **fields)
-    made = [each._replace(checks=(CheckRecord(text, "PASS", text), CheckRecord("b", text[:20], ""))) for each in made]
+    made = [replace(each, checks=(CheckRecord(text, "PASS", text), CheckRecord("b", text[:20], ""))) for each in made]
     manifest = plan(
         made,
         case_record(text, prompts=(text,), tags=(text,), validate=(text,), commit=text),

@@ -1,4 +1,5 @@
 import pytest
+from msgspec.structs import replace
 
 from ctxtest.runs.records import CheckRecord
 from ctxtest.runs.summary.report import summarize
@@ -40,7 +41,7 @@ def test_agents_are_kept_apart(summary_of):
 
 def test_usage_that_is_not_reported_is_never_zero(summary_of):
     made = rows("none", "PP", cost_usd=None, denied=None) + rows("current", "PP", cost_usd=None, tokens=3000)
-    made[0] = made[0]._replace(tokens=None)
+    made[0] = replace(made[0], tokens=None)
     summary = summary_of(made)
     baseline, (pooled,) = summary.groups[0], summary.comparisons
     assert (baseline.tokens[:2], pooled.tokens[:4]) == ((1, 1000), (1, 1000, 3000, 3))
@@ -80,7 +81,7 @@ def test_warnings(summary_of):
 )
 def test_a_verdict_stands_only_if_the_errors_could_not_overturn_it(summary_of, baseline, variant, verdict, reason):
     made = [
-        each._replace(checks=(CheckRecord("a", "PASS" if each.status == "passed" else "FAIL", ""),))
+        replace(each, checks=(CheckRecord("a", "PASS" if each.status == "passed" else "FAIL", ""),))
         if each.status != "error"
         else each
         for each in rows("none", baseline) + rows("current", variant)

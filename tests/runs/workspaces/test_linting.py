@@ -11,7 +11,8 @@ def test_each_agent_is_linted_as_its_adapter(project):
     project.source.write({**files, "../home/.claude/CLAUDE.md": "Mine."}).commit()
     lint = project.open(SECTION).lint(project.spec.eval.agents)
     found = {(each.agent, each.variant): each for each in lint.discoveries}
-    assert found["claude", "current"][2:4] == found["own", "current"][2:4] == (("CLAUDE.md",), ("tidy",))
+    for agent in ("claude", "own"):
+        assert (found[agent, "current"].sources, found[agent, "current"].skills) == (("CLAUDE.md",), ("tidy",))
     assert found["fast", "current"] == Discovery("fast", "current", (), (), 0)
     assert lint.shared_context == ("~/.claude/CLAUDE.md",)
     assert lint.skills == {"bare": set(), "current": {"tidy"}}

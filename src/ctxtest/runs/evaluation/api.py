@@ -4,6 +4,8 @@ import os
 import threading
 from typing import NamedTuple
 
+from msgspec.structs import replace
+
 from ctxtest.errors import ContextTestError
 from ctxtest.files import paths
 from ctxtest.files.writing import write_atomically
@@ -14,8 +16,8 @@ from ctxtest.runs import run_folder
 from ctxtest.runs.evaluation.events import Listener, Opened
 from ctxtest.runs.evaluation.plans import Plan, make_plan, open_factory
 from ctxtest.runs.evaluation.scheduler import Brake, Scheduler
-from ctxtest.runs.records import REPORT, RowStatus, Selection, Slot
-from ctxtest.runs.run_folder import Invocation, RunData
+from ctxtest.runs.records import REPORT, Invocation, RowStatus, Selection, Slot
+from ctxtest.runs.run_folder import RunData
 from ctxtest.runs.spec.loading import load_spec, nearest_spec
 from ctxtest.runs.summary.model import Summary
 from ctxtest.runs.summary.page import summary_page
@@ -159,7 +161,7 @@ def _store_budget(folder: str, budget: float | None) -> None:
     """Make a changed budget hold for later resumes too. No other option of a resume is stored."""
     stored = run_folder.read_invocation(folder)
     if stored.budget != budget:
-        run_folder.write_invocation(folder, stored._replace(budget=budget))
+        run_folder.write_invocation(folder, replace(stored, budget=budget))
 
 
 def _read_matching_run(plan: Plan, folder: str) -> RunData:

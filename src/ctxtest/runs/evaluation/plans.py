@@ -16,6 +16,7 @@ from ctxtest.runs.evaluation.matrix import Matrix, list_slots, select, share_of,
 from ctxtest.runs.records import (
     AgentRecord,
     CaseRecord,
+    Invocation,
     Manifest,
     Metadata,
     Row,
@@ -23,7 +24,6 @@ from ctxtest.runs.records import (
     Slot,
     VariantRecord,
 )
-from ctxtest.runs.run_folder import Invocation
 from ctxtest.runs.secrets import Masker, find_secrets
 from ctxtest.runs.spec.model import AgentCommand, Case, Spec, Variant
 from ctxtest.runs.watchdog import Leftover, watching

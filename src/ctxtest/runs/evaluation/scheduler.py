@@ -7,6 +7,8 @@ from collections.abc import Sequence
 from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
 from functools import partial
 
+from msgspec.structs import replace
+
 from ctxtest.errors import ContextTestError
 from ctxtest.runs.evaluation.events import Finished, Listener, Started, Step, StepStarted
 from ctxtest.runs.evaluation.launcher import Launcher, Stopped
@@ -139,7 +141,7 @@ class Scheduler:
         try:
             workspace = self._factory.create(task.case.settings.ref, slot.variant)
         except ContextTestError as error:
-            self._record(blank._replace(error=plan.masker.message(str(error))))
+            self._record(replace(blank, error=plan.masker.message(str(error))))
             return
         try:
             successor = self._successors.get(slot)

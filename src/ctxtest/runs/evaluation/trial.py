@@ -11,6 +11,8 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
+from msgspec.structs import replace
+
 from ctxtest.errors import ContextTestError
 from ctxtest.files.machine import Machine
 from ctxtest.host import with_slashes
@@ -96,13 +98,13 @@ class Trial:
         copy_logs(self._logs, folder, self._masker)
         if os.path.isfile(self._log(PATCH)):
             is_masked = copy_patch(self._log(PATCH), os.path.join(folder, PATCH), self._masker)
-            self._row = self._row._replace(is_patch_masked=is_masked)
+            self._row = replace(self._row, is_patch_masked=is_masked)
         if os.path.isfile(self._log(_MASKED_EVENTS)):
             shutil.move(self._log(_MASKED_EVENTS), os.path.join(folder, EVENTS))
         if fault is None:
             return self._row
         complaint = shorten(last_line(os.path.join(folder, STDERR)), 300)
-        return self._row._replace(error=f"{fault} It said: {complaint}" if complaint else fault)
+        return replace(self._row, error=f"{fault} It said: {complaint}" if complaint else fault)
 
     def _take_steps(self) -> None:
         os.mkdir(self._logs)
@@ -129,11 +131,11 @@ class Trial:
         checks = self._check(transcript)
         validation = self._validate()
         status = RowStatus.TIMEOUT if self._conversation.has_timed_out else _status(validation, checks)
-        self._row = self._row._replace(status=status, validation=validation, checks=checks, diff=diff)
+        self._row = replace(self._row, status=status, validation=validation, checks=checks, diff=diff)
 
     def _observe(self, predicted: dict[str, Forecast]) -> Observed | None:
         conversation = self._conversation
-        self._row = self._row._replace(seconds=round(conversation.seconds, 3))
+        self._row = replace(self._row, seconds=round(conversation.seconds, 3))
         survey = read_through(conversation.transcript_path)
         if survey is None:
             return None
@@ -145,7 +147,8 @@ class Trial:
             survey = read_through(conversation.transcript_path) or survey
         transcript = Observed(survey, conversation, self._cwd, predicted.get(agent))
         calls = write_events(transcript, self._log(EVENTS), self._log(_MASKED_EVENTS), self._masker)
-        self._row = self._row._replace(
+        self._row = replace(
+            self._row,
             tokens=transcript.usage.tokens,
             cost_usd=transcript.usage.cost_usd,
             tool_calls=calls.total(),

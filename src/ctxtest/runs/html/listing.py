@@ -77,9 +77,9 @@ def _in_matrix_order(run: RunData, rows: list[Row]) -> list[Row]:
 def matrix_cells(summary: Summary, run: RunData, listing: Listing) -> dict[CellKey, Cell]:
     """A trigger case has no cell for a variant that lacks its skill."""
     found = {row.slot: row.status.value for row in run.rows}
-    first_runs = {listed.row.slot[:3]: listed.number for listed in reversed(listing.runs)}
+    first_runs = {listed.row.slot.cell: listed.number for listed in reversed(listing.runs)}
     statuses: dict[CellKey, list[str]] = defaultdict(list)
     for slot in sorted(run.manifest.slots, key=lambda slot: slot.trial):
-        statuses[slot[:3]].append(found.get(slot, "missing"))
+        statuses[slot.cell].append(found.get(slot, "missing"))
     groups = {(group.case or "", group.agent, group.variant): group for group in summary.case_groups}
     return {key: Cell(group, tuple(statuses[key]), first_runs.get(key)) for key, group in groups.items()}

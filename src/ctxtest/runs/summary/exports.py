@@ -4,9 +4,11 @@ import csv
 import io
 from typing import Any
 
+from msgspec.structs import asdict, astuple
+
 from ctxtest.render.escaping import json_text, visible, without_commands
 from ctxtest.render.json_report import SCHEMA_VERSION
-from ctxtest.runs.records import Row
+from ctxtest.runs.records import Record, Row
 from ctxtest.runs.run_folder import RunData
 from ctxtest.runs.summary.masked_runs import masked_run
 from ctxtest.runs.summary.model import Summary
@@ -26,8 +28,10 @@ def summary_json(summary: Summary) -> str:
 
 def _data(value: Any) -> Any:
     """Unlike in the other reports, None is kept: a figure that nobody reported is null."""
+    if isinstance(value, Record):
+        return _object(asdict(value))
     if hasattr(value, "_asdict"):
-        return {name[0] + name.title().replace("_", "")[1:]: _data(item) for name, item in value._asdict().items()}
+        return _object(value._asdict())
     return [_data(item) for item in value] if isinstance(value, tuple) else value
 
 
@@ -49,7 +53,7 @@ def _cells(row: Row) -> tuple[object, ...]:
         *(row.case, row.variant, row.agent, row.trial, row.status.value, row.validation),
         *map(statuses.count, _VERDICTS),
         *(failed, row.seconds, row.tokens, row.cost_usd, row.tool_calls, row.denied),
-        *(row.diff or (None, None, None)),
+        *(astuple(row.diff) if row.diff else (None, None, None)),
         *(row.folder, row.error, " | ".join(row.models), int(row.is_patch_masked)),
     )
 
@@ -58,3 +62,8 @@ def _inert(text: str) -> str:
     """A spreadsheet runs a cell that starts with one of these signs, or with its full-width form."""
     text = visible(text)
     return f"'{text}" if text.lstrip().startswith(tuple("=+-@\uff1d\uff0b\uff0d\uff20")) else text
+
+
+def _object(fields: dict[str, Any]) -> dict[str, Any]:
+    """Return a record's fields under their names in camelCase."""
+    return {name[0] + name.title().replace("_", "")[1:]: _data(item) for name, item in fields.items()}

@@ -2,6 +2,8 @@
 
 from collections.abc import Sequence
 
+from msgspec.structs import replace
+
 from ctxtest.runs.records import Manifest, Row
 from ctxtest.runs.run_folder import RunData
 from ctxtest.runs.secrets import MASK, Masker, find_secrets
@@ -24,13 +26,14 @@ def masked_run(run: RunData) -> RunData:
     def texts(originals: Sequence[str]) -> tuple[str, ...]:
         return tuple(map(masker.text, originals))
 
-    manifest = run.manifest._replace(
-        agents=tuple(agent._replace(command=texts(agent.command)) for agent in run.manifest.agents),
+    manifest = replace(
+        run.manifest,
+        agents=tuple(replace(agent, command=texts(agent.command)) for agent in run.manifest.agents),
         cases=tuple(
-            case._replace(prompts=texts(case.prompts), validate=texts(case.validate)) for case in run.manifest.cases
+            replace(case, prompts=texts(case.prompts), validate=texts(case.validate)) for case in run.manifest.cases
         ),
     )
-    metadata = tuple(each._replace(warnings=tuple(map(masker.message, each.warnings))) for each in run.metadata)
+    metadata = tuple(replace(each, warnings=tuple(map(masker.message, each.warnings))) for each in run.metadata)
     ids = masker.ids(check_ids({case.id: case for case in run.manifest.cases}, run.rows))
     rows = tuple(_masked_row(row, ids, masker) for row in run.rows)
     return run._replace(manifest=manifest, metadata=metadata, rows=rows)
@@ -38,7 +41,7 @@ def masked_run(run: RunData) -> RunData:
 
 def _masked_row(row: Row, ids: dict[str, str], masker: Masker) -> Row:
     checks = tuple(
-        check._replace(id=ids.get(check.id, check.id), explanation=masker.message(check.explanation))
+        replace(check, id=ids.get(check.id, check.id), explanation=masker.message(check.explanation))
         for check in row.checks
     )
-    return row._replace(checks=checks, error=row.error and masker.message(row.error))
+    return replace(row, checks=checks, error=row.error and masker.message(row.error))

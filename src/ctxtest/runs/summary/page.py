@@ -22,7 +22,7 @@ def summary_page(summary: Summary, folding: Folding) -> Page:
     if summary.warnings:
         page += [Heading("Warnings"), *folding.fold([Entry("warning:", Tone.WARY, w) for w in summary.warnings], 12)]
     if summary.missing:
-        slots = [Line(f"{dotted(*slot[:3])} · trial {slot.trial}") for slot in summary.missing]
+        slots = [Line(f"{dotted(*slot.cell)} · trial {slot.trial}") for slot in summary.missing]
         page += [Heading("Missing runs"), *folding.fold(slots, 3)]
     page += _verdicts(summary)
     page += [Heading("Limits"), Line("Ranges in parentheses are 95% intervals.", Tone.QUIET)]

@@ -3,6 +3,8 @@
 from collections.abc import Hashable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
+from msgspec.structs import replace
+
 from ctxtest.agents import AGENTS
 from ctxtest.discovery.folders import walk_whole
 from ctxtest.discovery.scenarios import Scenario, StartConditions, open_scenario
@@ -165,7 +167,7 @@ def merge_lints(lints: Mapping[str, Lint], warnings: Sequence[str]) -> LintResul
             by_agent.setdefault(agent, {})[variant] = sight
     shared = (set.intersection(*(sight.outside for sight in sights.values())) for sights in by_agent.values())
     return LintResult(
-        tuple(each.discovery._replace(variant=name) for sights in by_agent.values() for name, each in sights.items()),
+        tuple(replace(each.discovery, variant=name) for sights in by_agent.values() for name, each in sights.items()),
         tuple(sorted({path for each in shared for path in each})),
         (*warnings, *(warning for agent, sights in by_agent.items() for warning in _warnings(agent, sights))),
         {variant: lint.skills for variant, lint in lints.items()},
