@@ -5,6 +5,7 @@ from ctxtest.files import paths
 from ctxtest.files.nested import value_at
 from ctxtest.runs.events import CLASSES, Blind, Blindness, CallStatus, Event, EventKind, PathUse, Transcript, Usage
 from ctxtest.runs.shell.effects import skills_read, with_shell_effects
+from ctxtest.runs.transcripts.native_keys import fault_in
 from ctxtest.runs.transcripts.reader import Reader
 from ctxtest.runs.transcripts.records import (
     Record,
@@ -85,9 +86,6 @@ class NativeEvents(Reader):
         return record.get("format") == FORMAT
 
     def begin(self) -> None:
-        from ctxtest.runs.transcripts.native_keys import fault_in  # msgspec is costly, and no other format needs it.
-
-        self._fault_in = fault_in
         self._is_open = False
         self._declares_blindness = False
         self._kinds: set[EventKind] = set()
@@ -102,7 +100,7 @@ class NativeEvents(Reader):
         if self.recognizes(record):
             self._read_header(record)
             return
-        fault = self._fault_in(record)
+        fault = fault_in(record)
         if fault:
             self.gap(f"Line {self.line} {fault}.")
         elif record["kind"] == "end":

@@ -1,82 +1,45 @@
-"""The keys of our own format, with their types. A misspelt one must not read as an action that never happened."""
+"""The keys of our own format. A misspelt one must not read as an action that never happened."""
 
-from typing import Annotated, Any, Literal
+from collections.abc import Callable
 
-import msgspec
+from ctxtest.runs.events import CLASSES, CallStatus, EventKind
+from ctxtest.runs.transcripts.records import Record, number_at, text_at, time_at
 
-from ctxtest.runs.events import CallStatus
-from ctxtest.runs.transcripts.records import MAX_NUMBER, Record, time_at
-
-_Number = Annotated[float, msgspec.Meta(ge=0, lt=MAX_NUMBER)]
-_Name = Annotated[str, msgspec.Meta(min_length=1)]
-_Class = Literal["read", "search", "write", "edit", "shell", "subagent", "skill", "web"]
+_FLAGS = ("is_read_only", "is_question", "is_answer", "is_accepted")
+_Test = Callable[[object], object]
 
 
-class _Path(msgspec.Struct):
-    """An entry of `reads` or `writes` that is written as an object."""
-
-    path: _Name
+def _is_text(value: object) -> bool:
+    return isinstance(value, str)
 
 
-class _Keys(msgspec.Struct):
-    """The keys of an event and of the closing record. Any may be null."""
-
-    kind: Literal["user", "message", "tool", "context", "end"] | None = None
-    status: CallStatus | None = None
-    time: str | _Number | None = None
-    classes: list[_Class] | None = None
-    command: str | list[str] | None = None
-    blind: list[_Name | dict[str, Any]] | None = None
-    name: str | None = None
-    text: str | None = None
-    agent: str | None = None
-    subagent: str | None = None
-    cwd: str | None = None
-    file: str | None = None
-    service_error: str | None = None
-    input: Any = None
-    output: Any = None
-    commands: list[str] | None = None
-    skills: list[str] | None = None
-    models: list[str] | None = None
-    reads: list[_Name | _Path] | None = None
-    writes: list[_Name | _Path] | None = None
-    line: _Number | None = None
-    waited: _Number | None = None
-    tokens: _Number | None = None
-    cost_usd: _Number | None = None
-    seconds: _Number | None = None
-    is_read_only: bool | None = None
-    is_question: bool | None = None
-    is_answer: bool | None = None
-    is_accepted: bool | None = None
-    has_reply: bool | None = None
+def _list_of(test: _Test) -> _Test:
+    return lambda value: isinstance(value, list) and all(map(test, value))
 
 
-_KNOWN_KEYS = frozenset(_Keys.__struct_fields__)
+_KEYS: dict[str, _Test] = {
+    "kind": lambda value: value in (*EventKind, "end"),
+    "status": lambda value: value in tuple(CallStatus),
+    "time": lambda value: time_at(value) is not None,
+    "classes": _list_of(lambda value: value in CLASSES),
+    "command": lambda value: _is_text(value) or _list_of(_is_text)(value),
+    "blind": _list_of(bool),
+    **dict.fromkeys(("name", "text", "agent", "subagent", "cwd", "file", "service_error"), _is_text),
+    **dict.fromkeys(("input", "output"), lambda _: True),
+    **dict.fromkeys(("commands", "skills", "models"), _list_of(_is_text)),
+    **dict.fromkeys(("reads", "writes"), _list_of(lambda value: text_at(value) or text_at(value, "path"))),
+    **dict.fromkeys(("line", "waited", "tokens", "cost_usd", "seconds"), lambda value: number_at(value) is not None),
+    **dict.fromkeys((*_FLAGS, "has_reply"), lambda value: isinstance(value, bool)),
+}
 
 
 def fault_in(record: Record) -> str | None:
-    """Return what is wrong with a record, as the rest of a sentence that begins with its line, or None.
-
-    The sentence is our own, since those of msgspec quote the transcript.
-    """
+    """Return what is wrong with a record, as the rest of a sentence that begins with its line, or None."""
     if record.get("kind") is None:
         return "has no `kind`"
-    if any(not key.startswith("x_") for key in record.keys() - _KNOWN_KEYS):
-        return "has an unknown key. Keys of your own must begin with `x_`"
-    known = {key: value for key, value in record.items() if key in _KNOWN_KEYS}
-    if _is_valid(known):
-        return None
-    wrong_key = next(key for key, value in known.items() if not _is_valid({key: value}))
-    return f"has a wrong value for `{wrong_key}`"
-
-
-def _is_valid(record: Record) -> bool:
-    """Return whether each key has a value of its type."""
-    try:
-        msgspec.convert(record, _Keys)
-    except (msgspec.ValidationError, UnicodeEncodeError):  # The second is for a lone surrogate in a key.
-        return False
-    # msgspec reads only RFC 3339, and the format allows all of ISO 8601.
-    return record.get("time") is None or time_at(record, "time") is not None
+    for key, value in record.items():
+        if key not in _KEYS and not key.startswith("x_"):
+            return "has an unknown key. Keys of your own must begin with `x_`"
+        if key in _KEYS and value is not None and not _KEYS[key](value):
+            return f"has a wrong value for `{key}`"
+    return None
