@@ -84,7 +84,7 @@ def _print_events(host: Host, options: dict[str, Any], view: View) -> int:
 
 def _spec(host: Host, typed: str | None) -> Spec:
     """Return the spec that `--spec` names, or else the nearest one."""
-    path = nearest_spec(_native(host, ".")) if typed is None else _native(host, typed)
+    path = nearest_spec(host.disk.native(host.shell_folder)) if typed is None else host.native(typed)
     if path is None:
         raise ContextTestError(
             "no .context-evals.yml is in this folder or above it. Write one, name one with --spec, or use --events."
@@ -94,11 +94,7 @@ def _spec(host: Host, typed: str | None) -> Spec:
 
 def _transcripts(host: Host, options: dict[str, Any]) -> list[Transcript]:
     """Return the transcripts at the paths that were given. Raises ContextTestError if there are none."""
-    found = find_transcripts([_native(host, place) for place in options["places"]])
+    found = find_transcripts([host.native(place) for place in options["places"]])
     if not found:
         raise ContextTestError(f"no transcript is in {series(options['places'])}. Name a file to see why it is none.")
     return found
-
-
-def _native(host: Host, typed: str) -> str:
-    return host.disk.native(paths.normalize(host.absolute(typed)))
