@@ -26,10 +26,12 @@ def select(spec: Spec, selection: Selection) -> Matrix:
     section = spec.eval
     cases = {case.id: case for case in spec.cases if case.prompts}
     agents, variants = {each.name: each for each in section.agents}, {each.name: each for each in section.variants}
-    _refuse(
-        *[f"{spec.name} has no agent to run. Add one under eval.agents."] * (not agents),
-        *[f"{spec.name} has no case with a prompt. Add one under cases or triggers."] * (not cases),
-    )
+    gaps = []
+    if not agents:
+        gaps.append(f"{spec.name} has no agent to run. Add one under eval.agents.")
+    if not cases:
+        gaps.append(f"{spec.name} has no case with a prompt. Add one under cases or triggers.")
+    _refuse(*gaps)
     _refuse(
         *_unknown("case", selection.cases, cases),
         *_unknown("tag", selection.tags, sorted({tag for case in cases.values() for tag in case.tags})),
@@ -42,7 +44,8 @@ def select(spec: Spec, selection: Selection) -> Matrix:
         {name: variant for name, variant in variants.items() if name in (selection.variants or variants)},
         selection.trials or section.trials,
     )
-    _refuse(*["no case has both that id and that tag. Leave out --case or --tag."] * (not matrix.cases))
+    if not matrix.cases:
+        raise ContextTestError("no case has both that id and that tag. Leave out --case or --tag.")
     _refuse_too_many_runs(matrix)
     _refuse(*(f"{spec.name}: {fault}" for each in matrix.agents.values() for fault in _faults(each, matrix)))
     return matrix

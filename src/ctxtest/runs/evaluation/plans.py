@@ -118,7 +118,7 @@ def open_factory(inputs: Inputs) -> Iterator[WorkspaceFactory]:
 def _masked_ids(spec: Spec, masker: Masker) -> dict[str, str]:
     """Return what each check's id is stored as."""
     checks = [*spec.checks, *(check for case in spec.cases for check in case.checks)]
-    # The summary finds a trigger's check by its id, which quotes only the name of a skill.
+    # A trigger's id quotes only the name of a skill, which the manifest holds too.
     trigger_ids = {check.id for case in spec.cases if case.trigger for check in case.checks}
     ids = {check.id: check.id for check in checks}
     return ids | masker.ids(each for each in ids if each not in trigger_ids)
@@ -127,7 +127,8 @@ def _masked_ids(spec: Spec, masker: Masker) -> dict[str, str]:
 def _missing_programs(matrix: Matrix, env: Mapping[str, str], factory: WorkspaceFactory) -> Iterator[str]:
     is_scripted = any(len(case.prompts) > 1 for case in matrix.cases.values())
     for agent in matrix.agents.values():
-        for program in dict.fromkeys((agent.command[0], *agent.resume[:is_scripted])):
+        commands = (agent.command, agent.resume) if is_scripted else (agent.command,)
+        for program in dict.fromkeys(command[0] for command in commands):
             opening = f"the agent {agent.name} cannot be started: {shorten(program, 200)}"
             if os.path.dirname(program) and not os.path.isabs(program):
                 if not _is_in_every_workspace(program, matrix, factory):

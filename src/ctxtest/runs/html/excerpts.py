@@ -76,7 +76,7 @@ def _equal_share(sizes: Sequence[int], room: float) -> int:
 
 def _weight(excerpts: Iterable[Excerpt]) -> int:
     pieces = (piece for excerpt in excerpts for piece in (*excerpt.head, *excerpt.tail))
-    return sum(len(page_text(piece.text).encode()) + _MARKUP_OF_A_PIECE * bool(piece.kind) for piece in pieces)
+    return sum(len(page_text(piece.text).encode()) + (_MARKUP_OF_A_PIECE if piece.kind else 0) for piece in pieces)
 
 
 def _excerpt(path: str, limit: int, masker: Masker) -> Excerpt:

@@ -151,7 +151,7 @@ def _plot(title: str, caption: str, rows: Sequence[PlotRow], at_least: Sequence[
 
 
 def _rate_row(label: str, rate: Rate, unknown: int = 0, skipped: int = 0) -> PlotRow:
-    note = dotted(f"{unknown:,} unknown" * bool(unknown), f"{skipped:,} skipped" * bool(skipped))
+    note = dotted(f"{unknown:,} unknown" if unknown else None, f"{skipped:,} skipped" if skipped else None)
     if rate.rate is None:
         return PlotRow(label, "no result", note=note)
     figure = f"{wording.percent(rate.rate)} ({wording.k_of_n(rate)})"

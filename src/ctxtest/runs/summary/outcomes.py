@@ -5,7 +5,7 @@ from functools import partial
 from operator import attrgetter
 from typing import NamedTuple
 
-from ctxtest.runs.records import CaseRecord, Row, RowStatus
+from ctxtest.runs.records import CaseRecord, CheckRecord, Row, RowStatus
 
 Cases = Mapping[str, CaseRecord]
 Usage = Callable[[Row], float | None]
@@ -53,7 +53,7 @@ def check_passed(identifier: str, row: Row) -> bool | None:
 
 def check_ids(cases: Cases, rows: Iterable[Row]) -> list[str]:
     """Without a trigger's own check, which has rates of its own."""
-    ids = (check.id for row in rows for check in row.checks if check.id != _trigger_check(cases.get(row.case)))
+    ids = (check.id for row in rows for check in row.checks if check is not _trigger_check(cases, row))
     return list(dict.fromkeys(ids))
 
 
@@ -69,7 +69,8 @@ def fired(cases: Cases, skill: str, should: bool, row: Row) -> bool | None:
     """Whether the skill fired, if the row is of a prompt where it should, or of one where it should not."""
     if skill_of(cases, row) != skill or cases[row.case].should_trigger is not should:
         return None
-    is_right = check_passed(_trigger_check(cases[row.case]) or "", row)
+    check = _trigger_check(cases, row)
+    is_right = _DECIDED.get(check.status) if check else None
     return None if is_right is None else is_right == should
 
 
@@ -103,7 +104,8 @@ def trigger_measure(cases: Cases, skill: str, *, should: bool) -> Measure:
     return Measure(partial(fired, cases, skill, should), is_open, fewer_is_better=not should)
 
 
-def _trigger_check(case: CaseRecord | None) -> str | None:
-    if case is None or case.trigger_skill is None:
+def _trigger_check(cases: Cases, row: Row) -> CheckRecord | None:
+    """Return a trigger case's own check. It is the last of the row, after those that the eval file gives every case."""
+    if skill_of(cases, row) is None or not row.checks:
         return None
-    return f"{'used' if case.should_trigger else 'unused'} skill {case.trigger_skill}"
+    return row.checks[-1]

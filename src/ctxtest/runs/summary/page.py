@@ -75,7 +75,8 @@ def _rates(groups: Sequence[Group]) -> Iterator[Entry]:
         for trigger in group.triggers:
             sides = {"recall": trigger.recall, "false triggers": trigger.false_triggers}
             found = [_rate_line(f"{group.variant}, {name}", rate) for name, rate in sides.items() if rate.n]
-            found += [f"{group.variant}: {trigger.unknown:,} unknown"] * bool(trigger.unknown)
+            if trigger.unknown:
+                found.append(f"{group.variant}: {trigger.unknown:,} unknown")
             lines.setdefault(("trigger", trigger.skill), []).extend(found)
     return (Entry(label, Tone.INFO, name, tuple(each)) for (label, name), each in lines.items())
 

@@ -72,7 +72,7 @@ def mean(by_case: Mapping[str, Sequence[float]]) -> Mean:
     values = [value for each in by_case.values() for value in each]
     if not values:
         return Mean(0, None, None, None)
-    means = [total.real / len(values) for total in _totals(by_case)]
+    means = [total / len(values) for total in _totals(by_case)]
     return Mean(len(values), fsum(values) / len(values), *_middle(means))
 
 
@@ -82,13 +82,16 @@ def ratio(by_case: Mapping[str, Sequence[tuple[float, float]]]) -> Ratio:
     if not pairs:
         return Ratio(0, None, None, None, None, None)
     baseline, variant = (fsum(side) / len(pairs) for side in zip(*pairs, strict=True))
-    # As a complex number, a pair is drawn and summed as one value.
-    totals = _totals({case: [complex(*pair) for pair in each] for case, each in by_case.items()})
-    ratios = [total.imag / total.real for total in totals] if all(total.real for total in totals) else []
+    # A case's draws depend only on its name and size, so both sides resample the same pairs.
+    baseline_totals = _totals({case: [first for first, _ in each] for case, each in by_case.items()})
+    variant_totals = _totals({case: [second for _, second in each] for case, each in by_case.items()})
+    ratios = []
+    if all(baseline_totals):
+        ratios = [above / below for above, below in zip(variant_totals, baseline_totals, strict=True)]
     return Ratio(len(pairs), baseline, variant, variant / baseline if baseline else None, *_middle(ratios))
 
 
-def _totals(by_case: Mapping[str, Sequence[complex]]) -> list[complex]:
+def _totals(by_case: Mapping[str, Sequence[float]]) -> list[float]:
     """The sum of each resample. There is none where the runs cannot show their spread, as with one trial a case."""
     sizes = [len(values) for values in by_case.values()]
     if sum(sizes) < MIN_RUNS or 2 * sizes.count(1) > sum(sizes):
@@ -98,12 +101,12 @@ def _totals(by_case: Mapping[str, Sequence[complex]]) -> list[complex]:
 
 
 @lru_cache(maxsize=256)
-def _case_totals(case: str, values: tuple[complex, ...]) -> list[complex]:
+def _case_totals(case: str, values: tuple[float, ...]) -> list[float]:
     # Drawing n of n understates the variance by (n - 1) / n, a fifth at 5 trials. Drawing n - 1 does not.
     draws = max(len(values) - 1, 1)
     drawn = Random(case.encode(errors="surrogatepass")).choices(values, k=draws * RESAMPLES)
     scale = len(values) / draws
-    return [sum(resample) * scale for resample in zip(*[iter(drawn)] * draws, strict=True)]
+    return [sum(drawn[start : start + draws]) * scale for start in range(0, len(drawn), draws)]
 
 
 def _middle(estimates: list[float]) -> Interval:

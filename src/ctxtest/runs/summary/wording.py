@@ -25,7 +25,9 @@ def tokens(value: float) -> str:
 
 
 def dollars(value: float) -> str:
-    return f"${value:,.2f}" if value >= 1 or not value else f"${value:.3f}" if value >= 0.01 else f"${value:.5f}"
+    if value >= 1 or not value:
+        return f"${value:,.2f}"
+    return f"${value:.3f}" if value >= 0.01 else f"${value:.5f}"
 
 
 def seconds(value: float) -> str:
@@ -55,7 +57,7 @@ def gap_text(change: Difference) -> str:
 def runs_to_tell_text(change: Difference) -> str | None:
     if change.runs_to_tell is None or change.gap_to_tell is None:
         return None
-    few = f"Under {MIN_RUNS} runs a side. " * (change.variant.n < MIN_RUNS)
+    few = f"Under {MIN_RUNS} runs a side. " if change.variant.n < MIN_RUNS else ""
     gap = points(change.gap_to_tell).removeprefix("+")
     return f"{few}A {gap}-point gap takes about {change.runs_to_tell:,} runs a side to tell."
 

@@ -93,7 +93,9 @@ def remove_folder(top: str) -> None:
     if os.path.isdir(top) and not os.path.islink(top):  # Go's module cache, for one, is read-only.
         _unlock(top)
         for folder, inner, files in os.walk(top):
-            for name in inner + files * (os.name == "nt"):
+            # Only Windows refuses to remove a read-only file.
+            names = inner + files if os.name == "nt" else inner
+            for name in names:
                 _unlock(os.path.join(folder, name))
         shutil.rmtree(top, ignore_errors=True)
 
