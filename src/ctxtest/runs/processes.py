@@ -27,10 +27,11 @@ def running(
     stderr: Output = subprocess.DEVNULL,
     marked: bool = False,
 ) -> Iterator["subprocess.Popen[bytes]"]:
-    """The process lives until the block is left. Raises OSError if it cannot start.
+    """Yield a started program.
 
-    With `marked`, its descendants inherit a variable by which we find those that have lost both their group and
-    their parent, as `server &` does in an agent's shell tool.
+    The process lives until the block is left. Raises OSError if it cannot start. With `marked`, its descendants inherit
+    a variable by which we find those that have lost both their group and their parent, as `server &` does in an agent's
+    shell tool.
     """
     mark = os.urandom(12).hex() if marked else None
     with unwinding_on_termination(), contextlib.ExitStack() as stack:
@@ -64,7 +65,10 @@ def unwinding_on_termination() -> contextlib.AbstractContextManager[None]:
 
 @contextlib.contextmanager
 def signals_postponed() -> Iterator[None]:
-    """A Ctrl-C in the middle of starting or ending a process would leave it behind."""
+    """Hold back the signals that end us until the block is left.
+
+    A Ctrl-C in the middle of starting or ending a process would leave it behind.
+    """
     received: list[int] = []
     try:
         with _handling((signal.SIGINT, *_ENDING), lambda number, _: received.append(number)):

@@ -40,6 +40,8 @@ class Slot(Record, frozen=True):
 
 
 class CaseRecord(Record, frozen=True):
+    """A case as it was planned, with its secrets masked."""
+
     id: str
     prompts: tuple[str, ...]
     tags: tuple[str, ...]
@@ -52,6 +54,8 @@ class CaseRecord(Record, frozen=True):
 
 
 class AgentRecord(Record, frozen=True):
+    """An agent's name and command, with its secrets masked."""
+
     name: str
     command: tuple[str, ...]
     env_names: tuple[str, ...]
@@ -59,6 +63,8 @@ class AgentRecord(Record, frozen=True):
 
 
 class VariantRecord(Record, frozen=True):
+    """A variant's name and description."""
+
     name: str
     description: str
     """What it does, in a few words."""
@@ -103,6 +109,8 @@ class Metadata(Record, frozen=True):
 
 
 class RowStatus(StrEnum):
+    """How a run ended."""
+
     PASSED = "passed"
     FAILED = "failed"
     TIMEOUT = "timeout"
@@ -111,6 +119,8 @@ class RowStatus(StrEnum):
 
 
 class CheckRecord(Record, frozen=True):
+    """The verdict of one check in one run."""
+
     id: str
     status: str
     """PASS, FAIL, UNKNOWN or SKIP."""
@@ -118,6 +128,8 @@ class CheckRecord(Record, frozen=True):
 
 
 class DiffStat(Record, frozen=True):
+    """The size of a patch, in files and lines."""
+
     files: int
     added: int
     removed: int
@@ -154,7 +166,7 @@ class Row(Record, frozen=True):
 
 
 class Selection(Record, frozen=True):
-    """An empty list selects all."""
+    """The part of the matrix that the user chose. An empty list selects all."""
 
     cases: Sequence[str] = ()
     tags: Sequence[str] = ()
@@ -165,6 +177,8 @@ class Selection(Record, frozen=True):
 
 
 class Invocation(Record, frozen=True):
+    """The options that a run folder was made with, which a resume needs."""
+
     directory: str
     """The start folder, as the host names it."""
     spec: str

@@ -53,13 +53,16 @@ class RunData(NamedTuple):
 
 
 def start_folder(folder: str, manifest: Manifest, metadata: Metadata) -> None:
-    """The manifest comes last, so a folder that has one is whole."""
+    """Write the plan into a new run folder. The manifest comes last, so a folder that has one is whole."""
     for name, record in ((METADATA, metadata), (MANIFEST, manifest)):
         write_atomically(os.path.join(folder, name), _json(record, indent=1))
 
 
 def append_row(folder: str, row: Row) -> None:
-    """One writer at a time. No fsync: a kill needs none, and it would wait for a whole workspace to reach the disk."""
+    """Add a row to the results.
+
+    One writer at a time. No fsync: a kill needs none, and it would wait for a whole workspace to reach the disk.
+    """
     with open(os.path.join(folder, RESULTS), "a+b") as file:
         size = file.seek(0, os.SEEK_END)
         file.seek(max(size - 1, 0))
@@ -68,7 +71,7 @@ def append_row(folder: str, row: Row) -> None:
 
 
 def read_runs(folders: Sequence[str]) -> RunData:
-    """Raises ContextTestError."""
+    """Return the rows and the plan of one run folder, or of several shards together. Raises ContextTestError."""
     folders = list({os.path.realpath(folder): folder for folder in folders}.values())
     manifests = [_read(folder, MANIFEST, Manifest) for folder in folders]
     for folder, manifest in zip(folders, manifests, strict=True):
@@ -144,6 +147,7 @@ _LOCK = ".lock"
 
 
 def new_folder(parent: str, invocation: Invocation) -> str:
+    """Return a new run folder in `parent`, which Git ignores and which holds the invocation."""
     folder = os.path.join(parent, f"{time.strftime('%Y%m%d-%H%M%S', time.gmtime())}-{os.urandom(3).hex()}")
     is_ours = os.path.basename(parent) == DEFAULT_PARENT or not os.path.lexists(parent)
     os.makedirs(folder)
@@ -173,7 +177,10 @@ def read_invocation(folder: str) -> Invocation:
 
 @contextlib.contextmanager
 def locked(folder: str) -> Iterator[None]:
-    """The system lets go of the lock when its holder dies, so a kill leaves none behind."""
+    """Hold the folder's lock, or raise ContextTestError if another eval does.
+
+    The system lets go of the lock when its holder dies, so a kill leaves none behind.
+    """
     with open(os.path.join(folder, _LOCK), "ab") as file:
         try:
             _lock(file.fileno())
@@ -194,6 +201,7 @@ def _lock(descriptor: int) -> None:
 
 
 def slot_folder(slot: Slot, manifest: Manifest) -> str:
+    """Return where a run's files go, relative to the run folder."""
     case = _safe(slot.case, [each.id for each in manifest.cases])
     agent = _safe(slot.agent, [each.name for each in manifest.agents])
     variant = _safe(slot.variant, [each.name for each in manifest.variants])
@@ -214,11 +222,15 @@ _MAX_SEARCH_DEPTH = 3
 
 
 def run_folders(places: Mapping[str, str]) -> list[str]:
-    """`places` maps what was typed to its path. The result is sorted, so their order decides nothing."""
+    """Return the run folders that the user means.
+
+    `places` maps what was typed to its path. The result is sorted, so their order decides nothing.
+    """
     return sorted({folder for typed, path in places.items() for folder in _meant_by(typed, path)})
 
 
 def is_record(path: str, folders: Sequence[str]) -> bool:
+    """Return whether the path is a file that eval stored in one of these run folders, except its report."""
     real = os.path.realpath(path)
     records = (os.path.join(folder, name) for folder in folders for name in (MANIFEST, METADATA, RESULTS))
     artifacts = tuple(os.path.realpath(os.path.join(folder, "cases")) + os.sep for folder in folders)

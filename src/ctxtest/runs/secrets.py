@@ -189,6 +189,8 @@ _WORD_END = rb"(?![A-Za-z0-9])"
 
 
 class Masker:
+    """Replaces a set of secrets, in each form that they may be written in."""
+
     def __init__(self, secrets: Iterable[Secret]) -> None:
         secrets = sorted(set(secrets))
         long = [secret.value for secret in secrets if len(secret.value) >= _MIN_DISTINCT_LENGTH]

@@ -22,6 +22,8 @@ _MAX_ASK_SECONDS = 60
 
 
 class Turn(NamedTuple):
+    """One prompt, and when it was given."""
+
     prompt: str
     time: float
     lines_before: int
@@ -39,7 +41,10 @@ class Survey(NamedTuple):
 
 
 class Conversation:
-    """Its files are in `logs`. `values` are those of the placeholders that hold for every turn."""
+    """The turns of one run.
+
+    Its files are in `logs`. `values` are those of the placeholders that hold for every turn.
+    """
 
     def __init__(self, agent: AgentCommand, launcher: Launcher, logs: str, values: Mapping[str, str]) -> None:
         self._agent, self._launcher, self._logs = agent, launcher.with_env(dict(agent.env)), logs
@@ -54,7 +59,7 @@ class Conversation:
         return self._log(TRANSCRIPT if os.path.exists(self._log(TRANSCRIPT)) else STDOUT)
 
     def hold(self, prompts: Sequence[str], timeout: float) -> None:
-        """Raises RunError."""
+        """Give the agent each prompt, until the timeout. Raises RunError."""
         for prompt in prompts:
             command = self._agent.resume if self.turns else self._agent.command
             if self.turns and mentions(command, "session") and "session" not in self._values:
@@ -93,6 +98,7 @@ class Conversation:
         return code
 
     def _collect(self, failure_code: int | None, goes_on: bool) -> None:
+        """Add the turn's output to the transcript. Raises RunError if the model did not answer."""
         written = os.path.join(self._values["output_dir"], TRANSCRIPT)
         latest = written if os.path.isfile(written) else self._log("turn")
         survey = read_through(latest) if failure_code or goes_on else None

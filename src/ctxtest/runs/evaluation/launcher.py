@@ -27,6 +27,8 @@ class RunError(Exception):
 
 
 class Launcher(NamedTuple):
+    """Starts programs in one folder, with one environment, until `stop` is set."""
+
     cwd: str
     env: Mapping[str, str]
     stop: threading.Event
@@ -42,7 +44,7 @@ class Launcher(NamedTuple):
         stderr: Output,
         stdin: Output = subprocess.DEVNULL,
     ) -> int | None:
-        """The exit code, or None at the deadline. Either way, no child is left."""
+        """Return the exit code, or None at the deadline. Either way, no child is left."""
         if self.stop.is_set():
             raise Stopped
         words = [find_program(command[0], self.cwd, self.env) or command[0], *command[1:]]
@@ -80,6 +82,7 @@ class Launcher(NamedTuple):
 
 
 def find_program(name: str, cwd: str, env: Mapping[str, str]) -> str | None:
+    """Return the path of the program that `name` starts, or None."""
     if "\0" in name:
         return None
     if os.path.dirname(name):
@@ -89,11 +92,12 @@ def find_program(name: str, cwd: str, env: Mapping[str, str]) -> str | None:
 
 
 def filled(words: Sequence[str], values: Mapping[str, str]) -> list[str]:
-    """In one pass, so that braces in a prompt stay as they are."""
+    """Return the words with their placeholders replaced, in one pass, so that braces in a prompt stay."""
     return [re.sub(r"\{(\w+)\}", lambda match: values.get(match[1], match[0]), word) for word in words]
 
 
 def mentions(words: Sequence[str], *placeholders: str) -> bool:
+    """Return whether a word has one of these placeholders."""
     return any(f"{{{name}}}" in word for word in words for name in placeholders)
 
 

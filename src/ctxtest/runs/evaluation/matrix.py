@@ -16,6 +16,8 @@ MAX_RUNS = 100_000
 
 
 class Matrix(NamedTuple):
+    """The selected cases, agents and variants by name, and the number of trials."""
+
     cases: dict[str, Case]
     agents: dict[str, AgentCommand]
     variants: dict[str, Variant]
@@ -23,6 +25,7 @@ class Matrix(NamedTuple):
 
 
 def select(spec: Spec, selection: Selection) -> Matrix:
+    """Return the selected part of the eval file. Raises ContextTestError if it cannot be run."""
     section = spec.eval
     cases = {case.id: case for case in spec.cases if case.prompts}
     agents, variants = {each.name: each for each in section.agents}, {each.name: each for each in section.variants}
@@ -101,7 +104,10 @@ def _refuse(*messages: str) -> None:
 
 
 def list_slots(matrix: Matrix, skills: Mapping[str, Collection[str]]) -> tuple[Slot, ...]:
-    """Variants run side by side, so that a slow hour or an early stop treats them alike."""
+    """Return every run, in the order of launch.
+
+    Variants run side by side, so that a slow hour or an early stop treats them alike.
+    """
     places = product(range(1, matrix.trials + 1), matrix.cases.values(), matrix.agents, matrix.variants)
     return tuple(
         Slot(case.id, agent, variant, trial)
@@ -112,6 +118,7 @@ def list_slots(matrix: Matrix, skills: Mapping[str, Collection[str]]) -> tuple[S
 
 
 def unplanned(matrix: Matrix, slots: Sequence[Slot]) -> list[str]:
+    """Return a warning for each skill whose trigger cases have no run."""
     planned = {slot.case for slot in slots}
     skills = [case.trigger.skill for case in matrix.cases.values() if case.trigger and case.id not in planned]
     return [
@@ -121,7 +128,10 @@ def unplanned(matrix: Matrix, slots: Sequence[Slot]) -> list[str]:
 
 
 def share_of(slots: Sequence[Slot], shard: str | None) -> tuple[Slot, ...]:
-    """The variants of one trial stay together, since they are compared, and machines differ."""
+    """Return the slots of one shard.
+
+    The variants of one trial stay together, since they are compared, and machines differ.
+    """
     index, total = map(int, (shard or "1/1").split("/"))
     groups = enumerate(groupby(slots, key=lambda slot: (slot.case, slot.agent, slot.trial)))
     return tuple(slot for number, (_, group) in groups if number % total == index - 1 for slot in group)

@@ -26,7 +26,7 @@ _INVOKED = (Kind.SKILL, Kind.SUBAGENT)
 
 
 class Forecast(NamedTuple):
-    """Paths are absolute."""
+    """The files that the linter expects an agent to load. Paths are absolute."""
 
     sent: tuple[str, ...]
     """At the start."""
@@ -79,7 +79,7 @@ _ABOUT_FILES = {Blind.INSTRUCTION_PATHS, Blind.AGENTS_MD}
 
 
 class Observed:
-    """A Transcript. `own` has been read through once."""
+    """A Transcript that adds the prompts and the predicted instructions to the agent's own."""
 
     def __init__(self, survey: Survey, conversation: Conversation, cwd: str, forecast: Forecast | None) -> None:
         own = survey.transcript

@@ -14,6 +14,7 @@ from ctxtest.wording import count, series
 
 
 def plan_page(plan: Plan) -> Page:
+    """Return the page that `--dry-run` prints."""
     manifest, shard = plan.manifest, plan.metadata.shard
     slots = plan.pending(plan.earlier_rows)
     runs, variants = Counter((slot.case, slot.variant) for slot in slots), list(plan.matrix.variants)
@@ -68,6 +69,7 @@ class _Score:
 def showing(
     stream: TextIO, total: int, earlier: Sequence[Row], spent: float, *, is_live: bool, color: bool
 ) -> Iterator[Callable[[Row], None]]:
+    """Yield a function that shows one finished row, on a bar or as a line."""
     score = _Score(earlier, spent)
 
     def write_line(row: Row) -> None:

@@ -49,6 +49,8 @@ _MASKED_EVENTS = "masked-events.jsonl"
 
 
 class Task(NamedTuple):
+    """What one run does, and what it is checked for."""
+
     case: Case
     agent: AgentCommand
     prompts: Sequence[str]
@@ -59,12 +61,13 @@ class Task(NamedTuple):
 
 
 def error_row(slot: Slot, folder: str, error: str | None = None) -> Row:
+    """Return a row with the status `error` and no figures."""
     blank = (None, (), None, None, None, None, None, None)
     return Row(slot.case, slot.variant, slot.agent, slot.trial, RowStatus.ERROR, *blank, folder, error)
 
 
 class Trial:
-    """Logs grow beside the workspace, since a program can ask which file its output goes to."""
+    """One run. Logs grow beside the workspace, since a program can ask which file its output goes to."""
 
     def __init__(
         self,
@@ -88,7 +91,7 @@ class Trial:
         self._conversation = Conversation(task.agent, launcher, self._logs, values)
 
     def run(self, folder: str) -> Row:
-        """Leaves the run's files in `folder`."""
+        """Return the run's row, and leave its files in `folder`."""
         try:
             self._take_steps()
             fault = None
@@ -232,6 +235,7 @@ def _masked(value: Any, mask: Callable[[str], str]) -> Any:
 
 
 def copy_logs(logs: str, folder: str, masker: Masker) -> None:
+    """Copy a run's logs into its folder, masked."""
     for name in _LOGS:
         if os.path.isfile(path := os.path.join(logs, name)):
             with open(path, "rb") as source, open(os.path.join(folder, name), "wb") as destination:
@@ -286,6 +290,7 @@ def _replace_with_masked(path: str, masker: Masker) -> None:
 
 
 def last_line(path: str) -> str:
+    """Return the last line of a file, or nothing if there is no file."""
     if not os.path.isfile(path):
         return ""
     with open(path, "rb") as file:

@@ -26,6 +26,7 @@ _PACKAGE = "ctxtest.runs.html"
 
 
 def render_html(summary: Summary, run: RunData) -> str:
+    """Return the report as one offline page."""
     masker = masker_for(run.manifest)
     run = masked_run(run)
     manifest, listing = run.manifest, list_runs(run, masker)

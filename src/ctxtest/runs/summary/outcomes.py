@@ -27,7 +27,10 @@ def is_finished(row: Row) -> bool:
 
 
 def succeeded(cases: Cases, row: Row) -> bool | None:
-    """An `unknown` row counts: only a run that passed `validate` can be one, so to drop it would keep just failures."""
+    """Return whether the run passed `validate`, or None if it had none.
+
+    An `unknown` row counts: only a run that passed `validate` can be one, so to drop it would keep just failures.
+    """
     if row.validation is None:
         return False if row.status is RowStatus.TIMEOUT and row.case in cases and cases[row.case].validate else None
     return row.validation == "passed" and row.status is not RowStatus.TIMEOUT
@@ -38,7 +41,10 @@ def passed(row: Row) -> bool | None:
 
 
 def usage_cases(cases: Cases, scope: str | None) -> set[str]:
-    """Trigger prompts are cheap and run on only some variants, so among tasks they would pull those means down."""
+    """Return the cases whose tokens, cost and time count.
+
+    Trigger prompts are cheap and run on only some variants, so among tasks they would pull those means down.
+    """
     tasks = {name for name, case in cases.items() if case.trigger_skill is None}
     return (tasks or set(cases)) if scope is None else {scope}
 
@@ -52,7 +58,7 @@ def check_passed(identifier: str, row: Row) -> bool | None:
 
 
 def check_ids(cases: Cases, rows: Iterable[Row]) -> list[str]:
-    """Without a trigger's own check, which has rates of its own."""
+    """Return the ids of the rows' checks, except a trigger's own, which has rates of its own."""
     ids = (check.id for row in rows for check in row.checks if check is not _trigger_check(cases, row))
     return list(dict.fromkeys(ids))
 

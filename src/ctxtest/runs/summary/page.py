@@ -13,6 +13,7 @@ _MAX_ENTRIES = 8
 
 
 def summary_page(summary: Summary, folding: Folding) -> Page:
+    """Return the summary as a page for the terminal or Markdown."""
     sizes = count(len(summary.cases), "case"), count(len(summary.variants), "variant"), count(summary.trials, "trial")
     spent = None if summary.spent_usd is None else f"{wording.dollars(summary.spent_usd)} spent"
     page: Page = [Title("context-test report", dotted(", ".join(sizes), spent))]

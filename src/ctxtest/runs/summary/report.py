@@ -14,6 +14,7 @@ from ctxtest.wording import count, series, shorten
 
 
 def summarize(run: RunData) -> Summary:
+    """Return every figure and warning of a run, with its secrets masked."""
     run = masked_run(run)
     manifest, total = run.manifest, counts(len(run.manifest.slots), run.rows)
     case_ids = tuple(case.id for case in manifest.cases)

@@ -23,6 +23,7 @@ def rate(k: int, n: int) -> Rate:
 
 
 def wilson(k: int, n: int) -> tuple[float, float]:
+    """Return Wilson's 95% score interval for k of n."""
     centre, scale = k + _Z_95**2 / 2, n + _Z_95**2
     margin = _Z_95 * sqrt(k * (n - k) / n + _Z_95**2 / 4)
     return (centre - margin) / scale if k else 0.0, (centre + margin) / scale if k < n else 1.0
@@ -43,6 +44,7 @@ def runs_for_power(p: float, q: float) -> int:
 
 
 def difference(baseline: Rate, variant: Rate, *, fewer_is_better: bool = False) -> Difference:
+    """Return the variant's rate minus the baseline's, with its verdict."""
     if baseline.rate is None or variant.rate is None:
         return Difference(baseline, variant, None, None, None, Verdict.INCONCLUSIVE, None, None)
     gap, (low, high) = variant.rate - baseline.rate, newcombe(variant, baseline)
@@ -69,6 +71,7 @@ Interval = tuple[float, float] | tuple[None, None]
 
 
 def mean(by_case: Mapping[str, Sequence[float]]) -> Mean:
+    """Return the mean of all values, with its interval."""
     values = [value for each in by_case.values() for value in each]
     if not values:
         return Mean(0, None, None, None)
@@ -77,7 +80,7 @@ def mean(by_case: Mapping[str, Sequence[float]]) -> Mean:
 
 
 def ratio(by_case: Mapping[str, Sequence[tuple[float, float]]]) -> Ratio:
-    """Each pair is the baseline's value, then the variant's."""
+    """Return the ratio of two means, with its interval. Each pair is the baseline's value, then the variant's."""
     pairs = [pair for each in by_case.values() for pair in each]
     if not pairs:
         return Ratio(0, None, None, None, None, None)

@@ -33,7 +33,7 @@ class Config(NamedTuple):
 
 
 class Context(NamedTuple):
-    """Relative paths of files and links."""
+    """The relative paths of a project's context, files and links alike."""
 
     own: set[str]
     """The guidance, and the agents' config."""
@@ -47,6 +47,7 @@ class Context(NamedTuple):
 
 
 def context_names() -> set[str]:
+    """Return the names of the files and folders that give any agent context."""
     return {name for agent in AGENTS for name in AGENTS[agent].context_names}
 
 
@@ -61,7 +62,7 @@ def is_document(relative: str) -> bool:
 
 
 def find_context(project: Project, relative_paths: Collection[str], start: str) -> Context:
-    """`relative_paths` are all the files and links of `project`. `start` is the folder in which agents are started."""
+    """Return the context among `relative_paths`, which are all the project's, for agents started in `start`."""
     names = context_names()
     holders = {folder for folder, _ in _named(project, names)} | {project.root, start}
     swept = [folder for folder in sorted(holders) if project.tree.is_folder(folder) and is_swept(project, folder)]

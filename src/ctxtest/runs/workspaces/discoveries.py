@@ -27,6 +27,8 @@ _LISTED = (Kind.SKILL, Kind.SUBAGENT)
 
 
 class LintResult(NamedTuple):
+    """What the agents find in all the variants."""
+
     discoveries: tuple[Discovery, ...]
     shared_context: tuple[str, ...]
     """The files outside the project that every variant gets."""
@@ -49,11 +51,14 @@ class _Sight(NamedTuple):
 
 
 class Lint(NamedTuple):
+    """What the agents find in one workspace."""
+
     sights: dict[str, _Sight]
     skills: frozenset[str]
 
 
 def lint_workspace(cwd: str, machine: Machine, agents: Sequence[AgentCommand]) -> Lint:
+    """Return what each agent would find if started in `cwd`."""
     cwd, sights = with_slashes(cwd), {}
     plain = open_project(cwd, machine, DiskStore())
     everyones = [open_scenario(plain, name, StartConditions(cwd)) for name in AGENTS]
@@ -69,6 +74,7 @@ def lint_workspace(cwd: str, machine: Machine, agents: Sequence[AgentCommand]) -
 
 
 def project_for(agent: AgentCommand, cwd: str, machine: Machine) -> Project:
+    """Return the project at `cwd` as an agent sees it, with its own variables."""
     added = dict(agent.env)
     own = machine._replace(env={**machine.env, **added}, home=added.get("HOME", machine.home))
     return open_project(cwd, own, DiskStore())
@@ -161,6 +167,7 @@ def _content(project: Project, path: str) -> bytes | None:
 
 
 def merge_lints(lints: Mapping[str, Lint], warnings: Sequence[str]) -> LintResult:
+    """Return the findings of all variants together, with their warnings."""
     by_agent: dict[str, dict[str, _Sight]] = {}
     for variant, lint in lints.items():
         for agent, sight in lint.sights.items():

@@ -28,7 +28,7 @@ def explained(work: str) -> Iterator[None]:
 
 
 class Workspace:
-    """Its methods raise ContextTestError."""
+    """The checkout in which one run takes place. Its methods raise ContextTestError."""
 
     def __init__(self, inputs: Inputs, template: Template, top: str, private: str, waste: Bin) -> None:
         self._waste = waste
@@ -71,7 +71,10 @@ class Workspace:
 
 
 class WorkspaceFactory:
-    """Its methods raise ContextTestError. Leaving it removes every workspace that was not kept."""
+    """Builds each template once, and hands out workspaces.
+
+    Its methods raise ContextTestError. Leaving it removes every workspace that was not kept.
+    """
 
     def __init__(self, inputs: Inputs) -> None:
         self._inputs = inputs
@@ -95,7 +98,7 @@ class WorkspaceFactory:
             remove_folder(top)
 
     def create(self, ref: str, variant: str) -> Workspace:
-        """`variant` is its name. Any thread may call this."""
+        """Return a new workspace for a ref and a variant's name. Any thread may call this."""
         try:
             ahead = self._ahead[ref, variant].pop(0)
         except (KeyError, IndexError):

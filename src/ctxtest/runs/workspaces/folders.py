@@ -20,7 +20,7 @@ _COARSEST_TICK_SECONDS = 2
 
 
 def temporary_base(machine: Machine, root: str) -> str:
-    """Inside the project, a workspace would inherit its CLAUDE.md."""
+    """Return a temporary folder outside the project. Inside the project, a workspace would inherit its CLAUDE.md."""
     for folder in filter(None, (machine.env.get("TMPDIR"), tempfile.gettempdir(), "/tmp", "/var/tmp")):
         real = real_path(folder)
         if not paths.is_inside(real, root) and os.path.isdir(real) and os.access(real, os.W_OK):
@@ -29,6 +29,7 @@ def temporary_base(machine: Machine, root: str) -> str:
 
 
 def take_stamps(top: str) -> Stamps:
+    """Return the stamp of each file and link below `top`, except in `.git`."""
     stamps: Stamps = {}
     pending = [""]
     for prefix in pending:
@@ -89,6 +90,7 @@ def _remove_in_background(top: str) -> None:
 
 
 def remove_folder(top: str) -> None:
+    """Remove a folder and all in it, read-only parts included."""
     shutil.rmtree(top, ignore_errors=True)
     if os.path.isdir(top) and not os.path.islink(top):  # Go's module cache, for one, is read-only.
         _unlock(top)

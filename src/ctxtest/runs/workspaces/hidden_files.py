@@ -13,6 +13,8 @@ _DEFAULT_OUTPUT = ".context-evals"
 
 
 class HiddenFiles(NamedTuple):
+    """The relative paths that no workspace may hold."""
+
     spec_files: frozenset[str]
     sources: frozenset[str]
     """Files and folders. One that is itself context stays."""

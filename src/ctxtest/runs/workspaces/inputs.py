@@ -32,6 +32,8 @@ from ctxtest.wording import located, series
 
 
 class Inputs(NamedTuple):
+    """All that workspaces are made of, as it was when the plan was made."""
+
     root: str
     start: str
     """The relative path of the folder in which agents are started."""
@@ -47,7 +49,7 @@ class Inputs(NamedTuple):
 
 
 def pin_inputs(host: Host, directory: str, spec: Spec, variants: Sequence[Variant], refs: Iterable[str]) -> Inputs:
-    """Raises ContextTestError."""
+    """Return the files of each variant on each commit. Raises ContextTestError."""
     directory = real_path(host.disk.native(paths.join(host.shell_folder, directory.removeprefix(host.disk.base))))
     project = open_project(directory, _on_the_real_disk(host), DiskStore())
     if project.git is None:
@@ -146,7 +148,7 @@ def _empty_submodules(layouts: Iterable[Layout]) -> Iterator[str]:
 
 
 def _fingerprint(spec: Spec, start: str, layouts: dict[tuple[str, str], Layout]) -> str:
-    """It holds no absolute path, so that the shards of other machines agree."""
+    """Return a hash of all the inputs. It holds no absolute path, so that the shards of other machines agree."""
     texts = [hashlib.sha256(read_file(path).content).hexdigest() for path in spec.files]
     digest = hashlib.sha256(json.dumps([start, texts]).encode())
     for key, layout in sorted(layouts.items()):

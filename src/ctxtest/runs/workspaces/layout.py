@@ -23,6 +23,7 @@ Layout = Mapping[str, TreeRow | Snapshot]
 
 
 def folders_above(relative: str) -> Iterator[str]:
+    """Yield each folder that holds the path, innermost first, except the root."""
     while relative := relative.rpartition("/")[0]:
         yield relative
 
@@ -32,6 +33,7 @@ def is_under(relative: str, tops: Collection[str]) -> bool:
 
 
 def under(relative_paths: Iterable[str], tops: Collection[str]) -> set[str]:
+    """Return the paths that are one of `tops`, or inside one."""
     return {relative for relative in relative_paths if is_under(relative, tops)} if tops else set()
 
 
@@ -40,12 +42,16 @@ def without(layout: Layout, relative_paths: Collection[str]) -> Layout:
 
 
 def overlaid(layout: Layout, overlay: Layout) -> Layout:
-    """A file or a link gives way to a folder of the same name, and a folder to a file."""
+    """Return the layout with `overlay` put on top.
+
+    A file or a link gives way to a folder of the same name, and a folder to a file.
+    """
     in_the_way = {folder for relative in overlay for folder in folders_above(relative)} | under(layout, overlay)
     return {**without(layout, in_the_way), **overlay}
 
 
 def is_safe(relative: str) -> bool:
+    """Return whether the path stays inside the project, and outside `.git`."""
     return {"", ".", "..", ".git"}.isdisjoint(relative.lower().split("/"))
 
 
@@ -58,7 +64,7 @@ def real_path(path: str) -> str:
 
 
 def read_file(path: str) -> Snapshot:
-    """Follows links. Raises OSError."""
+    """Return a file's content and mode. Follows links. Raises OSError."""
     mode = os.stat(path).st_mode
     if not stat.S_ISREG(mode):
         raise BadSource(f"{path} is no regular file. Name a file or a folder.")

@@ -30,6 +30,8 @@ from ctxtest.runs.workspaces.layout import (
 
 
 class ProjectVersion(NamedTuple):
+    """The files of a commit or of the work tree, and which of them are context."""
+
     relative_paths: set[str]
     """All that it has, except the hidden files."""
     context: Context
@@ -39,6 +41,7 @@ class ProjectVersion(NamedTuple):
 
 
 def commit_version(project: Project, git: Git, commit: str, hidden_files: HiddenFiles) -> ProjectVersion:
+    """Return the project as a commit has it."""
     rows = git.files_of(commit)
     with closing(BlobReader(git)) as blobs:
         contents = CommitContents(git, blobs, commit, project.root, project.tree)
@@ -55,6 +58,7 @@ def commit_version(project: Project, git: Git, commit: str, hidden_files: Hidden
 
 
 def work_tree_version(project: Project, hidden_files: HiddenFiles) -> ProjectVersion:
+    """Return the project as the work tree has it, except what Git ignores."""
     visible = without_ignored(project)
     entries = {paths.relative(path, project.root): visible.tree.store.entry(path) for path in visible.inventory.files()}
     entries = {relative: entry for relative, entry in entries.items() if entry is not Entry.SPECIAL}

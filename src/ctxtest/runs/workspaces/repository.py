@@ -26,6 +26,8 @@ _ALONE = {
 
 
 class Repository(NamedTuple):
+    """A Git folder and its work tree, used with nobody's config."""
+
     git_dir: str
     work_tree: str
     env: Mapping[str, str]
@@ -95,11 +97,14 @@ _CONFIG = f"""[core]
 
 
 class Template(NamedTuple):
+    """The `.git` that each workspace of one commit and variant starts with."""
+
     git_dir: str
     relative_paths: frozenset[str]
 
 
 def build_template(folder: str, layout: Layout, project: Git, env: Mapping[str, str]) -> Template:
+    """Return a new repository in `folder` whose one commit holds the layout."""
     repository = Repository(os.path.join(folder, ".git"), folder, env)
     is_sha256 = any(len(item.object_name) == 64 for item in layout.values() if not isinstance(item, Snapshot))
     hashing = "sha256" if is_sha256 else "sha1"
@@ -131,6 +136,8 @@ def _import_stream(layout: Layout, blobs: BlobReader) -> Iterator[bytes]:
 
 
 class History:
+    """Follows a workspace from a repository that the agent never sees, so nothing in its own `.git` counts or runs."""
+
     def __init__(self, template: Template, folder: str, work_tree: str, env: Mapping[str, str]) -> None:
         self._template, self._git = template, Repository(folder, work_tree, env)
         self._tracked = set(template.relative_paths)

@@ -38,6 +38,7 @@ from ctxtest.runs.workspaces.project_versions import ProjectVersion
 
 
 def with_context(code: ProjectVersion, giver: ProjectVersion, *, is_work_tree: bool) -> Layout:
+    """Return the files of `code`, with the context of `giver` in place of their own."""
     # An older commit may lack a file of code that today's context imports. The code still needs it.
     deleted = {
         relative for relative in code.context.referenced - giver.relative_paths if is_work_tree or is_document(relative)
@@ -66,6 +67,8 @@ def without_any_context(git: Git, layout: Layout, code: Context, giver: Context)
 
 
 def matched_by(project: Project, pattern: PathPattern, layout: Layout) -> set[str]:
+    """Return the paths of the layout that a `remove` pattern matches."""
+
     def matches(relative: str) -> bool:
         path = paths.join(project.root, relative)
         may_be_folder = layout[relative].mode == LINK and project.tree.is_folder(path)
@@ -82,7 +85,7 @@ def source_path(project: Project, spec: Spec, copy: Copy) -> str:
 
 
 def read_overlay(project: Project, spec: Spec, copy: Copy) -> Layout:
-    """Raises ContextTestError."""
+    """Return the files that one `copy` puts in place. Raises ContextTestError."""
     try:
         return _overlay(project, copy, source_path(project, spec, copy))
     except BadSource as error:
