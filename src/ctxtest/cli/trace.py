@@ -1,5 +1,6 @@
 """`context-test trace`: checks on transcripts, or their timeline."""
 
+import os
 from functools import partial
 from itertools import chain
 from typing import Any
@@ -84,7 +85,7 @@ def _print_events(host: Host, options: dict[str, Any], view: View) -> int:
 
 def _spec(host: Host, typed: str | None) -> Spec:
     """Return the spec that `--spec` names, or else the nearest one."""
-    path = nearest_spec(host.disk.native(host.shell_folder)) if typed is None else host.native(typed)
+    path = nearest_spec(host.disk.native(host.shell_folder)) if typed is None else os.path.normpath(host.native(typed))
     if path is None:
         raise ContextTestError(
             "no .context-evals.yml is in this folder or above it. Write one, name one with --spec, or use --events."
@@ -94,7 +95,7 @@ def _spec(host: Host, typed: str | None) -> Spec:
 
 def _transcripts(host: Host, options: dict[str, Any]) -> list[Transcript]:
     """Return the transcripts at the paths that were given. Raises ContextTestError if there are none."""
-    found = find_transcripts([host.native(place) for place in options["places"]])
+    found = find_transcripts([os.path.normpath(host.native(place)) for place in options["places"]])
     if not found:
         raise ContextTestError(f"no transcript is in {series(options['places'])}. Name a file to see why it is none.")
     return found
