@@ -4,7 +4,7 @@ import contextlib
 import os
 import stat
 from collections.abc import Iterable, Mapping
-from typing import TYPE_CHECKING, NamedTuple
+from typing import IO, TYPE_CHECKING, NamedTuple
 
 from ctxtest.files import paths
 
@@ -37,6 +37,23 @@ class TreeRow(NamedTuple):
     mode: str
     object_name: str
     size: int
+
+
+def start_git(
+    arguments: Iterable[str],
+    env: Mapping[str, str],
+    *,
+    cwd: str | None = None,
+    output: IO[bytes] | None = None,
+    keep_errors: bool = True,
+) -> "subprocess.Popen[bytes]":
+    """Return a running Git with pipes, or with its output going to a file. The caller decides what config it reads."""
+    import subprocess
+
+    errors = subprocess.PIPE if keep_errors else subprocess.DEVNULL
+    return subprocess.Popen(
+        ["git", *arguments], cwd=cwd, env=env, stdin=subprocess.PIPE, stdout=output or subprocess.PIPE, stderr=errors
+    )
 
 
 class Git:
@@ -116,12 +133,8 @@ class Git:
 
     def start(self, *arguments: str, keep_errors: bool = False) -> "subprocess.Popen[bytes]":
         """Return a running Git command, with pipes for its input and output."""
-        import subprocess
-
         options = [part for setting in _SAFE_CONFIG for part in ("-c", setting)]
-        command = ["git", "-C", self.folder, "--work-tree=.", *options, *arguments]
-        errors = subprocess.PIPE if keep_errors else subprocess.DEVNULL
-        return subprocess.Popen(command, env=self._env, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=errors)
+        return start_git(["-C", self.folder, "--work-tree=.", *options, *arguments], self._env, keep_errors=keep_errors)
 
     def _owns(self, index: str) -> bool:
         """Return whether the file `index` lies in this repository's own Git folder."""

@@ -9,7 +9,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from typing import IO, NamedTuple
 
 from ctxtest.errors import ContextTestError
-from ctxtest.files.git import BlobReader, Git
+from ctxtest.files.git import BlobReader, Git, start_git
 from ctxtest.runs.records import DiffStat
 from ctxtest.runs.workspaces.folders import take_stamps, wait_for_tick
 from ctxtest.runs.workspaces.layout import SUBMODULE, Layout, Snapshot
@@ -33,15 +33,9 @@ class Repository(NamedTuple):
     env: Mapping[str, str]
 
     def start(self, *arguments: str, output: IO[bytes] | None = None) -> "subprocess.Popen[bytes]":
+        """Return a running Git command."""
         env = {name: value for name, value in self.env.items() if name[:4] != "GIT_" or name == "GIT_EXEC_PATH"}
-        return subprocess.Popen(
-            ["git", *arguments],
-            cwd=self.work_tree,
-            env=env | _ALONE | {"GIT_DIR": self.git_dir},
-            stdin=subprocess.PIPE,
-            stdout=output or subprocess.PIPE,
-            stderr=subprocess.PIPE,
-        )
+        return start_git(arguments, env | _ALONE | {"GIT_DIR": self.git_dir}, cwd=self.work_tree, output=output)
 
     def run(
         self,
