@@ -82,7 +82,7 @@ def test_contains_is_normalized_case_sensitive_and_within_one_source(workspace, 
         ("claude", {"CLAUDE.md": "---\nx: The rule.\n---\nHi."}, "CLAUDE.md:2", "rontmatter"),
         ("claude", {"CLAUDE.md": "Hi.", "AGENTS.md": "The rule."}, "AGENTS.md:1", "CLAUDE.md"),
         ("claude", {"CLAUDE.md": "Hi.", "docs/rules.md": "\n\nThe rule."}, "docs/rules.md:3", "import"),
-        ("claude", {".claude/skills/s/SKILL.md": skill("s", body="The rule.")}, "SKILL.md:5", "invok"),
+        ("claude", {".claude/skills/s/SKILL.md": skill("s", body="The rule.")}, "SKILL.md:5", "when the skill is used"),
         ("codex", {"AGENTS.md": "The rule.".encode("utf-16")}, "AGENTS.md:1", "UTF-16"),
     ],
 )
