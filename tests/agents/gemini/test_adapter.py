@@ -8,7 +8,7 @@ import re
 import pytest
 
 from ctxtest.agents import adapter_for
-from ctxtest.agents.gemini.mentions import code_spans
+from ctxtest.agents.gemini.imports import code_spans
 from ctxtest.agents.kit.adapter import Launch
 from ctxtest.graph import Assumption, Cause, State
 from tests.support.cases import open_case

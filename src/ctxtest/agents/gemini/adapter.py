@@ -1,6 +1,144 @@
-"""Google's Gemini CLI, started headless."""
+"""Google's Gemini CLI, started headless: what it loads, and why it never considers other files."""
 
-from ctxtest.agents.gemini.discovery import discover, reach
-from ctxtest.agents.gemini.unread import near_miss, why_unread
+from collections.abc import Sequence
 
-__all__ = ["discover", "near_miss", "reach", "why_unread"]
+from ctxtest.agents.gemini import AGENT
+from ctxtest.agents.gemini.extensions import load_extensions
+from ctxtest.agents.gemini.instructions import Loader, hidden_by_inner_git, with_system_prompt
+from ctxtest.agents.gemini.on_read import after_reads, needs_touch, within_reach
+from ctxtest.agents.gemini.settings import DEFAULT_NAME, Settings, load_settings, settings_graph, trust
+from ctxtest.agents.gemini.skills import list_skills
+from ctxtest.agents.kit.adapter import Launch
+from ctxtest.agents.kit.near_misses import (
+    meant_instruction_file,
+    meant_skill_file,
+    misplaced,
+    skill_outside_folders,
+    skills_folder_around,
+)
+from ctxtest.agents.kit.nodes import apply_refusal, combine
+from ctxtest.agents.kit.skills import SKILL_FILE
+from ctxtest.files import paths
+from ctxtest.files.project import Project
+from ctxtest.graph import Assumption, Cause, Graph, Reason, State
+
+_LOCAL_NAME = "GEMINI.local.md"
+"""Other agents have such a file, so people write one for Gemini CLI too."""
+
+
+def discover(launch: Launch) -> Graph:
+    """Return what Gemini CLI has after it reads `launch.touching`, in the order of its request."""
+    project = launch.project
+    settings = load_settings(project, launch.cwd)
+    extensions, about_extensions = load_extensions(project, settings)
+    loader = Loader(project, settings)
+    graph = combine(
+        [
+            settings_graph(project, settings),
+            about_extensions,
+            with_system_prompt(project, settings, list_skills(project, settings, extensions)),
+            loader.at_start(extensions),
+            after_reads(launch, loader),
+            hidden_by_inner_git(project, settings),
+        ]
+    )
+    if not graph.refusal:  # Trust would not fix a refusal, so nobody is asked.
+        graph = combine([graph, trust(launch, settings)])
+    return _without_harmless_misses(apply_refusal(graph))
+
+
+def reach(launch: Launch, folders: Sequence[str]) -> Graph:
+    """Return the instruction files that some read could add."""
+    project = launch.project
+    settings = load_settings(project, launch.cwd)
+    extensions, _ = load_extensions(project, settings)
+    loader = Loader(project, settings)
+    loader.at_start(extensions)
+    return within_reach(project, loader, folders)
+
+
+def _without_harmless_misses(graph: Graph) -> Graph:
+    """Return `graph` without the problems of failed imports whose files arrive by another way."""
+    sent = {node.path for node in graph.nodes if node.state is State.SENT}
+    misses = [node for node in graph.nodes if node.state is State.IGNORED and node.imported_by and node.path in sent]
+    harmless = {(node.imported_by, node.reason.why) for node in misses}
+    return graph._replace(problems=tuple(each for each in graph.problems if (each.place, each.message) not in harmless))
+
+
+def why_unread(launch: Launch, path: str) -> Reason:
+    """Return why a file that has no node is not read."""
+    project = launch.project
+    settings = load_settings(project, launch.cwd)
+    reason = near_miss(project, path)
+    if reason:
+        return reason
+    if paths.name_of(path) == SKILL_FILE:
+        return skill_outside_folders(project, AGENT, path) or _unread_skill(launch, path)
+    for name in settings.names:
+        if path.endswith(f"/{name}"):
+            return _unread_instructions(project, settings, path.removesuffix(f"/{name}") or "/")
+    if path.endswith("/.gemini/system.md"):
+        why = "Gemini CLI reads .gemini/system.md only in its start folder, and only when GEMINI_SYSTEM_MD is set."
+        return Reason(Cause.NOT_SEARCHED, why, "Set GEMINI_SYSTEM_MD=1, or move the text into GEMINI.md.")
+    return _unlisted_name(launch, path)
+
+
+def _unlisted_name(launch: Launch, path: str) -> Reason:
+    project = launch.project
+    shown = project.display_path(path)
+    why = f"Gemini CLI does not read {shown}: it takes only GEMINI.md, listed names and their imports."
+    if launch.cwd != project.root and paths.name_of(path) in load_settings(project, project.root).names:
+        why += " The root's .gemini/settings.json lists the name, but settings come from the start folder only."
+    for folder in paths.upwards(launch.cwd, project.root):
+        if paths.is_inside(path, folder):
+            importer = project.display_path(paths.join(folder, DEFAULT_NAME))
+            fix = f"Add the line `@./{paths.relative(path, folder)}` to {importer}, or move the text there."
+            return Reason(Cause.NOT_SEARCHED, why, fix)
+    return Reason(Cause.NOT_SEARCHED, why, "Move the text into GEMINI.md.")
+
+
+def _unread_instructions(project: Project, settings: Settings, folder: str) -> Reason:
+    if any(paths.is_inside(folder, each) for each in settings.workspace):
+        return needs_touch(project, folder)
+    shown = project.display_path(folder)
+    why = f"{shown} is neither below the start folder, nor between it and its repository's root."
+    return Reason(Cause.NOT_SEARCHED, why, f"Start Gemini CLI in {shown}, or add it to context.includeDirectories.")
+
+
+def _unread_skill(launch: Launch, path: str) -> Reason:
+    """Return why a SKILL.md that is inside a skills folder is not read."""
+    project = launch.project
+    owner, relative_path = skills_folder_around(AGENT, path) or (project.root, "")
+    skills = paths.relative(path.removesuffix(f"/{relative_path}"), owner)
+    if owner == launch.cwd:
+        why = f"Gemini CLI looks one folder deep in {skills}, and skips node_modules and names that start with a dot."
+        return Reason(Cause.NOT_SEARCHED, why, f"Move the skill to {skills}/NAME/{SKILL_FILE}.")
+    where = "the root" if owner == project.root else project.display_path(owner)
+    why = "Gemini CLI takes project skills from its start folder only, not from a folder above or below it."
+    return Reason(Cause.NOT_SEARCHED, why, f"Start it in {where}, or link the skill into the start folder's {skills}.")
+
+
+def near_miss(project: Project, path: str) -> Reason | None:
+    """Return why a file that looks meant for Gemini CLI is never read, or None for any other file."""
+    meant = meant_skill_file(project, AGENT, path) or _meant_instructions(project, path)
+    reason = misplaced(project, AGENT, path, meant)
+    if reason is None or meant is None or _arrives(project, path, meant):
+        return None
+    return reason
+
+
+def _meant_instructions(project: Project, path: str) -> str | None:
+    meant = meant_instruction_file(project, AGENT, path, (DEFAULT_NAME, _LOCAL_NAME))
+    if meant is None or paths.parent(path) == load_settings(project, project.root).user_folder:
+        return None
+    return paths.join(paths.parent(meant), DEFAULT_NAME)
+
+
+def _arrives(project: Project, path: str, meant: str) -> bool:
+    """Return whether a file is sent all the same: by a listed name, a link or an import."""
+    names = load_settings(project, project.root).names
+    if any(path.endswith(f"/{name}") for name in names if name != DEFAULT_NAME):
+        return True
+    resolve = project.tree.resolve
+    graph = discover(Launch(project, resolve(paths.parent(meant)), [Assumption.TRUST]))
+    return any(resolve(node.path) == resolve(path) for node in graph.nodes if node.state is State.SENT)

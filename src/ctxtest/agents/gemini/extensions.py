@@ -3,14 +3,13 @@
 import re
 from typing import NamedTuple
 
-from ctxtest.agents.gemini.json_file import JsonFile, read_json
-from ctxtest.agents.gemini.parts import locate, unreadable_config
-from ctxtest.agents.gemini.setting_problems import runtimes_in
-from ctxtest.agents.gemini.settings import DEFAULT_NAME, Settings, as_strings
-from ctxtest.agents.kit.nodes import combine
+from ctxtest.agents.gemini.settings import DEFAULT_NAME, Settings, as_strings, literal_path, read_config
+from ctxtest.agents.kit.nodes import combine, unreadable_config
+from ctxtest.agents.kit.settings import consulted, hooks_and_servers
 from ctxtest.files import paths
 from ctxtest.files.project import Project, cached
 from ctxtest.files.tree import Unreadable
+from ctxtest.formats.json_file import JsonFile
 from ctxtest.graph import Cause, Gap, Graph, Place, Reason
 
 MANIFEST = "gemini-extension.json"
@@ -19,30 +18,32 @@ INSTALLATION = ".gemini-extension-install.json"
 
 
 class Extension(NamedTuple):
+    """One installed extension."""
+
     name: str
     folder: str
     context_files: tuple[str, ...]
     barred: Reason | None
+    """Why it does not load, if it does not."""
     graph: Graph
+    """Its manifest as a config, with its hooks and MCP servers."""
     is_from_git: bool
 
 
 def load_extensions(project: Project, settings: Settings) -> tuple[list[Extension], Graph]:
+    """Return all installed extensions, and the configs, runtimes and gaps that they add."""
     root = paths.join(settings.user_folder, "extensions")
     try:
-        found = [_extension(project, paths.join(root, name)) for name in project.tree.listing(root)]
+        folders = [paths.join(root, name) for name in project.tree.listing(root)]
     except Unreadable as error:
         return [], unreadable_config(project, root, error)
-    rules = read_json(project, paths.join(root, ENABLEMENT))
-    extensions = [
-        each._replace(
-            barred=each.barred
-            or _blocked(each, settings)
-            or _disabled(project, rules, each.name, settings.workspace[0])
-        )
-        for each in found
-        if each
-    ]
+    rules = read_config(project, paths.join(root, ENABLEMENT))
+    extensions = []
+    for folder in filter(project.tree.is_folder, folders):
+        extension = _extension(project, folder)
+        barred = extension.barred or _blocked(extension, settings)
+        barred = barred or _disabled(project, rules, extension.name, settings.cwd)
+        extensions.append(extension._replace(barred=barred))
     parts = [each.graph for each in extensions if each.graph.gaps or not each.barred]
     if extensions and settings.layers.strings("security", "allowedExtensions"):
         why = "security.allowedExtensions is set, so Gemini CLI may drop some extensions."
@@ -52,22 +53,24 @@ def load_extensions(project: Project, settings: Settings) -> tuple[list[Extensio
 
 
 @cached
-def _extension(project: Project, folder: str) -> Extension | None:
-    if not project.tree.is_folder(folder):
-        return None
-    installation = read_json(project, paths.join(folder, INSTALLATION))
-    if installation.get("type") == "link" and isinstance(source := installation.get("source"), str):
-        folder = locate(folder, source)
-    manifest = read_json(project, paths.join(folder, MANIFEST))
-    name, barred = manifest.get("name"), None
+def _extension(project: Project, folder: str) -> Extension:
+    installation = read_config(project, paths.join(folder, INSTALLATION))
+    source = installation.get("source")
+    if installation.get("type") == "link" and isinstance(source, str):
+        folder = literal_path(project, folder, source)
+    manifest = read_config(project, paths.join(folder, MANIFEST))
+    name = manifest.get("name")
+    barred = None
     if not (isinstance(name, str) and re.fullmatch(r"[A-Za-z0-9-]+", name) and manifest.get("version")):
         why = f"Gemini CLI skips the extension {project.display_path(folder)}: it has no valid {MANIFEST}."
         fix = "Give that file a version, and a name of letters, digits and dashes."
-        name, barred = "", Reason(Cause.INVALID, why, fix, Place(manifest.path))
-    files = (locate(folder, each) for each in as_strings(manifest.get("contextFileName") or DEFAULT_NAME) or ())
+        name = ""
+        barred = Reason(Cause.INVALID, why, fix, Place(manifest.path))
+    names = as_strings(manifest.get("contextFileName") or DEFAULT_NAME) or ()
+    files = (literal_path(project, folder, each) for each in names)
     context = tuple(path for path in files if paths.is_inside(path, folder) and project.tree.is_present(path))
-    runtimes = runtimes_in(manifest) + runtimes_in(read_json(project, f"{folder}/hooks/hooks.json"))
-    graph = manifest.graph._replace(refusal=None, runtimes=runtimes)
+    hooks = read_config(project, f"{folder}/hooks/hooks.json")
+    graph = consulted(project, manifest)._replace(runtimes=hooks_and_servers(manifest) + hooks_and_servers(hooks))
     return Extension(name, folder, context, barred, graph, installation.get("type") in ("git", "github-release"))
 
 
@@ -88,14 +91,18 @@ def _blocked(extension: Extension, settings: Settings) -> Reason | None:
 
 
 def _disabled(project: Project, file: JsonFile, name: str, cwd: str) -> Reason | None:
-    """The last rule that fits decides. A leading `!` disables, and a trailing `*` covers the folders below."""
+    """Return why an extension is disabled in `cwd`, or None.
+
+    The last rule that fits decides. A leading `!` disables, and a trailing `*` covers the folders below.
+    """
     here = paths.join(cwd, "")
     for rule in reversed(as_strings(file.get(name, "overrides")) or ()):
         folder = rule.removeprefix("!")
-        if here == folder or (folder.endswith("*") and here.startswith(folder[:-1])):
-            why, fix = (
-                f"{project.display_path(file.path)} disables the extension {name}.",
-                f"Run `gemini extensions enable {name}`.",
-            )
-            return Reason(Cause.EXCLUDED, why, fix, file.place(name)) if rule.startswith("!") else None
+        fits = here == folder or (folder.endswith("*") and here.startswith(folder[:-1]))
+        if not fits:
+            continue
+        if not rule.startswith("!"):
+            return None
+        why = f"{project.display_path(file.path)} disables the extension {name}."
+        return Reason(Cause.EXCLUDED, why, f"Run `gemini extensions enable {name}`.", file.place(name))
     return None

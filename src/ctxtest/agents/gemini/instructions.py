@@ -1,74 +1,192 @@
-"""The instruction files that load at the start, and those that a read adds."""
+"""The instructions that load at the start: the user's, private memory, the project's, and the system prompt."""
 
-from collections.abc import Iterable
+import re
+from collections.abc import Iterator
 
-from ctxtest.agents.gemini.boundary import boundary_of, files_down_to, files_in
+from ctxtest.agents.gemini import AGENT
 from ctxtest.agents.gemini.extensions import Extension
-from ctxtest.agents.gemini.imports import expand
-from ctxtest.agents.gemini.memory import memory_files
-from ctxtest.agents.gemini.parts import left_out, same_as
-from ctxtest.agents.gemini.settings import DEFAULT_NAME, Settings
-from ctxtest.agents.kit.nodes import combine
+from ctxtest.agents.gemini.imports import boundary_of, with_imports
+from ctxtest.agents.gemini.settings import DEFAULT_NAME, Settings, literal_path, path_with_home, read_config
+from ctxtest.agents.kit.nodes import already_has, cannot_read, combine, ignored, refuses_to_start, withheld
+from ctxtest.agents.kit.repository import files_with_text, hidden_by_inner_repository, marked_folder
 from ctxtest.files import paths
-from ctxtest.files.project import Project
-from ctxtest.graph import Cause, Graph, Kind, Node, Reason, Scope, State
+from ctxtest.files.project import Project, cached
+from ctxtest.files.store import Entry
+from ctxtest.files.tree import Unreadable
+from ctxtest.formats.text import UTF8, line_number, read_text
+from ctxtest.graph import Cause, Excerpt, Gap, Graph, Kind, Node, Place, Reason, Scope, State
 
 _USER = Reason(Cause.DISCOVERED, "It is in the user's Gemini folder.")
 _MEMORY = Reason(Cause.DISCOVERED, "It is the user's private memory for this folder.")
 _EXTENSION = Reason(Cause.DISCOVERED, "An extension brings it.")
 _PROJECT = Reason(Cause.DISCOVERED, "It is in a workspace folder, or between one and its repository's root.")
 _CONFIGURED = Reason(Cause.CONFIGURED, "context.fileName lists its name.")
+_SKILLS_PLACEHOLDER = "${AgentSkills}"
 
 
 class Loader:
-    """A file loads once, under the first name by which it is found. Imports do not count for this."""
+    """The instruction files that one session has met.
+
+    A file loads once, under the first name by which it is found. Imports do not count for this.
+    """
 
     def __init__(self, project: Project, settings: Settings) -> None:
-        self.project, self.settings = project, settings
+        self.project = project
+        self.settings = settings
         self._first_names: dict[str, str] = {}
         self._met: set[str] = set()
 
     def at_start(self, extensions: list[Extension]) -> Graph:
+        """Return the files of the first request. They are loaded in one order, and sent in another."""
         project, settings = self.project, self.settings
         user = [self.load(path, Scope.USER, _USER) for path in files_in(project, settings.user_folder, settings.names)]
-        active = sorted((path for each in extensions if not each.barred for path in each.context_files), key=_as_utf16)
-        added = [self.load(path, Scope.USER, _EXTENSION) for path in active]
-        of_project = {path: self._load_project(path) for path in dict.fromkeys(self._project_files())}
+        active = [path for each in extensions if not each.barred for path in each.context_files]
+        added = [self.load(path, Scope.USER, _EXTENSION) for path in sorted(active, key=_as_utf16)]
+        by_path = {path: self._load_project(path) for path in dict.fromkeys(self._project_files())}
+        own = [by_path[path] for path in sorted(by_path, key=_as_utf16)]
         memory = [self.load(path, Scope.USER, _MEMORY, Kind.MEMORY) for path in memory_files(project, settings)]
         barred = (
-            left_out(path, Kind.INSTRUCTION, Scope.USER, each.barred)
+            ignored(path, Kind.INSTRUCTION, Scope.USER, each.barred)
             for each in extensions
             if each.barred
             for path in each.context_files
         )
-        return combine(
-            [*user, *memory, *added, *(of_project[path] for path in sorted(of_project, key=_as_utf16)), *barred]
-        )
+        return combine([*user, *memory, *added, *own, *barred])
 
     def load(self, path: str, scope: Scope, reason: Reason, kind: Kind = Kind.INSTRUCTION) -> Graph:
+        """Return what one more file adds, with its imports."""
         project = self.project
         if path in self._met:
             return Graph()
         self._met.add(path)
         first = self._first_names.setdefault(project.tree.resolve(path), path)
         if first != path and project.tree.exists(path):
-            return left_out(path, kind, scope, same_as(project, first))
+            return ignored(path, kind, scope, already_has(project, AGENT, first))
         is_flat = self.settings.is_flat and reason.cause is not Cause.TOUCHED
-        return expand(project, Node(path, kind, scope, State.SENT, reason), self.settings.markers, is_flat)
+        return with_imports(project, Node(path, kind, scope, State.SENT, reason), self.settings.markers, is_flat)
 
     def has(self, path: str) -> bool:
-        return path in self._met or (
-            self.project.tree.exists(path) and self.project.tree.resolve(path) in self._first_names
-        )
+        """Return whether the file was met, under this name or another."""
+        if path in self._met:
+            return True
+        tree = self.project.tree
+        return tree.exists(path) and tree.resolve(path) in self._first_names
 
-    def _project_files(self) -> Iterable[str]:
+    def _project_files(self) -> Iterator[str]:
         for folder in self.settings.workspace:
             top = boundary_of(self.project, folder, self.settings.markers)
             yield from files_down_to(self.project, self.settings, top, folder)
 
     def _load_project(self, path: str) -> Graph:
-        return self.load(path, Scope.PROJECT, _PROJECT if paths.name_of(path) == DEFAULT_NAME else _CONFIGURED)
+        reason = _PROJECT if paths.name_of(path) == DEFAULT_NAME else _CONFIGURED
+        return self.load(path, Scope.PROJECT, reason)
 
 
 def _as_utf16(path: str) -> bytes:
+    """Return a sort key for the order of JavaScript's plain `sort`."""
     return path.encode("utf-16-be", errors="surrogatepass")
+
+
+@cached
+def files_in(project: Project, folder: str, names: tuple[str, ...]) -> tuple[str, ...]:
+    """Return the instruction files that one folder has, links that lead nowhere included."""
+    candidates = (literal_path(project, folder, name) for name in names)
+    return tuple(filter(project.tree.is_present, candidates))
+
+
+def files_down_to(project: Project, settings: Settings, top: str, folder: str) -> list[str]:
+    """Return the instruction files from `top` down to `folder`. The search never passes the user's own folder."""
+    chain = paths.upwards(folder, top)
+    if settings.user_folder in chain:
+        chain = chain[: chain.index(settings.user_folder)]
+    return [path for each in reversed(chain) for path in files_in(project, each, settings.names)]
+
+
+def hidden_by_inner_git(project: Project, settings: Settings) -> Graph:
+    """Return the outer repository's instruction files that a `.git` nearer the start folder hides."""
+    inner = boundary_of(project, settings.cwd, settings.markers)
+    outer = marked_folder(project, paths.parent(inner))
+    if ".git" not in settings.markers or outer is None:
+        return Graph()
+    if any(paths.is_inside(folder, outer) for folder in settings.workspace[1:]):
+        return Graph()  # The search from an included folder reaches them.
+
+    def context_in(folder: str) -> list[Node]:
+        if paths.is_inside(inner, settings.user_folder) and paths.is_inside(settings.user_folder, folder):
+            return []
+        return files_with_text(project, files_in(project, folder, settings.names))
+
+    return hidden_by_inner_repository(project, AGENT, inner, context_in)
+
+
+def memory_files(project: Project, settings: Settings) -> tuple[str, ...]:
+    """Return the private notes for the start folder: MEMORY.md, or else files with the usual names."""
+    folder = memory_folder(project, settings)
+    if folder is None:
+        return ()
+    index = paths.join(folder, "MEMORY.md")
+    return (index,) if project.tree.exists(index) else files_in(project, folder, settings.names)
+
+
+def memory_folder(project: Project, settings: Settings) -> str | None:
+    """Return where Gemini CLI keeps private notes for the start folder, or None if it has no such folder yet."""
+    store = paths.join(settings.user_folder, "tmp")
+    if not project.tree.is_folder(store):
+        return None
+    registered = read_config(project, paths.join(settings.user_folder, "projects.json")).get("projects")
+    slugs = registered if isinstance(registered, dict) else {}
+    slug = slugs.get(settings.cwd)
+    if isinstance(slug, str) and _owner(project, f"{store}/{slug}") in (settings.cwd, None):
+        return f"{store}/{slug}/memory"
+    for name in project.inventory.listing(store):
+        if _owner(project, f"{store}/{name}") == settings.cwd:
+            return f"{store}/{name}/memory"
+    slug = re.sub(r"[^a-z0-9]+", "-", paths.name_of(settings.cwd).lower()).strip("-") or "project"
+    if slug in slugs.values() or _owner(project, f"{store}/{slug}"):
+        return None
+    return f"{store}/{slug}/memory"
+
+
+def _owner(project: Project, folder: str) -> str | None:
+    """Return the start folder that a folder of notes says it belongs to."""
+    try:
+        return read_text(project, f"{folder}/.project_root", UTF8).strip()
+    except Unreadable:
+        return None
+
+
+def prompt_file(project: Project, settings: Settings) -> str | None:
+    """Return the file that GEMINI_SYSTEM_MD puts in the place of the built-in prompt, or None."""
+    written = settings.layers.env.get("GEMINI_SYSTEM_MD", "").strip()
+    if written.lower() in ("", "0", "false"):
+        return None
+    if written.lower() in ("1", "true"):
+        written = ".gemini/system.md"
+    return path_with_home(project, settings.cwd, settings.home, written)
+
+
+def with_system_prompt(project: Project, settings: Settings, skills: Graph) -> Graph:
+    """Return `skills` inside the user's own system prompt, if there is one. It may leave them out."""
+    path = prompt_file(project, settings)
+    if path is None:
+        return skills
+    shown = project.display_path(path)
+    if project.tree.entry(path) in (Entry.MISSING, Entry.LOOP, Entry.FOLDER):
+        why = f"GEMINI_SYSTEM_MD asks for {shown}, and there is no such file."
+        return combine([skills, refuses_to_start(why, "Create it, or unset the variable.", Place(path))])
+    scope = Scope.PROJECT if paths.is_inside(path, project.root) else Scope.USER
+    node = Node(path, Kind.CONFIG_TEXT, scope, State.SENT, Reason(Cause.CONFIGURED, "GEMINI_SYSTEM_MD selects it."))
+    try:
+        text = read_text(project, path, UTF8)
+    except Unreadable as error:
+        reason = cannot_read(project, path, error)
+        gap = Gap(reason, skills=True, removes=True)
+        return combine([Graph((withheld(node, reason, State.UNREADABLE),), gaps=(gap,)), skills])
+    before, has_skills, after = text.partition(_SKILLS_PLACEHOLDER)
+    if has_skills:
+        rest = node._replace(text=Excerpt(after, ((0, line_number(text, len(before))),)))
+        return skills._replace(nodes=(node._replace(text=Excerpt(before)), *skills.nodes, rest))
+    why = f"{shown} replaces the system prompt, and leaves out the list of skills."
+    reason = Reason(Cause.EXCLUDED, why, f"Write {_SKILLS_PLACEHOLDER} in it.", Place(path))
+    unlisted = (withheld(skill, reason) if skill.state is State.SENT else skill for skill in skills.nodes)
+    return skills._replace(nodes=(node._replace(text=Excerpt(text)), *unlisted))

@@ -1,119 +1,188 @@
-"""The list of skills: where they are found, which of two namesakes wins, and the settings that hide them."""
+"""The list of skills: where they are found, how one is read, and the settings that hide them."""
 
+import re
 from collections.abc import Iterator
 
+from ctxtest.agents.gemini import AGENT
 from ctxtest.agents.gemini.extensions import Extension
-from ctxtest.agents.gemini.parts import cannot_read, dangling, leads_nowhere, same_as, withheld
 from ctxtest.agents.gemini.settings import Settings
-from ctxtest.agents.gemini.skill_file import read_skill, skipped
-from ctxtest.agents.kit.nodes import combine
+from ctxtest.agents.kit.nodes import cannot_read, combine, dangling, switched_off, unreadable, withheld
+from ctxtest.agents.kit.skills import (
+    SKILL_FILE,
+    Rejected,
+    folder_name_of,
+    listed,
+    missing_field,
+    one_for_each_name,
+    rejected,
+    split_frontmatter,
+)
 from ctxtest.files import paths
 from ctxtest.files.project import Project, cached
 from ctxtest.files.tree import Unreadable
-from ctxtest.findings import Code
-from ctxtest.graph import Cause, Gap, Graph, Kind, Node, Place, Problem, Reason, Scope, State
+from ctxtest.formats.javascript import WHITESPACE
+from ctxtest.formats.text import Decoding, line_number, read_text
+from ctxtest.formats.value_types import value_at
+from ctxtest.formats.yaml_tree import InvalidYaml
+from ctxtest.formats.yaml_values import YamlDialect, parse_yaml
+from ctxtest.graph import Cause, Excerpt, Gap, Graph, Kind, Node, Reason, Scope, State
 
-SKILL_FILE = "SKILL.md"
-ROOTS = (".gemini/skills", ".agents/skills")
+SKILL_FOLDERS = AGENT.skill_folders[::-1]
 """Weakest first."""
 _BUILT_IN = ("skill-creator", "antigravity-support")
-"""They open the list, so a namesake does too."""
+"""They open the list, so a skill of the same name does too."""
+_KEYS = ("name", "description")
+_DECODING = Decoding(marks=("utf-8", "utf-32-le", "utf-32-be", "utf-16-le", "utf-16-be"))
+_YAML = YamlDialect(
+    not_text=r"[-+]?0[xob][0-9a-fA-F_]++|\d{4}-\d\d-\d\d|[-+]?(?:\d[\d_]*+\.?[\d_]*+|\.\d++)(?:[eE][-+]?\d++)?"
+)
+_UP_TO_DESCRIPTION = r"(?im)^[ \t]*+description[ \t]*+:([ \t]*+[>|]?[-+]?\r?\n)?"
 
 
-def skills(project: Project, settings: Settings, extensions: list[Extension]) -> Graph:
-    cwd = settings.workspace[0]
+def list_skills(project: Project, settings: Settings, extensions: list[Extension]) -> Graph:
+    """Return all skills. Of two with one name the later wins, and takes the earlier one's place in the list."""
     parts = [_extension_skills(project, extension) for extension in extensions]
-    parts += (skills_in(project, paths.join(settings.home, root), Scope.USER) for root in ROOTS if cwd != settings.home)
-    parts += (skills_in(project, paths.join(cwd, root), Scope.PROJECT) for root in ROOTS)
-    return _without_disabled(project, settings, _one_for_each_name(project, combine(parts)))
+    if settings.cwd != settings.home:
+        parts += (_skills_in(project, paths.join(settings.home, name), Scope.USER) for name in SKILL_FOLDERS)
+    parts += (_skills_in(project, paths.join(settings.cwd, name), Scope.PROJECT) for name in SKILL_FOLDERS)
+    graph = one_for_each_name(project, AGENT, combine(parts), last_wins=True)
+    graph = graph._replace(nodes=tuple(sorted(graph.nodes, key=_built_in_first)))
+    return _without_disabled(project, settings, graph)
+
+
+def _built_in_first(node: Node) -> int:
+    if node.state is State.SENT and node.name in _BUILT_IN:
+        return _BUILT_IN.index(node.name)
+    return len(_BUILT_IN)
 
 
 def _extension_skills(project: Project, extension: Extension) -> Graph:
-    graph = skills_in(project, paths.join(extension.folder, "skills"), Scope.USER)
-    return Graph(tuple(withheld(node, extension.barred) for node in graph.nodes)) if extension.barred else graph
-
-
-@cached
-def skills_in(project: Project, root: str, scope: Scope) -> Graph:
-    if leads_nowhere(project, root):
-        return _dangling(project, root, scope) if project.tree.is_link(root) else Graph()
-    try:
-        names = [name for name in project.tree.listing(root) if not name.startswith(".") and name != "node_modules"]
-    except Unreadable as error:
-        return Graph(gaps=(Gap(cannot_read(project, root, error), skills=True),))
-    # The root's own SKILL.md comes first, then the folders backwards (gemini-skill-order).
-    names.sort(key=lambda name: (name == SKILL_FILE, name), reverse=True)
-    return combine(part for name in names for part in _entry(project, paths.join(root, name), scope))
-
-
-def _entry(project: Project, path: str, scope: Scope) -> Iterator[Graph]:
-    file = paths.join(path, SKILL_FILE)
-    if leads_nowhere(project, path):
-        yield _dangling(project, path, scope)
-    elif paths.name_of(path) == SKILL_FILE and not project.tree.is_folder(path):
-        yield read_skill(project, path, scope)
-    elif project.tree.is_present(file) and not project.tree.is_folder(file):
-        yield read_skill(project, file, scope)
-    else:
-        yield from _too_deep(project, path, scope)
-
-
-def _too_deep(project: Project, group: str, scope: Scope) -> Iterator[Graph]:
-    for name in project.inventory.listing(group):
-        if project.tree.is_file(path := f"{group}/{name}/{SKILL_FILE}") and not _is_linked(
-            project, paths.parent(group), path
-        ):
-            node = read_skill(project, path, scope).nodes[0]
-            fix = f"Move {name} directly into {project.display_path(paths.parent(group))}, or put a link to it there."
-            yield skipped(project, withheld(node, node.reason), "it looks only one folder deep", fix)
-
-
-def _is_linked(project: Project, root: str, path: str) -> bool:
-    return project.tree.resolve(path) in _found_files(project, root)
-
-
-@cached
-def _found_files(project: Project, root: str) -> frozenset[str]:
-    return frozenset(project.tree.resolve(f"{root}/{name}/{SKILL_FILE}") for name in project.inventory.listing(root))
-
-
-def _dangling(project: Project, path: str, scope: Scope) -> Graph:
-    return Graph((Node(path, Kind.SKILL, scope, State.IGNORED, dangling(project, path), name=paths.name_of(path)),))
-
-
-def _one_for_each_name(project: Project, graph: Graph) -> Graph:
-    """The later skill wins, and takes the earlier one's place in the list."""
-    winners = {node.name: node for node in graph.nodes if node.state is State.SENT}
-    others, problems = [], []
-    for node in graph.nodes:
-        if node.state is not State.SENT:
-            others.append(node)
-        elif (winner := winners[node.name]) is node:
-            continue
-        elif (winner.text.text, winner.body.text) == (node.text.text, node.body.text):
-            others.append(withheld(node, same_as(project, winner.path), State.SHADOWED))
-        else:
-            why = (
-                f"Gemini CLI lists one skill named {node.name}, and {project.display_path(winner.path)} takes the name."
-            )
-            fix = "Rename one of the two, or remove one."
-            others.append(withheld(node, Reason(Cause.SHADOWED, why, fix, Place(winner.path)), State.SHADOWED))
-            problems.append(Problem(Code.SHADOWED_SKILL, Place(node.path), why, fix, node.scope is Scope.USER))
-    listed = (winners[name] for name in dict.fromkeys((*_BUILT_IN, *winners)) if name in winners)
-    return graph._replace(nodes=(*listed, *others), problems=(*graph.problems, *problems))
+    graph = _skills_in(project, paths.join(extension.folder, "skills"), Scope.USER)
+    return switched_off(graph, extension.barred) if extension.barred else graph
 
 
 def _without_disabled(project: Project, settings: Settings, graph: Graph) -> Graph:
-    if place := settings.layers.switched_off("skills", "enabled"):
+    place = settings.layers.switched_off("skills", "enabled")
+    if place:
         why = f"skills.enabled is false in {project.display_path(place.path)}."
-        reason = Reason(Cause.EXCLUDED, why, "Set it to true, or remove it.", place)
-        return Graph(tuple(withheld(node, reason) for node in graph.nodes))
+        return switched_off(graph, Reason(Cause.EXCLUDED, why, "Set it to true, or remove it.", place))
     disabled = {name.lower(): file for name, file in settings.layers.gathered("skills", "disabled")}
+    nodes = []
+    for node in graph.nodes:
+        file = disabled.get(node.name.lower())
+        if file:
+            why = f"skills.disabled in {project.display_path(file.path)} lists {node.name}."
+            reason = Reason(Cause.EXCLUDED, why, "Take it off that list.", file.place("skills", "disabled"))
+            node = withheld(node, reason)
+        nodes.append(node)
+    return graph._replace(nodes=tuple(nodes))
 
-    def screened(node: Node) -> Node:
-        if (file := disabled.get(node.name.lower())) is None:
-            return node
-        why, fix = f"skills.disabled in {project.display_path(file.path)} lists {node.name}.", "Take it off that list."
-        return withheld(node, Reason(Cause.EXCLUDED, why, fix, file.place("skills", "disabled")))
 
-    return graph._replace(nodes=tuple(map(screened, graph.nodes))) if disabled else graph
+@cached
+def _skills_in(project: Project, top: str, scope: Scope) -> Graph:
+    """Return the skills of one skills folder: its own SKILL.md, and those one folder down."""
+    if project.tree.is_dangling(top):
+        return dangling(project, top, Kind.SKILL, scope, paths.name_of(top))
+    try:
+        names = [name for name in project.tree.listing(top) if not name.startswith(".") and name != "node_modules"]
+    except Unreadable as error:
+        return Graph(gaps=(Gap(cannot_read(project, top, error), skills=True),))
+    # The folder's own SKILL.md comes first, then the subfolders backwards (gemini-skill-order).
+    names.sort(key=lambda name: (name == SKILL_FILE, name), reverse=True)
+    return combine(_entry(project, paths.join(top, name), scope) for name in names)
+
+
+def _entry(project: Project, path: str, scope: Scope) -> Graph:
+    """Return what one entry of a skills folder adds."""
+    if project.tree.is_dangling(path):
+        return dangling(project, path, Kind.SKILL, scope, paths.name_of(path))
+    if paths.name_of(path) == SKILL_FILE and not project.tree.is_folder(path):
+        return _read_skill(project, path, scope)
+    file = paths.join(path, SKILL_FILE)
+    if project.tree.is_present(file) and not project.tree.is_folder(file):
+        return _read_skill(project, file, scope)
+    return combine(_too_deep(project, path, scope))
+
+
+def _too_deep(project: Project, group: str, scope: Scope) -> Iterator[Graph]:
+    """Yield a rejection for each skill inside a folder of skills, unless a link one level up leads to it."""
+    top = paths.parent(group)
+    for name in project.inventory.listing(group):
+        path = f"{group}/{name}/{SKILL_FILE}"
+        if not project.tree.is_file(path) or project.tree.resolve(path) in _real_skill_files(project, top):
+            continue
+        fix = f"Move {name} directly into {project.display_path(top)}, or put a link to it there."
+        skill_name = _read_skill(project, path, scope).nodes[0].name
+        error = Rejected("it looks only one folder deep", fix, 1)
+        yield rejected(project, AGENT, path, Kind.SKILL, scope, skill_name, error)
+
+
+@cached
+def _real_skill_files(project: Project, top: str) -> frozenset[str]:
+    return frozenset(project.tree.resolve(f"{top}/{name}/{SKILL_FILE}") for name in project.inventory.listing(top))
+
+
+@cached
+def _read_skill(project: Project, path: str, scope: Scope) -> Graph:
+    """Return the graph of one SKILL.md: its entry in the list, or why it has none."""
+    name = folder_name_of(path)
+    if project.tree.is_dangling(path):
+        return dangling(project, path, Kind.SKILL, scope, name)
+    try:
+        header, body = split_frontmatter(read_text(project, path, _DECODING))
+        fields = _read_fields(header)
+    except Unreadable as error:
+        return unreadable(project, path, Kind.SKILL, scope, error)
+    except Rejected as error:
+        return rejected(project, AGENT, path, Kind.SKILL, scope, name, error)
+    name = re.sub(r'[:\\/<>*?"|]', "-", fields.get("name", name))
+    missing = [key for key in _KEYS if key not in fields]
+    if missing:
+        return rejected(project, AGENT, path, Kind.SKILL, scope, name, missing_field(missing[0]))
+    key = re.search(_UP_TO_DESCRIPTION, header)
+    line = 1 + line_number(header, key.end() if key else 0)
+    description = Excerpt(fields["description"], ((0, line),))
+    return Graph((listed(AGENT, path, Kind.SKILL, scope, name, description, body),))
+
+
+def _read_fields(header: str) -> dict[str, str]:
+    """Return the name and description: from YAML where that gives two strings, and otherwise line by line.
+
+    Raises Unreadable for YAML that is past our own limits.
+    """
+    try:
+        values = parse_yaml(header + "\n", _YAML).value
+    except InvalidYaml:
+        values = None
+    fields = {key: value_at(values, key) for key in _KEYS}
+    if all(isinstance(value, str) for value in fields.values()):
+        return fields
+    return _fields_from_lines(header.replace("\r\n", "\n").split("\n"))
+
+
+def _fields_from_lines(lines: list[str]) -> dict[str, str]:
+    """Return the fields that the line reader finds. Any indentation and case will do, and the last of a key wins."""
+    fields: dict[str, list[str]] = {}
+    description_indent: int | None = None  # Set while more lines may continue the description.
+    for line in lines:
+        bare = line.lstrip(" \t")
+        indent = len(line) - len(bare)
+        keyed = re.match(r"([A-Za-z0-9_-]++)[ \t]*+:(?s:(.*))", bare)
+        if keyed and keyed[1].lower() == "name":
+            fields["name"] = [keyed[2].strip(WHITESPACE)]
+            description_indent = None
+        elif keyed and keyed[1].lower() == "description":
+            value = keyed[2].strip(WHITESPACE)
+            fields["description"] = [] if re.fullmatch(r"[>|][-+]?", value) else [value]
+            description_indent = indent
+        elif description_indent is None:
+            continue
+        elif not bare or bare.startswith("#") or (keyed and indent <= description_indent):
+            description_indent = None
+        else:
+            fields["description"].append(bare.strip(WHITESPACE))
+    return {key: _unquoted(" ".join(filter(None, parts))) for key, parts in fields.items()}
+
+
+def _unquoted(value: str) -> str:
+    return value[1:-1] if len(value) > 1 and value[0] == value[-1] and value[0] in "\"'" else value
