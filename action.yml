@@ -10,7 +10,7 @@ inputs:
     description: Use this contract only.
     default: ""
   targets:
-    description: Agents, separated by spaces or commas. The default is the contract's, or codex and claude.
+    description: Agents, separated by spaces or commas, or auto or all. The default is the contract's, or codex and claude.
     default: ""
   strict:
     description: Fail on UNKNOWN and on warnings too.

@@ -5,6 +5,7 @@ import warnings
 from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
+from ctxtest.errors import ContextTestError
 from ctxtest.graph import Assumption, Graph
 from ctxtest.results.check import Report
 
@@ -44,8 +45,11 @@ def discover(
 
     `trust` and `imports` are the answers where the machine has none recorded. Paths in the graph are absolute.
     """
+    from ctxtest.analysis.request import TARGET_GROUPS
     from ctxtest.discovery.scenarios import open_scenario
 
+    if agent.lower() in TARGET_GROUPS:
+        raise ContextTestError(f"discover takes one agent, not {agent!r}. Call it once for each.")
     resolved = _open(directory, None, [agent], touching, home, isolated, False, with_contract=False)
     conditions = resolved.own_conditions._replace(assume=((Assumption.IMPORTS, imports), (Assumption.TRUST, trust)))
     return open_scenario(resolved.project, resolved.targets[0], conditions).graph

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
-from ctxtest.agents import AGENTS
+from ctxtest.agents import AGENTS, DEFAULT_TARGETS
 from ctxtest.analysis.findings import Occurrence, merge
 from ctxtest.analysis.inspection import differences, inspect
 from ctxtest.analysis.request import ResolvedRequest
@@ -103,7 +103,8 @@ def _other_agents(resolved: ResolvedRequest) -> Iterator[str]:
     folders = at_or_below(folders_that_may_hold(project, all_names), resolved.directory)
     folders = [folder for folder in folders if is_swept(project, folder)]
     for agent in AGENTS.values():
-        if agent.id in resolved.targets:
+        # A default target is left out only on purpose.
+        if agent.id in resolved.targets or agent.id in DEFAULT_TARGETS:
             continue
         names = [name for name in agent.own_names if name not in checked]
         for path in (paths.join(folder, name) for folder in folders for name in names):

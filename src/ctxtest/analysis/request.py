@@ -15,6 +15,11 @@ from ctxtest.files.tree import Tree
 from ctxtest.host import Host, with_slashes
 from ctxtest.wording import choices, closest
 
+ALL_TARGETS = "all"
+TARGETS_IN_USE = "auto"
+TARGET_GROUPS = (TARGETS_IN_USE, ALL_TARGETS)
+"""The words that `--target` takes besides the ids of agents."""
+
 
 class Request(NamedTuple):
     """The options of a run, as the user typed them."""
@@ -38,7 +43,7 @@ class ResolvedRequest(NamedTuple):
     contract: Contract | None
     """The one that governs the inspection."""
     request: Request
-    """With agent ids in lower case, and `touching` absolute."""
+    """With `targets` as agent ids in lower case, and `touching` absolute."""
     more_contracts: tuple[Contract, ...] = ()
     """Those that were named after `contract`. Each governs as if it were the only one."""
 
@@ -130,8 +135,26 @@ def resolve_request(request: Request, host: Host, *, with_contract: bool = True)
         touching=request.touching and tuple(typed_path(project, host, directory, path) for path in request.touching),
     )
     if contracts := _read_named(project, disk_tree, directory, [path for path in named if path]):
-        return ResolvedRequest(project, directory, contracts[0], request, tuple(contracts[1:]))
-    return ResolvedRequest(project, directory, nearest_contract(project, directory) if with_contract else None, request)
+        resolved = ResolvedRequest(project, directory, contracts[0], request, tuple(contracts[1:]))
+    else:
+        contract = nearest_contract(project, directory) if with_contract else None
+        resolved = ResolvedRequest(project, directory, contract, request)
+    return resolved._replace(request=request._replace(targets=_expand_targets(resolved)))
+
+
+def _expand_targets(resolved: ResolvedRequest) -> tuple[str, ...]:
+    """Return the targets of the command line, with each group replaced by its agents."""
+    agents: list[str] = []
+    for target in resolved.request.targets:
+        if target == ALL_TARGETS:
+            agents += AGENTS
+        elif target == TARGETS_IN_USE:
+            from ctxtest.analysis.in_use import agents_in_use  # It imports this module.
+
+            agents += agents_in_use(resolved)
+        else:
+            agents.append(target)
+    return tuple(dict.fromkeys(agents))
 
 
 def _read_named(project: Project, tree: Tree, directory: str, contract_paths: list[str]) -> list[Contract]:
@@ -165,11 +188,12 @@ def typed_path(project: Project, host: Host, directory: str, text: str) -> str:
 
 
 def _unknown_targets(targets: tuple[str, ...]) -> list[str]:
-    """Return an error for each target that is no agent's id."""
+    """Return an error for each target that is neither an agent's id nor a group."""
+    known = (*AGENTS, *TARGET_GROUPS)
     errors = []
-    for target in (target for target in targets if target.lower() not in AGENTS):
-        similar = closest(target, AGENTS)
-        advice = f"Did you mean {similar}?" if similar else f"Use {choices(AGENTS)}."
+    for target in (target for target in targets if target.lower() not in known):
+        similar = closest(target, known)
+        advice = f"Did you mean {similar}?" if similar else f"Use {choices(known)}."
         errors.append(f"--target cannot be {target!r}. {advice}")
     return errors
 

@@ -20,7 +20,10 @@ target_option = click.option(
     "targets",
     multiple=True,
     metavar="NAME",
-    help=f"An agent: {', '.join(AGENTS)}. Repeatable. Default: the contract's, or {' and '.join(DEFAULT_TARGETS)}.",
+    help=(
+        f"An agent: {', '.join(AGENTS)}. Or auto for those that the repository uses, or all. Repeatable. "
+        f"Default: the contract's, or {' and '.join(DEFAULT_TARGETS)}."
+    ),
 )
 home_option = click.option("--home", metavar="PATH", help="Use this as the home folder.")
 isolated_option = click.option("--isolated", is_flag=True, help="See only what a fresh clone on a clean machine has.")

@@ -24,4 +24,5 @@ AGENT = Agent(
         ".mcp.json",
     ),
     own_folders=(".claude",),
+    own_names=("CLAUDE.md", ".claude"),
 )

@@ -18,4 +18,5 @@ AGENT = Agent(
         ".codex/hooks.json",
     ),
     own_folders=(".agents", ".codex"),
+    own_names=("AGENTS.md", ".agents", ".codex"),
 )
