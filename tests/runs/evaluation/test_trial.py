@@ -5,6 +5,7 @@ import tracemalloc
 import pytest
 
 from ctxtest.runs.agents.transcript_formats import open_transcript
+from ctxtest.runs.records import DiffStat
 from ctxtest.runs.run_folder import read_runs
 from tests.runs.evaluation.project import STAND_IN
 from tests.support.workspace import skill
@@ -28,7 +29,7 @@ def test_a_row_has_usage_and_the_patch_leaves_out_the_set_up(project):
     project.spec({"id": "../a b", "prompt": "solve crash"}, setup=["echo x > built"], validate=validate).eval()
     row = project.row()
     assert (row.status, row.validation, row.tokens, row.cost_usd) == ("passed", "passed", 100, 0.25)
-    assert (row.tool_calls, row.denied, row.diff) == (1, 0, (1, 1, 0))
+    assert (row.tool_calls, row.denied, row.diff) == (1, 0, DiffStat(1, 1, 0))
     assert row.folder.startswith("cases/a-b_") and project.file("prompt.txt").read_text() == "solve crash"
 
 
