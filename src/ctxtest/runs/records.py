@@ -162,6 +162,7 @@ class Row(Record, frozen=True):
 
     @property
     def slot(self) -> Slot:
+        """The run's place in the matrix."""
         return Slot(self.case, self.agent, self.variant, self.trial)
 
 

@@ -56,6 +56,7 @@ class Conversation:
 
     @property
     def transcript_path(self) -> str:
+        """The transcript that the agent wrote as a file, or else its stdout."""
         return self._log(TRANSCRIPT if os.path.exists(self._log(TRANSCRIPT)) else STDOUT)
 
     def hold(self, prompts: Sequence[str], timeout: float) -> None:

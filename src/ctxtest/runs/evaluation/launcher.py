@@ -34,6 +34,7 @@ class Launcher(NamedTuple):
     stop: threading.Event
 
     def with_env(self, added: Mapping[str, str]) -> "Launcher":
+        """Return a launcher with these variables added."""
         return self._replace(env={**self.env, **added})
 
     def run(

@@ -117,6 +117,7 @@ class Observed:
                 self._added.append((turn.lines_before, prompt))
 
     def events(self) -> Iterator[Event]:
+        """Yield the agent's events with ours among them. `blindness` is set once all are read."""
         added_before: list[int] = []
         waiting, position = deque(self._added), -1
         for position, event in enumerate(self._own.events()):

@@ -47,6 +47,7 @@ def _variants(plan: Plan) -> Iterator[Block]:
 
 
 def slot_name(slot: Slot) -> str:
+    """Return a run's place in the matrix as text."""
     return dotted(slot.case, slot.agent, slot.variant, f"trial {slot.trial}")
 
 

@@ -35,6 +35,7 @@ class Brake:
         self._check_budget()
 
     def note(self, row: Row) -> None:
+        """Count a finished run's cost and error, and set `reason` if no more may start."""
         self._spent += row.cost_usd or 0
         self._errors = self._errors + 1 if row.status is RowStatus.ERROR else 0
         if self._errors >= MAX_ERRORS_IN_A_ROW:

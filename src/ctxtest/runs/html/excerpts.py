@@ -24,12 +24,16 @@ _DIFF_MARKS = {"+": "added", "-": "removed", "@": "hunk"}
 
 
 class Piece(NamedTuple):
+    """Lines of a file that are shown in one style."""
+
     kind: str
     """added, removed, hunk or header in a patch, and otherwise empty."""
     text: str
 
 
 class Excerpt(NamedTuple):
+    """What the page shows of one file: all of it, or its two ends."""
+
     size: int
     head: tuple[Piece, ...] = ()
     left_out: int = 0
@@ -41,6 +45,8 @@ class Excerpt(NamedTuple):
 
 
 class Excerpts(NamedTuple):
+    """The excerpts of all files."""
+
     by_path: dict[str, Excerpt]
     limit: int
     """The most bytes that are shown of one file."""

@@ -25,18 +25,24 @@ CellKey = tuple[str, str, str]
 
 
 class ShownFile(NamedTuple):
+    """One of a run's files on the page."""
+
     label: str
     name: str
     excerpt: Excerpt
 
 
 class ListedRun(NamedTuple):
+    """One run on the page, with its files."""
+
     number: int
     row: Row
     files: tuple[ShownFile, ...]
 
 
 class Listing(NamedTuple):
+    """The runs on the page, and how much was left out."""
+
     runs: tuple[ListedRun, ...]
     unlisted: int
     file_limit: int
@@ -44,6 +50,8 @@ class Listing(NamedTuple):
 
 
 class Cell(NamedTuple):
+    """The trials of one case, agent and variant."""
+
     group: Group
     statuses: tuple[str, ...]
     """One for each planned trial; `missing` where it has no row."""
@@ -51,6 +59,7 @@ class Cell(NamedTuple):
 
 
 def list_runs(run: RunData, masker: Masker) -> Listing:
+    """Return the runs that fit on the page, in the order of the matrix."""
     # Where there are too many, people look for the runs that did not pass.
     chosen = sorted(run.rows, key=lambda row: row.status is RowStatus.PASSED)[:MAX_RUNS]
     rows = _in_matrix_order(run, chosen)

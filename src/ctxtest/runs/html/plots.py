@@ -15,6 +15,8 @@ _ROUNDING = 1e-9
 
 
 class Axis(NamedTuple):
+    """The ticks of a linear axis, whose first and last are its ends."""
+
     ticks: tuple[float, ...]
 
     def place(self, value: float) -> str:
@@ -23,6 +25,7 @@ class Axis(NamedTuple):
 
 
 def axis_over(values: Iterable[float]) -> Axis:
+    """Return an axis with round ticks that covers the values."""
     ordered = sorted(values)
     low, high = ordered[0], ordered[-1]
     if high - low < _ROUNDING:
@@ -35,6 +38,7 @@ def axis_over(values: Iterable[float]) -> Axis:
 
 
 def short_number(value: float) -> str:
+    """Return a tick's label, such as 1.5k."""
     for size, suffix in ((1e9, "B"), (1e6, "M"), (1e3, "k")):
         if abs(value) >= size:
             return f"{value / size:g}{suffix}"
@@ -45,6 +49,8 @@ Formatter = Callable[[float], str]
 
 
 class PlotRow(NamedTuple):
+    """One value with its interval, as numbers and as text."""
+
     label: str
     figure: str
     detail: str = ""
@@ -56,6 +62,8 @@ class PlotRow(NamedTuple):
 
 
 class Plot(NamedTuple):
+    """Rows on one axis."""
+
     title: str
     caption: str
     rows: tuple[PlotRow, ...]
@@ -73,6 +81,8 @@ class Measure(NamedTuple):
 
 
 class AgentPlots(NamedTuple):
+    """All the plots of one agent."""
+
     outcomes: tuple[Measure, ...]
     checks: tuple[Measure, ...]
     """Triggers too."""
@@ -93,6 +103,7 @@ _USAGES = (
 
 
 def agent_plots(summary: Summary, agent: str) -> AgentPlots:
+    """Return an agent's plots of success, usage, checks and triggers."""
     groups = [group for group in summary.groups if group.agent == agent]
     comparisons = [each for each in summary.comparisons if each.agent == agent]
     success = _rate_measure(

@@ -23,6 +23,7 @@ _COLUMNS = (
 
 
 def summary_json(summary: Summary) -> str:
+    """Return the summary as JSON."""
     return json_text({"schemaVersion": SCHEMA_VERSION, **_data(summary)})
 
 

@@ -28,11 +28,13 @@ from ctxtest.wording import count
 
 
 def counts(planned: int, rows: Sequence[Row]) -> Counts:
+    """Return how many of the planned runs have each status."""
     found = Counter(row.status for row in rows)
     return Counts(planned, missing=planned - len(rows), **{status.value: found[status] for status in RowStatus})
 
 
 def group(cases: Cases, agent: str, variant: str, case: str | None, planned: int, rows: Sequence[Row]) -> Group:
+    """Return the figures of one agent on one variant, for one case or for all."""
     finished = list(filter(outcomes.is_finished, rows))
     denied = [row.denied for row in finished if row.denied is not None]
     names = outcomes.usage_cases(cases, case)

@@ -7,12 +7,16 @@ from ctxtest.runs.records import Discovery, Slot, VariantRecord
 
 
 class Verdict(StrEnum):
+    """How a variant compares with the baseline."""
+
     BETTER = "better"
     WORSE = "worse"
     INCONCLUSIVE = "inconclusive"
 
 
 class Counts(NamedTuple):
+    """The number of runs with each status."""
+
     planned: int
     passed: int
     failed: int
@@ -43,6 +47,8 @@ class Mean(NamedTuple):
 
 
 class CheckRate(NamedTuple):
+    """How often one check passed."""
+
     id: str
     passed: Rate
     unknown: int
@@ -50,6 +56,8 @@ class CheckRate(NamedTuple):
 
 
 class TriggerRate(NamedTuple):
+    """How often one skill fired."""
+
     skill: str
     recall: Rate
     """How often it fired where it should."""
@@ -108,11 +116,15 @@ class Ratio(NamedTuple):
 
 
 class CheckDifference(NamedTuple):
+    """One check's rate against the baseline's."""
+
     id: str
     passed: Difference
 
 
 class TriggerDifference(NamedTuple):
+    """One skill's rates against the baseline's."""
+
     skill: str
     recall: Difference
     false_triggers: Difference
@@ -120,6 +132,8 @@ class TriggerDifference(NamedTuple):
 
 
 class Comparison(NamedTuple):
+    """One variant against the baseline, for one agent."""
+
     agent: str
     variant: str
     baseline: str

@@ -23,6 +23,7 @@ class Measure(NamedTuple):
 
 
 def is_finished(row: Row) -> bool:
+    """Return whether the run ended without an error."""
     return row.status is not RowStatus.ERROR
 
 
@@ -37,6 +38,7 @@ def succeeded(cases: Cases, row: Row) -> bool | None:
 
 
 def passed(row: Row) -> bool | None:
+    """Return whether `validate` and all checks passed, or None if that is not known."""
     return None if row.status in (RowStatus.UNKNOWN, RowStatus.ERROR) else row.status is RowStatus.PASSED
 
 
@@ -50,10 +52,12 @@ def usage_cases(cases: Cases, scope: str | None) -> set[str]:
 
 
 def check_status(identifier: str, row: Row) -> str | None:
+    """Return a check's verdict in this run, or None if it has no such check."""
     return next((check.status for check in row.checks if check.id == identifier), None)
 
 
 def check_passed(identifier: str, row: Row) -> bool | None:
+    """Return whether a check passed, or None unless it passed or failed."""
     return _DECIDED.get(check_status(identifier, row) or "")
 
 
@@ -64,10 +68,12 @@ def check_ids(cases: Cases, rows: Iterable[Row]) -> list[str]:
 
 
 def skill_of(cases: Cases, row: Row) -> str | None:
+    """Return the skill that the row's trigger case is about, or None for a task."""
     return cases[row.case].trigger_skill if row.case in cases else None
 
 
 def skills(cases: Cases, rows: Iterable[Row]) -> list[str]:
+    """Return the skills of the rows' trigger cases, each once."""
     return list(dict.fromkeys(skill for row in rows if (skill := skill_of(cases, row)) is not None))
 
 

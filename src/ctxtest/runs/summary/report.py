@@ -80,6 +80,7 @@ CAVEATS = (
 
 
 def warnings(run: RunData, counts: Counts) -> Iterator[str]:
+    """Yield each reason to doubt the run's figures."""
     if counts.missing:
         yield (
             f"No result yet for {counts.missing:,} of {count(counts.planned, 'run')}. "

@@ -14,11 +14,13 @@ _GAP_FOR_A_TIE = 0.1
 
 
 def rate_of(outcomes: Iterable[bool | None]) -> Rate:
+    """Return the share of the known outcomes that are true."""
     known = [outcome for outcome in outcomes if outcome is not None]
     return rate(sum(known), len(known))
 
 
 def rate(k: int, n: int) -> Rate:
+    """Return k of n with its interval."""
     return Rate(k, n, k / n, *wilson(k, n)) if n else Rate(0, 0, None, None, None)
 
 

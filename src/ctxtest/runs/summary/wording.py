@@ -21,40 +21,48 @@ def points(value: float) -> str:
 
 
 def tokens(value: float) -> str:
+    """Return a number of tokens, rounded."""
     return f"{value:,.0f}"
 
 
 def dollars(value: float) -> str:
+    """Return a cost, with more decimals the smaller it is."""
     if value >= 1 or not value:
         return f"${value:,.2f}"
     return f"${value:.3f}" if value >= 0.01 else f"${value:.5f}"
 
 
 def seconds(value: float) -> str:
+    """Return a duration with its unit."""
     return f"{value:,.0f} s" if value >= 100 else f"{value:.1f} s"
 
 
 def or_nothing(value: float | None, formatter: Callable[[float], str]) -> str:
+    """Return the formatted value, or a dash for None."""
     return NOTHING if value is None else formatter(value)
 
 
 def k_of_n(rate: Rate) -> str:
+    """Return a rate as `3/5`."""
     return f"{rate.k:,}/{rate.n:,}" if rate.n else NOTHING
 
 
 def rate_text(rate: Rate) -> str:
+    """Return a rate and its interval in percent."""
     if rate.rate is None or rate.low is None or rate.high is None:
         return NOTHING
     return f"{percent(rate.rate)} ({percent(rate.low)} to {percent(rate.high)})"
 
 
 def gap_text(change: Difference) -> str:
+    """Return a difference and its interval in points."""
     if change.difference is None or change.low is None or change.high is None:
         return NOTHING
     return f"{points(change.difference)} points ({points(change.low)} to {points(change.high)})"
 
 
 def runs_to_tell_text(change: Difference) -> str | None:
+    """Return how many runs would settle an inconclusive verdict, or None."""
     if change.runs_to_tell is None or change.gap_to_tell is None:
         return None
     few = f"Under {MIN_RUNS} runs a side. " if change.variant.n < MIN_RUNS else ""
@@ -63,6 +71,7 @@ def runs_to_tell_text(change: Difference) -> str | None:
 
 
 def ratio_text(ratio: Ratio) -> str:
+    """Return a ratio and its interval."""
     if ratio.ratio is None:
         return NOTHING
     interval = "no interval" if ratio.low is None or ratio.high is None else f"{ratio.low:.2f} to {ratio.high:.2f}"
@@ -70,4 +79,5 @@ def ratio_text(ratio: Ratio) -> str:
 
 
 def counts_text(counts: Counts) -> str:
+    """Return the statuses that occur, each with its number of runs."""
     return ", ".join(f"{number:,} {name}" for name, number in counts._asdict().items() if number and name != "planned")

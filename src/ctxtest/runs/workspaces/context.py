@@ -58,6 +58,7 @@ def holder_of(relative: str, names: Collection[str]) -> str | None:
 
 
 def is_document(relative: str) -> bool:
+    """Return whether the path names a Markdown file."""
     return relative.lower().endswith((".md", ".mdx", ".markdown"))
 
 

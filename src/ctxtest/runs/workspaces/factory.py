@@ -21,6 +21,7 @@ from ctxtest.runs.workspaces.repository import History, Repository, Template, bu
 
 @contextmanager
 def explained(work: str) -> Iterator[None]:
+    """Turn an OSError in the block into a ContextTestError that names the `work`."""
     try:
         yield
     except OSError as error:
@@ -66,6 +67,7 @@ class Workspace:
         self.remove()
 
     def remove(self) -> None:
+        """Remove the workspace, in the background where possible."""
         self._waste.take(self._top)
         remove_folder(self._private)
 

@@ -66,6 +66,7 @@ class Bin:
         self._emptying: threading.Thread | None = None
 
     def take(self, top: str) -> None:
+        """Move a folder out of the way, and start to remove it."""
         with self._lock:
             self.wait()
             try:
@@ -78,6 +79,7 @@ class Bin:
             self._emptying = emptying
 
     def wait(self) -> None:
+        """Wait until the last folder is gone."""
         if self._emptying:
             self._emptying.join()
 

@@ -29,6 +29,7 @@ def folders_above(relative: str) -> Iterator[str]:
 
 
 def is_under(relative: str, tops: Collection[str]) -> bool:
+    """Return whether the path is one of `tops`, or inside one."""
     return relative in tops or any(folder in tops for folder in folders_above(relative))
 
 
@@ -38,6 +39,7 @@ def under(relative_paths: Iterable[str], tops: Collection[str]) -> set[str]:
 
 
 def without(layout: Layout, relative_paths: Collection[str]) -> Layout:
+    """Return the layout except these paths."""
     return {relative: item for relative, item in layout.items() if relative not in relative_paths}
 
 
@@ -60,6 +62,7 @@ class BadSource(Exception):
 
 
 def real_path(path: str) -> str:
+    """Return the path with its links resolved, and with forward slashes."""
     return with_slashes(os.path.realpath(path))
 
 

@@ -52,6 +52,7 @@ class Repository(NamedTuple):
 
 
 def finish(process: "subprocess.Popen[bytes]", request: bytes, *, may_fail: bool = False) -> str:
+    """Return what Git prints after it is given `request`. Raises ContextTestError."""
     try:
         answer, errors = process.communicate(request, _TIMEOUT_SECONDS)
     except subprocess.TimeoutExpired as error:
@@ -140,9 +141,11 @@ class History:
         wait_for_tick(self._stamps, folder)
 
     def mark(self) -> None:
+        """Make the present files the start of the patch."""
         self._marked = self._record()
 
     def write_patch(self, destination: str) -> DiffStat:
+        """Write the changes since the mark, and return their size."""
         trees = self._marked, self._record()
         with open(destination, "wb") as file:
             if trees[0] == trees[1]:

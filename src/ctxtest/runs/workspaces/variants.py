@@ -80,6 +80,7 @@ def matched_by(project: Project, pattern: PathPattern, layout: Layout) -> set[st
 
 
 def source_path(project: Project, spec: Spec, copy: Copy) -> str:
+    """Return the absolute path of a `copy` source."""
     folder = real_path(os.path.dirname(spec.path))
     return paths.normalize(paths.join(folder, project.machine.expand_home(with_slashes(copy.source))))
 
