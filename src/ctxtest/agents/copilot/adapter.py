@@ -1,24 +1,36 @@
-"""GitHub Copilot CLI. It loads every kind of instruction file that it finds, and more as it reads files."""
+"""GitHub Copilot CLI: what it loads, and why it never considers other files."""
 
 from collections.abc import Sequence
 
-from ctxtest.agents.copilot.boundary import root_boundary
+from ctxtest.agents.copilot import AGENT
 from ctxtest.agents.copilot.imports import with_unexpanded_imports
-from ctxtest.agents.copilot.places import locate
-from ctxtest.agents.copilot.runtimes import runtimes
-from ctxtest.agents.copilot.skills import skills
-from ctxtest.agents.copilot.startup import start_up
-from ctxtest.agents.copilot.subagents import subagents
-from ctxtest.agents.copilot.touching import after_touching, all_reachable
-from ctxtest.agents.copilot.unread import near_miss, why_unread
+from ctxtest.agents.copilot.instructions import (
+    ALL_NAMES,
+    REPOSITORY_FILE,
+    after_touching,
+    all_reachable,
+    root_boundary,
+    start_up,
+)
+from ctxtest.agents.copilot.rules import SUFFIX
+from ctxtest.agents.copilot.settings import Places, locate, runtimes
+from ctxtest.agents.copilot.skill_list import COMMANDS, skills
+from ctxtest.agents.copilot.skills import subagents
 from ctxtest.agents.kit.adapter import Launch
+from ctxtest.agents.kit.near_misses import meant_instruction_file, meant_skill_file, misplaced
 from ctxtest.agents.kit.nodes import combine
-from ctxtest.graph import Graph
+from ctxtest.agents.kit.skills import SKILL_FILE
+from ctxtest.files import paths
+from ctxtest.files.project import Project
+from ctxtest.files.tree import Unreadable
+from ctxtest.graph import Cause, Graph, Reason
 
-__all__ = ["discover", "near_miss", "reach", "why_unread"]
+_MODULAR_FOLDERS = (".github/instructions", ".claude/rules")
+_MISSPELT = ("copilot-instructions.md", "copilot_instructions.md", "copilot-instruction.md", "copilot.instructions.md")
 
 
 def discover(launch: Launch) -> Graph:
+    """Return what Copilot CLI has after it starts and reads `launch.touching`."""
     project, places = launch.project, locate(launch.project, launch.cwd)
     instructions = after_touching(project, places, start_up(project, places), launch.touching)
     return combine(
@@ -33,5 +45,101 @@ def discover(launch: Launch) -> Graph:
 
 
 def reach(launch: Launch, folders: Sequence[str]) -> Graph:
+    """Return the instructions that some read could add."""
     places = locate(launch.project, launch.cwd)
     return all_reachable(launch.project, places, start_up(launch.project, places), folders)
+
+
+def why_unread(launch: Launch, path: str) -> Reason:
+    """Return why a file that has no node is not read."""
+    project, places = launch.project, locate(launch.project, launch.cwd)
+    if reason := near_miss(project, path):
+        return reason
+    why, fix = _unread_skill(project, path) or _unread_instructions(project, places, path)
+    return Reason(Cause.NOT_SEARCHED, why, fix)
+
+
+def _unread_skill(project: Project, path: str) -> tuple[str, str] | None:
+    """Return why a skill or a command is not read, and the fix. None for any other file."""
+    if paths.name_of(path) != SKILL_FILE and f"/{COMMANDS}/" not in path:
+        return None
+    name = next((name for name in (*AGENT.skill_folders, COMMANDS) if f"/{name}/" in path), None)
+    move = "Move it into the root's .github/skills, in a folder of its own."
+    if name is None:
+        return f"Copilot CLI looks for skills only in {', '.join(AGENT.skill_folders)}.", move
+    folder, _, relative_path = path.rpartition(f"/{name}/")
+    if name == COMMANDS and "/" in relative_path:
+        return f"Copilot CLI reads only the top level of {COMMANDS}.", f"Move it up into {COMMANDS}."
+    if "/." in f"/{relative_path}":
+        return "Copilot CLI's search for skills skips names that start with a dot.", "Rename that folder."
+    above = (paths.join(each, SKILL_FILE) for each in paths.upwards(paths.parent(path), f"{folder}/{name}")[1:])
+    if outer := next(filter(project.tree.is_file, above), None):
+        return f"Copilot CLI looks no further below {project.display_path(outer)}.", move
+    return "Copilot CLI takes skills only from the start folder and those above it, up to the root.", move
+
+
+def _unread_instructions(project: Project, places: Places, path: str) -> tuple[str, str]:
+    """Return why any other file is not read, and the fix."""
+    move = "Move the text into the root's AGENTS.md."
+    modular = next((name for name in _MODULAR_FOLDERS if f"/{name}/" in path and path.lower().endswith(".md")), None)
+    main = next((name for name in sorted(ALL_NAMES, key=len)[::-1] if path.lower().endswith(f"/{name.lower()}")), None)
+    if modular:
+        folder = path.rpartition(f"/{modular}/")[0]
+    elif main:
+        folder = path[: -len(main) - 1]
+    else:
+        return (
+            f"Copilot CLI does not read {project.display_path(path)}, and no import leads to it.",
+            "Import it from AGENTS.md.",
+        )
+    if not paths.is_inside(folder, places.root):
+        return f"{project.display_path(path)} is outside the root, where Copilot CLI does not look for it.", move
+    if modular and folder in places.between:
+        return f"Copilot CLI skips {modular} in the folders between the root and the start folder.", move
+    if folder in places.ends:
+        why = "Copilot CLI skips hidden names, linked folders, and instruction files that do not end in"
+        return f"{why} {SUFFIX}.", move
+    if paths.is_inside(folder, places.cwd):
+        why = (
+            f"Copilot CLI loads {project.display_path(path)} only once it reads "
+            f"a file in {project.display_path(folder)}."
+        )
+        return why, f"Give the assertion `touching` with a file there. Or: {move}"
+    why = (
+        f"{project.display_path(folder)} is not inside the start folder, "
+        f"and Copilot CLI's prompt mode reads nothing outside it."
+    )
+    return why, f"Start Copilot CLI in {project.display_path(folder)}. Or: {move}"
+
+
+def near_miss(project: Project, path: str) -> Reason | None:
+    """Return why a file that looks meant for Copilot CLI is never read, or None for any other file."""
+    meant = meant_skill_file(project, AGENT, path) or _meant_instructions(project, path)
+    return misplaced(project, AGENT, path, meant)
+
+
+def _meant_instructions(project: Project, path: str) -> str | None:
+    meant = meant_instruction_file(project, AGENT, path, (AGENT.instruction_file,))
+    if meant:
+        return None if meant.lower() == path.lower() else meant  # The name's case does not matter.
+    if "instruction" not in path:
+        return None
+    folder, name = paths.parent(path), paths.name_of(path).lower()
+    if folder.endswith("/.github"):
+        if name in _MISSPELT[1:]:
+            return f"{folder}/{_MISSPELT[0]}"
+        return f"{folder}/instructions/{paths.name_of(path)}" if name.endswith(SUFFIX) else None
+    if folder == project.root and name in _MISSPELT:
+        return paths.join(folder, REPOSITORY_FILE)
+    lacks_suffix = "/.github/instructions/" in path and name.endswith(".md") and not name.endswith(SUFFIX)
+    if lacks_suffix and _has_scope(project, path):
+        return path[:-3].removesuffix(".instruction").removesuffix("-instructions") + SUFFIX
+    return None
+
+
+def _has_scope(project: Project, path: str) -> bool:
+    """Return whether a file has `applyTo`. Other Markdown beside instructions is usually a README or a page."""
+    try:
+        return b"\napplyTo:" in project.tree.read(path, 1024)
+    except Unreadable:
+        return False

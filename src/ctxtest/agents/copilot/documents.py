@@ -1,50 +1,70 @@
-"""Reads a file as Copilot CLI does: as UTF-8, whatever it really is."""
+"""How Copilot CLI reads a Markdown file: as UTF-8, with frontmatter in YAML 1.2."""
 
-from ctxtest.agents.copilot.parts import dangling, unreadable
-from ctxtest.files.decoding import is_utf16
-from ctxtest.files.project import Project, cached
+import re
+from typing import NamedTuple
+
+from ctxtest.agents.kit.instructions import whole_file
+from ctxtest.agents.kit.nodes import unreadable
+from ctxtest.files.project import Project
 from ctxtest.files.tree import Unreadable
-from ctxtest.findings import Code
-from ctxtest.graph import Cause, Excerpt, Graph, Kind, Node, Omission, Place, Problem, Reason, Scope, State
+from ctxtest.formats.text import UTF8_DROPPING_BOM
+from ctxtest.formats.yaml_values import DECIMAL, RepeatedKey, UnknownTag, YamlDialect, parse_yaml
+from ctxtest.graph import Gap, Graph, Kind, Reason, Scope, State
+
+_YAML = YamlDialect(
+    repeated_key=RepeatedKey.INVALID_AT_TOP_LEVEL,
+    unknown_tag=UnknownTag.MAKES_TEXT,
+    not_text=DECIMAL + r"|[-+]?(?:0x[\da-fA-F]++|0o[0-7]++|\.(?:inf|Inf|INF))|\.(?:nan|NaN|NAN)",
+)
 
 
-@cached
-def read_text(project: Project, path: str) -> str:
-    """Raises Unreadable."""
-    return project.tree.read(path).decode("utf-8-sig", errors="replace")
+class Frontmatter(NamedTuple):
+    """A Markdown file in its parts."""
+
+    header: str
+    """It starts on line 2."""
+    closing: str
+    """What follows the closing `---` on its line."""
+    body: str
+    body_line: int
 
 
-def whole_file(project: Project, path: str, kind: Kind, scope: Scope, reason: Reason) -> Graph:
-    """A graph of one node, which is SENT unless the file cannot be read."""
-    if project.tree.is_dangling(path):
-        return dangling(project, path, kind, scope)
-    try:
-        node = Node(path, kind, scope, State.SENT, reason, Excerpt(read_text(project, path)))
-    except Unreadable as error:
-        return unreadable(project, path, kind, scope, error)
-    if not node.text.text.strip():
-        empty = Reason(
-            Cause.EMPTY, f"{project.display_path(path)} is empty.", "Write the instructions in it.", Place(path)
-        )
-        return Graph((Node(path, kind, scope, State.IGNORED, empty),))
-    if loss := decoding_loss(project, path):
-        problem = Problem(Code.UNREADABLE_SURFACE, Place(path, loss.first_line), loss.reason.why, "Save it as UTF-8.")
-        return Graph((node._replace(omissions=(loss,)),), (problem,))
-    return Graph((node,))
+class Fields(NamedTuple):
+    """The top-level keys of frontmatter."""
+
+    values: dict[str, object]
+    lines: dict[str, int]
+    """Where each value starts in the file."""
 
 
-def decoding_loss(project: Project, path: str) -> Omission | None:
-    raw, text, shown = project.tree.read(path), read_text(project, path), project.display_path(path)
-    if is_utf16(raw):
-        first, last = 1, None
-        why = f"{shown} is UTF-16. Copilot CLI reads it as UTF-8, so its text arrives garbled."
-    elif not is_utf8(project, path):
-        first, last = (1 + text.count("\n", 0, offset) for offset in (text.find("\ufffd"), text.rfind("\ufffd")))
-        why = f"{shown} is not valid UTF-8, from line {first}. Copilot CLI replaces what it cannot decode."
-    else:
+def find_frontmatter(text: str) -> Frontmatter | None:
+    """Return the parts of a file, or None if it has no frontmatter. Any line that starts with `---` closes it."""
+    opening = re.match(r"---[ \t\r]*+\n", text)
+    if not opening or (end := text.find("\n---", opening.end() - 1)) < 0:
         return None
-    return Omission(first, last, Reason(Cause.GARBLED, why, "Save it as UTF-8.", Place(path, first)))
+    closing, _, body = text[end + 4 :].partition("\n")
+    return Frontmatter(text[opening.end() : end], closing.strip(), body, text.count("\n", 0, end) + 3)
 
 
-def is_utf8(project: Project, path: str) -> bool:
-    return read_text(project, path).count("\ufffd") == project.tree.read(path).count("\ufffd".encode())
+def parse_fields(header: str) -> Fields:
+    """Return the keys of a header. Raises InvalidYaml, or Unreadable for text that is past our own limits."""
+    document = parse_yaml(header.rstrip("\r"), _YAML)
+    values = document.value if isinstance(document.value, dict) else {}
+    return Fields(values, {key: line + 1 for key, line in document.lines.items()})
+
+
+def read_instructions(project: Project, path: str, kind: Kind, scope: Scope, reason: Reason) -> Graph:
+    """Return the graph of one file that is sent whole. One that we cannot read leaves a gap, as it may import more."""
+    graph = whole_file(project, path, kind, scope, reason, UTF8_DROPPING_BOM)
+    return _with_gap(graph) if graph.nodes[0].state is State.UNREADABLE else graph
+
+
+def unreadable_with_gap(project: Project, path: str, kind: Kind, scope: Scope, error: Unreadable) -> Graph:
+    """Return the node of a file that we cannot read, and a gap for what it could add."""
+    return _with_gap(unreadable(project, path, kind, scope, error))
+
+
+def _with_gap(graph: Graph) -> Graph:
+    node = graph.nodes[0]
+    is_skill = node.kind is Kind.SKILL
+    return graph._replace(gaps=(Gap(node.reason, instructions=not is_skill, skills=is_skill),))

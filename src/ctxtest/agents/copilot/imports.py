@@ -2,32 +2,69 @@
 
 import re
 from collections.abc import Iterator
+from typing import NamedTuple
 
-from ctxtest.agents.copilot.documents import is_utf8, read_text
-from ctxtest.agents.copilot.parts import dangling, unreadable
-from ctxtest.agents.copilot.references import Reference, references
-from ctxtest.agents.kit.nodes import combine
+from ctxtest.agents.copilot.documents import unreadable_with_gap
+from ctxtest.agents.kit.broken_imports import MissingImport, broken_imports
+from ctxtest.agents.kit.nodes import combine, dangling
 from ctxtest.files import paths
 from ctxtest.files.project import Project
 from ctxtest.files.store import Entry
 from ctxtest.files.tree import Unreadable
 from ctxtest.findings import Code
-from ctxtest.graph import Cause, Excerpt, Graph, Kind, Node, Place, Problem, Reason, Scope, SharedCause, State
+from ctxtest.formats.text import UTF8_DROPPING_BOM, find_garbling, read_text
+from ctxtest.graph import Cause, Excerpt, Graph, Kind, Node, Place, Problem, Reason, Scope, State
 from ctxtest.wording import shorten
 
 MAX_DEPTH = 8
 _MOVE_IN = "Move the text into the importing file."
 _TEXT_SUFFIXES = (".md", ".mdx", ".mdc", ".markdown", ".txt")
+_TRAILING = ".,;:!?)]}>\"'"
+_TOKEN = r"`+|(?<![\w.-])@[^\s`]++"
+
+
+class Reference(NamedTuple):
+    """One `@path` in a text."""
+
+    written: str
+    line: int
+    end: int
+    """The offset at which the imported text goes in."""
+
+
+def references(text: str) -> Iterator[Reference]:
+    """Yield each `@path`. Copilot CLI goes line by line, and knows only fences and code spans of Markdown."""
+    if "@" not in text:
+        return
+    offset, fence = 0, ""
+    for number, line in enumerate(text.split("\n"), 1):
+        if (opening := line.lstrip()[:3]) in ("```", "~~~") and fence in ("", opening):
+            fence = "" if fence else opening
+        elif not fence and "@" in line:
+            yield from (Reference(written, number, offset + end) for written, end in _in_line(line))
+        offset += len(line) + 1
+
+
+def _in_line(line: str) -> Iterator[tuple[str, int]]:
+    """Yield each path outside code spans, with the offset of its end."""
+    span = ""  # One that is never closed hides the rest of its line.
+    for token in re.finditer(_TOKEN, line):
+        if token[0][0] == "`":
+            span = "" if token[0] == span else span or token[0]
+        elif not span:
+            written = token[0][1:].rstrip(_TRAILING)
+            if "." in written or "/" in written:
+                yield written, token.start() + 1 + len(written)
 
 
 def expand_imports(project: Project, host: Node, boundary: str) -> Graph:
-    """`host` with all that it imports, in the model's order. No import may leave `boundary`."""
+    """Return `host` with all that it imports, in the model's order. No import may leave `boundary`."""
     real = project.tree.resolve(host.path)
     return combine(_Expansion(project, project.tree.resolve(boundary), real).parts(host, (real,)))
 
 
 def unexpanded(project: Project, host: Node) -> Graph:
-    """The files that `host` names, when it is of a kind that has no imports."""
+    """Return the files that `host` names, when it is of a kind that has no imports."""
     why = "Copilot CLI expands no imports in GEMINI.md, *.instructions.md or .claude/rules"
     fix = "Import it from AGENTS.md instead, or move its text in."
     targets = {_target(project, host, reference): reference for reference in references(host.text.text)}
@@ -39,7 +76,7 @@ def unexpanded(project: Project, host: Node) -> Graph:
 
 
 def with_unexpanded_imports(graph: Graph, project: Project) -> Graph:
-    """Adds a problem for each import that stays out, unless its file arrives some other way."""
+    """Return `graph` with a problem for each import that stays out, unless its file arrives some other way."""
     missed = [node for node in graph.nodes if node.reason.cause is Cause.NOT_IMPORTED]
     if not missed:
         return graph
@@ -49,7 +86,13 @@ def with_unexpanded_imports(graph: Graph, project: Project) -> Graph:
         if node.state is State.SENT or node.reason.cause in (Cause.DUPLICATE, Cause.NEEDS_TOUCH)
     }
     problems = (
-        Problem(Code.UNEXPANDED_IMPORT, node.imported_by, node.reason.why, node.reason.fix or _MOVE_IN)
+        Problem(
+            Code.UNEXPANDED_IMPORT,
+            node.imported_by,
+            node.reason.why,
+            node.reason.fix or _MOVE_IN,
+            subject=project.display_path(node.path),
+        )
         for node in missed
         if node.imported_by and project.tree.resolve(node.path) not in arriving
     )
@@ -64,25 +107,30 @@ class _Expansion:
 
     def parts(self, host: Node, chain: tuple[str, ...]) -> Iterator[Graph]:
         text, start, line = host.text.text, 0, 1
+        missing = []
         for reference in references(text):
             outcome = self._follow(host, reference, chain)
+            if isinstance(outcome, MissingImport):
+                missing.append(outcome)
+                continue
             if isinstance(outcome, Graph):
                 yield outcome
                 continue
             yield Graph((host._replace(text=Excerpt(text[start : reference.end], ((0, line),))),))
             start, line = reference.end, reference.line
             yield from self.parts(outcome, (*chain, self._project.tree.resolve(outcome.path)))
+        yield Graph(problems=broken_imports(self._project, missing))
         if not start or text[start:].strip():
             yield Graph((host._replace(text=Excerpt(text[start:], ((0, line),))),))
 
-    def _follow(self, host: Node, reference: Reference, chain: tuple[str, ...]) -> Node | Graph:
-        """The imported file's node, or what explains that there is none."""
+    def _follow(self, host: Node, reference: Reference, chain: tuple[str, ...]) -> Node | Graph | MissingImport:
+        """Return the imported file's node, or what explains that there is none."""
         project, place = self._project, Place(host.path, reference.line)
         target = _target(project, host, reference)
         if project.tree.is_dangling(target):
             return dangling(project, target, Kind.IMPORT, host.scope)
         if project.tree.entry(target) in (Entry.MISSING, Entry.LOOP):
-            return _missing(project, host, reference, self._boundary)
+            return _missing(project, host, reference)
         if project.tree.is_folder(target):
             return Graph()
         if (real := project.tree.resolve(target)) in self._included:
@@ -90,10 +138,10 @@ class _Expansion:
         if bar := self._bar(reference, real, len(chain)):
             return _left_out(project, host, reference, target, *bar)
         try:
-            text = read_text(project, target)
+            text = read_text(project, target, UTF8_DROPPING_BOM)
         except Unreadable as error:
-            return unreadable(project, target, Kind.IMPORT, host.scope, error)
-        if not is_utf8(project, target):
+            return unreadable_with_gap(project, target, Kind.IMPORT, host.scope, error)
+        if find_garbling(project.tree.read(target)):
             return _left_out(project, host, reference, target, "it is not valid UTF-8", "Save it as UTF-8.")
         self._included.add(real)
         reason = Reason(
@@ -115,12 +163,16 @@ class _Expansion:
 
 
 def _base(project: Project, host: Node) -> str:
-    """A linked file imports from the link's folder at the start, and from its target's after a read."""
+    """Return the folder that a file's imports start from.
+
+    A linked file imports from the link's folder at the start, and from its target's after a read.
+    """
     is_followed = host.scope is Scope.NESTED and host.kind is Kind.INSTRUCTION and project.tree.is_link(host.path)
     return paths.parent(project.tree.resolve(host.path) if is_followed else host.path)
 
 
 def _target(project: Project, host: Node, reference: Reference) -> str:
+    """Return the path of an import. It keeps its `..` where a link gives that another meaning."""
     path = paths.join(_base(project, host), project.machine.expand_home(reference.written))
     tidy = paths.normalize(path)
     is_same = project.tree.resolve(tidy) == project.tree.resolve(path) and project.tree.entry(
@@ -143,28 +195,22 @@ def _repeat(project: Project, target: str, scope: Scope, place: Place, *, is_cyc
     message = (
         f"This imports {project.display_path(target)}, which is already being imported. Copilot CLI includes it once."
     )
-    return Graph(nodes, (Problem(Code.IMPORT_CYCLE, place, message, "Remove one of the imports."),))
+    return Graph(
+        nodes,
+        (
+            Problem(
+                Code.IMPORT_CYCLE, place, message, "Remove one of the imports.", subject=project.display_path(target)
+            ),
+        ),
+    )
 
 
-def _missing(project: Project, host: Node, reference: Reference, boundary: str) -> Graph:
+def _missing(project: Project, host: Node, reference: Reference) -> Graph | MissingImport:
+    """Return the file that punctuation keeps out, or else the import as one that names no file."""
     written, folder = reference.written, _base(project, host)
     bare = re.split(r"[#,*]", written)[0].rstrip("._")
-    if bare != written and project.tree.is_file(meant := paths.normalize(paths.join(folder, bare))):
+    meant = project.machine.path_from(bare, folder, expands_home=False)
+    if bare != written and project.tree.is_file(meant):
         why = f"Copilot CLI takes all of `{shorten(written)}` for its path"
         return _left_out(project, host, reference, meant, why, "Put a space after the path.")
-    # Handles, packages and aliases also start with an @, and a personal file may be missing on purpose.
-    is_path = written.lower().endswith(_TEXT_SUFFIXES) or written.startswith(("./", "../"))
-    if not is_path or written.startswith(("/", "~")):
-        return Graph()
-    fix = "Correct the path, or put it in backticks."
-    if project.tree.is_file(from_root := paths.join(boundary, written)):
-        fix = (
-            f"Write @{paths.relative(paths.normalize(from_root), folder)}: paths start at the importing file's folder."
-        )
-    message = f"@{shorten(written)} names no file, so Copilot CLI loads nothing for it."
-    headline = (
-        f"Several imports in {project.display_path(host.path)} name no file, so Copilot CLI loads nothing for them."
-    )
-    shared = SharedCause(Place(host.path), headline, "Correct each path: it starts at the importing file's folder.")
-    place, is_personal = Place(host.path, reference.line), host.scope is Scope.USER
-    return Graph(problems=(Problem(Code.BROKEN_IMPORT, place, message, fix, is_personal, shared),))
+    return MissingImport(written, folder, Place(host.path, reference.line))

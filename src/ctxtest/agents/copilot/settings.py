@@ -1,77 +1,124 @@
-"""The settings that bear on skills, and the trust that a project's settings wait for."""
+"""The folders that Copilot CLI takes context from, its settings, and its hooks and MCP servers."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-from ctxtest.agents.copilot.documents import read_text
-from ctxtest.agents.copilot.parts import cannot_read
+from ctxtest.agents.copilot import AGENT
+from ctxtest.agents.kit.nodes import cannot_read, combine
+from ctxtest.agents.kit.repository import marked_folder
+from ctxtest.agents.kit.settings import hooks_and_servers, ignore_if_faulty, whole_file_ignored
+from ctxtest.agents.kit.walk import FolderContents, WalkRules, by_path_parts, walk
 from ctxtest.files import paths
 from ctxtest.files.project import Project, cached
-from ctxtest.files.tree import Unreadable
 from ctxtest.findings import Code
-from ctxtest.graph import Gap, Graph, Place, Problem
+from ctxtest.formats.json_file import JsonDialect, JsonFile, read_json
+from ctxtest.formats.value_types import NULL, TEXTS, either, wrong_types
+from ctxtest.graph import Gap, Graph, Problem
 
 PROJECT_SETTINGS = ".github/copilot/settings.json"
-SKILL_KEYS = ("disabledSkills", "skillDirectories", "ignoredSkillsLocations")
+_JSON = JsonDialect(comments=True, trailing_commas=True, blank_is_empty=True)
+_SKILL_KEYS = dict.fromkeys(
+    ("disabledSkills", "skillDirectories", "ignoredSkillsLocations"), either(TEXTS.wording, TEXTS, NULL)
+)
 
 
-class Settings(NamedTuple):
-    path: str
-    values: dict[str, Any]
-    text: str = ""
-    graph: Graph = Graph()
+class Places(NamedTuple):
+    """The folders that matter for one start."""
 
-    def strings(self, key: str) -> list[str]:
-        value = self.values.get(key)
-        return [item for item in value if isinstance(item, str)] if isinstance(value, list) else []
+    cwd: str
+    root: str
+    """The nearest git root, or the start folder where there is none."""
+    user: str
+    upwards: tuple[str, ...]
+    """Where skills are looked for, nearest first. Outside a repository this goes past `root`."""
 
-    def place(self, key: str) -> Place:
-        return Place(self.path, self.text.count("\n", 0, max(self.text.find(f'"{key}"'), 0)) + 1)
+    @property
+    def ends(self) -> tuple[str, ...]:
+        return tuple(dict.fromkeys((self.root, self.cwd)))
+
+    @property
+    def between(self) -> list[str]:
+        return paths.upwards(self.cwd, self.root)[1:-1]
 
 
 @cached
-def load_settings(project: Project, path: str) -> Settings:
-    if not project.tree.exists(path) or project.tree.is_folder(path):
-        return Settings(path, {})
-    from json import JSONDecodeError
-
-    from ctxtest.files.jsonc import parse_jsonc
-
-    try:
-        text = read_text(project, path)
-        values = parse_jsonc(text, trailing_commas=True) if text.strip() else {}
-    except JSONDecodeError as error:
-        return _void(Place(path, error.lineno), "it is not valid JSON", "Mend the JSON.")
-    except (Unreadable, RecursionError) as error:
-        fault = error if isinstance(error, Unreadable) else Unreadable("nested too deeply")
-        gap = Gap(cannot_read(project, path, fault), skills=True, removes=True)
-        return Settings(path, {}, graph=Graph(gaps=(gap,), configs=(path,)))
-    settings = Settings(path, values if isinstance(values, dict) else {}, text, Graph(configs=(path,)))
-    for key in SKILL_KEYS:
-        if settings.values.get(key) not in (None, settings.strings(key)):
-            return _void(settings.place(key), f"`{key}` is not a list of strings", f"Make `{key}` a list of strings.")
-    return settings
+def locate(project: Project, cwd: str) -> Places:
+    """Return the folders that matter when Copilot CLI starts in `cwd`."""
+    root, upwards = marked_folder(project, cwd), project.machine.upwards(cwd)
+    if (top := root or project.machine.home) in upwards:
+        upwards = upwards[: upwards.index(top) + 1]
+    user = project.machine.env.get("COPILOT_HOME") or paths.join(project.machine.home, ".copilot")
+    return Places(cwd, root or cwd, project.machine.path_from(user, cwd, expands_home=False), tuple(upwards))
 
 
-def _void(place: Place, because: str, fix: str) -> Settings:
-    problem = Problem(Code.IGNORED_SETTING, place, f"Copilot CLI ignores this whole file, because {because}.", fix)
-    return Settings(place.path, {}, graph=Graph(problems=(problem,), configs=(place.path,)))
+def folders_in_variable(project: Project, name: str, cwd: str) -> list[str]:
+    """Return the folders that a variable lists with commas."""
+    entries = (entry.strip() for entry in project.machine.env.get(name, "").split(","))
+    return [project.machine.path_from(entry, cwd, expands_home=False) for entry in entries if entry]
+
+
+def load_settings(project: Project, path: str) -> JsonFile:
+    """Return a settings file. One key of the wrong type makes all of it void."""
+    file = read_json(project, path, _JSON)
+    if any(wrong_types(file.values, _SKILL_KEYS)):
+        return file._replace(values={})
+    return file
+
+
+def settings_graph(project: Project, path: str) -> Graph:
+    """Return what a settings file adds by itself: that it was read, and its faults."""
+    file = read_json(project, path, _JSON)
+    if file.unreadable:  # Its keys bear on skills alone.
+        return Graph(
+            gaps=(Gap(cannot_read(project, path, file.unreadable), skills=True, removes=True),), configs=(path,)
+        )
+    graph = ignore_if_faulty(project, AGENT, file, _JSON)
+    wrong = next(wrong_types(file.values, _SKILL_KEYS), None)
+    if wrong is None:
+        return graph
+    key = wrong.keys[0]
+    problem = whole_file_ignored(
+        AGENT, file.place(key), f"`{key}` is not {wrong.wording}", f"Make `{key}` {wrong.wording}."
+    )
+    return graph._replace(problems=(problem,))
 
 
 def is_trusted(project: Project, user: str, root: str) -> bool:
-    """Trust in the start folder alone is not enough for the root's settings."""
+    """Return whether the user trusts the root. Trust in the start folder alone is not enough."""
     folders = load_settings(project, paths.join(user, "config.json")).strings("trustedFolders")
     return any(paths.is_inside(root, project.tree.resolve(folder)) for folder in folders if paths.is_absolute(folder))
 
 
-def unused_project_keys(settings: Settings) -> Graph:
+def unused_project_keys(settings: JsonFile) -> Graph:
+    """Return a problem for each key that works only in the user's settings."""
     problems = (
         Problem(
             Code.IGNORED_SETTING,
             settings.place(key),
             f"In prompt mode Copilot CLI ignores a project's `{key}`, so those skills are still listed.",
             "Set `disable-model-invocation: true` in each skill, or move the key to ~/.copilot/settings.json.",
+            subject=key,
         )
         for key in ("disabledSkills", "ignoredSkillsLocations")
         if settings.strings(key)
     )
     return Graph(problems=tuple(problems))
+
+
+@cached
+def files_ending(project: Project, top: str, suffix: str) -> FolderContents:
+    """Return the files below `top` with a suffix, broken links too. It skips hidden names and linked folders."""
+    contents = walk(project, top, WalkRules(follows_links=False, skips_hidden=True))
+    files = [path for path in contents.files + contents.dangling if path.lower().endswith(suffix)]
+    return FolderContents(sorted(files, key=by_path_parts), [], contents.unreadable)
+
+
+@cached
+def runtimes(project: Project, user: str, root: str) -> Graph:
+    """Return the hooks and MCP servers, which can add context that no static tool sees."""
+    files = [
+        *(paths.join(user, name) for name in ("settings.json", "mcp-config.json")),
+        *files_ending(project, paths.join(user, "hooks"), ".json").files,
+        *(paths.join(root, name) for name in (PROJECT_SETTINGS, ".mcp.json", ".github/mcp.json")),
+        *files_ending(project, paths.join(root, ".github/hooks"), ".json").files,
+    ]
+    return combine(Graph(runtimes=hooks_and_servers(load_settings(project, path))) for path in files)

@@ -1,14 +1,48 @@
-"""The budget of the skill list. From the first entry that does not fit, skills are listed by name alone."""
+"""The list of skills: where they come from, which one gets each name, and the list's budget."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from itertools import groupby
 from typing import NamedTuple
 
-from ctxtest.agents.copilot.parts import units
+from ctxtest.agents.copilot import AGENT
+from ctxtest.agents.copilot.settings import (
+    PROJECT_SETTINGS,
+    Places,
+    folders_in_variable,
+    is_trusted,
+    load_settings,
+    settings_graph,
+    unused_project_keys,
+)
+from ctxtest.agents.copilot.skills import commands_in, skills_in
+from ctxtest.agents.kit.adapter import Launch
+from ctxtest.agents.kit.nodes import cannot_read, combine, withheld
+from ctxtest.agents.kit.skills import loses_name
+from ctxtest.files import paths
+from ctxtest.files.project import Project, cached
+from ctxtest.files.tree import Unreadable
 from ctxtest.findings import Code
-from ctxtest.graph import NO_TEXT, Budget, Cause, Graph, Node, Omission, Place, Problem, Reason
+from ctxtest.formats.javascript import utf16_length
+from ctxtest.formats.json_file import JsonFile
+from ctxtest.graph import (
+    NO_TEXT,
+    Assumption,
+    Budget,
+    Cause,
+    Gap,
+    Graph,
+    Node,
+    Omission,
+    Place,
+    Problem,
+    Reason,
+    Scope,
+    State,
+)
 from ctxtest.wording import count, series
 
-LIMIT = 15_000
+COMMANDS = ".claude/commands"
+MAX_CHARACTERS = 15_000
 _MARKUP = 87
 _BUILT_IN = 769
 """What the two built-in skills cost. They come after the skills and before the commands."""
@@ -16,37 +50,169 @@ _ESCAPES = {"&": 4, "<": 3, ">": 3, '"': 5, "'": 5}
 _FIX = "Shorten the descriptions, or remove skills."
 
 
-class Listed(NamedTuple):
+class _Source(NamedTuple):
+    """One folder of skills or commands."""
+
+    folder: str
+    run: str
+    """Neighbours with the same one are sorted together."""
+    location: str = "project"
+
+    def read(self, project: Project) -> Graph:
+        if self.run.startswith("commands"):
+            return commands_in(project, self.folder)
+        return skills_in(project, self.folder, Scope.PROJECT if self.location == "project" else Scope.USER)
+
+
+class ListEntry(NamedTuple):
+    """A skill that won its name, with the label that the list gives its origin."""
+
     node: Node
     location: str
     is_command: bool
 
 
-def within_budget(entries: Sequence[Listed]) -> Graph:
+def skills(launch: Launch, places: Places) -> Graph:
+    """Return all skills and commands, with the settings that choose them."""
+    project = launch.project
+    project_settings = load_settings(project, paths.join(places.root, PROJECT_SETTINGS))
+    added = [
+        _Source(project.machine.path_from(each, places.root, expands_home=False), "added")
+        for each in project_settings.strings("skillDirectories")
+    ]
+    parts = [settings_graph(project, project_settings.path), unused_project_keys(project_settings)]
+    if added and not (is_trusted(project, places.user, places.root) or launch.assume(Assumption.TRUST)):
+        parts.append(_awaiting_trust(project, project_settings, added))
+        added = []
+    sources = tuple(source for source in _sources(project, places, added) if _may_hold_skills(project, source.folder))
+    return combine([_listing(project, sources, places.user), *parts, _plugins(project, places.user)])
+
+
+def _may_hold_skills(project: Project, folder: str) -> bool:
+    try:
+        return bool(project.tree.listing(folder))
+    except Unreadable:
+        return True
+
+
+def _sources(project: Project, places: Places, added: list[_Source]) -> Iterator[_Source]:
+    """Yield the folders of skills and commands, strongest first."""
+
+    def upwards(name: str, label: str) -> Iterator[_Source]:
+        for folder in places.upwards:
+            if not (folder == project.machine.home and name.startswith(".claude")):
+                yield _Source(paths.join(folder, name), f"{label} {'here' if folder == places.cwd else 'above'}")
+
+    for name in AGENT.skill_folders:
+        yield from upwards(name, "skills")
+    yield from added
+    yield _Source(paths.join(places.user, "skills"), "user", "user")
+    if not project.machine.env.get("COPILOT_HOME"):
+        yield _Source(paths.join(project.machine.home, ".agents/skills"), "agents", "user")
+    configured = load_settings(project, paths.join(places.user, "settings.json")).strings("skillDirectories")
+    for folder in (*folders_in_variable(project, "COPILOT_SKILLS_DIRS", places.cwd), *configured):
+        yield _Source(project.machine.path_from(folder, places.cwd, expands_home=False), "custom", "custom")
+    yield from upwards(COMMANDS, "commands")
+
+
+@cached
+def _listing(project: Project, sources: tuple[_Source, ...], user: str) -> Graph:
+    settings = load_settings(project, paths.join(user, "settings.json"))
+    owners: dict[str, Node] = {}
+    entries: list[ListEntry] = []
+    parts = [settings_graph(project, settings.path)]
+    for run, neighbours in groupby(sources, lambda source: source.run):
+        won = []
+        for source in neighbours:
+            graph = source.read(project)
+            parts.append(graph._replace(nodes=()))
+            for node in graph.nodes:
+                turned_off = _switched_off(project, node, settings)
+                if turned_off:
+                    parts.append(turned_off)
+                elif node.state not in (State.SENT, State.MANUAL):
+                    parts.append(Graph((node,)))
+                elif node.name in owners:
+                    parts.append(_beaten(project, node, owners[node.name]))
+                elif node.state is State.SENT:
+                    owners[node.name] = node
+                    won.append(ListEntry(node, source.location, run.startswith("commands")))
+                else:
+                    owners[node.name] = node
+                    parts.append(Graph((node,)))
+        entries += sorted(won, key=lambda entry: entry.node.name)
+    return combine([within_budget(entries), *parts])
+
+
+def _switched_off(project: Project, node: Node, settings: JsonFile) -> Graph | None:
+    """Return `node` withheld if the user's settings turn it off, or else None."""
+    folders = (project.machine.path_from(each, "") for each in settings.strings("ignoredSkillsLocations"))
+    if any(paths.is_inside(node.path, folder) for folder in folders):
+        key = "ignoredSkillsLocations"
+    elif node.state in (State.SENT, State.MANUAL) and node.name in settings.strings("disabledSkills"):
+        key = "disabledSkills"
+    else:
+        return None
+    why = f"`{key}` in {project.display_path(settings.path)} turns it off."
+    return Graph((withheld(node, Reason(Cause.EXCLUDED, why, f"Remove it from `{key}`.", settings.place(key))),))
+
+
+def _beaten(project: Project, node: Node, owner: Node) -> Graph:
+    """Return the graph of a skill whose name `owner` has already won."""
+    if owner.path == node.path:
+        return Graph()
+    # Its own folder beating another agent's is how a project gives each agent a version of a skill.
+    is_variant = node.scope is Scope.USER or ("/.claude/" in node.path and "/.claude/" not in owner.path)
+    return loses_name(project, AGENT, node, owner, harmless=is_variant)
+
+
+def _awaiting_trust(project: Project, project_settings: JsonFile, added: list[_Source]) -> Graph:
+    why = (
+        f"`skillDirectories` in {project.display_path(project_settings.path)} counts "
+        f"only in a folder that Copilot CLI trusts."
+    )
+    fix = "Trust the root when Copilot CLI asks, and state `assume: {trust: true}` in the contract."
+    place = project_settings.place("skillDirectories")
+    reason = Reason(Cause.NEEDS_TRUST, why, fix, place)
+    nodes = (withheld(node, reason) for source in added for node in source.read(project).nodes)
+    return Graph(tuple(nodes), (Problem(Code.NEEDS_TRUST, place, why, fix),))
+
+
+def _plugins(project: Project, user: str) -> Graph:
+    if not _may_hold_skills(project, folder := paths.join(user, "installed-plugins")):
+        return Graph()
+    reason = cannot_read(project, folder, Unreadable("plugins are not modelled"))
+    return Graph(gaps=(Gap(reason._replace(fix="Use --isolated to check the project without them."), skills=True),))
+
+
+def within_budget(entries: Sequence[ListEntry]) -> Graph:
+    """Return the list. From the first entry that does not fit, skills are listed by name alone."""
     used, fitting = 0, 0
     for entry in entries:
         used += _cost(entry)
-        fitting += used + _BUILT_IN * entry.is_command <= LIMIT
+        before = _BUILT_IN if entry.is_command else 0
+        if used + before <= MAX_CHARACTERS:
+            fitting += 1
     nodes, late = tuple(entry.node for entry in entries[:fitting]), [entry.node for entry in entries[fitting:]]
-    budgets = (Budget("skill list", used + _BUILT_IN, LIMIT, "characters"),) if entries else ()
+    budgets = (Budget("skill list", used + _BUILT_IN, MAX_CHARACTERS, "characters"),) if entries else ()
     if not late:
         return Graph(nodes, budgets=budgets)
     message = (
-        f"Copilot CLI's list of skills is over its {LIMIT:,} characters, so the model gets no description "
+        f"Copilot CLI's list of skills is over its {MAX_CHARACTERS:,} characters, so the model gets no description "
         f"for {count(len(late), 'skill')}: {series([node.name for node in late])}."
     )
     problem = Problem(Code.SKILL_LIST_LIMIT, Place(late[0].path), message, _FIX)
     return Graph((*nodes, *map(_name_only, late)), (problem,), budgets=budgets)
 
 
-def _cost(entry: Listed) -> int:
+def _cost(entry: ListEntry) -> int:
     text = entry.node.text.text
     escapes = sum(text.count(character) * more for character, more in _ESCAPES.items())
-    return _MARKUP + len(entry.node.name) + units(text) + escapes + len(entry.location)
+    return _MARKUP + len(entry.node.name) + utf16_length(text) + escapes + len(entry.location)
 
 
 def _name_only(node: Node) -> Node:
-    why = f"The list of skills is past its {LIMIT:,} characters, so this one is listed by name alone."
+    why = f"The list of skills is past its {MAX_CHARACTERS:,} characters, so this one is listed by name alone."
     first, last = node.text.line_at(0), node.text.line_at(len(node.text.text))
     loss = Omission(first, last, Reason(Cause.OVER_BUDGET, why, _FIX, Place(node.path, first)))
     return node._replace(text=NO_TEXT, omissions=(loss, *node.omissions), lost_bytes=node.sent_bytes)

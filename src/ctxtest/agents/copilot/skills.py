@@ -1,146 +1,215 @@
-"""Where skills come from, and which one gets each name."""
+"""Skills, commands and custom agents: how Copilot CLI finds and reads each, and why it rejects some."""
 
-from collections.abc import Iterator
-from itertools import groupby
-from typing import NamedTuple
+import re
+from itertools import islice
 
-from ctxtest.agents.copilot.parts import cannot_read, withheld
-from ctxtest.agents.copilot.places import Places, folders_in_variable
-from ctxtest.agents.copilot.settings import PROJECT_SETTINGS, Settings, is_trusted, load_settings, unused_project_keys
-from ctxtest.agents.copilot.skill_folders import commands_in, skills_in
-from ctxtest.agents.copilot.skill_list import Listed, within_budget
-from ctxtest.agents.kit.adapter import Launch
-from ctxtest.agents.kit.nodes import combine
+from ctxtest.agents.copilot import AGENT
+from ctxtest.agents.copilot.documents import Fields, Frontmatter, find_frontmatter, parse_fields, unreadable_with_gap
+from ctxtest.agents.copilot.settings import Places, files_ending
+from ctxtest.agents.kit.instructions import garbled_lines
+from ctxtest.agents.kit.nodes import cannot_read, combine, dangling, withheld
+from ctxtest.agents.kit.skills import (
+    SKILL_FILE,
+    Rejected,
+    folder_name_of,
+    invalid_frontmatter,
+    listed,
+    loses_name,
+    missing_field,
+    rejected,
+    skills_below,
+)
+from ctxtest.agents.kit.walk import WalkRules
 from ctxtest.files import paths
 from ctxtest.files.project import Project, cached
 from ctxtest.files.tree import Unreadable
 from ctxtest.findings import Code
-from ctxtest.graph import Assumption, Cause, Gap, Graph, Node, Place, Problem, Reason, Scope, State
+from ctxtest.formats.javascript import utf16_length
+from ctxtest.formats.text import UTF8_DROPPING_BOM, read_text
+from ctxtest.formats.value_types import FLAG, LIST, NULL, TEXT, either, wrong_types
+from ctxtest.formats.yaml_tree import InvalidYaml
+from ctxtest.graph import Cause, Excerpt, Gap, Graph, Kind, Node, Place, Problem, Reason, Scope, State
 
-PROJECT_FOLDERS = (".github/skills", ".agents/skills", ".claude/skills")
-COMMANDS = ".claude/commands"
-
-
-class _Source(NamedTuple):
-    folder: str
-    run: str
-    """Neighbours with the same one are sorted together."""
-    location: str = "project"
-
-    def read(self, project: Project) -> Graph:
-        if self.run.startswith("commands"):
-            return commands_in(project, self.folder)
-        return skills_in(project, self.folder, Scope.PROJECT if self.location == "project" else Scope.USER)
-
-
-def skills(launch: Launch, places: Places) -> Graph:
-    project = launch.project
-    of_project = load_settings(project, paths.join(places.root, PROJECT_SETTINGS))
-    added = [
-        _Source(paths.normalize(paths.join(places.root, each)), "added")
-        for each in of_project.strings("skillDirectories")
-    ]
-    parts = [of_project.graph, unused_project_keys(of_project)]
-    if added and not (is_trusted(project, places.user, places.root) or launch.assume(Assumption.TRUST)):
-        parts.append(_awaiting_trust(project, of_project, added))
-        added = []
-    sources = tuple(source for source in _sources(project, places, added) if _may_hold_skills(project, source.folder))
-    return combine([_listing(project, sources, places.user), *parts, _plugins(project, places.user)])
+_MAX_DESCRIPTION = 1024
+_MANUAL = "disable-model-invocation"
+_FIELD_TYPES = {
+    "name": TEXT,
+    "description": TEXT,
+    "argument-hint": either("text in quotes", TEXT, NULL),
+    "allowed-tools": either("text or a list", TEXT, LIST),
+    "user-invocable": FLAG,
+    _MANUAL: FLAG,
+}
+_SUBAGENT_FOLDERS = (".github/agents", ".claude/agents")
 
 
-def _may_hold_skills(project: Project, folder: str) -> bool:
-    try:
-        return bool(project.tree.listing(folder))
-    except Unreadable:
-        return True
-
-
-def _sources(project: Project, places: Places, added: list[_Source]) -> Iterator[_Source]:
-    def upwards(name: str, label: str) -> Iterator[_Source]:
-        for folder in places.upwards:
-            if not (folder == project.machine.home and name.startswith(".claude")):
-                yield _Source(paths.join(folder, name), f"{label} {'here' if folder == places.cwd else 'above'}")
-
-    for name in PROJECT_FOLDERS:
-        yield from upwards(name, "skills")
-    yield from added
-    yield _Source(paths.join(places.user, "skills"), "user", "user")
-    if not project.machine.env.get("COPILOT_HOME"):
-        yield _Source(paths.join(project.machine.home, ".agents/skills"), "agents", "user")
-    configured = load_settings(project, paths.join(places.user, "settings.json")).strings("skillDirectories")
-    for folder in (*folders_in_variable(project, "COPILOT_SKILLS_DIRS", places.cwd), *configured):
-        yield _Source(paths.normalize(paths.join(places.cwd, folder)), "custom", "custom")
-    yield from upwards(COMMANDS, "commands")
+def _is_skill(project: Project, folder: str) -> bool:
+    return SKILL_FILE in project.tree.listing(folder) and project.tree.is_file(paths.join(folder, SKILL_FILE))
 
 
 @cached
-def _listing(project: Project, sources: tuple[_Source, ...], user: str) -> Graph:
-    settings = load_settings(project, paths.join(user, "settings.json"))
+def skills_in(project: Project, top: str, scope: Scope) -> Graph:
+    """Return the skills at any depth in one skills folder. The search does not go below a skill."""
+    rules = WalkRules(depth_first=True, skips_hidden=True, stops_at=_is_skill)
+    graph = skills_below(project, top, scope, rules, lambda path: _read_skill(project, path, scope, is_command=False))
+    own = paths.join(top, SKILL_FILE)
+    if not project.tree.is_file(own):
+        return graph
+    names = (name for name in project.inventory.listing(top) if not name.startswith("."))
+    return combine([graph, _hidden_skills(project, own, [paths.join(top, name) for name in names])])
+
+
+def _hidden_skills(project: Project, path: str, folders: list[str]) -> Graph:
+    if not any(project.tree.is_file(paths.join(folder, SKILL_FILE)) for folder in folders):
+        return Graph()
+    message = "This file makes the whole folder one skill, so Copilot CLI misses the skills beside it."
+    return Graph(problems=(Problem(Code.SKIPPED_SKILL, Place(path), message, "Move it into a folder of its own."),))
+
+
+@cached
+def commands_in(project: Project, folder: str) -> Graph:
+    """Return the commands at the top level of one commands folder."""
+    try:
+        names = [name for name in project.tree.listing(folder) if name.lower().endswith(".md") and name[0] != "."]
+    except Unreadable as error:
+        return Graph(gaps=(Gap(cannot_read(project, folder, error), skills=True),))
+    files = (paths.join(folder, name) for name in names)
+    return combine(
+        _read_skill(project, path, Scope.PROJECT, is_command=True) for path in files if not project.tree.is_folder(path)
+    )
+
+
+@cached
+def _read_skill(project: Project, path: str, scope: Scope, *, is_command: bool) -> Graph:
+    """Return the graph of one SKILL.md or command."""
+    if project.tree.is_dangling(path):
+        return dangling(project, path, Kind.SKILL, scope)
+    own_name = paths.name_of(path)[:-3] if is_command else folder_name_of(path)
+    try:
+        return Graph((_skill(project, path, scope, own_name, is_command),))
+    except Unreadable as error:
+        return unreadable_with_gap(project, path, Kind.SKILL, scope, error)
+    except Rejected as error:
+        return rejected(project, AGENT, path, Kind.SKILL, scope, own_name, error)
+
+
+def _skill(project: Project, path: str, scope: Scope, own_name: str, is_command: bool) -> Node:
+    fields, body = _parse(read_text(project, path, UTF8_DROPPING_BOM), is_command)
+    wrong = next(wrong_types(fields.values, _FIELD_TYPES), None)
+    if wrong:
+        key = wrong.keys[0]
+        raise Rejected(f"`{key}` has the wrong type", f"Make `{key}` {wrong.wording}.", fields.lines[key])
+    node = listed(AGENT, path, Kind.SKILL, scope, _name(fields, own_name), _description(fields, body), body)
+    if fields.values.get(_MANUAL):
+        why = f"`{_MANUAL}` keeps it off the model's list."
+        reason = Reason(Cause.MANUAL_ONLY, why, f"Remove `{_MANUAL}`.", Place(path, fields.lines[_MANUAL]))
+        return withheld(node, reason, State.MANUAL)
+    return node._replace(omissions=(*garbled_lines(project, path, project.tree.read(path)), *node.omissions))
+
+
+def _parse(text: str, is_command: bool) -> tuple[Fields, Excerpt]:
+    """Return the fields and the body. Only a command may lack frontmatter."""
+    frontmatter = find_frontmatter(text)
+    if frontmatter is None or frontmatter.closing:
+        if is_command:
+            return Fields({}, {}), Excerpt(text)
+        fix = "Save it as UTF-8, starting with a line `---`, then `name` and `description`, then another `---`."
+        raise Rejected("it does not start with frontmatter", fix, 1)
+    return _fields(frontmatter), Excerpt(frontmatter.body, ((0, frontmatter.body_line),))
+
+
+def _fields(frontmatter: Frontmatter) -> Fields:
+    try:
+        return parse_fields(frontmatter.header)
+    except InvalidYaml as error:
+        raise invalid_frontmatter(error) from error
+
+
+def _name(fields: Fields, own_name: str) -> str:
+    name = str(fields.values.get("name", own_name)).strip()
+    if not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9_.: -]{0,63}", name):
+        fix = "Give it a `name` of at most 64 ASCII letters, digits and hyphens, that starts with a letter or a digit."
+        raise Rejected("its name is not valid", fix, fields.lines.get("name", 1))
+    return "-".join(name.split())
+
+
+def _description(fields: Fields, body: Excerpt) -> Excerpt:
+    text = fields.values.get("description")
+    if not isinstance(text, str):
+        return _opening_lines(body)
+    if utf16_length(text) > _MAX_DESCRIPTION:
+        because = f"its description has {utf16_length(text):,} characters, and the limit is {_MAX_DESCRIPTION:,}"
+        raise Rejected(because, "Shorten the description.", fields.lines["description"])
+    return Excerpt(text, ((0, fields.lines["description"]),))
+
+
+def _opening_lines(body: Excerpt) -> Excerpt:
+    """Return the description of a skill that states none: its first three lines that are no headings."""
+    text, marks = "", []
+    for line in islice(re.finditer(r"(?m)^[^\S\n]*+([^\s#].*)", body.text), 3):
+        marks.append((len(text), body.line_at(line.start())))
+        text += line[1].strip() + " "
+    return Excerpt(text[:-1][:_MAX_DESCRIPTION], tuple(marks) or body.marks)
+
+
+def subagents(project: Project, places: Places) -> Graph:
+    """Return the custom agents. Their descriptions reach the model in the definition of the `task` tool."""
+    tops = [(paths.join(places.user, "agents"), Scope.USER)]
+    for name in _SUBAGENT_FOLDERS:
+        tops += [
+            (paths.join(folder, name), Scope.PROJECT) for folder in places.upwards if folder != project.machine.home
+        ]
+    return _subagents_in(project, tuple((top, scope) for top, scope in tops if any(files_ending(project, top, ".md"))))
+
+
+@cached
+def _subagents_in(project: Project, tops: tuple[tuple[str, Scope], ...]) -> Graph:
+    """Return the agents of several folders. The first with each file name wins."""
     owners: dict[str, Node] = {}
-    listed: list[Listed] = []
-    parts = [settings.graph]
-    for run, neighbours in groupby(sources, lambda source: source.run):
-        won = []
-        for source in neighbours:
-            graph = source.read(project)
-            parts.append(graph._replace(nodes=()))
-            for node in graph.nodes:
-                if loss := _switched_off(project, node, settings) or _beaten(project, node, owners):
-                    parts.append(loss)
-                elif node.state is State.SENT:
-                    won.append(Listed(node, source.location, run.startswith("commands")))
-                else:
-                    parts.append(Graph((node,)))
-        listed += sorted(won, key=lambda entry: entry.node.name)
-    return combine([within_budget(listed), *parts])
+    parts = []
+    for top, scope in tops:
+        found = files_ending(project, top, ".md")
+        parts.append(Graph(gaps=found.gaps(instructions=True)))
+        for path in found.files:
+            own_name = paths.relative(path, top)[:-3].removesuffix(".agent").replace("/", "--")
+            graph = _read_subagent(project, path, scope, own_name)
+            node = graph.nodes[0]
+            if node.state is not State.SENT:
+                parts.append(graph)
+            elif own_name in owners:
+                parts.append(loses_name(project, AGENT, node, owners[own_name])._replace(problems=()))
+            else:
+                owners[own_name] = node
+    return combine([Graph(tuple(sorted(owners.values(), key=lambda node: node.name))), *parts])
 
 
-def _switched_off(project: Project, node: Node, settings: Settings) -> Graph | None:
-    folders = (
-        paths.normalize(project.machine.expand_home(each)) for each in settings.strings("ignoredSkillsLocations")
-    )
-    if any(paths.is_inside(node.path, folder) for folder in folders):
-        key = "ignoredSkillsLocations"
-    elif node.state in (State.SENT, State.MANUAL) and node.name in settings.strings("disabledSkills"):
-        key = "disabledSkills"
-    else:
-        return None
-    why = f"`{key}` in {project.display_path(settings.path)} turns it off."
-    return Graph((withheld(node, Reason(Cause.EXCLUDED, why, f"Remove it from `{key}`.", settings.place(key))),))
+@cached
+def _read_subagent(project: Project, path: str, scope: Scope, own_name: str) -> Graph:
+    if project.tree.is_dangling(path):
+        return dangling(project, path, Kind.SUBAGENT, scope)
+    frontmatter = None
+    try:
+        frontmatter = find_frontmatter(read_text(project, path, UTF8_DROPPING_BOM))
+        return Graph((_subagent(path, scope, own_name, frontmatter),))
+    except Unreadable as error:
+        return unreadable_with_gap(project, path, Kind.SUBAGENT, scope, error)
+    except Rejected as error:
+        is_a_page = frontmatter is None and not path.endswith(".agent.md")  # Such as a README.
+        graph = rejected(project, AGENT, path, Kind.SUBAGENT, scope, "", error)
+        return graph._replace(problems=()) if is_a_page else graph
 
 
-def _beaten(project: Project, node: Node, owners: dict[str, Node]) -> Graph | None:
-    if node.state not in (State.SENT, State.MANUAL):
-        return None
-    if (owner := owners.get(node.name)) is None:
-        owners[node.name] = node
-        return None
-    if owner.path == node.path:
-        return Graph()
-    shown, place = project.display_path(owner.path), Place(owner.path)
-    if (owner.text.text, owner.body.text) == (node.text.text, node.body.text):
-        return Graph((withheld(node, Reason(Cause.DUPLICATE, f"The same skill is read from {shown}.", None, place)),))
-    why, fix = f"Copilot CLI takes the skill {node.name} from {shown}, not from this file.", "Rename or remove one."
-    # Its own folder beating another agent's is how a project gives each agent a version of a skill.
-    is_variant = node.scope is Scope.USER or ("/.claude/" in node.path and "/.claude/" not in owner.path)
-    problem = Problem(Code.SHADOWED_SKILL, Place(node.path), why, fix, harmless=is_variant)
-    return Graph((withheld(node, Reason(Cause.SHADOWED, why, fix, place), State.SHADOWED),), (problem,))
-
-
-def _awaiting_trust(project: Project, of_project: Settings, added: list[_Source]) -> Graph:
-    why = (
-        f"`skillDirectories` in {project.display_path(of_project.path)} counts "
-        f"only in a folder that Copilot CLI trusts."
-    )
-    fix = "Trust the root when Copilot CLI asks, and state `assume: {trust: true}` in the contract."
-    place = of_project.place("skillDirectories")
-    reason = Reason(Cause.NEEDS_TRUST, why, fix, place)
-    nodes = (withheld(node, reason) for source in added for node in source.read(project).nodes)
-    return Graph(tuple(nodes), (Problem(Code.NEEDS_TRUST, place, why, fix),))
-
-
-def _plugins(project: Project, user: str) -> Graph:
-    if not _may_hold_skills(project, folder := paths.join(user, "installed-plugins")):
-        return Graph()
-    reason = cannot_read(project, folder, Unreadable("plugins are not modelled"))
-    return Graph(gaps=(Gap(reason._replace(fix="Use --isolated to check the project without them."), skills=True),))
+def _subagent(path: str, scope: Scope, own_name: str, frontmatter: Frontmatter | None) -> Node:
+    if frontmatter is None:
+        raise Rejected("it does not start with frontmatter", "Start it with frontmatter that has a description.", 1)
+    fields = _fields(frontmatter)
+    description = fields.values.get("description")
+    if not isinstance(description, str):
+        raise missing_field("description")
+    if fields.values.get(_MANUAL) is True or fields.values.get("infer") is False:
+        why, fix = "Its frontmatter keeps it off the model's list.", "Remove `disable-model-invocation` or `infer`."
+        return Node(path, Kind.SUBAGENT, scope, State.IGNORED, Reason(Cause.MANUAL_ONLY, why, fix, Place(path)))
+    name = fields.values.get("name")
+    text = Excerpt(description, ((0, fields.lines["description"]),))
+    body = Excerpt(frontmatter.body, ((0, frontmatter.body_line),))
+    return listed(AGENT, path, Kind.SUBAGENT, scope, name if isinstance(name, str) else own_name, text, body)

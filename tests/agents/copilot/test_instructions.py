@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from ctxtest.agents import copilot
+from ctxtest.agents.copilot import adapter
 from ctxtest.agents.kit.adapter import Launch
 from ctxtest.graph import State
 from tests.support.cases import open_case
@@ -15,7 +15,7 @@ SKILL = ".github/skills/s/SKILL.md"
 
 def test_an_import_splits_its_host_and_keeps_the_lines(tmp_path):
     files = {"repo/AGENTS.md": "One.\nSee @a.md, and\nthree.\n", "repo/a.md": "Imported.\n"}
-    nodes = copilot.discover(Launch(*open_case({"files": files}, tmp_path))).nodes
+    nodes = adapter.discover(Launch(*open_case({"files": files}, tmp_path))).nodes
     assert [(node.text.text, node.text.line_at(0)) for node in nodes if node.state is State.SENT] == [
         ("One.\nSee @a.md", 1),
         ("Imported.", 1),
