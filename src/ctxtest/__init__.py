@@ -2,8 +2,9 @@
 
 from ctxtest.api import check, discover
 from ctxtest.errors import ContextTestError
+from ctxtest.findings import Severity
 from ctxtest.graph import Graph, Kind, Node, Scope, State
-from ctxtest.results.check import Finding, Inspection, Report, Severity, Status, Trace
+from ctxtest.results.check import Finding, Inspection, Report, Status, Trace
 
 __all__ = [
     "ContextTestError",

@@ -4,8 +4,9 @@ import json
 import re
 from collections.abc import Iterable
 
+from ctxtest.findings import Severity
 from ctxtest.render.remarks import is_inside_root
-from ctxtest.results.check import Finding, Severity
+from ctxtest.results.check import Finding
 
 
 def allow_entries(findings: Iterable[Finding]) -> list[str]:

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator
 
+from ctxtest.findings import Severity
 from ctxtest.graph import PROJECT_SCOPES, SCOPES, Cause, Scope
 from ctxtest.render.allowances import allow_entries
 from ctxtest.render.entries import finding_entry, group_traces, trace_entry
@@ -21,7 +22,7 @@ from ctxtest.render.page import (
     sections,
     tone_for,
 )
-from ctxtest.results.check import Inspection, Report, Severity, Skill, Status, Surface, Trace
+from ctxtest.results.check import Disposition, Inspection, Report, Skill, Status, Surface, Trace
 from ctxtest.wording import count, series
 
 _MAX_DETAILED_RESULTS = 50
@@ -54,8 +55,8 @@ def _overview(report: Report) -> Table:
     def figures(target: Inspection) -> tuple[str, ...]:
         warnings = (f for f in report.findings if f.severity is Severity.WARNING and target.target in f.targets)
         return (
-            str(sum(s.disposition == "applied" for s in _files(target, PROJECT_SCOPES))),
-            str(sum(s.disposition == "available" and s.scope in PROJECT_SCOPES for s in target.skills)),
+            str(sum(s.disposition is Disposition.APPLIED for s in _files(target, PROJECT_SCOPES))),
+            str(sum(s.disposition is Disposition.AVAILABLE and s.scope in PROJECT_SCOPES for s in target.skills)),
             str(len(list(warnings))),
             f"{target.project_bytes:,}",
         )
@@ -115,7 +116,9 @@ def _source_lines(target: Inspection, scopes: tuple[Scope, ...], folding: Foldin
         return
     surfaces = _files(target, scopes)
     # What loads only further down is summed up, however little of it there is.
-    shown = [s for s in surfaces if folding.unfolded or s.scope is not Scope.NESTED or s.disposition == "applied"]
+    shown = [
+        s for s in surfaces if folding.unfolded or s.scope is not Scope.NESTED or s.disposition is Disposition.APPLIED
+    ]
     shown = shown[: folding.most(5)]
     yield from map(_source_line, shown)
     if hidden := Counter(map(_state_word, surfaces)) - Counter(map(_state_word, shown)):
@@ -137,7 +140,7 @@ def _files(target: Inspection, scopes: tuple[Scope, ...]) -> list[Surface]:
 
 
 def _state_word(surface: Surface) -> str:
-    if surface.disposition == "available":
+    if surface.disposition is Disposition.AVAILABLE:
         return "conditional"
     if surface.cause is Cause.DUPLICATE:
         return "duplicate"
@@ -147,7 +150,7 @@ def _state_word(surface: Surface) -> str:
 def _source_line(surface: Surface) -> tuple[str, Tone]:
     size = None if surface.bytes is None else count(surface.bytes, "byte")
     loss = f"{count(surface.lost_bytes, 'byte')} lost" if surface.lost_bytes else None
-    tone = Tone.GOOD if surface.disposition == "applied" else Tone.QUIET
+    tone = Tone.GOOD if surface.disposition is Disposition.APPLIED else Tone.QUIET
     if loss:
         tone = Tone.WARY
     return dotted(surface.path, _state_word(surface), surface.kind, size, loss), tone
@@ -157,8 +160,8 @@ def _skill_lines(skills: list[Skill], folding: Folding) -> Iterator[tuple[str, T
     if folding.unfolded:
         yield from ((dotted(skill.path, skill.disposition, f"skill {skill.name}"), Tone.PLAIN) for skill in skills)
     elif skills:
-        listed = [skill.name for skill in skills if skill.disposition == "available"]
-        others = Counter(skill.disposition for skill in skills if skill.disposition != "available")
+        listed = [skill.name for skill in skills if skill.disposition is Disposition.AVAILABLE]
+        others = Counter(skill.disposition for skill in skills if skill.disposition is not Disposition.AVAILABLE)
         names = count(len(listed), "skill")
         if listed:
             names += f": {series(listed, 2)}"
@@ -167,8 +170,8 @@ def _skill_lines(skills: list[Skill], folding: Folding) -> Iterator[tuple[str, T
 
 def _user_summary(target: Inspection) -> str | None:
     """Return how much an agent gets from outside the project, or None if it gets nothing."""
-    sources = sum(surface.disposition == "applied" for surface in _files(target, SCOPES["user"]))
-    skills = sum(s.disposition == "available" and s.scope not in PROJECT_SCOPES for s in target.skills)
+    sources = sum(surface.disposition is Disposition.APPLIED for surface in _files(target, SCOPES["user"]))
+    skills = sum(s.disposition is Disposition.AVAILABLE and s.scope not in PROJECT_SCOPES for s in target.skills)
     return f"{target.target} {count(sources, 'source')}, {count(skills, 'skill')}" if sources or skills else None
 
 

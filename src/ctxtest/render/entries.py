@@ -2,8 +2,9 @@
 
 from collections.abc import Sequence
 
+from ctxtest.findings import Severity
 from ctxtest.render.page import Entry, Folding, Tone, dotted
-from ctxtest.results.check import Detail, Finding, Severity, Status, Trace
+from ctxtest.results.check import Detail, Finding, Status, Trace
 from ctxtest.wording import count, located, series, shorten
 
 STATUS_TONES = {Status.PASS: Tone.GOOD, Status.FAIL: Tone.BAD, Status.UNKNOWN: Tone.WARY}

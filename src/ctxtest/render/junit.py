@@ -4,10 +4,11 @@ from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 from xml.etree import ElementTree
 
+from ctxtest.findings import Severity
 from ctxtest.render.entries import finding_entry
 from ctxtest.render.escaping import visible
 from ctxtest.render.page import Folding, dotted
-from ctxtest.results.check import Report, Severity, Status
+from ctxtest.results.check import Report, Status
 
 _TAGS = {Status.FAIL: "failure", Status.UNKNOWN: "skipped"}
 

@@ -3,9 +3,10 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from ctxtest.findings import Severity
 from ctxtest.render.entries import finding_lines, group_traces, trace_entry
 from ctxtest.render.page import Folding
-from ctxtest.results.check import Finding, Location, Report, Severity, Status, Trace
+from ctxtest.results.check import Finding, Location, Report, Status, Trace
 
 FAILED_ASSERTION = "assertion-failed"
 UNKNOWN_ASSERTION = "assertion-unknown"

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from ctxtest.graph import Budget, Kind
 from ctxtest.render.page import Block, Entry, Folding, Heading, Line, Page, Title, Tone, Verbatim, dotted, tone_for
+from ctxtest.results.check import Disposition
 from ctxtest.results.show import Context, Part, Shown
 from ctxtest.wording import count
 
@@ -51,7 +52,7 @@ def _size(part: Part) -> str | None:
 
 
 def _state(part: Part) -> str:
-    return "conditional" if part.disposition == "available" else part.disposition
+    return "conditional" if part.disposition is Disposition.AVAILABLE else part.disposition
 
 
 def _row(part: Part) -> tuple[int, str, Tone]:

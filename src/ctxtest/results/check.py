@@ -7,8 +7,7 @@ from collections.abc import Mapping
 from enum import StrEnum
 from typing import NamedTuple
 
-from ctxtest.findings import Code
-from ctxtest.findings import Severity as Severity
+from ctxtest.findings import Code, Severity
 from ctxtest.graph import Budget, Cause, Kind, Scope
 
 

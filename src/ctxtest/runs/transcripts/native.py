@@ -2,7 +2,7 @@
 
 from ctxtest.errors import ContextTestError
 from ctxtest.files import paths
-from ctxtest.files.nested import value_at
+from ctxtest.formats.value_types import value_at
 from ctxtest.runs.events import CLASSES, Blind, Blindness, CallStatus, Event, EventKind, PathUse, Transcript, Usage
 from ctxtest.runs.shell.effects import skills_read, with_shell_effects
 from ctxtest.runs.transcripts.native_keys import fault_in

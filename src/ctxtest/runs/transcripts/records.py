@@ -12,7 +12,7 @@ from typing import TextIO
 
 from ctxtest.errors import ContextTestError
 from ctxtest.files import paths
-from ctxtest.files.nested import value_at
+from ctxtest.formats.value_types import value_at
 
 Record = dict[str, object]
 

@@ -11,8 +11,8 @@ from ctxtest.contract.patterns import PathPattern, matches_name
 from ctxtest.errors import ContextTestError
 from ctxtest.files import paths
 from ctxtest.files.git import BlobReader, Git
-from ctxtest.files.jsonc import parse_jsonc
 from ctxtest.files.project import Project
+from ctxtest.formats.json_file import JsonDialect, parse_json
 from ctxtest.host import with_slashes
 from ctxtest.runs.agents.experiment_rules import Settings, drop_entries
 from ctxtest.runs.agents.experiments import (
@@ -142,7 +142,7 @@ def _stripped(name: str, text: str, agents: Collection[str]) -> str:
 
         settings = _changed_settings(tomli.loads(text), agents)
         return text if settings is None else tomlkit.dumps(settings)
-    settings = _changed_settings(parse_jsonc(text, trailing_commas=True), agents)
+    settings = _changed_settings(parse_json(text, JsonDialect(comments=True, trailing_commas=True)), agents)
     return text if settings is None else json.dumps(settings, indent=2, ensure_ascii=False) + "\n"
 
 

@@ -3,7 +3,7 @@
 import re
 from collections import OrderedDict
 
-from ctxtest.files.nested import value_at
+from ctxtest.formats.value_types import value_at
 from ctxtest.runs.agents.claude import tools
 from ctxtest.runs.events import Blind, CallStatus, Event, EventKind
 from ctxtest.runs.shell.effects import with_shell_effects

@@ -3,7 +3,7 @@
 import re
 
 from ctxtest.files import paths
-from ctxtest.files.nested import value_at
+from ctxtest.formats.value_types import value_at
 from ctxtest.runs.events import CallStatus, Event, PathUse
 from ctxtest.runs.shell.effects import searched_file, skills_read, with_shell_effects
 from ctxtest.runs.transcripts.records import Record, as_text, list_at, resolve, text_at

@@ -4,7 +4,7 @@ import json
 import re
 from urllib.parse import unquote
 
-from ctxtest.files.nested import value_at
+from ctxtest.formats.value_types import value_at
 from ctxtest.runs.events import CallStatus, Event, PathUse
 from ctxtest.runs.shell import analyze
 from ctxtest.runs.shell.programs import patched_files

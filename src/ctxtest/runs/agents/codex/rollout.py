@@ -8,7 +8,7 @@ import os
 import re
 from collections.abc import Iterator
 
-from ctxtest.files.nested import value_at
+from ctxtest.formats.value_types import value_at
 from ctxtest.runs.agents.codex import calls
 from ctxtest.runs.agents.codex.calls import decoded
 from ctxtest.runs.agents.codex.code_mode import RunningScript, running_key
