@@ -11,9 +11,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from ctxtest.agents import AGENTS
-from ctxtest.files.forms import at_commit, isolated
 from ctxtest.files.project import open_project
 from ctxtest.files.store import DiskStore
+from ctxtest.files.versions import at_commit, isolated
 from tests.support.workspace import Workspace, skill
 
 ALL_AGENTS = [f"--target={agent}" for agent in AGENTS]

@@ -18,8 +18,8 @@ from ctxtest.contract.verdicts import agents_involved, judge
 from ctxtest.discovery.scenarios import Scenario, StartConditions, under_each_answer
 from ctxtest.discovery.view import is_personal
 from ctxtest.errors import ContextTestError
-from ctxtest.files.forms import isolated
 from ctxtest.files.project import Project, cached
+from ctxtest.files.versions import isolated
 from ctxtest.graph import Place
 from ctxtest.results.check import Evidence, Location, Status, Trace
 from ctxtest.wording import located, series

@@ -16,9 +16,9 @@ from ctxtest.discovery.comparing import INSTRUCTION_KINDS, Delivery, content_lin
 from ctxtest.discovery.scenarios import Scenario, StartConditions, open_scenario
 from ctxtest.discovery.view import project_bytes, viewed_nodes
 from ctxtest.errors import ContextTestError
-from ctxtest.files.forms import at_commit, without_ignored
 from ctxtest.files.git import Git, GitError
 from ctxtest.files.project import Project
+from ctxtest.files.versions import at_commit, without_ignored
 from ctxtest.findings import Code
 from ctxtest.graph import Cause, Kind, Node, Reason, Scope, State
 from ctxtest.results.check import Status

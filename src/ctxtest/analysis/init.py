@@ -14,8 +14,8 @@ from ctxtest.contract.verdicts import agents_involved, judge
 from ctxtest.discovery.comparing import INSTRUCTION_KINDS
 from ctxtest.discovery.scenarios import StartConditions, open_scenario
 from ctxtest.discovery.view import is_projects, project_bytes
-from ctxtest.files.forms import isolated
 from ctxtest.files.project import Project
+from ctxtest.files.versions import isolated
 from ctxtest.graph import Assumption, Kind, Node, State
 from ctxtest.results.check import Status
 

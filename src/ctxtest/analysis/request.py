@@ -9,9 +9,9 @@ from ctxtest.contract.patterns import PathPattern
 from ctxtest.discovery.scenarios import StartConditions
 from ctxtest.errors import ContextTestError
 from ctxtest.files import paths
-from ctxtest.files.forms import isolated
 from ctxtest.files.project import Project, open_project
 from ctxtest.files.tree import Tree
+from ctxtest.files.versions import isolated
 from ctxtest.host import Host, with_slashes
 from ctxtest.wording import choices, closest
 

@@ -7,13 +7,13 @@ from typing import NamedTuple
 
 from ctxtest.files import paths
 from ctxtest.files.commit import CommitContents
-from ctxtest.files.forms import without_ignored
 from ctxtest.files.git import BlobReader, Git
 from ctxtest.files.machine import CLEAN_MACHINE
 from ctxtest.files.mounted import Contents, FencedStore, MountedStore
 from ctxtest.files.project import Project
 from ctxtest.files.store import Entry
 from ctxtest.files.tree import Tree
+from ctxtest.files.versions import without_ignored
 from ctxtest.runs.workspaces.context import Context, find_context
 from ctxtest.runs.workspaces.hidden_files import HiddenFiles
 from ctxtest.runs.workspaces.layout import (

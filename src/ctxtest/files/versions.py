@@ -1,4 +1,4 @@
-"""Other forms of a project on the disk: what a fresh clone has, what Git sees, and a commit."""
+"""Other versions of a project on the disk: what a fresh clone has, what Git sees, and a commit."""
 
 from collections.abc import Iterable, Iterator
 from contextlib import closing, contextmanager
