@@ -13,7 +13,7 @@ from ctxtest.files.project import Project
 from ctxtest.files.tree import Tree, Unreadable
 from ctxtest.findings import Code
 from ctxtest.formats.braces import PatternTooLarge, expand_braces
-from ctxtest.formats.validated_yaml.document import Document, Route
+from ctxtest.formats.validated_yaml.document import Document, KeyPath
 from ctxtest.formats.validated_yaml.parsing import MAX_BYTES
 from ctxtest.formats.validated_yaml.validation import read_document
 from ctxtest.graph import Assumption
@@ -99,16 +99,16 @@ class _Reader:
         self._document = document
         self._lines_by_id: dict[str, int] = {}
 
-    def assertion(self, entry: dict[str, Any], route: Route) -> Assertion:
+    def assertion(self, entry: dict[str, Any], key_path: KeyPath) -> Assertion:
         """Return an assertion. One that has errors is only a stand-in, since loading then fails."""
-        identifier, line = str(entry.get("id")), self._document.line(route)
+        identifier, line = str(entry.get("id")), self._document.line(key_path)
         if isinstance(entry.get("id"), str) and identifier in self._lines_by_id:
             message = f"the id {shorten(identifier)!r} is already used on line {self._lines_by_id[identifier]}."
-            self._document.reject((*route, "id"), f"{message} Give each assertion its own.")
+            self._document.reject((*key_path, "id"), f"{message} Give each assertion its own.")
         self._lines_by_id.setdefault(identifier, line)
         for key in ("id", "contains", "name"):
             if isinstance(entry.get(key), str) and entry[key].isspace():
-                self._document.reject((*route, key), f"{key} is empty. Give it a value.")
+                self._document.reject((*key_path, key), f"{key} is empty. Give it a value.")
         expect = _member(Expect, entry.get("expect")) or Expect.AVAILABLE
         return Assertion(
             id=identifier,
@@ -122,32 +122,32 @@ class _Reader:
             line=line,
             written=entry,
             targets=_targets(entry),
-            cwd=self.folders(entry, route),
-            touching=self.files(entry, route),
-            source=self.pattern(entry.get("source"), (*route, "source"), expect is Expect.UNAVAILABLE),
+            cwd=self.folders(entry, key_path),
+            touching=self.files(entry, key_path),
+            source=self.pattern(entry.get("source"), (*key_path, "source"), expect is Expect.UNAVAILABLE),
         )
 
-    def allowance(self, entry: dict[str, Any], route: Route) -> Allowance | None:
+    def allowance(self, entry: dict[str, Any], key_path: KeyPath) -> Allowance | None:
         """Return an entry of `allow`, or None if the schema has rejected its finding."""
-        pattern = self.pattern(entry.get("path"), (*route, "path"))
+        pattern = self.pattern(entry.get("path"), (*key_path, "path"))
         code = _member(Code, entry.get("finding"))
-        return Allowance(code, pattern, self._document.line(route)) if code else None
+        return Allowance(code, pattern, self._document.line(key_path)) if code else None
 
-    def pattern(self, text: object, route: Route, is_guard: bool = False) -> PathPattern | None:
+    def pattern(self, text: object, key_path: KeyPath, is_guard: bool = False) -> PathPattern | None:
         """Return a parsed pattern, or None if it is absent or rejected."""
         if not text or not isinstance(text, str):
             return None
         try:
-            return parse_pattern(text, self._document.line(route), is_guard=is_guard)
+            return parse_pattern(text, self._document.line(key_path), is_guard=is_guard)
         except BadPattern as error:
-            self._reject(route, text, str(error))
+            self._reject(key_path, text, str(error))
             return None
 
-    def folders(self, data: dict[str, Any], route: Route) -> tuple[FolderPattern, ...] | None:
+    def folders(self, data: dict[str, Any], key_path: KeyPath) -> tuple[FolderPattern, ...] | None:
         """Return the entries of `cwd`, or None if there are none."""
         found = []
         for index, text in _items(data, "cwd", str):
-            where = (*route, "cwd", index)
+            where = (*key_path, "cwd", index)
             found.append(FolderPattern(paths.normalize(self._path(text, where)), self._document.line(where)))
             try:
                 expand_braces(text)
@@ -155,18 +155,18 @@ class _Reader:
                 self._reject(where, text, f"The pattern {error}. Shorten or split it.")
         return tuple(found) or None
 
-    def files(self, data: dict[str, Any], route: Route) -> tuple[str, ...] | None:
+    def files(self, data: dict[str, Any], key_path: KeyPath) -> tuple[str, ...] | None:
         """Return the entries of `touching`, or None if the key is absent. An empty list means no reads."""
-        found = tuple(self._path(text, (*route, "touching", index)) for index, text in _items(data, "touching", str))
+        found = tuple(self._path(text, (*key_path, "touching", index)) for index, text in _items(data, "touching", str))
         return found if "touching" in data else None
 
-    def _path(self, text: str, route: Route) -> str:
+    def _path(self, text: str, key_path: KeyPath) -> str:
         try:
             return with_forward_slashes(text.strip())
         except BadPattern as error:
-            self._reject(route, text, str(error))
+            self._reject(key_path, text, str(error))
             return text
 
-    def _reject(self, route: Route, text: str, advice: str) -> None:
-        key = next(step for step in reversed(route) if isinstance(step, str))
-        self._document.reject(route, f"{key} cannot be {shorten(text, 60)!r}. {advice}")
+    def _reject(self, key_path: KeyPath, text: str, advice: str) -> None:
+        key = next(step for step in reversed(key_path) if isinstance(step, str))
+        self._document.reject(key_path, f"{key} cannot be {shorten(text, 60)!r}. {advice}")

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 from ctxtest.errors import ContextTestError
 from ctxtest.wording import located
 
-Route = tuple[str | int, ...]
+KeyPath = tuple[str | int, ...]
 """The keys and indexes that lead to a value."""
 
 _MAX_ERRORS = 50
@@ -27,7 +27,7 @@ class Document:
     def __init__(self, name: str) -> None:
         self.name = name
         self.data: Any = None
-        self.lines: dict[Route, int] = {}
+        self.lines: dict[KeyPath, int] = {}
         self.warnings: list[str] = []
         self.aliases: set[str] = set()
         """The anchors that an alias refers to."""
@@ -37,17 +37,17 @@ class Document:
     def has_errors(self) -> bool:
         return bool(self._errors)
 
-    def line(self, route: Route) -> int:
+    def line(self, key_path: KeyPath) -> int:
         """Return the line of a value, or of the nearest one around it."""
-        while route and route not in self.lines:
-            route = route[:-1]
-        return self.lines.get(route, 1)
+        while key_path and key_path not in self.lines:
+            key_path = key_path[:-1]
+        return self.lines.get(key_path, 1)
 
-    def warn(self, route: Route, message: str) -> None:
+    def warn(self, key_path: KeyPath, message: str) -> None:
         """Add a warning about a value."""
-        self.warnings.append(f"{located(self.name, self.line(route))}: {message}")
+        self.warnings.append(f"{located(self.name, self.line(key_path))}: {message}")
 
-    def reject(self, where: Route | int, message: str) -> None:
+    def reject(self, where: KeyPath | int, message: str) -> None:
         """Add an error about a value or a line."""
         self._errors[where if isinstance(where, int) else self.line(where), message] = None
 

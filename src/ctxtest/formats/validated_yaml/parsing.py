@@ -8,7 +8,7 @@ from ruamel.yaml import events
 from ruamel.yaml.error import MarkedYAMLError, YAMLError
 from ruamel.yaml.reader import Reader, ReaderError
 
-from ctxtest.formats.validated_yaml.document import Document, Route, Scalar
+from ctxtest.formats.validated_yaml.document import Document, KeyPath, Scalar
 from ctxtest.formats.yaml_events import yaml_events
 from ctxtest.wording import shorten
 
@@ -116,32 +116,32 @@ class _Builder:
                 _stop(self._document, _line(event), "a second YAML document starts here. Remove the --- above it.")
             self._document.data = value
 
-    def _value(self, event: Any, route: Route) -> Any:
-        self._document.lines.setdefault(route, _line(event))
+    def _value(self, event: Any, key_path: KeyPath) -> Any:
+        self._document.lines.setdefault(key_path, _line(event))
         if isinstance(event, events.AliasEvent):
-            return self._alias(event, route)
+            return self._alias(event, key_path)
         nodes_before, deepest_before, self._deepest = self._nodes, self._deepest, 0
-        self._count(event, 1, len(route))
+        self._count(event, 1, len(key_path))
         if event.tag and str(event.tag) not in _STANDARD_TAGS:
             self._document.reject(_line(event), f"YAML reads a value that starts with ! as a tag. {_QUOTE_IT}")
         value: Any
         if isinstance(event, events.ScalarEvent):
             value = self._scalar(event)
         elif isinstance(event, events.SequenceStartEvent):
-            value = [self._value(item, (*route, index)) for index, item in enumerate(self._until_end())]
+            value = [self._value(item, (*key_path, index)) for index, item in enumerate(self._until_end())]
         else:
-            value = self._mapping(route)
+            value = self._mapping(key_path)
         if event.anchor:
-            self._anchors[event.anchor] = value, self._nodes - nodes_before, self._deepest - len(route)
+            self._anchors[event.anchor] = value, self._nodes - nodes_before, self._deepest - len(key_path)
         self._deepest = max(self._deepest, deepest_before)
         return value
 
-    def _alias(self, event: Any, route: Route) -> Any:
+    def _alias(self, event: Any, key_path: KeyPath) -> Any:
         if event.anchor not in self._anchors:
             _stop(self._document, _line(event), f"YAML reads a value that starts with * as an alias. {_QUOTE_IT}")
         self._document.aliases.add(event.anchor)
         value, nodes, depth = self._anchors[event.anchor]
-        self._count(event, nodes, len(route) + depth)
+        self._count(event, nodes, len(key_path) + depth)
         return value
 
     def _count(self, event: Any, nodes: int, depth: int) -> None:
@@ -178,19 +178,19 @@ class _Builder:
             return " " + wrapped[1]
         return ""
 
-    def _mapping(self, route: Route) -> dict[str, Any]:
+    def _mapping(self, key_path: KeyPath) -> dict[str, Any]:
         mapping: dict[str, Any] = {}
         merged: dict[str, Any] = {}
         for event in self._until_end():
-            key = self._value(event, (*route, ""))
+            key = self._value(event, (*key_path, ""))
             if not isinstance(key, Scalar):
                 _stop(self._document, _line(event), f"YAML reads this as a key that is a list or a map. {_QUOTE_IT}")
             if key.text in mapping:
-                first = self._document.line((*route, key.text))
+                first = self._document.line((*key_path, key.text))
                 message = f"{shorten(key.text)} is already set on line {first}. Remove one, or start a new item with -."
                 self._document.reject(_line(event), message)
-            self._document.lines[(*route, key.text)] = _line(event)
-            value = self._value(next(self._events), (*route, key.text))
+            self._document.lines[(*key_path, key.text)] = _line(event)
+            value = self._value(next(self._events), (*key_path, key.text))
             sources = value if isinstance(value, list) else [value]
             if key.text == "<<" and all(isinstance(source, dict) for source in sources):
                 for source in sources:

@@ -6,7 +6,7 @@ from typing import Any
 
 import jsonschema_rs
 
-from ctxtest.formats.validated_yaml.document import Document, Route
+from ctxtest.formats.validated_yaml.document import Document, KeyPath
 from ctxtest.formats.validated_yaml.parsing import parse_yaml
 from ctxtest.formats.validated_yaml.values import Schema, assign_types
 from ctxtest.resources import schema_text
@@ -48,8 +48,8 @@ def validated(document: Document, schema_name: str, definition: str | None = Non
         document.raise_errors()
     for error in validator.iter_errors(document.data):
         *steps, keyword = error.schema_path
-        route = _route_of(document.data, error.instance_path)
-        _describe(document, route, error.instance, _at(schema, steps), str(keyword), error.message)
+        key_path = _key_path_of(document.data, error.instance_path)
+        _describe(document, key_path, error.instance, _at(schema, steps), str(keyword), error.message)
     return document
 
 
@@ -59,37 +59,37 @@ def _at(data: Any, steps: Any) -> Any:
     return data
 
 
-def _route_of(data: Any, steps: list[str | int]) -> Route:
-    route: list[str | int] = []
+def _key_path_of(data: Any, steps: list[str | int]) -> KeyPath:
+    key_path: list[str | int] = []
     for step in steps:  # The validator turns a key of digits into a number.
-        route.append(str(step) if isinstance(data, dict) else step)
-        data = data[route[-1]]
-    return tuple(route)
+        key_path.append(str(step) if isinstance(data, dict) else step)
+        data = data[key_path[-1]]
+    return tuple(key_path)
 
 
-def _describe(document: Document, route: Route, value: Any, rule: Schema, keyword: str, fallback: str) -> None:
+def _describe(document: Document, key_path: KeyPath, value: Any, rule: Schema, keyword: str, fallback: str) -> None:
     """Add our own wording of one schema error to the document."""
-    key = next((step for step in reversed(route) if isinstance(step, str)), "the file")
-    subject = f"this item of {key}" if route and isinstance(route[-1], int) else key
+    key = next((step for step in reversed(key_path) if isinstance(step, str)), "the file")
+    subject = f"this item of {key}" if key_path and isinstance(key_path[-1], int) else key
     if rule.get(keyword) is False and keyword != "additionalProperties":
-        document.reject(route, f"{key} does not go with {_kind_of(document, route)}. Remove it.")
+        document.reject(key_path, f"{key} does not go with {_kind_of(document, key_path)}. Remove it.")
     elif keyword == "additionalProperties":
         for unknown in (name for name in value if name not in rule["properties"]):
-            document.reject((*route, unknown), _unknown_key(unknown, value[unknown], rule["properties"]))
+            document.reject((*key_path, unknown), _unknown_key(unknown, value[unknown], rule["properties"]))
     elif keyword == "required":
         for missing in (name for name in rule["required"] if name not in value):
-            document.reject(route, f"{subject} lacks the key {missing}. Add it.")
+            document.reject(key_path, f"{subject} lacks the key {missing}. Add it.")
     elif keyword == "oneOf" and not isinstance(value, dict):
         pass  # Its type is the error.
     elif keyword == "oneOf":
         keys = [name for option in rule["oneOf"] for name in option.get("required", ())]
-        document.reject(route, f"{subject} needs exactly one of {choices(keys)}.")
+        document.reject(key_path, f"{subject} needs exactly one of {choices(keys)}.")
     else:
-        document.reject(route, _bad_value(subject, value, rule, keyword) or f"{subject}: {shorten(fallback, 200)}.")
+        document.reject(key_path, _bad_value(subject, value, rule, keyword) or f"{subject}: {shorten(fallback, 200)}.")
 
 
-def _kind_of(document: Document, route: Route) -> str:
-    siblings = _at(document.data, route[:-1])
+def _kind_of(document: Document, key_path: KeyPath) -> str:
+    siblings = _at(document.data, key_path[:-1])
     return f"expect: {siblings['expect']}" if "expect" in siblings else "the other keys here"
 
 

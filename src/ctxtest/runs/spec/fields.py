@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from ctxtest.contract.patterns import BadPattern, PathPattern, parse_pattern
-from ctxtest.formats.validated_yaml.document import Document, Route
+from ctxtest.formats.validated_yaml.document import Document, KeyPath
 from ctxtest.wording import shorten
 
 
@@ -15,27 +15,27 @@ class Fields(NamedTuple):
     """One mapping of a document, with its place there, so that errors can name a line."""
 
     document: Document
-    route: Route
+    key_path: KeyPath
     data: dict[str, Any]
 
     def line(self, *steps: str | int) -> int:
         """Return the line of this mapping, or of the value that these keys and indexes lead to."""
-        return self.document.line((*self.route, *steps))
+        return self.document.line((*self.key_path, *steps))
 
     def reject(self, message: str, *steps: str | int) -> None:
         """Record an error at this mapping, or at the value that these keys and indexes lead to."""
-        self.document.reject((*self.route, *steps), message)
+        self.document.reject((*self.key_path, *steps), message)
 
     def child(self, key: str) -> "Fields":
         """Return the mapping under `key`, or an empty one."""
         value = self.data.get(key)
-        return Fields(self.document, (*self.route, key), value if isinstance(value, dict) else {})
+        return Fields(self.document, (*self.key_path, key), value if isinstance(value, dict) else {})
 
     def children(self, key: str) -> list["Fields"]:
         """Return the mappings under `key`, which holds a list of them or a single one."""
         if isinstance(self.data.get(key), dict):
             return [self.child(key)]
-        return [Fields(self.document, (*self.route, key, index), item) for index, item in self.items(key, dict)]
+        return [Fields(self.document, (*self.key_path, key, index), item) for index, item in self.items(key, dict)]
 
     def named(self, key: str) -> list[tuple[str, "Fields"]]:
         """Return each name in the mapping under `key`, with the mapping that it names."""
