@@ -8,9 +8,9 @@ from unicodedata import normalize
 
 from ctxtest.discovery.folders import walk_ignored
 from ctxtest.files import paths
-from ctxtest.files.decoding import decode_unicode
 from ctxtest.files.project import Project, cached
 from ctxtest.files.tree import Unreadable
+from ctxtest.formats.text import decode_unicode
 from ctxtest.graph import Cause, Excerpt, Node, Place, Reason
 
 _PROSE_SUFFIXES = (".md", ".mdc", ".mdx", ".markdown", ".cursorrules", ".windsurfrules", ".clinerules")

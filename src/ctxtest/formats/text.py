@@ -38,6 +38,13 @@ def read_text(project: Project, path: str, decoding: Decoding) -> str:
     return decode(project.tree.read(path), decoding)
 
 
+def decode_unicode(raw: bytes) -> str:
+    """Return the text that an editor shows for UTF-8, UTF-16 or UTF-32, whatever an agent would make of it."""
+    import json
+
+    return raw.decode(json.detect_encoding(raw), errors="replace")
+
+
 class Garbling(NamedTuple):
     """What goes wrong when bytes that are not UTF-8 are read as UTF-8."""
 

@@ -71,7 +71,7 @@ def discover(launch: Launch) -> Graph:
     parts = [graph]
     if ".git" in base.markers:
         parts.append(_hidden_above(project, folders[0], fallback_names(config)))
-    parts.append(unexpanded_imports(project, graph.nodes, AGENT.title, _IMPORT_FIX))
+    parts.append(unexpanded_imports(project, graph.nodes, AGENT, _IMPORT_FIX))
     graph = combine(parts)
     if graph.refusal:
         graph = graph._replace(budgets=())

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 
+from ctxtest.agents.kit.adapter import Agent
 from ctxtest.files import paths
 from ctxtest.files.project import Project, cached
 from ctxtest.files.tree import Unreadable
@@ -16,7 +17,7 @@ _FENCE = r"[\s>]*+(?:(?:[-*+]|\d++[.)])\s++)?(`{3,}+(?!.*`)|~{3,}+)(.*)"
 _CLOSING_MARKS = ".,;:!?)]*_\"'"
 
 
-def unexpanded_imports(project: Project, nodes: tuple[Node, ...], title: str, fix: str) -> Graph:
+def unexpanded_imports(project: Project, nodes: tuple[Node, ...], agent: Agent, fix: str) -> Graph:
     """Return a problem and a node for each file that sent instructions name with `@`, unless it arrives anyway."""
     sent = [node for node in nodes if node.state is State.SENT]
     mentions = [
@@ -36,7 +37,7 @@ def unexpanded_imports(project: Project, nodes: tuple[Node, ...], title: str, fi
     for node, place, target in mentions:
         if project.tree.resolve(target) in sent_files or _adds_nothing(project, target, sent_texts):
             continue
-        problem = _problem(project, title, place, target, fix)
+        problem = _problem(project, agent, place, target, fix)
         problems.append(problem)
         if target not in known:
             reason = Reason(Cause.NOT_IMPORTED, problem.message, fix, place)
@@ -44,11 +45,11 @@ def unexpanded_imports(project: Project, nodes: tuple[Node, ...], title: str, fi
     return Graph(tuple(unread.values()), tuple(problems))
 
 
-def _problem(project: Project, title: str, place: Place, target: str, fix: str) -> Problem:
+def _problem(project: Project, agent: Agent, place: Place, target: str, fix: str) -> Problem:
     holder = project.display_path(place.path)
     named = project.display_path(target)
-    message = f"{holder} names {named} with @, but {title} has no imports, so that file is not sent."
-    for_several = f"{holder} names files with @, but {title} has no imports, so they are not sent."
+    message = f"{holder} names {named} with @, but {agent.title} has no imports, so that file is not sent."
+    for_several = f"{holder} names files with @, but {agent.title} has no imports, so they are not sent."
     shared = SharedCause(Place(place.path), for_several, fix)
     return Problem(Code.UNEXPANDED_IMPORT, place, message, fix, shared=shared, subject=named)
 

@@ -56,7 +56,7 @@ def discover(launch: Launch) -> Graph:
     known = {node.path for node in graph.nodes}  # Config can name a file above the root.
     hidden = hidden._replace(nodes=tuple(node for node in hidden.nodes if node.path not in known))
     graph = apply_refusal(combine([graph, hidden]))
-    return combine([graph, unexpanded_imports(project, graph.nodes, AGENT.title, _IMPORT_FIX)])
+    return combine([graph, unexpanded_imports(project, graph.nodes, AGENT, _IMPORT_FIX)])
 
 
 def reach(launch: Launch, folders: Sequence[str]) -> Graph:

@@ -53,7 +53,7 @@ def _unused_keys(top: Fields) -> Iterator[tuple[str, tuple[str | int, ...]]]:
     """Yield the name and the place of each key that is not acted on."""
 
     def others(fields: Fields, prefix: str, known: Iterable[str]) -> Iterator[tuple[str, tuple[str | int, ...]]]:
-        return ((prefix + key, (*fields.route, key)) for key in fields.data if key not in (*known, *_LABELS))
+        return ((prefix + key, (*fields.key_path, key)) for key in fields.data if key not in (*known, *_LABELS))
 
     yield from others(top, "", _TOP_KEYS)
     yield from others(top.child("behavior"), "behavior.", _BEHAVIOR_KEYS)
@@ -61,7 +61,7 @@ def _unused_keys(top: Fields) -> Iterator[tuple[str, tuple[str | int, ...]]]:
     yield from others(strategy, "approvalStrategy.", ["type"])
     kind = strategy.text("type")
     if kind not in (None, "auto-approve"):
-        yield f"approvalStrategy.type: {kind}", strategy.route
+        yield f"approvalStrategy.type: {kind}", strategy.key_path
     for turn in top.children("prompts"):
         yield from others(turn, "prompts[].", ["text"])
     if top.children("prompts") and "prompt" in top.data:
@@ -69,7 +69,7 @@ def _unused_keys(top: Fields) -> Iterator[tuple[str, tuple[str | int, ...]]]:
     for violation in top.children("expectedViolations"):
         rule = violation.text("rule")
         if rule != "approval-gate":
-            yield f"expectedViolations[{rule}]", violation.route
+            yield f"expectedViolations[{rule}]", violation.key_path
         else:
             yield from others(violation, "expectedViolations[].", ["rule", "shouldViolate"])
 

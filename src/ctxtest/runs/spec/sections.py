@@ -154,7 +154,7 @@ def trigger_cases(top: Fields, settings: Settings) -> Iterator[Placed]:
                 identifier = f"{skill}-{key.replace('_', '-')}-{index + 1}"
                 trigger = Trigger(skill, should_fire=key == "should")
                 case = Case(identifier, (prompt,), (check,), settings, trigger=trigger)
-                yield Placed(case, fields._replace(route=(*fields.route, key, index)))
+                yield Placed(case, fields._replace(key_path=(*fields.key_path, key, index)))
 
 
 def reject_repeated_ids(cases: list[Placed], check_lines: Mapping[str, int], spec_name: str) -> None:
