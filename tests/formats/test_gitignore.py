@@ -14,6 +14,7 @@ def test_agrees_with_git(tmp_path):
     git = Git(str(tmp_path), {"PATH": os.environ["PATH"], "GIT_CONFIG_NOSYSTEM": "1", "GIT_CONFIG_GLOBAL": os.devnull})
     routes = ["/".join(names) for depth in (1, 2, 3) for names in itertools.product(["a", "b", "ab.c"], repeat=depth)]
     globs = ["a", "b", "*", "**", "a*", "*.c", "*b*c", "?", "[!a]", "[a-b]*", "[[:alpha:]]", r"\a", "["]
+    globs += ["*[ab]*?c", "?*b*.*", "*?*?*", "[[a]*", "[a&&b]"]
     chance = random.Random(0)
 
     def pattern():

@@ -4,11 +4,15 @@ A pattern is matched one name at a time. Names with only `*` in them need no reg
 """
 
 import re
+import warnings
 from collections.abc import Callable, Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
 NameTest = Callable[[str], bool]
+
+_STAR = "[^/]*"
+"""What pathspec makes of a `*`."""
 
 POSIX_CLASSES = {
     "alnum": "a-zA-Z0-9",
@@ -151,25 +155,30 @@ def _star_test(glob: str) -> NameTest:
 
 
 def _regex_test(glob: str, negated_classes: bool) -> NameTest | None:
-    import re2
     from pathspec.patterns.gitignore.spec import GitIgnoreSpecPattern
 
     glob = re.sub(r"\[:([a-z]+):\]", lambda found: POSIX_CLASSES.get(found[1], found[0]), glob)
     if not negated_classes:
         # No name holds a NUL, so it only moves the `!` or `^` away from the place where it negates.
         glob = re.sub(r"(?<!\\)\[(?=[!^])", "[\0", glob)
-    options = re2.Options()
-    options.log_errors = False
     try:
         source, _ = GitIgnoreSpecPattern.pattern_to_regex(f"/{glob}/")
         if source is None:
             return None
-        regex = re2.compile(_encode(source), options)
-    except (ValueError, re2.error):
+        # Python warns that classes such as `[[a]` and `[a&&b]` may change their meaning one day.
+        with warnings.catch_warnings(action="ignore", category=FutureWarning):
+            regex = re.compile(_without_backtracking(source))
+    except (ValueError, re.error):
         return None
-    return lambda name: regex.fullmatch(_encode(name + "/")) is not None
+    return lambda name: regex.fullmatch(name + "/") is not None
 
 
-def _encode(text: str) -> bytes:
-    # RE2 takes an encoded surrogate for one character, so a name that is not UTF-8 still matches.
-    return text.encode(errors="surrogatepass")
+def _without_backtracking(source: str) -> str:
+    """Return the regex of a glob, changed so that each piece between two stars keeps the first place where it fits.
+
+    Each piece has a fixed length, so its first place leaves the most room for the rest. `fnmatch` does the same.
+    """
+    if _STAR not in source:
+        return source
+    head, *middle, tail = source.split(_STAR)
+    return head + "".join(f"(?>{_STAR}?{piece})" for piece in middle) + _STAR + tail

@@ -1,7 +1,7 @@
 """Shell-style globs: `*`, `?`, `**`, classes, braces and extglobs. Case matters, and wildcards match hidden names.
 
-The glob libraries backtrack, and RE2 cannot express `!(...)`. So a pattern is run over the set of all positions that
-it may have reached in the path, held as the bits of an integer, which never takes exponential time.
+The glob libraries backtrack, and no linear regex can express `!(...)`. So a pattern is run over the set of all
+positions that it may have reached in the path, held as the bits of an integer. That is never exponential.
 """
 
 import re
