@@ -23,7 +23,9 @@ REPOSITORIES = {
         ".gitignore": "*.local.md",
         "AGENTS.md": "For the whole team.",
     },
-    "will not start": {".codex/config.toml": "x =", "AGENTS.md": "For the whole team."},
+    "will not start": {".codex/config.toml": "x =", "AGENTS.md": "For the whole team.", "CLAUDE.md": "@AGENTS.md"},
+    "odd folders": {f"{name}/CLAUDE.md": "@gone.md" for name in ("[id]", "a, b", "{x}", "null", "é")},
+    "import that waits below": {"CLAUDE.md": "@AGENTS.md", "AGENTS.md": "For all.", "api/AGENTS.md": "For the API."},
 }
 
 
@@ -32,7 +34,52 @@ def test_the_starter_passes_as_written(workspace, name):
     assert workspace.write(REPOSITORIES[name]).track().run("init").code == 0
     for report in (workspace.json(), workspace.track().json("--isolated")):
         assert {trace["status"] for trace in report["traces"]} == {"PASS"}
-        assert report["contractWarnings"] == []
+        assert (report["contractWarnings"], report["strict"], report["exitCode"]) == ([], True, 0)
+
+
+def test_it_passes_where_no_assertion_does(workspace):
+    workspace.write({".codex/config.toml": "x ="}).track().run("init")
+    report = workspace.json()
+    assert (report["traces"], report["summary"]["allowed"], report["exitCode"]) == ([], 1, 0)
+
+
+def test_it_passes_in_a_clone_that_lacks_some_files(workspace):
+    workspace.write({"CLAUDE.md": "@notes.md\nBe kind to all."}).track()
+    workspace.write({"notes.md": "Not added yet.", "new/CLAUDE.md": "Nor is this."}).run("init")
+    assert [workspace.run().code, workspace.run("--isolated").code] == [0, 0]
+
+
+@pytest.mark.parametrize(
+    ("files", "options", "targets"),
+    [
+        ({"CLAUDE.md": "Rule."}, [], ["claude"]),
+        ({"AGENTS.md": "Rule.", "api/GEMINI.md": "Rule."}, [], ["codex", "gemini"]),
+        ({"CLAUDE.md": "Rule."}, ["--target", "codex"], ["codex"]),
+        ({}, [], ["codex", "claude"]),
+    ],
+)
+def test_the_targets_are_the_agents_in_use(workspace, files, options, targets):
+    workspace.write(files).track().run("init", *options)
+    report = workspace.json()
+    assert ([each["target"] for each in report["targets"]], report["exitCode"]) == (targets, 0)
+
+
+@pytest.mark.parametrize(
+    "fault",
+    [
+        {"web/CLAUDE.md": "@gone.md"},
+        {"api/deep/CLAUDE.md": "@gone.md"},
+        {"web/CLAUDE.md": ""},
+        {"web/CLAUDE.md": "A long rule.\n" * 500},
+        {"web/.claude/settings.json": '{"claudeMdExcludes": ["**/repo/CLAUDE.md"]}'},
+    ],
+)
+def test_a_new_fault_in_any_folder_fails(workspace, fault):
+    workspace.write({"CLAUDE.md": "Be kind to all.", "api/CLAUDE.md": "@gone.md", "web/CLAUDE.md": "Web."})
+    workspace.track().run("init")
+    report = workspace.json()
+    assert (report["summary"]["allowed"], report["exitCode"]) == (1, 0)
+    assert workspace.write(fault).run().code == 1
 
 
 def test_an_editor_can_validate_it_offline(workspace, snapshot):

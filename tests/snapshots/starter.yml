@@ -2,8 +2,9 @@
 # What coding agents must, and must not, receive here. Check it with `context-test`.
 version: 1
 targets: [codex, claude]
+strict: true  # A new warning fails, and so does an UNKNOWN.
 assume: {trust: true}  # People trust the project when their agent asks.
-cwd: "."  # Where the agents start. "**" is every folder with context of its own.
+cwd: "**"  # Where the agents start: here, and in every folder below with context of its own.
 assertions:
   # These files arrive.
   - {id: agents-md, expect: available, source: "/AGENTS.md"}
@@ -14,7 +15,7 @@ assertions:
   - {id: skill-cut-release, expect: skill, name: cut-release, targets: [codex]}
   # All agents get the same.
   - {id: same-instructions, expect: parity, of: instructions}
-  # The context stays lean: today's size, and a quarter more.
+  # The context stays lean: today's largest size, and a quarter more.
   - {id: lean, expect: budget, max_bytes: 2000}
 
   # Keep private notes out, and check a rule that loads only with certain files:

@@ -1,145 +1,211 @@
-"""`init`: a short contract from what the repository has. Each assertion is judged before it is written."""
+"""`init`: a contract that holds what the repository has today. Each assertion is judged before it is written."""
 
 import json
 import re
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
 from math import ceil
-from typing import Any
 
+from ctxtest.analysis.assertions import judge_job, plan_jobs
+from ctxtest.analysis.check import contracts_of
+from ctxtest.analysis.findings import merge
+from ctxtest.analysis.in_use import agents_in_use
 from ctxtest.analysis.request import ResolvedRequest
+from ctxtest.analysis.suppressions import sort_out_sweeps
+from ctxtest.analysis.sweep import start_folders
 from ctxtest.contract.absence import Explainer
-from ctxtest.contract.model import Assertion, Compared, Expect
-from ctxtest.contract.patterns import parse_pattern
-from ctxtest.contract.verdicts import agents_involved, judge
+from ctxtest.contract.loading import parse_contract
+from ctxtest.contract.locating import CONTRACT_NAMES
+from ctxtest.contract.model import Contract
 from ctxtest.discovery.comparing import INSTRUCTION_KINDS
-from ctxtest.discovery.scenarios import StartConditions, open_scenario
+from ctxtest.discovery.scenarios import Scenario, StartConditions, open_scenario
 from ctxtest.discovery.view import is_projects, project_bytes
+from ctxtest.files import paths
 from ctxtest.files.project import Project
 from ctxtest.files.versions import isolated
 from ctxtest.graph import Assumption, Kind, Node, State
-from ctxtest.results.check import Status
+from ctxtest.results.check import Finding, Status
+from ctxtest.results.init import Section, Starter, Written
 
-SCHEMA_FILE = ".context-tests.schema.json"
-MAX_OF_A_KIND = 3
-_HEAD = """\
-# yaml-language-server: $schema=./{schema}
-# What coding agents must, and must not, receive here. Check it with `context-test`.
-version: 1
-targets: [{targets}]
-assume: {{trust: true}}  # People trust the project when their agent asks.
-cwd: {cwd}  # Where the agents start. "**" is every folder with context of its own.
-assertions:
-"""
-_TAIL = """
-  # Keep private notes out, and check a rule that loads only with certain files:
-  # - {id: no-notes, expect: unavailable, source: "personal/**"}
-  # - {id: sql, expect: available, contains: "Never drop a column", touching: [db/001.sql], targets: [claude]}
-"""
+# These keep the contract short enough to read.
+MAX_FILES = 40
+MAX_SKILLS = 3
+MAX_NAMED_FOLDERS = 40
+
+Passes = dict[str, bool]
+"""Whether one assertion passes for one agent, by start folder."""
 
 
-def starter_contract(resolved: ResolvedRequest) -> str:
-    """Return the text of a first contract, all of whose assertions pass today."""
-    project = resolved.project
-    conditions = StartConditions(resolved.directory, ((Assumption.TRUST, True),))
-    starter = _Starter(project, resolved.targets, conditions)
-    cwd = _quoted(project.display_path(resolved.directory))
-    sections = {
-        "These files arrive.": starter.sources(),
-        "A late line is the first that a size limit takes. Put in the rules that matter most to you.": starter.texts(),
-        "The model is told of these skills.": starter.skills(),
-        "All agents get the same.": starter.parities(),
-        "The context stays lean: today's size, and a quarter more.": starter.budget(),
+def plan_starter(resolved: ResolvedRequest) -> Starter:
+    """Return a first contract that passes today, on this machine and in a fresh clone."""
+    targets = resolved.request.targets or agents_in_use(resolved) or resolved.targets
+    resolved = resolved._replace(request=resolved.request._replace(targets=targets))
+    proposer = _Proposer(resolved)
+    proposed = {
+        "These files arrive.": proposer.sources(),
+        "A late line is the first that a size limit takes. Put in the rules that matter most to you.": proposer.texts(),
+        "The model is told of these skills.": proposer.skills(),
+        "All agents get the same.": proposer.parities(),
+        "The context stays lean: today's largest size, and a quarter more.": proposer.budgets(),
     }
-    text = _HEAD.format(schema=SCHEMA_FILE, targets=", ".join(resolved.targets), cwd=cwd)
-    for comment, lines in sections.items():
-        block = "".join(f"  - {line}\n" for line in lines)
-        if block:
-            text += f"  # {comment}\n{block}"
-    return text + _TAIL
+    draft = _draft(resolved, [assertion for assertions in proposed.values() for assertion in assertions])
+    runs = [resolved._replace(project=project, contract=draft) for project in proposer.versions()]
+    passes = _judge(runs, draft)
+
+    sections = []
+    for comment, assertions in proposed.items():
+        passing = tuple(each for assertion in assertions for each in _where_it_passes(assertion, targets, passes))
+        if passing:
+            sections.append(Section(comment, passing))
+    findings = tuple(finding for run in runs for finding in _findings(run, draft))
+    return Starter(targets, tuple(sections), findings)
 
 
-def _quoted(value: str | int | list[str]) -> str:
-    """Return `value` as YAML, in quotes unless it is a plain word."""
-    if isinstance(value, list):
-        return f"[{', '.join(value)}]"
-    if isinstance(value, str) and re.fullmatch(r"[a-z][a-z0-9-]{2,}", value) and value not in ("null", "true", "false"):
-        return value
-    return json.dumps(value, ensure_ascii=not str(value).isprintable())
+def _draft(resolved: ResolvedRequest, assertions: list[Written]) -> Contract:
+    """Return the contract with all proposed assertions, read as a file of it would be."""
+    keys = {"version": 1, "targets": resolved.targets, "strict": True, "assume": {"trust": True}, "cwd": "**"}
+    content = json.dumps(keys | {"assertions": assertions}, ensure_ascii=False).encode()
+    path = paths.join(resolved.directory, CONTRACT_NAMES[0])
+    return parse_contract(resolved.project, content, path, resolved.directory)
 
 
-class _Starter:
-    """Proposes assertions for a project. Each public method yields those of one kind, as lines of YAML."""
+def _findings(run: ResolvedRequest, draft: Contract) -> tuple[Finding, ...]:
+    run = run._replace(contract=draft._replace(assertions=()))
+    return merge(run.project, sort_out_sweeps([(run, contracts_of(run))]).reported)
 
-    def __init__(self, project: Project, agents: tuple[str, ...], conditions: StartConditions) -> None:
-        self._project, self._agents, self._conditions = project, agents, conditions
-        self._scenarios = [open_scenario(project, agent, conditions) for agent in agents]
+
+def _judge(runs: Sequence[ResolvedRequest], draft: Contract) -> dict[tuple[str, str], Passes]:
+    """Return where each assertion passes in all `runs`, by its id and the agent."""
+    passes: dict[tuple[str, str], Passes] = defaultdict(dict)
+    for run in runs:
+        for job in plan_jobs(run, [draft]):
+            status = judge_job(run.project, job, Explainer(searches=0)).status
+            by_folder = passes[job.assertion.id, job.agents[0]]
+            folder = run.project.display_path(job.conditions.cwd)
+            by_folder[folder] = by_folder.get(folder, True) and status is Status.PASS
+    # Only the last run may be a fresh clone. To name a folder that it lacks would be an error there.
+    clone = runs[-1].project
+    for by_folder in passes.values():
+        if not all(by_folder.values()):
+            for folder in by_folder:
+                by_folder[folder] &= _can_be_named(clone, paths.join(clone.root, folder))
+    return passes
+
+
+def _where_it_passes(
+    assertion: Written, targets: tuple[str, ...], passes: dict[tuple[str, str], Passes]
+) -> Iterator[Written]:
+    """Yield `assertion` limited to where it passes: once for each group of agents that pass in the same folders."""
+    agents_by_folders: dict[tuple[str, ...], list[str]] = defaultdict(list)  # No folders stands for all.
+    for agent in targets:
+        by_folder = passes[str(assertion["id"]), agent]
+        passing = tuple(folder for folder, has_passed in by_folder.items() if has_passed)
+        if len(passing) == len(by_folder):
+            agents_by_folders[()].append(agent)
+        elif passing:
+            agents_by_folders[passing[:MAX_NAMED_FOLDERS]].append(agent)
+    for index, (folders, agents) in enumerate(sorted(agents_by_folders.items())):
+        limited = dict(assertion)
+        if index:
+            limited["id"] = f"{assertion['id']}.{agents[0]}"  # No proposed id has a dot.
+        if len(agents) < len(targets):
+            limited["targets"] = agents
+        if folders:
+            limited["cwd"] = list(folders)
+        yield limited
+
+
+def _can_be_named(project: Project, path: str) -> bool:
+    """Return whether `path` exists, and a contract can write it with no escapes."""
+    shown = project.display_path(path)
+    is_plain = shown.isprintable() and shown == shown.strip() and not re.search(r"[*?{}\[\]\\]|^[~!]", shown)
+    return is_plain and project.tree.exists(paths.normalize(path))
+
+
+class _Proposer:
+    """Proposes assertions from what the agents are sent today. Some may not pass for every agent or folder."""
+
+    def __init__(self, resolved: ResolvedRequest) -> None:
+        self._project = project = resolved.project
+        self._directory = resolved.directory
         self._ids: set[str] = set()
-        sent = (node for scenario in self._scenarios for node in scenario.graph.nodes if node.state is State.SENT)
-        self._nodes = [n for n in sent if is_projects(project, n) and not project.origin.inventory.is_ignored(n.path)]
-        self._files = {node.path: node for node in self._nodes if node.kind in INSTRUCTION_KINDS}
-        # Teammates and CI see only what is tracked, unless nothing is yet.
-        is_tracked = any(project.inventory.is_tracked(node.path) for node in self._nodes)
-        self._projects = [project, isolated(project)] if is_tracked and not project.is_isolated else [project]
+        self._scenarios = [
+            open_scenario(project, agent, StartConditions(folder, ((Assumption.TRUST, True),)))
+            for folder in sorted(start_folders(resolved), key=lambda folder: folder.count("/"))
+            for agent in resolved.targets
+        ]
+        self._sent = [(each.launch.cwd, node) for each in self._scenarios for node in _shared_nodes(each)]
+        self._at_top = [node for folder, node in self._sent if folder == self._directory]
 
-    def sources(self) -> Iterator[str]:
-        shown = map(self._project.display_path, self._files)
-        plain = [path for path in shown if not re.search(r"[*?{}\\\0-\x1f]", path)]
-        for path in plain[:MAX_OF_A_KIND]:
-            anchored = path if "/" in path else f"/{path}"
-            yield from self._where_it_passes(path, expect="available", source=anchored)
+    def versions(self) -> list[Project]:
+        """Return the project, and then a fresh clone of it unless no context is tracked yet."""
+        project = self._project
+        is_tracked = any(project.inventory.is_tracked(node.path) for _, node in self._sent)
+        if project.is_isolated or not is_tracked or not isolated(project).tree.is_folder(self._directory):
+            return [project]
+        return [project, isolated(project)]
 
-    def texts(self) -> Iterator[str]:
-        largest = max(self._files.values(), key=lambda node: node.sent_bytes, default=None)
+    def sources(self) -> list[Written]:
+        """Return an assertion for each file: in all folders if the top one gets it, else in the first that does."""
+        project, clone = self._project, self.versions()[-1]
+        first_folders: dict[str, str] = {}
+        for folder, node in self._sent:
+            if node.kind in INSTRUCTION_KINDS and _can_be_named(clone, node.path) and _can_be_named(clone, folder):
+                first_folders.setdefault(node.path, folder)
+        assertions = []
+        for path, folder in list(first_folders.items())[:MAX_FILES]:
+            shown = project.display_path(path)
+            keys = {"source": shown if "/" in shown else f"/{shown}"}
+            if folder != self._directory:
+                keys["cwd"] = project.display_path(folder)
+            assertions.append(self._assertion(shown, expect="available", **keys))
+        return assertions
+
+    def texts(self) -> list[Written]:
+        """Return an assertion on a late line of the largest file."""
+        files = (node for node in self._at_top if node.kind in INSTRUCTION_KINDS)
+        largest = max(files, key=lambda node: node.sent_bytes, default=None)
         line = _late_line(largest) if largest else None
-        if line:
-            yield from self._where_it_passes("last-rule", expect="available", contains=line)
+        return [self._assertion("last-rule", expect="available", contains=line)] if line else []
 
-    def skills(self) -> Iterator[str]:
-        names = sorted({node.name for node in self._nodes if node.kind is Kind.SKILL and node.name.isprintable()})
-        for name in names[:MAX_OF_A_KIND]:
-            yield from self._where_it_passes(f"skill-{name}", expect="skill", name=name)
+    def skills(self) -> list[Written]:
+        """Return an assertion for each of the first skills."""
+        names = {node.name for node in self._at_top if node.kind is Kind.SKILL}
+        plain = sorted(name for name in names if name.strip() and name.isprintable())
+        return [self._assertion(f"skill-{name}", expect="skill", name=name) for name in plain[:MAX_SKILLS]]
 
-    def parities(self) -> Iterator[str]:
-        if self._files:
-            yield from self._where_it_passes("same-instructions", expect="parity", of="instructions")
-        if any(node.kind is Kind.SKILL for node in self._nodes):
-            yield from self._where_it_passes("same-skills", expect="parity", of="skills")
+    def parities(self) -> list[Written]:
+        """Return a parity assertion for each kind of context that there is."""
+        kinds = {node.kind for _, node in self._sent}
+        assertions = []
+        if kinds.intersection(INSTRUCTION_KINDS):
+            assertions.append(self._assertion("same-instructions", expect="parity", of="instructions"))
+        if Kind.SKILL in kinds:
+            assertions.append(self._assertion("same-skills", expect="parity", of="skills"))
+        return assertions
 
-    def budget(self) -> Iterator[str]:
+    def budgets(self) -> list[Written]:
+        """Return a budget that fits the start folder with the most context."""
         used = max(map(project_bytes, self._scenarios))
         limit = ceil(used * 1.25 / 1000) * 1000
-        yield from self._where_it_passes("lean", expect="budget", max_bytes=max(2000, limit))
+        return [self._assertion("lean", expect="budget", max_bytes=max(2000, limit))]
 
-    def _where_it_passes(self, label: str, **written: Any) -> Iterator[str]:
-        """Yield the assertion with these keys, limited to the agents that it passes for, if there are any."""
-        source = parse_pattern(written["source"], 0) if "source" in written else None
-        assertion = Assertion(
-            label,
-            Expect(written["expect"]),
-            source=source,
-            contains=written.get("contains"),
-            name=written.get("name"),
-            of=Compared(written["of"]) if "of" in written else None,
-            max_bytes=written.get("max_bytes"),
-        )
-        agents = [agent for agent in self._agents if self._passes(assertion, agent)]
-        if not agents:
-            return
+    def _assertion(self, label: str, **keys: str | int) -> Written:
+        """Return the keys with an id of their own, which is made from `label`."""
         identifier = re.sub(r"[^a-z0-9]+", "-", label.lower()).strip("-") or "source"
         while identifier in self._ids:
             identifier += "-2"
         self._ids.add(identifier)
-        keys = {"id": identifier, **written}
-        if len(agents) < len(self._agents):
-            keys["targets"] = agents
-        yield "{" + ", ".join(f"{key}: {_quoted(value)}" for key, value in keys.items()) + "}"
+        return {"id": identifier, **keys}
 
-    def _passes(self, assertion: Assertion, agent: str) -> bool:
-        agents = agents_involved(assertion, agent, self._agents)
-        outcomes = (
-            judge(project, assertion, agents, self._conditions, Explainer(searches=0)) for project in self._projects
-        )
-        return all(outcome.status is Status.PASS for outcome in outcomes)
+
+def _shared_nodes(scenario: Scenario) -> Iterator[Node]:
+    """Yield what is sent from the project's own files, except those that Git ignores."""
+    project = scenario.project
+    for node in scenario.graph.nodes:
+        is_own = node.state is State.SENT and is_projects(project, node)
+        if is_own and not project.origin.inventory.is_ignored(node.path):
+            yield node
 
 
 def _late_line(node: Node) -> str | None:

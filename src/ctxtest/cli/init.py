@@ -4,7 +4,7 @@ from typing import Any
 
 import click
 
-from ctxtest.analysis.init import SCHEMA_FILE, starter_contract
+from ctxtest.analysis.init import plan_starter
 from ctxtest.analysis.request import resolve_request
 from ctxtest.cli.destination import refuse_links_out
 from ctxtest.cli.options import directory_option, home_option, isolated_option, request_from, target_option
@@ -13,8 +13,11 @@ from ctxtest.contract.locating import CONTRACT_NAMES
 from ctxtest.errors import ContextTestError
 from ctxtest.files import paths
 from ctxtest.host import Host
+from ctxtest.render.allowances import allow_entries
 from ctxtest.render.page import Line, Title
+from ctxtest.render.starter import SCHEMA_FILE, render_starter
 from ctxtest.resources import schema_text
+from ctxtest.wording import count, series
 
 
 @click.command("init")
@@ -34,12 +37,18 @@ def command(host: Host, /, **options: Any) -> None:
             shown = project.display_path(path)
             raise ContextTestError(f"{shown} already exists. Edit it, or remove it to start again.")
     refuse_links_out(host, paths.join(options["directory"], CONTRACT_NAMES[0]), project.root)
-    save(host, contract, [starter_contract(resolved)])
+    starter = plan_starter(resolved)
+    save(host, contract, [render_starter(starter)])
     if not tree.is_present(schema):
         save(host, schema, [schema_text("contract")])
+    assertions = count(sum(len(section.assertions) for section in starter.sections), "assertion")
+    summary = f"It is strict, and has {assertions} for {series(starter.targets, len(starter.targets))}."
+    allowed = allow_entries(starter.findings)
+    if allowed:
+        summary += f" It lists {count(len(allowed), 'warning')} of today under allow."
     advice = f"Commit it with {SCHEMA_FILE}, which editors check it against. Then run context-test."
     show_page(
         host,
-        [Title("context-test init", f"wrote {project.display_path(contract)}"), Line(advice)],
+        [Title("context-test init", f"wrote {project.display_path(contract)}"), Line(summary), Line(advice)],
         no_color=options["no_color"],
     )

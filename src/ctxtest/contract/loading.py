@@ -33,7 +33,12 @@ def load_contract(project: Project, tree: Tree, path: str, folder: str) -> Contr
     except Unreadable as error:
         message = f"{shown}: the contract cannot be read ({error}). Make it a readable file, or remove it."
         raise ContextTestError(message) from error
-    document = read_document(content, shown, "contract")
+    return parse_contract(project, content, path, folder)
+
+
+def parse_contract(project: Project, content: bytes, path: str, folder: str) -> Contract:
+    """Return the contract that a file at `path` with `content` would be, or raise all of its errors together."""
+    document = read_document(content, project.display_path(path), "contract")
     data = document.data
     if data.keys() <= {"version", "task"}:
         document.reject(1, "the file lacks the key assertions. Write assertions: [] for none.")
