@@ -1,9 +1,12 @@
 """The registry of agents. An agent's record is always at hand, and its adapter is imported when first needed."""
 
 from collections.abc import Callable
+from importlib import import_module
+from typing import cast
 
 from ctxtest.agents import claude, codex, copilot, gemini, opencode
 from ctxtest.agents.kit.adapter import Adapter, Agent
+from ctxtest.agents.kit.plugins import PluginReader
 
 
 def _codex_adapter() -> Adapter:
@@ -53,3 +56,8 @@ OTHER_AGENTS_FOLDERS = (".cursor",)
 def adapter_for(agent: str) -> Adapter:
     """Return the adapter of the agent with this id."""
     return ADAPTER_LOADERS[agent]()
+
+
+def plugin_reader_for(agent: str) -> PluginReader:
+    """Return the reader of plugin manifests of an agent that has `plugin_names`."""
+    return cast(PluginReader, import_module(f"ctxtest.agents.{agent}.local_plugins"))

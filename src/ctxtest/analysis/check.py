@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from ctxtest.agents import AGENTS, DEFAULT_TARGETS
 from ctxtest.analysis.findings import Occurrence, merge
 from ctxtest.analysis.inspection import differences, inspect
+from ctxtest.analysis.plugins import checked_plugins, plugin_notes
 from ctxtest.analysis.request import ResolvedRequest
 from ctxtest.analysis.suppressions import sort_out_sweeps
 from ctxtest.analysis.sweep import is_swept, start_folders
@@ -54,6 +55,7 @@ def check_project(resolved: ResolvedRequest) -> Report:
         contract_warnings=tuple(warning for each in contracts for warning in each.warnings),
         notes=tuple(_notes(resolved, contracts)),
         summary=_summary(traces, findings, allowed=len(merge(project, allowed))),
+        plugins=tuple(checked_plugins(resolved)) or None,
         contract_paths=contract_paths if resolved.more_contracts else None,
     )
 
@@ -78,6 +80,7 @@ def _notes(resolved: ResolvedRequest, contracts: Sequence[Contract]) -> Iterator
     yield from _untracked_contract_notes(resolved, contracts)
     yield from _lower_strict_notes(resolved, contracts)
     yield from _other_agents(resolved)
+    yield from plugin_notes(resolved)
 
 
 def _traces(resolved: ResolvedRequest, contracts: Sequence[Contract]) -> tuple[Trace, ...]:

@@ -5,6 +5,7 @@ from collections.abc import Hashable, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from ctxtest.analysis.inspection import short_hash
+from ctxtest.analysis.plugins import plugin_problems
 from ctxtest.analysis.problems import broken_folder_links, problems_of, stray_problems
 from ctxtest.analysis.request import ResolvedRequest
 from ctxtest.discovery.scenarios import (
@@ -72,6 +73,12 @@ def sweep_problems(resolved: ResolvedRequest, folders: Sequence[str]) -> list[Oc
                 fix = refusal.fix or "Trust the folder."
                 problem = Problem(Code.NEEDS_TRUST, Place(project.root), message, fix, subject=agent)
                 occurrences.append(Occurrence(problem, agent, folder))
+
+    for agent in resolved.targets:
+        known = {occurrence.problem for occurrence in occurrences if occurrence.agent == agent}
+        of_plugins = plugin_problems(resolved, agent, known)
+        occurrences += (Occurrence(problem, agent, None) for problem in of_plugins.problems)
+        considered.update(of_plugins.considered)
 
     considered.update(occurrence.problem.place.path for occurrence in occurrences)
     real_paths = {project.tree.resolve(path) for path in considered}

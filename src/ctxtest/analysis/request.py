@@ -81,7 +81,7 @@ class ResolvedRequest(NamedTuple):
             if stated is not None:
                 touching = tuple(map(self._touched_file, stated))
                 break
-        return StartConditions(cwd, contract.assume if contract else (), touching)
+        return StartConditions(cwd, contract.assume if contract else (), touching, contract.plugins if contract else ())
 
     def _touched_file(self, written: str) -> str:
         """Return the absolute path of an entry of `touching`.
@@ -107,7 +107,8 @@ class ResolvedRequest(NamedTuple):
         assume = sorted((assumption, answer) for assumption, answer in stated if (assumption, not answer) not in stated)
         lists = [conditions.touching for conditions in per_contract if conditions.touching is not None]
         touching = tuple(dict.fromkeys(path for files in lists for path in files)) if lists else None
-        return StartConditions(cwd, tuple(assume), touching)
+        plugins = dict.fromkeys(plugin for conditions in per_contract for plugin in conditions.plugins)
+        return StartConditions(cwd, tuple(assume), touching, tuple(plugins))
 
 
 def resolve_request(request: Request, host: Host, *, with_contract: bool = True) -> ResolvedRequest:

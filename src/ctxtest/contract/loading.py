@@ -4,6 +4,8 @@ import re
 from enum import StrEnum
 from typing import Any, TypeVar
 
+from ctxtest.agents import AGENTS, plugin_reader_for
+from ctxtest.agents.kit.plugins import LocalPlugin
 from ctxtest.contract.model import Allowance, Assertion, Compared, Contract, Expect, FolderPattern
 from ctxtest.contract.patterns import BadPattern, PathPattern, parse_pattern, with_forward_slashes
 from ctxtest.contract.start_folders import expand_cwd, no_match_message
@@ -47,6 +49,7 @@ def parse_contract(project: Project, content: bytes, path: str, folder: str) -> 
     cwd = reader.folders(data, ())
     touching = reader.files(data, ())
     ignore = [reader.pattern(text, ("ignore", index)) for index, text in _items(data, "ignore", str)]
+    plugins = [reader.plugin(project, text, ("plugins", index)) for index, text in _items(data, "plugins", str)]
     allow = [reader.allowance(entry, ("allow", index)) for index, entry in _items(data, "allow", dict)]
     assertions = [reader.assertion(entry, ("assertions", index)) for index, entry in _items(data, "assertions", dict)]
     if document.has_errors:  # Otherwise the run itself finds these, and those that need the sweep.
@@ -64,6 +67,7 @@ def parse_contract(project: Project, content: bytes, path: str, folder: str) -> 
         cwd=cwd,
         touching=touching,
         ignore=tuple(filter(None, ignore)),
+        plugins=tuple(plugins),
         allow=tuple(filter(None, allow)),
         assertions=tuple(assertions),
         warnings=tuple(document.warnings),
@@ -78,6 +82,11 @@ def _reject_missing_folders(
         is_glob = re.search(r"[*?\[({]", pattern.text)
         if not is_glob and not expand_cwd(project, draft, pattern, swept=list):
             document.reject(pattern.line, no_match_message(project, draft, pattern))
+
+
+def _offers_plugins(project: Project, folder: str) -> bool:
+    offers = (plugin_reader_for(agent.id).offered(project, folder) for agent in AGENTS.values() if agent.plugin_names)
+    return any(offer.plugins or offer.problems for offer in offers)
 
 
 def _items(data: dict[str, Any], key: str, kind: type) -> list[tuple[int, Any]]:
@@ -147,6 +156,15 @@ class _Reader:
         except BadPattern as error:
             self._reject(key_path, text, str(error))
             return None
+
+    def plugin(self, project: Project, text: str, key_path: KeyPath) -> LocalPlugin:
+        """Return an entry of `plugins`, which must be a plugin or a marketplace of the project, for some agent."""
+        folder = paths.normalize(paths.join(project.root, self._path(text, key_path)))
+        if not paths.is_inside(folder, project.root) or not project.tree.is_folder(folder):
+            self._reject(key_path, text, "Name a folder in the repository, relative to the root.")
+        elif not _offers_plugins(project, folder):
+            self._reject(key_path, text, "Name the folder of a plugin, an extension or a marketplace. This is none.")
+        return LocalPlugin(folder)
 
     def folders(self, data: dict[str, Any], key_path: KeyPath) -> tuple[FolderPattern, ...] | None:
         """Return the entries of `cwd`, or None if there are none."""

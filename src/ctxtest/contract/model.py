@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from enum import StrEnum
 from typing import NamedTuple
 
+from ctxtest.agents.kit.plugins import LocalPlugin
 from ctxtest.contract.patterns import PathPattern, matches_name
 from ctxtest.files.project import Project
 from ctxtest.findings import Code
@@ -83,6 +84,7 @@ class Contract(NamedTuple):
     cwd: tuple[FolderPattern, ...] | None = None
     touching: tuple[str, ...] | None = None
     ignore: tuple[PathPattern, ...] = ()
+    plugins: tuple[LocalPlugin, ...] = ()
     allow: tuple[Allowance, ...] = ()
     assertions: tuple[Assertion, ...] = ()
     warnings: tuple[str, ...] = ()

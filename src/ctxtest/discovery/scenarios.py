@@ -5,6 +5,7 @@ from typing import NamedTuple, TypeVar
 
 from ctxtest.agents import AGENTS, adapter_for
 from ctxtest.agents.kit.adapter import Launch
+from ctxtest.agents.kit.plugins import LocalPlugin
 from ctxtest.discovery.folders import context_folders, ignored_context_folders
 from ctxtest.files.project import Project, cached
 from ctxtest.graph import Assumption, Cause, Graph, Reason
@@ -22,16 +23,24 @@ class StartConditions(NamedTuple):
     assume: tuple[tuple[Assumption, bool], ...] = ()
     touching: tuple[str, ...] | None = None
     """None leaves open what the agent reads."""
+    plugins: tuple[LocalPlugin, ...] = ()
+    """Those of the project that count as installed."""
 
 
 class Scenario:
     """One agent's graph for one start, and what later reads could add to it."""
 
     def __init__(
-        self, project: Project, agent: str, cwd: str, granted: Granted, touching: tuple[str, ...] | None
+        self,
+        project: Project,
+        agent: str,
+        cwd: str,
+        granted: Granted,
+        touching: tuple[str, ...] | None,
+        plugins: tuple[LocalPlugin, ...],
     ) -> None:
         self.project, self.agent, self.adapter = project, AGENTS[agent], adapter_for(agent)
-        self.launch = Launch(project, cwd, granted, touching or ())
+        self.launch = Launch(project, cwd, granted, touching or (), plugins)
         self.graph = self.adapter.discover(self.launch)
         self.is_settled = touching is not None or self.graph.refusal is not None
         self._reached: dict[tuple[str, ...], Graph] = {}
@@ -83,7 +92,7 @@ def waived_refusal(project: Project, agent: str, conditions: StartConditions) ->
 def _literal_scenario(project: Project, agent: str, conditions: StartConditions, granted: Granted) -> Scenario:
     """Return the scenario for exactly these answers, even if the agent refuses to start in it."""
     stated = {assumption for assumption, answer in conditions.assume if answer}
-    return _scenario(project, agent, conditions.cwd, granted | stated, conditions.touching)
+    return _scenario(project, agent, conditions.cwd, granted | stated, conditions.touching, conditions.plugins)
 
 
 def under_each_answer(

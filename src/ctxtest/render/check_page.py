@@ -41,6 +41,7 @@ def check_page(report: Report, scope: str, folding: Folding) -> Page:
     body = sections(
         (contract, _results(report, folding)),
         ("Sources", _sources(report, scope, folding)),
+        ("Plugins, each as if installed alone", _plugins(report, folding)),
         ("Differences", _differences(report, SCOPES[scope], folding)),
         ("Findings", [*_warnings(report, folding), *_infos(report, folding)]),
         ("To accept these warnings, add to the contract", _acceptance(report, folding)),
@@ -107,6 +108,22 @@ def _sources(report: Report, scope: str, folding: Folding) -> Iterator[Block]:
     outside = [summary for target in report.targets if (summary := _user_summary(target))]
     if scope == "project" and outside:
         yield Line(f"User and managed: {'; '.join(outside)} (--scope all lists them)", Tone.QUIET)
+
+
+def _plugins(report: Report, folding: Folding) -> Iterator[Block]:
+    """Yield what each agent gets from the project's plugins: a line for each, or one for all where there are many."""
+    width = max(len(target.target) for target in report.targets)
+    for target in report.targets:
+        plugins = [plugin for plugin in report.plugins or () if plugin.target == target.target]
+        rows = [(dotted(each.name, each.path), each.sources, each.skills) for each in plugins]
+        if len(rows) > folding.most(2):
+            total = f"{count(len(plugins), 'plugin')} (--all lists them)"
+            rows = [(total, sum(each.sources for each in plugins), sum(each.skills for each in plugins))]
+        for what, sources, skills in rows:
+            tone = Tone.GOOD if sources or skills else Tone.QUIET
+            yield Entry(
+                target.target.ljust(width), tone, dotted(what, count(sources, "source"), count(skills, "skill"))
+            )
 
 
 def _source_lines(target: Inspection, scopes: tuple[Scope, ...], folding: Folding) -> Iterator[tuple[str, Tone]]:

@@ -190,6 +190,18 @@ class Difference(NamedTuple):
     missing_from: tuple[str, ...]
 
 
+class CheckedPlugin(NamedTuple):
+    """A plugin of the project, with how much one agent gets from it when it is installed alone."""
+
+    target: str
+    name: str
+    path: str
+    sources: int
+    """Instruction files, subagents and all else but skills."""
+    skills: int
+    """Commands and skills that only a person can invoke count too."""
+
+
 class Summary(NamedTuple):
     """The counts of verdicts and findings. `allowed` counts the findings that the contract accepts."""
 
@@ -220,6 +232,7 @@ class Report(NamedTuple):
     summary: Summary
     contract_paths: tuple[str, ...] | None = None
     """All the contracts that were named, where there are several. `contract_path` is the first."""
+    plugins: tuple[CheckedPlugin, ...] | None = None
 
     @property
     def exit_code(self) -> int:

@@ -23,6 +23,7 @@ AGENT = Agent(
         ".claude/output-styles",
         ".mcp.json",
     ),
+    plugin_names=(".claude-plugin/plugin.json", ".claude-plugin/marketplace.json"),
     own_folders=(".claude",),
     own_names=("CLAUDE.md", ".claude"),
 )

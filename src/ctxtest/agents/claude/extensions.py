@@ -3,7 +3,7 @@
 Many projects have no plugins, subagents or styles, so each of those modules is imported only where it has work to do.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from ctxtest.agents.claude import AGENT
 from ctxtest.agents.claude.extension_files import (
@@ -54,6 +54,7 @@ def discover(launch: Launch, settings: Settings) -> Graph:
             subagents.system_prompt,
             skills_after_reads(launch, settings, skills, _reads(launch, settings)),
             plugin_graph,
+            *_plugins_left_above(launch, settings),
             _runtimes(launch, settings, plugins),
         ]
     )
@@ -79,11 +80,20 @@ def _plugins(launch: Launch, settings: Settings) -> tuple[tuple[Plugin, ...], Gr
     scopes = {paths.join(settings.config_dir, "skills"): Scope.USER}
     scopes.setdefault(paths.join(launch.cwd, ".claude/skills"), Scope.PROJECT)
     roots = [(root, scope) for folder, scope in scopes.items() for root in _plugin_roots(launch.project, folder)]
-    if not roots and not settings.value("enabledPlugins"):
+    if not roots and not launch.plugins and not settings.value("enabledPlugins"):
         return (), Graph()
     from ctxtest.agents.claude.plugins import find_plugins
 
     return find_plugins(launch, settings, roots)
+
+
+def _plugins_left_above(launch: Launch, settings: Settings) -> Iterator[Graph]:
+    for folder in project_folders(launch.project, launch.cwd)[1:]:
+        file = read_config(launch.project, paths.join(folder, ".claude/settings.json"))
+        if file and file.get("enabledPlugins"):
+            from ctxtest.agents.claude.plugins import plugins_left_above
+
+            yield plugins_left_above(launch, settings, folder)
 
 
 @cached

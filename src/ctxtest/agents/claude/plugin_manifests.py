@@ -13,6 +13,8 @@ from ctxtest.formats.json_file import JsonFile
 from ctxtest.formats.value_types import LIST, TEXT, TEXTS, ValueType, value_at, wrong_types
 from ctxtest.graph import Cause, Gap, Graph, Place, Reason, Scope
 
+CATALOGUE = ".claude-plugin/marketplace.json"
+
 
 class PluginFault(NamedTuple):
     """Why Claude Code loads nothing of a plugin."""
@@ -82,8 +84,8 @@ def read_plugin(project: Project, name: str, root: str, boundary: str, entry: Ma
     def part(key: str, default_folder: str) -> tuple[str, ...]:
         own = [paths.join(root, default_folder)]
         if key in manifest.values:
-            own = _paths_inside(project, root, manifest.get(key))
-        return tuple(dict.fromkeys([*own, *_paths_inside(project, root, entry.get(key))]))
+            own = named_paths(project, root, manifest.get(key))
+        return tuple(dict.fromkeys([*own, *named_paths(project, root, entry.get(key))]))
 
     return Plugin(
         prefix=prefix,
@@ -98,6 +100,31 @@ def read_plugin(project: Project, name: str, root: str, boundary: str, entry: Ma
         rest=_manifest_graph(project, manifest, off)._replace(configs=(path,) if found else ()),
         dependencies=tuple(map(_dependency_name, _as_list(manifest.get("dependencies")))),
     )
+
+
+def entries_of(catalogue: Mapping[str, Any]) -> list[Mapping[str, Any]]:
+    """Return the entries of a marketplace.json."""
+    return [entry for entry in _as_list(catalogue.get("plugins")) if isinstance(entry, dict)]
+
+
+def has_remote_source(entry: Mapping[str, Any]) -> bool:
+    """Return whether an entry's files come from somewhere else than the marketplace's folder."""
+    return value_at(entry, "source", "source") not in (None, "local", "directory")
+
+
+def source_folder(project: Project, folder: str, catalogue: Mapping[str, Any], entry: Mapping[str, Any]) -> str | None:
+    """Return the folder that an entry of the marketplace in `folder` names, or None if it has no valid local source."""
+    source = entry.get("source")
+    if not isinstance(source, str):
+        return None
+    if source != "." and not _is_path(source):
+        # Only a bare name is looked for under `pluginRoot` (marketplace-plugin-root).
+        plugin_root = value_at(catalogue, "metadata", "pluginRoot")
+        if not isinstance(plugin_root, str):
+            return None
+        source = f"{plugin_root}/{source}"
+    root = project.machine.path_from(source, folder, expands_home=False)
+    return root if paths.is_inside(root, folder) else None
 
 
 def failed_plugin(project: Project, plugin: Plugin, fault: PluginFault, place: Place) -> Plugin:
@@ -175,8 +202,8 @@ def _manifest_graph(project: Project, manifest: JsonFile, off: Reason | None) ->
 
 def _skill_folders(project: Project, root: str, manifest: JsonFile, entry: Mapping[str, Any]) -> tuple[str, ...]:
     """Return the folders of a plugin's skills. Unlike other parts, those that it names add to the default folder."""
-    folders = _paths_inside(project, root, manifest.get("skills")) + _paths_inside(project, root, entry.get("skills"))
-    picks_from_marketplace = entry.get("source") == "./" and entry.get("skills")
+    folders = named_paths(project, root, manifest.get("skills")) + named_paths(project, root, entry.get("skills"))
+    picks_from_marketplace = entry.get("source") in (".", "./") and entry.get("skills")
     if not picks_from_marketplace:
         default = paths.join(root, "skills")
         folders.insert(0, default if folders or project.tree.exists(default) else root)
@@ -198,7 +225,8 @@ def _as_list(value: object) -> list[Any]:
     return [value]
 
 
-def _paths_inside(project: Project, root: str, value: object) -> list[str]:
+def named_paths(project: Project, root: str, value: object) -> list[str]:
+    """Return the paths inside the plugin that the value of a key names."""
     written = [item for item in _as_list(value) if isinstance(item, str)]
     found = [project.machine.path_from(item, root, expands_home=False) for item in written]
     return [path for path in found if paths.is_inside(path, root)]

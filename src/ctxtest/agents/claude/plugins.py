@@ -4,17 +4,30 @@ from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 from ctxtest.agents.claude.extension_files import MANIFEST, Plugin, why_turned_off
-from ctxtest.agents.claude.plugin_manifests import PluginFault, catalogue_fault, entry_fault, failed_plugin, read_plugin
-from ctxtest.agents.claude.settings import Setting, Settings, read_config
+from ctxtest.agents.claude.local_plugins import install
+from ctxtest.agents.claude.plugin_manifests import (
+    CATALOGUE,
+    PluginFault,
+    catalogue_fault,
+    entries_of,
+    entry_fault,
+    failed_plugin,
+    has_remote_source,
+    read_plugin,
+    source_folder,
+)
+from ctxtest.agents.claude.settings import Setting, Settings, load_settings, read_config
 from ctxtest.agents.kit.adapter import Launch
 from ctxtest.agents.kit.nodes import cannot_read, combine
 from ctxtest.files import paths
 from ctxtest.files.project import Project, cached
 from ctxtest.findings import Code
 from ctxtest.formats.value_types import value_at
-from ctxtest.graph import Assumption, Cause, Gap, Graph, Place, Problem, Reason, Scope
+from ctxtest.graph import Assumption, Cause, Gap, Graph, Place, Problem, Reason, Scope, SharedCause
+from ctxtest.wording import series
 
-_CATALOGUE = ".claude-plugin/marketplace.json"
+_BUILT_IN_MARKETPLACE = "claude-plugins-official"
+"""Claude Code adds this one by itself."""
 _TRUST_FIX = "Start Claude Code here once and accept the trust dialog, or set `assume: {trust: true}` in the contract."
 
 
@@ -29,7 +42,7 @@ class _Marketplace(NamedTuple):
 
     @property
     def catalogue(self) -> str:
-        return paths.join(self.folder, _CATALOGUE)
+        return paths.join(self.folder, CATALOGUE)
 
 
 def find_plugins(
@@ -40,12 +53,16 @@ def find_plugins(
     `in_skills_folders` has the root and the scope of each plugin that lies in a skills folder.
     """
     finder = _PluginFinder(launch, settings)
+    installed = install(launch.project, launch.plugins)
+    replaced = {plugin.prefix for plugin in installed}
     from_marketplaces = {}
     for key, setting in finder.enabled.items():
+        if key.partition("@")[0] in replaced:  # The source stands in for a copy that this machine has.
+            continue
         plugin = finder.from_marketplace(key, setting)
         if plugin:
             from_marketplaces[key] = plugin
-    plugins = _fail_missing_dependencies(launch.project, from_marketplaces)
+    plugins = installed + _fail_missing_dependencies(launch.project, from_marketplaces, replaced)
     plugins += [finder.from_skills_folder(root, scope) for root, scope in in_skills_folders]
     bare_mode = settings.bare_mode
     if bare_mode:
@@ -53,14 +70,15 @@ def find_plugins(
     return tuple(plugins), combine([*finder.parts, *(plugin.rest for plugin in plugins)])
 
 
-def _fail_missing_dependencies(project: Project, plugins: Mapping[str, Plugin]) -> list[Plugin]:
-    """Return the plugins, with each one failed unless all that it depends on load."""
+def _fail_missing_dependencies(project: Project, plugins: Mapping[str, Plugin], installed: set[str]) -> list[Plugin]:
+    """Return the plugins, with each one failed unless all that it depends on load or are among the `installed`."""
     dependents: dict[str, list[str]] = {}
     for key, plugin in plugins.items():
         marketplace = key.partition("@")[2]
         for name in plugin.dependencies:
             needed = name if "@" in name else f"{name}@{marketplace}"
-            dependents.setdefault(needed, []).append(key)
+            if name.partition("@")[0] not in installed:
+                dependents.setdefault(needed, []).append(key)
     result = dict(plugins)
     missing = [key for key in dependents if key not in plugins or plugins[key].off]
     for needed in missing:  # The list grows, as each failed plugin fails those that depend on it.
@@ -94,7 +112,7 @@ class _PluginFinder:
         root = self._root(market, entry, key) if market and entry else None
         if not (market and entry and root):
             if setting.value is not False:
-                self.parts.append(self._absence(key, setting, market))
+                self.parts.append(self._absence(key, setting, market, entry))
             return None
         boundary = market.folder if market.is_live else root
         plugin = read_plugin(self._project, name, root, boundary, entry)
@@ -123,7 +141,10 @@ class _PluginFinder:
     def _declared_by_project(self, plugin: Plugin, declared_by: Setting) -> Plugin:
         if self._settings.trusted and not paths.is_absolute(value_at(declared_by.value, "source", "path")):
             why = "Claude Code uses a marketplace with a relative path only from its second session on."
-            return _turned_off(plugin, Reason(Cause.NOT_SEARCHED, why, "Start Claude Code once.", declared_by.place))
+            fix = "Start Claude Code once. Where every run is a first one, as in CI, pass the plugin with --plugin-dir."
+            problem = Problem(Code.IGNORED_SETTING, declared_by.place, why, fix, subject=declared_by.keys[-1])
+            self.parts.append(Graph(problems=(problem,)))
+            return _turned_off(plugin, Reason(Cause.NOT_SEARCHED, why, fix, declared_by.place))
         return self._if_trusted(plugin, declared_by.place)
 
     def _if_trusted(self, plugin: Plugin, place: Place) -> Plugin:
@@ -150,7 +171,7 @@ class _PluginFinder:
         return None
 
     def _entry(self, market: _Marketplace, name: str) -> Mapping[str, Any] | None:
-        entries = _objects_in(self._read(market.catalogue).get("plugins"))
+        entries = entries_of(self._read(market.catalogue))
         return next((entry for entry in entries if entry.get("name") == name), None)
 
     def _root(self, market: _Marketplace, entry: Mapping[str, Any], key: str) -> str | None:
@@ -158,8 +179,8 @@ class _PluginFinder:
         source = entry.get("source")
         if not (market.is_live and isinstance(source, str)):
             return self._installed_root(key)
-        root = self._project.machine.path_from(source, market.folder)
-        return root if source.startswith("./") and self._project.tree.is_folder(root) else None
+        root = source_folder(self._project, market.folder, self._read(market.catalogue), entry)
+        return root if root and self._project.tree.is_folder(root) else None
 
     def _installed_root(self, key: str) -> str | None:
         installed = self._read(paths.join(self._settings.config_dir, "plugins/installed_plugins.json"))
@@ -173,15 +194,25 @@ class _PluginFinder:
                     return root
         return None
 
-    def _absence(self, key: str, setting: Setting, market: _Marketplace | None) -> Graph:
-        """Return a problem for a plugin that the project's own marketplace lacks, and a note for any other."""
-        if market and market.is_live and paths.is_inside(market.catalogue, self._project.root):
+    def _absence(
+        self, key: str, setting: Setting, market: _Marketplace | None, entry: Mapping[str, Any] | None
+    ) -> Graph:
+        """Return a problem for a plugin that the project gives nobody a way to get, and a note for any other."""
+        if market is None and setting.layer.scope is Scope.PROJECT and not self._is_declared(key):
+            return Graph(problems=(_without_marketplace(key, setting),))
+        is_remote = entry is not None and has_remote_source(entry)
+        if market and market.is_live and not is_remote and paths.is_inside(market.catalogue, self._project.root):
             shown = self._project.display_path(market.catalogue)
             message = f"`{key}` is enabled, but {shown} leads to no such plugin, so it never loads."
             fix = "List the plugin there, with a `source` that starts with `./` and names its folder."
             return Graph(problems=(Problem(Code.IGNORED_SETTING, setting.place, message, fix, subject=key),))
         note = f"The plugin {key} is enabled but not installed on this machine, so its skills are not counted."
         return Graph(notes=(note,))
+
+    def _is_declared(self, key: str) -> bool:
+        """Return whether Claude Code can tell where to get the marketplace of a plugin."""
+        name = key.partition("@")[2]
+        return name == _BUILT_IN_MARKETPLACE or bool(self._settings.each("extraKnownMarketplaces", name))
 
     def _read(self, path: str) -> Mapping[str, Any]:
         """Return the values of a JSON file, and record that it was consulted."""
@@ -196,6 +227,43 @@ class _PluginFinder:
 
     def _path_from(self, written: str) -> str:
         return self._project.machine.path_from(written, self._launch.cwd, expands_home=False)
+
+
+def _without_marketplace(key: str, setting: Setting) -> Problem:
+    if "@" in key:
+        message = f"`{key}` is enabled, but nothing says where its marketplace is, so it does not load."
+        fix = "Declare the marketplace under `extraKnownMarketplaces` in the same file."
+    else:
+        message = f"`{key}` is enabled without the name of a marketplace, so it never loads."
+        fix = "Write the key as `PLUGIN@MARKETPLACE`."
+    headline = "Several plugins are enabled from no known marketplace, so they do not load."
+    shared = SharedCause(setting.layer.file.place("enabledPlugins"), headline, fix)
+    return Problem(Code.IGNORED_SETTING, setting.place, message, fix, shared=shared, subject=key)
+
+
+def plugins_left_above(launch: Launch, settings: Settings, folder: str) -> Graph:
+    """Return a problem if the settings of a `folder` above the start folder enable plugins that are off here.
+
+    It is harmless unless one of them loads in that folder on this machine.
+    """
+    above = Launch(launch.project, folder)
+    finder = _PluginFinder(above, load_settings(above))
+    here = settings.entries("enabledPlugins")
+    lost = {
+        key: setting
+        for key, setting in finder.enabled.items()
+        if setting.value and key not in here and not key.endswith(("@builtin", "@skills-dir"))
+    }
+    if not lost:
+        return Graph()
+    found = [finder.from_marketplace(key, setting) for key, setting in lost.items()]
+    loads_above = any(plugin and not plugin.off for plugin in found)
+    place = next(iter(lost.values())).layer.file.place("enabledPlugins")
+    names = series([f"`{key}`" for key in lost], 3)
+    message = f"Claude Code takes a project's settings from the start folder only, so in a subfolder it lacks {names}."
+    fix = "Start Claude Code in the folder that has these settings, or repeat `enabledPlugins` in the subfolder's own."
+    problem = Problem(Code.IGNORED_SETTING, place, message, fix, harmless=not loads_above, subject="enabledPlugins")
+    return Graph(problems=(problem,))
 
 
 @cached

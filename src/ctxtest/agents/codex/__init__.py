@@ -17,6 +17,7 @@ AGENT = Agent(
         ".codex/agents",
         ".codex/hooks.json",
     ),
+    plugin_names=(".codex-plugin/plugin.json", ".agents/plugins/marketplace.json"),
     own_folders=(".agents", ".codex"),
     own_names=("AGENTS.md", ".agents", ".codex"),
 )

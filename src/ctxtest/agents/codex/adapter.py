@@ -89,7 +89,7 @@ def _context(launch: Launch, config: Config, folders: Sequence[str], own_folders
             roles(project, config),
             opening_text(project, config),
             memory_summary(project, config),
-            skills(project, config, folders, own_folders),
+            skills(project, config, folders, own_folders, launch.plugins),
             global_instructions(project, config.home),
             project_instructions(project, config, folders, why_instructions_barred(project, config, launch.cwd)),
             closing_text(project, config),

@@ -11,7 +11,7 @@ from ctxtest.files.tree import Unreadable
 from ctxtest.formats.json_file import JsonDialect, read_json
 from ctxtest.formats.rust import trim
 from ctxtest.formats.text import STRICT_UTF8
-from ctxtest.graph import Cause, Gap, Reason
+from ctxtest.graph import Cause, Gap, Reason, Scope
 
 MANIFEST_FILES = (".codex-plugin/plugin.json", ".claude-plugin/plugin.json", ".cursor-plugin/plugin.json")
 _MANIFEST_JSON = JsonDialect(decoding=STRICT_UTF8)
@@ -26,11 +26,12 @@ class Manifest(NamedTuple):
 
 
 class Plugin(NamedTuple):
-    """A plugin that config names and that is in Codex's cache."""
+    """A plugin that config names and that is in Codex's cache, or one of the project that counts as installed."""
 
     manifest: Manifest
     marketplace_folder: str
     disabled: Reason | None
+    scope: Scope = Scope.USER
 
 
 def nearest_manifest(project: Project, real_folder: str) -> Manifest | None:

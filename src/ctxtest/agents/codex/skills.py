@@ -9,6 +9,7 @@ from ctxtest.agents.codex.plugins import Plugin, installed_plugins
 from ctxtest.agents.codex.skill_file import FoundSkill, load_skill
 from ctxtest.agents.codex.skill_list import BUNDLED, Candidate, Rank, list_skills
 from ctxtest.agents.kit.nodes import already_has, cannot_read, combine, dangling, switched_off
+from ctxtest.agents.kit.plugins import LocalPlugin
 from ctxtest.agents.kit.skills import SKILL_FILE, Rejected, folder_name_of
 from ctxtest.files import paths
 from ctxtest.files.project import Project, cached
@@ -33,15 +34,25 @@ class _Root(NamedTuple):
     plugin: Plugin | None = None
 
     @property
+    def scope(self) -> Scope:
+        return self.plugin.scope if self.plugin else _SCOPES[self.rank]
+
+    @property
     def disabled(self) -> Reason | None:
         return self.plugin.disabled if self.plugin else None
 
 
-def skills(project: Project, config: Config, folders: Sequence[str], codex_folders: Sequence[str]) -> Graph:
+def skills(
+    project: Project,
+    config: Config,
+    folders: Sequence[str],
+    codex_folders: Sequence[str],
+    local: tuple[LocalPlugin, ...],
+) -> Graph:
     """Return all skills. Trust plays no part: `codex_folders` are all the project's `.codex` folders, root first."""
     searched_first = _present(project, [f"{folder}/skills" for folder in reversed(codex_folders)])
     searched_last = _present(project, [paths.join(folder, ".agents/skills") for folder in folders])
-    return _skills(project, config, searched_first, searched_last)
+    return _skills(project, config, searched_first, searched_last, local)
 
 
 def usable_skills(project: Project, root: str) -> list[Node]:
@@ -61,12 +72,14 @@ def _broken_link(project: Project, root: str) -> str | None:
 
 
 @cached
-def _skills(project: Project, config: Config, first: tuple[str, ...], last: tuple[str, ...]) -> Graph:
-    plugins, plugin_gaps = installed_plugins(project, config)
+def _skills(
+    project: Project, config: Config, first: tuple[str, ...], last: tuple[str, ...], local: tuple[LocalPlugin, ...]
+) -> Graph:
+    plugins, about_plugins = _plugins(project, config, local)
     roots = _roots(project, config, first, plugins, last)
     first_paths = _first_paths(project, roots)
     candidates: list[Candidate] = []
-    parts = [Graph(gaps=plugin_gaps)]
+    parts = [about_plugins]
     for root in roots:
         if root.rank is Rank.BUNDLED:
             candidates += _bundled(project, config, root)
@@ -80,6 +93,20 @@ def _skills(project: Project, config: Config, first: tuple[str, ...], last: tupl
                 part = part._replace(nodes=())
             parts.append(part)
     return combine([list_skills(project, config, candidates), *parts])
+
+
+def _plugins(project: Project, config: Config, local: tuple[LocalPlugin, ...]) -> tuple[list[Plugin], Graph]:
+    """Return the plugins, and their gaps and problems. A `local` one stands in for a copy that this machine has."""
+    cached_plugins, gaps = installed_plugins(project, config)
+    if not local:
+        return cached_plugins, Graph(gaps=gaps)
+    from ctxtest.agents.codex.local_plugins import install
+
+    own, problems = install(project, local)
+    names = {plugin.manifest.name for plugin in own}
+    others = [plugin for plugin in cached_plugins if plugin.manifest.name not in names]
+    gaps += tuple(gap for plugin in own for gap in plugin.manifest.gaps)
+    return own + others, Graph(problems=problems, gaps=gaps)
 
 
 def _roots(
@@ -116,7 +143,7 @@ def _first_paths(project: Project, roots: list[_Root]) -> dict[str, str]:
 def _judge(project: Project, config: Config, root: _Root, found: FoundSkill, first_paths: dict[str, str]) -> Graph:
     """Return the graph of one skill, withheld if Codex has reached the file before or config disables it."""
     plugin_name = root.plugin.manifest.name if root.plugin else None
-    graph = load_skill(project, found, _SCOPES[root.rank], plugin_name)
+    graph = load_skill(project, found, root.scope, plugin_name)
     real = project.tree.resolve(found.path)
     first_path = first_paths.get(real, found.path)
     if first_path != found.path:
@@ -127,7 +154,7 @@ def _judge(project: Project, config: Config, root: _Root, found: FoundSkill, fir
 
 def _search_faults(project: Project, root: _Root) -> Graph:
     """Return the links in a skills folder that lead nowhere, and the gaps of its search."""
-    scope = _SCOPES[root.rank]
+    scope = root.scope
     search = _search(project, root.path)
     parts = [dangling(project, path, Kind.SKILL, scope, folder_name_of(path)) for path in search.dangling]
     link = _broken_link(project, root.path)

@@ -9,6 +9,7 @@ AGENT = Agent(
     instruction_file="GEMINI.md",
     skill_folders=(".agents/skills", ".gemini/skills"),
     context_names=("GEMINI.md", ".gemini/settings.json", ".gemini/skills", ".agents/skills"),
+    plugin_names=("gemini-extension.json",),
     own_folders=(".agents", ".gemini"),
     own_names=("GEMINI.md", ".gemini/settings.json", ".gemini/skills"),
 )

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from ctxtest.agents.gemini import AGENT
-from ctxtest.agents.gemini.extensions import load_extensions
+from ctxtest.agents.gemini.extensions import Extension, load_extensions
 from ctxtest.agents.gemini.instructions import Loader, hidden_by_inner_git, with_system_prompt
 from ctxtest.agents.gemini.on_read import after_reads, needs_touch, within_reach
 from ctxtest.agents.gemini.settings import DEFAULT_NAME, Settings, load_settings, settings_graph, trust
@@ -30,7 +30,7 @@ def discover(launch: Launch) -> Graph:
     """Return what Gemini CLI has after it reads `launch.touching`, in the order of its request."""
     project = launch.project
     settings = load_settings(project, launch.cwd)
-    extensions, about_extensions = load_extensions(project, settings)
+    extensions, about_extensions = _extensions(launch, settings)
     loader = Loader(project, settings)
     graph = combine(
         [
@@ -51,10 +51,24 @@ def reach(launch: Launch, folders: Sequence[str]) -> Graph:
     """Return the instruction files that some read could add."""
     project = launch.project
     settings = load_settings(project, launch.cwd)
-    extensions, _ = load_extensions(project, settings)
+    extensions, _ = _extensions(launch, settings)
     loader = Loader(project, settings)
     loader.at_start(extensions)
     return within_reach(project, loader, folders)
+
+
+def _extensions(launch: Launch, settings: Settings) -> tuple[list[Extension], Graph]:
+    """Return the extensions and what their manifests add. One of the project stands in for a copy on this machine."""
+    extensions, graph = load_extensions(launch.project, settings)
+    if not launch.plugins:
+        return extensions, graph
+    from ctxtest.agents.gemini.local_plugins import install
+
+    own, problems = install(launch.project, launch.plugins)
+    names = {each.name for each in own}
+    others = [each for each in extensions if each.name not in names]
+    manifests = [each.graph for each in own if each.graph.gaps or not each.barred]
+    return own + others, combine([graph, *manifests, Graph(problems=problems)])
 
 
 def _without_harmless_misses(graph: Graph) -> Graph:

@@ -10,7 +10,7 @@ from ctxtest.files import paths
 from ctxtest.files.project import Project, cached
 from ctxtest.files.tree import Unreadable
 from ctxtest.formats.json_file import JsonFile
-from ctxtest.graph import Cause, Gap, Graph, Place, Reason
+from ctxtest.graph import Cause, Gap, Graph, Place, Reason, Scope
 
 MANIFEST = "gemini-extension.json"
 ENABLEMENT = "extension-enablement.json"
@@ -28,6 +28,7 @@ class Extension(NamedTuple):
     graph: Graph
     """Its manifest as a config, with its hooks and MCP servers."""
     is_from_git: bool
+    scope: Scope = Scope.USER
 
 
 def load_extensions(project: Project, settings: Settings) -> tuple[list[Extension], Graph]:
@@ -40,7 +41,7 @@ def load_extensions(project: Project, settings: Settings) -> tuple[list[Extensio
     rules = read_config(project, paths.join(root, ENABLEMENT))
     extensions = []
     for folder in filter(project.tree.is_folder, folders):
-        extension = _extension(project, folder)
+        extension = read_extension(project, folder)
         barred = extension.barred or _blocked(extension, settings)
         barred = barred or _disabled(project, rules, extension.name, settings.cwd)
         extensions.append(extension._replace(barred=barred))
@@ -53,7 +54,8 @@ def load_extensions(project: Project, settings: Settings) -> tuple[list[Extensio
 
 
 @cached
-def _extension(project: Project, folder: str) -> Extension:
+def read_extension(project: Project, folder: str) -> Extension:
+    """Return the extension in a folder, or in the one that it is linked to."""
     installation = read_config(project, paths.join(folder, INSTALLATION))
     source = installation.get("source")
     if installation.get("type") == "link" and isinstance(source, str):

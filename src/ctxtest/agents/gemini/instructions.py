@@ -40,13 +40,13 @@ class Loader:
         """Return the files of the first request. They are loaded in one order, and sent in another."""
         project, settings = self.project, self.settings
         user = [self.load(path, Scope.USER, _USER) for path in files_in(project, settings.user_folder, settings.names)]
-        active = [path for each in extensions if not each.barred for path in each.context_files]
-        added = [self.load(path, Scope.USER, _EXTENSION) for path in sorted(active, key=_as_utf16)]
+        active = {path: each.scope for each in extensions if not each.barred for path in each.context_files}
+        added = [self.load(path, active[path], _EXTENSION) for path in sorted(active, key=_as_utf16)]
         by_path = {path: self._load_project(path) for path in dict.fromkeys(self._project_files())}
         own = [by_path[path] for path in sorted(by_path, key=_as_utf16)]
         memory = [self.load(path, Scope.USER, _MEMORY, Kind.MEMORY) for path in memory_files(project, settings)]
         barred = (
-            ignored(path, Kind.INSTRUCTION, Scope.USER, each.barred)
+            ignored(path, Kind.INSTRUCTION, each.scope, each.barred)
             for each in extensions
             if each.barred
             for path in each.context_files

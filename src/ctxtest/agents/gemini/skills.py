@@ -57,7 +57,7 @@ def _built_in_first(node: Node) -> int:
 
 
 def _extension_skills(project: Project, extension: Extension) -> Graph:
-    graph = _skills_in(project, paths.join(extension.folder, "skills"), Scope.USER)
+    graph = _skills_in(project, paths.join(extension.folder, "skills"), extension.scope)
     return switched_off(graph, extension.barred) if extension.barred else graph
 
 

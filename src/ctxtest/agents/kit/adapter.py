@@ -3,6 +3,7 @@
 from collections.abc import Collection, Sequence
 from typing import NamedTuple, Protocol
 
+from ctxtest.agents.kit.plugins import LocalPlugin
 from ctxtest.files.project import Project
 from ctxtest.graph import Assumption, Graph, Reason
 
@@ -24,13 +25,20 @@ class Agent(NamedTuple):
     """The folders that belong to it. Nobody starts an agent inside one."""
     own_names: tuple[str, ...] = ()
     """The files and folders which show that a team uses it."""
+    plugin_names: tuple[str, ...] = ()
+    """The files that make a folder a plugin or a marketplace for it. An agent with any has a `PluginReader`."""
 
 
 class Launch:
     """One start of an agent: where, under which answers, and which files it then reads."""
 
     def __init__(
-        self, project: Project, cwd: str, granted: Collection[Assumption] = (), touching: Sequence[str] = ()
+        self,
+        project: Project,
+        cwd: str,
+        granted: Collection[Assumption] = (),
+        touching: Sequence[str] = (),
+        plugins: Sequence[LocalPlugin] = (),
     ) -> None:
         self.project = project
         self.tree = project.tree
@@ -39,6 +47,8 @@ class Launch:
         """The start folder, as a real path."""
         self.touching = tuple(touching)
         """Absolute paths as written. They need not exist."""
+        self.plugins = tuple(plugins)
+        """Taken as installed and enabled, beside what the machine has. Those for other agents are passed over."""
         self.asked: set[Assumption] = set()
         self._granted = granted
 
