@@ -1,7 +1,7 @@
 - id: context-test
   name: context-test
   description: Check what coding agents really load against .context-tests.yml.
-  entry: context-test --isolated
+  entry: context-test --isolated --quiet
   language: python
   # Any change can move context, and pre-commit passes no name for a deleted file.
   pass_filenames: false

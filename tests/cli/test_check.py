@@ -36,7 +36,7 @@ def test_with_no_contract_it_inspects_and_compares(workspace, snapshot):
 def test_a_file_that_is_sent_in_pieces_is_one_source(workspace):
     output = workspace.write({"GEMINI.md": "Before @a.md after.", "a.md": "A."}).run("--target", "gemini").stdout
     assert output.count("GEMINI.md") == 1
-    assert output.splitlines()[3].split() == ["Applied", "project", "sources", "2"]
+    assert output.splitlines()[3].split() == ["Project", "sources", "sent", "2"]
 
 
 def test_json_describes_each_surface(workspace):

@@ -40,6 +40,7 @@ def check_project(resolved: ResolvedRequest) -> Report:
         inspect(project, agent, conditions, _seen_by(resolved, agent, reported)) for agent in resolved.targets
     ]
     contract_paths = tuple(project.display_path(each.path) for each in contracts)
+    notes_to_act_on, other_notes = _notes(resolved, contracts)
     return Report(
         project_root=project.root,
         cwd=project.display_path(resolved.directory),
@@ -53,7 +54,8 @@ def check_project(resolved: ResolvedRequest) -> Report:
         differences=differences(project, resolved.targets, conditions),
         findings=findings,
         contract_warnings=tuple(warning for each in contracts for warning in each.warnings),
-        notes=tuple(_notes(resolved, contracts)),
+        notes=(*notes_to_act_on, *other_notes),
+        notes_to_act_on=tuple(notes_to_act_on),
         summary=_summary(traces, findings, allowed=len(merge(project, allowed))),
         plugins=tuple(checked_plugins(resolved)) or None,
         contract_paths=contract_paths if resolved.more_contracts else None,
@@ -73,14 +75,21 @@ def _summary(traces: Sequence[Trace], findings: Sequence[Finding], allowed: int)
     )
 
 
-def _notes(resolved: ResolvedRequest, contracts: Sequence[Contract]) -> Iterator[str]:
-    """Yield a sentence for each thing that this run leaves out, and that its user may expect it to cover."""
-    if resolved.project.git_failure:
-        yield resolved.project.git_failure
-    yield from _untracked_contract_notes(resolved, contracts)
-    yield from _lower_strict_notes(resolved, contracts)
-    yield from _other_agents(resolved)
-    yield from plugin_notes(resolved)
+def _notes(resolved: ResolvedRequest, contracts: Sequence[Contract]) -> tuple[list[str], list[str]]:
+    """Return sentences on what this run leaves out: those that need action, and those that only inform."""
+    to_act_on = [resolved.project.git_failure, *_untracked_contract_notes(resolved, contracts)]
+    others: list[str | None] = [
+        *_lower_strict_notes(resolved, contracts),
+        *_other_agents(resolved),
+        *plugin_notes(resolved),
+    ]
+    if resolved.project.is_isolated:
+        from ctxtest.analysis.untracked import untracked_notes
+
+        untracked = untracked_notes(resolved)
+        to_act_on.append(untracked.not_added)
+        others.append(untracked.ignored)
+    return [note for note in to_act_on if note], [note for note in others if note]
 
 
 def _traces(resolved: ResolvedRequest, contracts: Sequence[Contract]) -> tuple[Trace, ...]:

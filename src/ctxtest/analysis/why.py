@@ -18,6 +18,7 @@ from ctxtest.files import paths
 from ctxtest.files.project import Project
 from ctxtest.graph import Cause, Node, State
 from ctxtest.results.check import Status
+from ctxtest.results.states import CONDITIONAL, LISTED, SENT
 from ctxtest.results.why import Explanation, Step, Why
 
 MAX_LOSSES = 10
@@ -37,7 +38,8 @@ def explain(resolved: ResolvedRequest, kind: str, subject: str) -> Why:
     for agent in resolved.targets:
         nodes = viewed_nodes(project, agent, conditions)
         outcome = judge(project, question, [agent], conditions, Explainer())
-        explanations.append(_explanation(open_scenario(project, agent, conditions), nodes, looked_for, outcome))
+        scenario = open_scenario(project, agent, conditions)
+        explanations.append(_explanation(scenario, nodes, looked_for, outcome, is_skill=kind == "skill"))
         is_nowhere = outcome.status is Status.FAIL and outcome.place is None
         if nearest is None and is_nowhere and isinstance(looked_for, Text):
             nearest = nearest_text(project, looked_for.needle, searched_files(project, nodes))
@@ -73,7 +75,9 @@ def _exactly(project: Project, path: str) -> PathPattern:
     return PathPattern(project.display_path(path), 0, (spelling,), is_literal=True)
 
 
-def _explanation(scenario: Scenario, nodes: Sequence[Node], subject: Subject, outcome: Outcome) -> Explanation:
+def _explanation(
+    scenario: Scenario, nodes: Sequence[Node], subject: Subject, outcome: Outcome, *, is_skill: bool
+) -> Explanation:
     chain: list[Step] = []
     if outcome.sightings:
         node, line = outcome.sightings[0]
@@ -88,7 +92,18 @@ def _explanation(scenario: Scenario, nodes: Sequence[Node], subject: Subject, ou
         fix=outcome.fix if has_fix else None,
         chain=tuple(reversed(chain)),
         losses=tuple(losses),
+        state=_state(outcome, is_skill=is_skill),
     )
+
+
+def _state(outcome: Outcome, *, is_skill: bool) -> str:
+    """Return the verdict in the words that the other commands use for a state."""
+    arrived = LISTED if is_skill else SENT
+    if outcome.status is Status.PASS:
+        return arrived
+    if outcome.status is Status.FAIL:
+        return f"not {arrived}"
+    return CONDITIONAL if outcome.settled_by else "unknown"
 
 
 def _losses(scenario: Scenario, nodes: Sequence[Node], subject: Subject, outcome: Outcome) -> Iterator[Step]:

@@ -18,6 +18,12 @@ from ctxtest.render.show_page import show_page
 
 @click.command("show")
 @click.option("--text", is_flag=True, help="Print what the model gets.")
+@click.option(
+    "--sort",
+    type=click.Choice(["order", "size"], case_sensitive=False),
+    default="order",
+    help="In load order (the default), or largest first.",
+)
 @directory_option
 @request_options
 @scope_option(default="all")
@@ -27,7 +33,8 @@ def command(host: Host, /, **options: Any) -> None:
     """Show the load order as a tree, with sizes."""
     resolved = resolve_request(request_from(options), host)
     with_text = options["text"]
-    shown = show(resolved, SCOPES[options["scope"]], with_text=with_text)
+    by_size = options["sort"] == "size"
+    shown = show(resolved, SCOPES[options["scope"]], with_text=with_text, by_size=by_size)
     folding = Folding(options["unfolded"])
-    page = partial(show_page, shown, folding, with_text=with_text)
+    page = partial(show_page, shown, folding, with_text=with_text, by_size=by_size)
     deliver(host, options, page, lambda _: render_json(shown), resolved=resolved)

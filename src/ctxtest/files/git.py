@@ -81,6 +81,14 @@ class Git:
         """Return the tracked files, and the untracked ones that are not ignored. A nested repository is one entry."""
         return _split(self._run("ls-files", "-z", "--cached", "--others", "--exclude-standard"))
 
+    def untracked_files(self) -> list[str]:
+        """Return the files that Git neither tracks nor ignores."""
+        return _split(self._run("ls-files", "-z", "--others", "--exclude-standard"))
+
+    def ignored_entries(self) -> list[str]:
+        """Return the files that Git ignores. A folder with no other files is one entry, which ends with a slash."""
+        return _split(self._run("ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory"))
+
     def untracked_files_named(self, names: Iterable[str]) -> list[str]:
         """Return the files with one of `names`, at any depth, that Git neither tracks nor ignores."""
         patterns = (f":(glob)**/{name}" for name in names)

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterator
 
 from ctxtest.findings import Severity
-from ctxtest.graph import PROJECT_SCOPES, SCOPES, Cause, Scope
+from ctxtest.graph import PROJECT_SCOPES, SCOPES, Kind, Scope
 from ctxtest.render.allowances import allow_entries
 from ctxtest.render.entries import finding_entry, group_traces, trace_entry
 from ctxtest.render.page import (
@@ -23,10 +23,12 @@ from ctxtest.render.page import (
     tone_for,
 )
 from ctxtest.results.check import Disposition, Inspection, Report, Skill, Status, Surface, Trace
+from ctxtest.results.states import state_word
 from ctxtest.wording import count, series
 
 _MAX_DETAILED_RESULTS = 50
 _MAX_WARNINGS = 50
+_ACCEPTANCE_HEADING = "To accept these warnings, add to the contract"
 
 
 def check_page(report: Report, scope: str, folding: Folding) -> Page:
@@ -35,19 +37,33 @@ def check_page(report: Report, scope: str, folding: Folding) -> Page:
     if report.cwd != ".":
         where = f"{report.project_root.rstrip('/')}/{report.cwd}"
     title = Title("context-test", dotted(where, "isolated" if report.isolated else None))
-    contract = dotted("Contract", report.contract_path, report.task)
-    if report.contract_paths:
-        contract = dotted("Contracts", *report.contract_paths)
     body = sections(
-        (contract, _results(report, folding)),
+        (_contract_heading(report), _results(report, folding)),
         ("Sources", _sources(report, scope, folding)),
         ("Plugins, each as if installed alone", _plugins(report, folding)),
         ("Differences", _differences(report, SCOPES[scope], folding)),
         ("Findings", [*_warnings(report, folding), *_infos(report, folding)]),
-        ("To accept these warnings, add to the contract", _acceptance(report, folding)),
+        (_ACCEPTANCE_HEADING, _acceptance(report, folding)),
         ("Notes", _notes(report, folding)),
     )
     return [title, _overview(report), *body, closing(report)]
+
+
+def quiet_page(report: Report, folding: Folding) -> Page:
+    """Return only what needs action, which for a healthy repository is an empty page."""
+    body = sections(
+        (_contract_heading(report), [*_contract_warnings(report, folding), *_unpassed(report, folding)]),
+        ("Findings", _warnings(report, folding)),
+        (_ACCEPTANCE_HEADING, _acceptance(report, folding)),
+        ("Notes", map(Line, report.notes_to_act_on)),
+    )
+    return [*body, closing(report)] if body else []
+
+
+def _contract_heading(report: Report) -> str:
+    if report.contract_paths:
+        return dotted("Contracts", *report.contract_paths)
+    return dotted("Contract", report.contract_path, report.task)
 
 
 def _overview(report: Report) -> Table:
@@ -62,16 +78,26 @@ def _overview(report: Report) -> Table:
             f"{target.project_bytes:,}",
         )
 
-    names = ("Applied project sources", "Available project skills", "Warnings", "Size in bytes")
+    names = ("Project sources sent", "Project skills listed", "Warnings", "Size in bytes")
     header = ("", *(target.target for target in report.targets))
     return Table(header, tuple(zip(names, *map(figures, report.targets), strict=True)))
 
 
 def _results(report: Report, folding: Folding) -> Iterator[Block]:
     """Yield the contract's warnings, then the results that passed, then the others."""
+    yield from _contract_warnings(report, folding)
+    yield from _passed(report, folding)
+    yield from _unpassed(report, folding)
+    if report.contract_path and not report.traces:
+        yield Line("No assertions for these agents.", Tone.QUIET)
+
+
+def _contract_warnings(report: Report, folding: Folding) -> Iterator[Block]:
     for warning in report.contract_warnings[: folding.most(20)]:
         yield Entry("warning", Tone.WARY, warning)
 
+
+def _passed(report: Report, folding: Folding) -> Iterator[Block]:
     passed = group_traces([trace for trace in report.traces if trace.status is Status.PASS], folding)
     # A PASS with a caveat, which is a second sentence, must not be the one that is folded away.
     with_caveat = [same for same in passed if len(same[0].sentences) > 1]
@@ -79,13 +105,12 @@ def _results(report: Report, folding: Folding) -> Iterator[Block]:
     most = max(4, min(_MAX_DETAILED_RESULTS, len(with_caveat)))
     yield from _folded_results(with_caveat + plain, most, "passed", folding)
 
+
+def _unpassed(report: Report, folding: Folding) -> Iterator[Block]:
     others = group_traces([trace for trace in report.traces if trace.status is not Status.PASS], folding)
     if len(others) > folding.most(_MAX_DETAILED_RESULTS):
         others.sort(key=lambda same: same[0].status is not Status.FAIL)
     yield from _folded_results(others, _MAX_DETAILED_RESULTS, "that did not pass", folding)
-
-    if report.contract_path and not report.traces:
-        yield Line("No assertions for these agents.", Tone.QUIET)
 
 
 def _folded_results(groups: list[list[Trace]], most: int, what: str, folding: Folding) -> Iterator[Block]:
@@ -156,12 +181,9 @@ def _files(target: Inspection, scopes: tuple[Scope, ...]) -> list[Surface]:
     return list(files.values())
 
 
-def _state_word(surface: Surface) -> str:
-    if surface.disposition is Disposition.AVAILABLE:
-        return "conditional"
-    if surface.cause is Cause.DUPLICATE:
-        return "duplicate"
-    return surface.disposition
+def _state_word(item: Surface | Skill) -> str:
+    kind = item.kind if isinstance(item, Surface) else Kind.SKILL
+    return state_word(item.disposition, kind, item.cause)
 
 
 def _source_line(surface: Surface) -> tuple[str, Tone]:
@@ -175,10 +197,10 @@ def _source_line(surface: Surface) -> tuple[str, Tone]:
 
 def _skill_lines(skills: list[Skill], folding: Folding) -> Iterator[tuple[str, Tone]]:
     if folding.unfolded:
-        yield from ((dotted(skill.path, skill.disposition, f"skill {skill.name}"), Tone.PLAIN) for skill in skills)
+        yield from ((dotted(skill.path, _state_word(skill), f"skill {skill.name}"), Tone.PLAIN) for skill in skills)
     elif skills:
         listed = [skill.name for skill in skills if skill.disposition is Disposition.AVAILABLE]
-        others = Counter(skill.disposition for skill in skills if skill.disposition is not Disposition.AVAILABLE)
+        others = Counter(_state_word(skill) for skill in skills if skill.disposition is not Disposition.AVAILABLE)
         names = count(len(listed), "skill")
         if listed:
             names += f": {series(listed, 2)}"

@@ -7,6 +7,7 @@ from typing import Any
 from ctxtest.render.escaping import json_text
 from ctxtest.results.check import Finding, Report, Summary, Trace
 from ctxtest.results.diff import Diff
+from ctxtest.results.why import Explanation
 
 SCHEMA_VERSION = 1
 _DERIVED: dict[type, tuple[str, ...]] = {
@@ -19,6 +20,8 @@ _RENAMED: dict[tuple[type, str], str | None] = {
     (Summary, "passed"): "pass",
     (Summary, "failed"): "fail",
     (Trace, "sentences"): None,
+    (Report, "notes_to_act_on"): None,
+    (Explanation, "state"): None,
 }
 
 

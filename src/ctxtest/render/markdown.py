@@ -25,6 +25,8 @@ def paint_markdown(page: Page, most_characters: int | None = None) -> str:
 
 
 def _paint(page: Page) -> str:
+    if not page:
+        return ""
     parts = []
     for is_list, blocks in groupby(page, key=lambda block: isinstance(block, Entry)):
         separator = "\n" if is_list else "\n\n"

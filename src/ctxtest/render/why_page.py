@@ -6,8 +6,6 @@ from ctxtest.results.check import Status
 from ctxtest.results.why import Explanation, Why
 from ctxtest.wording import located, shorten
 
-_VERDICTS = {Status.PASS: "arrives", Status.FAIL: "does not arrive", Status.UNKNOWN: "depends"}
-
 
 def why_page(why: Why) -> Page:
     """Return the report of `why`."""
@@ -23,7 +21,7 @@ def why_page(why: Why) -> Page:
 def _answer(answer: Explanation) -> list[Block]:
     """Return one agent's verdict, the chain that leads to it, and what is lost."""
     fix = (f"Fix: {answer.fix}",) if answer.fix else ()
-    blocks: list[Block] = [Entry(f"{_VERDICTS[answer.status]}:", STATUS_TONES[answer.status], answer.explanation, fix)]
+    blocks: list[Block] = [Entry(f"{answer.state}:", STATUS_TONES[answer.status], answer.explanation, fix)]
     if answer.status is Status.PASS or len(answer.chain) > 1:
         for number, step in enumerate(answer.chain, 1):
             lines = () if step.reason in answer.explanation else (step.reason,)

@@ -233,6 +233,8 @@ class Report(NamedTuple):
     contract_paths: tuple[str, ...] | None = None
     """All the contracts that were named, where there are several. `contract_path` is the first."""
     plugins: tuple[CheckedPlugin, ...] | None = None
+    notes_to_act_on: tuple[str, ...] = ()
+    """Those of `notes` that `--quiet` prints too."""
 
     @property
     def exit_code(self) -> int:

@@ -25,6 +25,8 @@ class Explanation(NamedTuple):
     """From the file that the agent finds by itself to the one that holds the subject."""
     losses: tuple[Step, ...]
     """Other places that have the subject, or parts of the file, that do not arrive."""
+    state: str
+    """The status in the glossary's words, such as `sent` or `not listed`."""
 
 
 class Why(NamedTuple):
