@@ -36,6 +36,11 @@ class Pattern(NamedTuple):
     too_large: str = ""
     """Why it was not expanded. It completes "The pattern ..."."""
 
+    @property
+    def is_past_our_limits(self) -> bool:
+        """Whether we cannot tell what it matches. The limit on one pattern's braces is Claude Code's own."""
+        return self.too_large in (TOO_LONG, _PAST_TOTAL)
+
 
 class PathPatterns(NamedTuple):
     """The patterns of one `paths` field."""
@@ -48,8 +53,8 @@ class PathPatterns(NamedTuple):
 
     @property
     def past_our_limits(self) -> str | None:
-        """Why we cannot tell what one of them matches. The limit on one pattern's braces is Claude Code's own."""
-        return next((each.too_large for each in self.patterns if each.too_large in (TOO_LONG, _PAST_TOTAL)), None)
+        """Why we cannot tell what one of them matches, or None."""
+        return next((each.too_large for each in self.patterns if each.is_past_our_limits), None)
 
     def matches(self, path: str, base: str) -> bool:
         """Return whether reading `path` triggers these patterns, which are relative to the folder `base`."""
@@ -96,6 +101,8 @@ def dead_pattern_problems(
     dead = []
     total = 0
     for pattern in wanted:
+        if pattern.is_past_our_limits:
+            continue
         total += len(pattern.expanded)
         is_judged = total <= _MAX_JUDGED or pattern.too_large
         if is_judged and not _is_live(project, pattern.expanded, base, from_any_folder):

@@ -28,12 +28,13 @@ from ctxtest.agents.claude.skill_files import (
     read_skill_folder,
 )
 from ctxtest.agents.kit.adapter import Launch
-from ctxtest.agents.kit.nodes import already_has, as_conditional, combine, withheld
+from ctxtest.agents.kit.nodes import already_has, as_conditional, cannot_read, combine, withheld
 from ctxtest.agents.kit.skills import loses_name
 from ctxtest.files import paths
 from ctxtest.files.project import Project, cached
+from ctxtest.files.tree import Unreadable
 from ctxtest.formats.javascript import locale_order
-from ctxtest.graph import Cause, Graph, Place, Reason, Scope
+from ctxtest.graph import Cause, Graph, Node, Place, Reason, Scope, State
 from ctxtest.wording import series, shorten
 
 _OVERRIDE_CAUSES = {"off": Cause.EXCLUDED, "user-invocable-only": Cause.MANUAL_ONLY, "name-only": Cause.EXCLUDED}
@@ -278,14 +279,27 @@ def skills_after_reads(launch: Launch, settings: Settings, start: StartingSkills
         entered.update(folders)
         found = gather(_nested_skills(launch, settings, folder) for folder in folders)
         nested += found.skills
-        woken = [skill for skill in waiting if skill.paths and skill.paths.matches(path, launch.cwd)]
+        woken = [skill for skill in waiting if _is_woken_by(skill, path, launch.cwd)]
         waiting = [skill for skill in waiting if skill not in woken]
         named = _name_nested_skills(launch, listing, nested, woken)
         new = [skill for skill in named if (skill.path, skill.name) not in announced]
         announced.update((skill.path, skill.name) for skill in new)
         parts += [_announce_after_read(launch, listing, [*woken, *new], path), found.rest]
-    still_waiting = tuple(withheld(skill.node, _waits_for_paths(skill)) for skill in waiting)
+    still_waiting = tuple(_not_woken(launch.project, skill, has_read=bool(reads)) for skill in waiting)
     return combine([*parts, Graph(still_waiting)])
+
+
+def _is_woken_by(skill: Skill, read: str, cwd: str) -> bool:
+    """Return whether we know that reading this file lists the skill. A pattern past our limits may be a negation."""
+    return skill.paths is not None and not skill.paths.past_our_limits and skill.paths.matches(read, cwd)
+
+
+def _not_woken(project: Project, skill: Skill, *, has_read: bool) -> Node:
+    """Return the node of a skill that still waits, or of which we cannot tell whether a read has listed it."""
+    if has_read and skill.paths and skill.paths.past_our_limits:
+        error = Unreadable(f"a pattern in its `paths` {skill.paths.past_our_limits}")
+        return withheld(skill.node, cannot_read(project, skill.path, error), State.UNREADABLE)
+    return withheld(skill.node, _waits_for_paths(skill))
 
 
 def skills_within_reach(launch: Launch, settings: Settings, start: StartingSkills, folders: Sequence[str]) -> Graph:
