@@ -16,7 +16,6 @@ def test_each_agent_is_linted_as_its_adapter(project):
     assert found["fast", "current"] == Discovery("fast", "current", (), (), 0)
     assert lint.shared_context == ("~/.claude/CLAUDE.md",)
     assert lint.skills == {"bare": set(), "current": {"tidy"}}
-    assert lint.instruction_files["current"] == ("CLAUDE.md", "api/CLAUDE.md", "~/.claude/CLAUDE.md")
     unmatched, alike = lint.warnings
     assert unmatched.startswith("evals.yml:5: remove: typo.md matches no file")
     assert alike.startswith("The variants bare and current look the same to fast")

@@ -36,8 +36,6 @@ class LintResult(NamedTuple):
     """Those from pinning the inputs too."""
     skills: dict[str, frozenset[str]]
     """By variant: the names of the skills that any known agent finds there."""
-    instruction_files: dict[str, tuple[str, ...]]
-    """By variant: those that one of the agents could load. The project's are relative to its root."""
 
 
 class _Sight(NamedTuple):
@@ -45,7 +43,6 @@ class _Sight(NamedTuple):
 
     discovery: Discovery
     outside: set[str]
-    loadable: set[str]
     refusal: Reason | None
     looks: Hashable
 
@@ -133,7 +130,6 @@ def _sight(agent: str, project: Project, scenarios: Sequence[Scenario]) -> _Sigh
             for node in sent
             if not is_projects(project, node) and project.tree.is_file(node.path)
         },
-        {project.display_path(node.path) for node in nodes if node.kind not in _LISTED},
         scenarios[0].graph.refusal if len(scenarios) == 1 else None,
         tuple(_looks(scenario) for scenario in scenarios),
     )
@@ -178,10 +174,6 @@ def merge_lints(lints: Mapping[str, Lint], warnings: Sequence[str]) -> LintResul
         tuple(sorted({path for each in shared for path in each})),
         (*warnings, *(warning for agent, sights in by_agent.items() for warning in _warnings(agent, sights))),
         {variant: lint.skills for variant, lint in lints.items()},
-        {
-            variant: tuple(sorted({path for sight in lint.sights.values() for path in sight.loadable}))
-            for variant, lint in lints.items()
-        },
     )
 
 
