@@ -136,3 +136,21 @@ def test_plugins_from_no_known_marketplace_are_one_finding(workspace):
     workspace.write(settings(enabledPlugins={"a@m": True, "b@m": True, "c@claude-plugins-official": True}))
     (finding,) = workspace.findings("--target", "claude", code="ignored-setting")
     assert len(finding["details"]) == 2
+
+
+@pytest.mark.parametrize("agent", MANIFESTS)
+@pytest.mark.parametrize("path", ["p/skills/flat.md", "p/skills/low/skill.md"])
+def test_a_skill_in_the_wrong_shape_is_found(workspace, agent, path):
+    workspace.write({**plugin(agent), path: skill("x"), "p/skills/notes.md": "Notes.\n"})
+    assert workspace.warnings("--target", agent) == [("skipped-skill", path)]
+
+
+@pytest.mark.parametrize(("agent", "is_lost"), [("claude", True), ("gemini", True), ("codex", False)])
+def test_a_deeper_skill_is_lost_only_where_the_agent_does_not_look(workspace, agent, is_lost):
+    workspace.write({**plugin(agent), "p/skills/group/x/SKILL.md": skill("x")})
+    assert bool(workspace.warnings("--target", agent)) == is_lost
+
+
+def test_a_plugins_skill_is_no_start_folder(workspace):
+    workspace.write({**plugin("codex"), "p/skills/go/AGENTS.md": "A reference.\n"})
+    assert workspace.json("--target", "codex")["startFolders"] == ["."]

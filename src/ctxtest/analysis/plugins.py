@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterator, Sequence
 from typing import NamedTuple
 
 from ctxtest.agents import AGENTS, plugin_reader_for
+from ctxtest.agents.kit.plugin_skills import passed_over_skills
 from ctxtest.agents.kit.plugins import LocalPlugin, Offer
 from ctxtest.analysis.problems import problems_of
 from ctxtest.analysis.request import ResolvedRequest
@@ -35,8 +36,10 @@ def plugin_problems(resolved: ResolvedRequest, agent: str, known: Collection[Pro
         scenario = _installed_alone(project, agent, plugin)
         considered.update(node.path for node in scenario.graph.nodes)
         problems += (each for each in problems_of(scenario) if paths.is_inside(each.place.path, project.root))
+    for folder in dict.fromkeys(plugin.folder for plugin in offer.plugins):
+        problems += passed_over_skills(project, folder, considered)
     new = [problem for problem in dict.fromkeys(problems) if problem not in known]
-    return PluginProblems(_with_shared_causes(agent, new), considered)
+    return PluginProblems(_with_shared_causes(new), considered)
 
 
 def checked_plugins(resolved: ResolvedRequest) -> Iterator[CheckedPlugin]:
@@ -116,7 +119,7 @@ def _on_clean_machine(project: Project) -> Project:
     return stranger
 
 
-def _with_shared_causes(agent: str, problems: Sequence[Problem]) -> list[Problem]:
+def _with_shared_causes(problems: Sequence[Problem]) -> list[Problem]:
     """Return the problems with one cause for all that have the same fix, as a habit or a generator repeats a fault."""
     groups = defaultdict(list)
     for problem in problems:
@@ -125,7 +128,7 @@ def _with_shared_causes(agent: str, problems: Sequence[Problem]) -> list[Problem
     for first, *others in groups.values():
         shared = first.shared
         if others and not shared:
-            message = f"The plugins here have {len(others) + 1:,} faults of one kind for {AGENTS[agent].title}."
+            message = f"The plugins here have {len(others) + 1:,} faults of one kind."
             if first.harmless:  # An info is shown without its details.
                 message += f" The first: {first.message}"
             shared = SharedCause(first.place, message, first.fix)

@@ -1,6 +1,7 @@
 """The start folders that a run looks from."""
 
 from ctxtest.agents import AGENTS, OTHER_AGENTS_FOLDERS
+from ctxtest.agents.kit.plugins import PLUGIN_SKILLS
 from ctxtest.analysis.request import ResolvedRequest
 from ctxtest.contract.model import Contract, is_left_out
 from ctxtest.contract.patterns import PathPattern, search_ignored
@@ -101,7 +102,18 @@ def is_swept(project: Project, folder: str) -> bool:
         return False
     if not DEPENDENCY_FOLDERS.isdisjoint(relative_path.split("/")):
         return False
+    if _is_in_skills_of_plugin(project, folder):
+        return False
     return project.inventory.submodule_around(folder) in (None, folder)
+
+
+def _is_in_skills_of_plugin(project: Project, folder: str) -> bool:
+    """Return whether `folder` is inside one of the skills that a plugin of the project ships."""
+    plugin, separator, _ = folder.rpartition(f"/{PLUGIN_SKILLS}/")
+    if not separator or not paths.is_inside(plugin, project.root):
+        return False
+    names = (name for agent in AGENTS.values() for name in agent.plugin_names)
+    return any(project.tree.is_file(paths.join(plugin, name)) for name in names)
 
 
 @cached

@@ -176,7 +176,8 @@ def _why_manifest_fails(project: Project, root: str, manifest: JsonFile) -> Reas
 
 
 def _failure(project: Project, root: str, fault: PluginFault, place: Place) -> Reason:
-    why = f"Claude Code loads nothing of the plugin in {project.display_path(root)}, because {fault.because}."
+    where = "the root" if root == project.root else project.display_path(root)
+    why = f"Claude Code loads nothing of the plugin in {where}, because {fault.because}."
     return Reason(Cause.INVALID, why, fault.fix, place)
 
 

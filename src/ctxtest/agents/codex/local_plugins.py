@@ -147,7 +147,7 @@ def _why_refused(project: Project, plugin: LocalPlugin, file: JsonFile) -> Reaso
         place = file.place("name")
     else:
         return None
-    why = f"Codex refuses to install the plugin in {project.display_path(plugin.folder)}, because {because}."
+    why = f"Codex refuses to install the plugin `{plugin.name}`, because {because}."
     return Reason(Cause.INVALID, why, fix, place)
 
 

@@ -68,12 +68,18 @@ def read_extension(project: Project, folder: str) -> Extension:
         fix = "Give that file a version, and a name of letters, digits and dashes."
         name = ""
         barred = Reason(Cause.INVALID, why, fix, Place(manifest.path))
-    names = as_strings(manifest.get("contextFileName") or DEFAULT_NAME) or ()
+    names = context_names(manifest) if manifest.get("contextFileName") else [DEFAULT_NAME]
     files = (literal_path(project, folder, each) for each in names)
     context = tuple(path for path in files if paths.is_inside(path, folder) and project.tree.is_present(path))
     hooks = read_config(project, f"{folder}/hooks/hooks.json")
     graph = consulted(project, manifest)._replace(runtimes=hooks_and_servers(manifest) + hooks_and_servers(hooks))
     return Extension(name, folder, context, barred, graph, installation.get("type") in ("git", "github-release"))
+
+
+def context_names(manifest: JsonFile) -> list[str]:
+    """Return the relative paths that `contextFileName` states, with the variables for a slash expanded."""
+    names = as_strings(manifest.get("contextFileName") or []) or ()
+    return [name.replace("${/}", "/").replace("${pathSeparator}", "/") for name in names]
 
 
 def git_block(settings: Settings) -> Place | None:

@@ -3,8 +3,8 @@
 from collections.abc import Iterator, Sequence
 
 from ctxtest.agents.gemini import AGENT
-from ctxtest.agents.gemini.extensions import MANIFEST, Extension, read_extension
-from ctxtest.agents.gemini.settings import as_strings, literal_path, read_config
+from ctxtest.agents.gemini.extensions import MANIFEST, Extension, context_names, read_extension
+from ctxtest.agents.gemini.settings import literal_path, read_config
 from ctxtest.agents.kit.plugins import LocalPlugin, Offer, missing_part
 from ctxtest.files import paths
 from ctxtest.files.project import Project
@@ -36,7 +36,7 @@ def _problems(project: Project, extension: Extension) -> Iterator[Problem]:
         yield Problem(Code.SKIPPED_SKILL, place, extension.barred.why, fix or "")
         return
     place = manifest.place("contextFileName")
-    for name in as_strings(manifest.get("contextFileName") or ()) or ():
+    for name in context_names(manifest):
         path = literal_path(project, extension.folder, name)
         if not paths.is_inside(path, extension.folder):
             message = f"Gemini CLI ignores `{name}` in `contextFileName`, because it is outside the extension."

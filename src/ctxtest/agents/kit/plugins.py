@@ -8,6 +8,9 @@ from ctxtest.files.project import Project
 from ctxtest.findings import Code
 from ctxtest.graph import Place, Problem
 
+PLUGIN_SKILLS = "skills"
+"""The folder in which every agent looks for a plugin's skills."""
+
 
 class LocalPlugin(NamedTuple):
     """A plugin to take as installed, from its source folder."""
