@@ -28,6 +28,12 @@ SUFFIX = ".instructions.md"
 _MAX_PATTERNS_CHECKED = 200
 EVERYTHING = ("**", "**/*", "*")
 _KEYS = ("applyTo", "paths")
+_CLI_NAMES = ("coding-agent", "cloud-agent")
+"""The values of `excludeAgent` that turn a file off for Copilot CLI."""
+_QUOTES = ("'", '"')
+_MAX_SEARCHED_CHARACTERS = 4000
+_MISPLACED_FRONTMATTER = r"\s*+(?:<!--.*-->\s*+)?---.*+\n(?:[\w-]++:.*+\n){0,20}?(?:applyTo|paths):"
+# The groups are the key, and its value with the list items below it.
 _SCOPE_LINE = r"(?im)^(apply[_-]?to|paths?|globs?)[ \t]*:(.*(?:\n[ \t]*+-.*)*+)"
 
 
@@ -69,12 +75,15 @@ def modular_files(project: Project, top: str, suffix: str, scope: Scope, root: s
     """Return the modular files below `top`, and one entry for the gaps of the search."""
     found = files_ending(project, top, suffix)
     files = [_modular_file(project, path, scope, root) for path in found.files]
-    return [*files, ModularFile(top, Graph(gaps=found.gaps(instructions=True)))] if found.unreadable else files
+    if found.unreadable:
+        files.append(ModularFile(top, Graph(gaps=found.gaps(instructions=True))))
+    return files
 
 
 def _modular_file(project: Project, path: str, scope: Scope, root: str) -> ModularFile:
     graph = read_instructions(project, path, Kind.RULE, scope, Reason(Cause.DISCOVERED, "It applies to every file."))
-    if (node := graph.nodes[0]).state is not State.SENT:
+    node = graph.nodes[0]
+    if node.state is not State.SENT:
         return ModularFile(path, graph)
     try:
         header = read_header(node.text.text)
@@ -95,23 +104,38 @@ def _modular_file(project: Project, path: str, scope: Scope, root: str) -> Modul
 
 def _scoped(project: Project, graph: Graph, header: Header, root: str) -> ModularFile:
     """Return a file that waits for a read which matches its patterns."""
-    node, listed = graph.nodes[0], series([f"`{shorten(pattern)}`" for pattern in header.patterns], last="or")
-    place, fix = Place(node.path, header.line), "To have it from the start, set `applyTo` to '**'."
+    node = graph.nodes[0]
+    place = Place(node.path, header.line)
+    listed = series([f"`{shorten(pattern)}`" for pattern in header.patterns], last="or")
     why = f"Copilot CLI loads this file only once it reads a file in the start folder that matches {listed}."
-    reason = Reason(Cause.NEEDS_TOUCH, why, f"Give the assertion `touching` with such a file. {fix}", place)
+    fix = "To have it from the start, set `applyTo` to '**'."
+    waits = Reason(Cause.NEEDS_TOUCH, why, f"Give the assertion `touching` with such a file. {fix}", place)
+
     problems = (*graph.problems, Problem(Code.CONDITIONAL_RULE, place, why, fix))
     if node.scope is not Scope.USER:  # A user's file need not fit this project.
         problems += tuple(_dead_patterns(project, header.patterns, place, root))
-    told = Reason(Cause.DISCOVERED, "A table gives its path, patterns and description, without its body.")
-    row = Node(node.path, Kind.CONFIG_TEXT, node.scope, State.SENT, told, header.description, is_mention=True)
-    row = row._replace(omissions=(Omission(1, None, reason),))
+
     loaded = node._replace(reason=Reason(Cause.TOUCHED, f"A file that was read matches {listed}.", None, place))
-    graph = graph._replace(nodes=(loaded, *graph.nodes[1:]), problems=problems)
-    return ModularFile(node.path, graph, header.patterns, Graph((withheld(node, reason),), problems), Graph((row,)))
+    return ModularFile(
+        node.path,
+        graph=graph._replace(nodes=(loaded, *graph.nodes[1:]), problems=problems),
+        patterns=header.patterns,
+        waiting=Graph((withheld(node, waits),), problems),
+        row=Graph((_table_row(node, header.description, waits),)),
+    )
+
+
+def _table_row(node: Node, description: Excerpt, waits: Reason) -> Node:
+    """Return the node that names a scoped file in the system prompt. `waits` is why its body is not there."""
+    reason = Reason(Cause.DISCOVERED, "A table gives its path, patterns and description, without its body.")
+    row = Node(node.path, Kind.CONFIG_TEXT, node.scope, State.SENT, reason, description, is_mention=True)
+    return row._replace(omissions=(Omission(1, None, waits),))
 
 
 def _dead_patterns(project: Project, patterns: tuple[str, ...], place: Place, root: str) -> Iterator[Problem]:
-    dead = {each: why for each in patterns[:_MAX_PATTERNS_CHECKED] if (why := why_dead(project, each, root))}
+    """Yield one problem if any of the patterns can never match."""
+    verdicts = {pattern: why_dead(project, pattern, root) for pattern in patterns[:_MAX_PATTERNS_CHECKED]}
+    dead = {pattern: why for pattern, why in verdicts.items() if why}
     if dead:
         pattern, why = next(iter(dead.items()))
         more = f" {len(dead) - 1} more of its patterns cannot match either." if len(dead) > 1 else ""
@@ -125,24 +149,31 @@ def read_header(text: str) -> Header:
     frontmatter = find_frontmatter(text)
     if frontmatter is None:
         return _unrecognised(text)
+    is_valid = True
     try:
-        fields, is_valid = parse_fields(frontmatter.header), True
+        fields = parse_fields(frontmatter.header)
     except InvalidYaml:
-        fields, is_valid = _rescue(frontmatter.header), False
+        fields = _rescue(frontmatter.header)
+        is_valid = False
+    if _excludes_the_cli(fields.values.get("excludeAgent")):
+        return Header(excluded_on=fields.lines["excludeAgent"])
+
     key = next((key for key in _KEYS if key in fields.values), "")
     patterns = split_patterns(fields.values.get(key))
-    excluded = fields.values.get("excludeAgent")
-    if any(
-        name in ("coding-agent", "cloud-agent") for name in (excluded if isinstance(excluded, list) else [excluded])
-    ):
-        return Header(excluded_on=fields.lines["excludeAgent"])
     if not patterns:
         return _lost(frontmatter.header, is_valid=is_valid)
     if all(pattern in EVERYTHING for pattern in patterns):
         return Header()
     description = fields.values.get("description")
-    listed = Excerpt(description, ((0, fields.lines["description"]),)) if isinstance(description, str) else NO_TEXT
-    return Header(patterns, fields.lines[key], listed)
+    if not isinstance(description, str):
+        return Header(patterns, fields.lines[key])
+    return Header(patterns, fields.lines[key], Excerpt(description, ((0, fields.lines["description"]),)))
+
+
+def _excludes_the_cli(value: object) -> bool:
+    """Return whether the value of `excludeAgent`, a name or a list of names, covers Copilot CLI."""
+    names = value if isinstance(value, list) else [value]
+    return any(name in _CLI_NAMES for name in names)
 
 
 def _rescue(header: str) -> Fields:
@@ -151,15 +182,21 @@ def _rescue(header: str) -> Fields:
     for number, line in enumerate(header.split("\n"), 2):
         key, _, value = line.partition(":")
         if key in _KEYS and key not in fields.values:
-            value = value.strip()
-            is_quoted = value[:1] in ("'", '"') and value.endswith(value[0])
-            fields.values[key], fields.lines[key] = value[1:-1] if is_quoted else value.partition(" #")[0], number
+            fields.values[key] = _bare_value(value.strip())
+            fields.lines[key] = number
     return fields
+
+
+def _bare_value(written: str) -> str:
+    """Return a value without its quotes, or else without its comment."""
+    if written.startswith(_QUOTES) and written.endswith(written[0]):
+        return written[1:-1]
+    return written.partition(" #")[0]
 
 
 def _unrecognised(text: str) -> Header:
     """Return the header of a file with no frontmatter, noting a block that was meant as one."""
-    if not re.match(r"\s*+(?:<!--.*-->\s*+)?---.*+\n(?:[\w-]++:.*+\n){0,20}?(?:applyTo|paths):", text[:4000]):
+    if not re.match(_MISPLACED_FRONTMATTER, text[:_MAX_SEARCHED_CHARACTERS]):
         return Header()
     fix = "Make `---` the very first line, and close the frontmatter with another `---`."
     return Header(lost_scope=("Copilot CLI does not take the block with its scope for frontmatter", fix))
@@ -167,12 +204,15 @@ def _unrecognised(text: str) -> Header:
 
 def _lost(header: str, *, is_valid: bool) -> Header:
     """Return the header of a file with no patterns, noting a scope that was meant."""
+    if re.search(r"(?m)^alwaysApply: *true", header):
+        return Header()
     for found in re.finditer(_SCOPE_LINE, header):
-        if not re.search(r"\w", found[2]) or re.search(r"(?m)^alwaysApply: *true", header):
+        key, value = found.groups()
+        if not re.search(r"\w", value):
             continue
         line = header.count("\n", 0, found.start()) + 2
-        if found[1] not in _KEYS:
-            fault = f"Copilot CLI ignores the key `{found[1]}`", f"Rename `{found[1]}` to `applyTo`."
+        if key not in _KEYS:
+            fault = f"Copilot CLI ignores the key `{key}`", f"Rename `{key}` to `applyTo`."
         elif is_valid:
             fault = "its scope holds no pattern", "Give `applyTo` a pattern in quotes. It takes the place of `paths`."
         else:
@@ -199,10 +239,15 @@ def matcher(project: Project, pattern: str) -> Callable[[str], bool]:
     # There are no extglobs, and `a/**` does not match a file named `a`.
     glob = re.sub(r"\\.|[(|)]", lambda found: "\\" + found[0][-1], glob)
     test = shell_matcher(glob + "/*" if glob.endswith("/**") else glob)
-    # The whole path is tried too, so `!*.py` matches every .py file below the root.
-    return lambda relative_path: (
-        test(relative_path) != is_negated or (by_name and test(paths.name_of(relative_path)) != is_negated)
-    )
+
+    def is_match(relative_path: str) -> bool:
+        # The whole path is tried too, so `!*.py` matches every .py file below the root.
+        candidates = [relative_path, paths.name_of(relative_path)] if by_name else [relative_path]
+        if is_negated:
+            return not all(map(test, candidates))
+        return any(map(test, candidates))
+
+    return is_match
 
 
 def matches(project: Project, pattern: str, relative_path: str) -> bool:
@@ -235,13 +280,11 @@ def why_dead(project: Project, pattern: str, root: str) -> str | None:
         return "names a folder, not the files in it: add /**"
     if re.search(r"\w\\[\w*]", pattern):
         return "has a backslash where a slash is needed"
-    if pattern.startswith(("'", '"')) or pattern.endswith(("'", '"')):
+    if pattern.startswith(_QUOTES) or pattern.endswith(_QUOTES):
         return "includes a quotation mark, because the frontmatter is not valid YAML"
-    folder = re.split(r"[*?\[{!\\]", pattern.removeprefix("./"))[0].rpartition("/")[0]
-    if (
-        folder
-        and not project.tree.exists(path := paths.join(root, folder))
-        and not project.origin.inventory.is_ignored(path)
-    ):
+    before_wildcards = re.split(r"[*?\[{!\\]", pattern.removeprefix("./"))[0]
+    folder = before_wildcards.rpartition("/")[0]
+    path = paths.join(root, folder)
+    if folder and not project.tree.exists(path) and not project.origin.inventory.is_ignored(path):
         return f"starts with {folder}, and there is no such folder in the root"
     return None
