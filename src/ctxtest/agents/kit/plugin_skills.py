@@ -19,7 +19,7 @@ _NOTES = ("readme.md", "agents.md", "claude.md", "gemini.md")
 def passed_over_skills(project: Project, plugin_folder: str, considered: Collection[str]) -> Iterator[Problem]:
     """Yield a problem for each flat, misnamed or too deep skill of a plugin, except the `considered` files."""
     top = paths.join(plugin_folder, PLUGIN_SKILLS)
-    deeper = []
+    deeper: list[str] = []
     for name in project.inventory.listing(top):
         path = paths.join(top, name)
         skill_file = _skill_file_in(project, path)
