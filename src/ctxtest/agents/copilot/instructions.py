@@ -47,7 +47,8 @@ class StartUp(NamedTuple):
 
 def main_files(project: Project, folder: str, names: Iterable[str], scope: Scope, boundary: str) -> list[MainFile]:
     """Return those of `names` that a folder has, each with its imports."""
-    return [file for name in names if (file := _main_file(project, paths.join(folder, name), scope, boundary))]
+    files = (_main_file(project, paths.join(folder, name), scope, boundary) for name in names)
+    return [file for file in files if file]
 
 
 @cached
@@ -61,7 +62,8 @@ def _main_file(project: Project, wanted: str, scope: Scope, boundary: str) -> Ma
         return None
     reason = Reason(Cause.DISCOVERED, f"Copilot CLI reads {paths.name_of(wanted)} in this folder.")
     graph = read_instructions(project, path, Kind.INSTRUCTION, scope, reason)
-    if (node := graph.nodes[0]).state is not State.SENT:
+    node = graph.nodes[0]
+    if node.state is not State.SENT:
         return MainFile(path, graph)
     if wanted.endswith("/GEMINI.md"):
         return MainFile(path, combine([graph, unexpanded(project, node)]))
@@ -74,9 +76,14 @@ def _in_any_case(project: Project, path: str) -> str | None:
     The exact spelling wins. The case of the folders matters.
     """
     folder, name = paths.parent(path), paths.name_of(path)
-    listing, wanted = project.tree.listing(folder), name.lower()
-    found = name if name in listing else next((entry for entry in listing if entry.lower() == wanted), None)
-    return paths.join(folder, found) if found else None
+    listing = project.tree.listing(folder)
+    if name in listing:
+        return path
+    wanted = name.lower()
+    for entry in listing:
+        if entry.lower() == wanted:
+            return paths.join(folder, entry)
+    return None
 
 
 @cached
@@ -93,9 +100,8 @@ def start_up(project: Project, places: Places) -> StartUp:
         *(file.row for file in scoped),
         *(_skipped_dot_claude(project, folder, places.root) for folder in places.ends),
     ]
-    return StartUp(
-        combine(parts), scoped, frozenset([*by_real_path, *(project.tree.resolve(file.path) for file in main)])
-    )
+    real_main_paths = [project.tree.resolve(file.path) for file in main]
+    return StartUp(combine(parts), scoped, seen=frozenset([*by_real_path, *real_main_paths]))
 
 
 def _main_files(project: Project, places: Places) -> Iterator[MainFile]:
@@ -115,21 +121,24 @@ def _modular_files(project: Project, places: Places) -> Iterator[ModularFile]:
 
 
 def _without_repeats(project: Project, files: Iterable[MainFile]) -> Iterator[Graph]:
-    first: dict[object, MainFile] = {}
+    """Yield the graph of each file. One with the same text as an earlier one is ignored."""
+    first_with_text: dict[object, MainFile] = {}
     for file in files:
-        kept = first.setdefault(text, file) if (text := file.expanded_text) else file
-        if kept is file:
+        text = file.expanded_text
+        if not text or text not in first_with_text:
+            first_with_text[text] = file
+        first = first_with_text[text]
+        if first is file:
             yield file.graph
-        else:
-            why = (
-                f"The same text already arrives from {project.display_path(kept.path)}, and Copilot CLI sends it once."
-            )
-            reason = Reason(Cause.DUPLICATE, why, None, Place(kept.path))
-            yield ignored(file.path, Kind.INSTRUCTION, file.graph.nodes[0].scope, reason)
+            continue
+        why = f"The same text already arrives from {project.display_path(first.path)}, and Copilot CLI sends it once."
+        reason = Reason(Cause.DUPLICATE, why, None, Place(first.path))
+        yield ignored(file.path, Kind.INSTRUCTION, file.graph.nodes[0].scope, reason)
 
 
 def _skipped_dot_claude(project: Project, folder: str, root: str) -> Graph:
-    if not project.tree.is_file(path := paths.join(folder, DOT_CLAUDE_FILE)):
+    path = paths.join(folder, DOT_CLAUDE_FILE)
+    if not project.tree.is_file(path):
         return Graph()
     why = f"Copilot CLI does not read {DOT_CLAUDE_FILE} in the {'root' if folder == root else 'start folder'}."
     fix = f"Move it to {project.display_path(paths.join(folder, 'CLAUDE.md'))}, or import it from AGENTS.md."
@@ -148,21 +157,19 @@ def root_boundary(project: Project, root: str) -> Graph:
 
 def after_touching(project: Project, places: Places, start: StartUp, touching: Sequence[str]) -> Graph:
     """Return the start and what each read adds: the scoped files that match it, then the files around it."""
-    parts, seen = [start.graph], set(start.seen) - {project.tree.resolve(file.path) for file in start.scoped}
+    parts = [start.graph]
+    seen = set(start.seen) - {project.tree.resolve(file.path) for file in start.scoped}
     waiting = {file.path: file for file in start.scoped}
     for path in map(paths.normalize, touching):
-        # Prompt mode denies a read outside the start folder.
-        if path == places.cwd or not all(
-            paths.is_inside(each, places.cwd) for each in (path, project.tree.resolve(path))
-        ):
+        if not _may_read(project, path, places.cwd):
             continue
-        folders, relative_path = paths.upwards(paths.parent(path), places.cwd)[:-1], paths.relative(path, places.root)
+        relative_path = paths.relative(path, places.root)
+        folders_below_start = paths.upwards(paths.parent(path), places.cwd)[:-1]
+        nested = [file for folder in folders_below_start for file in _nested(project, folder, places.root)]
         # A scoped file that an earlier read came across stays known, wherever the next read is.
-        for file in (
-            *waiting.values(),
-            *(file for folder in folders for file in _nested(project, folder, places.root)),
-        ):
-            if (real := project.tree.resolve(file.path)) in seen:
+        for file in (*waiting.values(), *nested):
+            real = project.tree.resolve(file.path)
+            if real in seen:
                 continue
             if file.patterns and not any(matches(project, pattern, relative_path) for pattern in file.patterns):
                 waiting[file.path] = _with_doubt(project, file)
@@ -171,6 +178,11 @@ def after_touching(project: Project, places: Places, start: StartUp, touching: S
             waiting.pop(file.path, None)
             parts.append(file.graph)
     return combine([*parts, *(file.waiting for file in waiting.values())])
+
+
+def _may_read(project: Project, path: str, cwd: str) -> bool:
+    """Return whether Copilot CLI may read a file. Prompt mode denies a read outside the start folder."""
+    return path != cwd and paths.is_inside(path, cwd) and paths.is_inside(project.tree.resolve(path), cwd)
 
 
 def _with_doubt(project: Project, file: ModularFile) -> ModularFile:
@@ -206,9 +218,8 @@ def _nested(project: Project, folder: str, root: str) -> list[ModularFile]:
     A folder's main files behave like its unscoped modular ones.
     """
     main = (ModularFile(*file) for file in main_files(project, folder, ALL_NAMES, Scope.NESTED, root))
-    return [
-        _as_nested(project, file, folder, root) for file in (*main, *project_files(project, folder, Scope.NESTED, root))
-    ]
+    modular = project_files(project, folder, Scope.NESTED, root)
+    return [_as_nested(project, file, folder, root) for file in (*main, *modular)]
 
 
 def _as_nested(project: Project, file: ModularFile, folder: str, root: str) -> ModularFile:
