@@ -1,9 +1,10 @@
 """Claude Code: instruction files first, then what `extensions` finds (skills, subagents, styles and hooks)."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from ctxtest.agents.claude import extensions
 from ctxtest.agents.claude.attachments import with_attachments
+from ctxtest.agents.claude.cut_off import cut_off_context
 from ctxtest.agents.claude.imports import Session
 from ctxtest.agents.claude.instructions import start_up
 from ctxtest.agents.claude.near_misses import check_settings, misplaced_instructions, why_not_instructions
@@ -12,6 +13,7 @@ from ctxtest.agents.claude.settings import load_settings
 from ctxtest.agents.claude.sources import Source, to_graph
 from ctxtest.agents.kit.adapter import Launch
 from ctxtest.agents.kit.nodes import apply_refusal, combine, switched_off
+from ctxtest.agents.kit.other_places import OtherPlace
 from ctxtest.files.project import Project
 from ctxtest.graph import Graph, Reason
 
@@ -28,6 +30,7 @@ def discover(launch: Launch) -> Graph:
         _instruction_graph(session, start.sources + later),
         extensions.discover(launch, settings),
     ]
+    parts.append(cut_off_context(launch, settings, [node for part in parts for node in part.nodes]))
     return _finished(session, parts)
 
 
@@ -48,6 +51,13 @@ def why_unread(launch: Launch, path: str) -> Reason:
 def near_miss(project: Project, path: str) -> Reason | None:
     """Return why a file that looks meant for Claude Code is never read, or None for any other file."""
     return misplaced_instructions(project, path) or extensions.near_miss(project, path)
+
+
+def other_places(launch: Launch) -> Iterator[OtherPlace]:
+    """Yield the places outside the project where people put context for Claude Code by mistake."""
+    from ctxtest.agents.claude.other_places import places_for_mistakes
+
+    return places_for_mistakes(launch)
 
 
 def _instruction_graph(session: Session, sources: list[Source]) -> Graph:

@@ -8,6 +8,7 @@ from ctxtest.agents.claude import AGENT
 from ctxtest.agents.claude.frontmatter import Fields, Split, parse_fields, split_frontmatter
 from ctxtest.agents.claude.settings import Setting, Settings
 from ctxtest.agents.kit.adapter import Launch
+from ctxtest.agents.kit.frontmatter_faults import unseen_header
 from ctxtest.agents.kit.instructions import garbled_lines
 from ctxtest.agents.kit.nodes import cannot_read, leads_nowhere, withheld
 from ctxtest.agents.kit.skills import only_listed
@@ -18,7 +19,7 @@ from ctxtest.files.store import Entry
 from ctxtest.files.tree import Unreadable
 from ctxtest.findings import Code
 from ctxtest.formats.javascript import WHITESPACE
-from ctxtest.formats.text import UTF8_DROPPING_BOM, line_number, read_text
+from ctxtest.formats.text import UTF8_DROPPING_BOM, read_text
 from ctxtest.graph import NO_TEXT, Cause, Excerpt, Graph, Kind, Node, Omission, Place, Problem, Reason, Scope, State
 
 KINDS = ("skills", "commands", "agents", "output-styles")
@@ -32,11 +33,8 @@ PLUGIN_LINK = Reason(
 )
 
 _STATE_FOR_CAUSE = {Cause.SHADOWED: State.SHADOWED, Cause.UNREADABLE: State.UNREADABLE, Cause.MANUAL_ONLY: State.MANUAL}
-_MAX_HEADER_SEARCH = 4000
 _MAX_FOLDED_LINE_SEARCH = 2000
 _MAX_NAMED_FIELDS = 6
-# Whitespace and comments, three dashes, and then lines of fields up to a name or a description.
-_INTENDED_HEADER = r"(?s)(?:\s|<!--(?>.*?-->))*+(---)[ \t\r]*+\n(?:[\w-]++:[^\n]*+\n)*?(?:name|description):"
 # An unquoted value with ` #word` in it. With a space after the `#`, a comment is probably meant.
 _ACCIDENTAL_COMMENT = r"""[^:]++: ++[^"'|>#][^#]*+(?<= )#\S"""
 
@@ -287,21 +285,13 @@ def as_text(value: object) -> str:
 
 
 def _misplaced_header(file: ExtensionFile) -> Omission | None:
-    """Return the loss of frontmatter that starts too late or is never closed."""
-    if file.split.header is not None:
+    """Return the loss of frontmatter that Claude Code does not take for such."""
+    header = unseen_header(file.split.body) if file.split.header is None else None
+    if header is None:
         return None
-    text = file.split.body[:_MAX_HEADER_SEARCH]
-    found = re.match(_INTENDED_HEADER, text)
-    if not found:
-        return None
-    if found.start(1) == 0:
-        fault, fix = "is never closed", "End the frontmatter with a line of `---`."
-    else:
-        fault, fix = "is not at the very start of the file", "Remove what comes before the opening `---`."
-    why = f"The frontmatter {fault}, so Claude Code ignores every field in it."
-    first = line_number(text, found.start(1))
-    end = max(text.find("---", found.end()), found.end())
-    return Omission(first, line_number(text, end), Reason(Cause.INVALID, why, fix, Place(file.path, first)))
+    why = f"The frontmatter {header.fault}, so Claude Code ignores every field in it."
+    reason = Reason(Cause.INVALID, why, header.fix, Place(file.path, header.first_line))
+    return Omission(header.first_line, header.last_line, reason)
 
 
 def _early_close(file: ExtensionFile) -> Omission | None:

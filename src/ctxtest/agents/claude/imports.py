@@ -17,7 +17,7 @@ from ctxtest.files import paths
 from ctxtest.files.project import Project, cached
 from ctxtest.files.store import Entry
 from ctxtest.findings import Code
-from ctxtest.graph import Assumption, Cause, Gap, Kind, Node, Place, Problem, Reason, Scope, State
+from ctxtest.graph import Assumption, Cause, Gap, Kind, Node, Place, Problem, Reason, Scope, SharedCause, State
 from ctxtest.wording import located
 
 _MAX_HOPS = 4
@@ -381,4 +381,12 @@ def _unapproved(project: Project, step: _Step, way_out: Place) -> Problem:
         f"Started in a folder that does not hold {target}, Claude Code skips it until external imports are approved. "
         "A headless run never asks."
     )
-    return Problem(Code.EXTERNAL_IMPORT_APPROVAL, place, message, f"{remedy}, or {_APPROVE}.", subject=target)
+    # A rule's link shares its cause with the other links in its folder.
+    holder = place.path if step.trail else paths.parent(place.path)
+    for_several = (
+        "Started in a folder that does not hold these files, Claude Code skips them until external imports are "
+        "approved. A headless run never asks."
+    )
+    shared = SharedCause(Place(holder), for_several, f"Copy their text here, or {_APPROVE}.")
+    fix = f"{remedy}, or {_APPROVE}."
+    return Problem(Code.EXTERNAL_IMPORT_APPROVAL, place, message, fix, shared=shared, subject=target)

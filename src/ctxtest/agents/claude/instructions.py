@@ -15,7 +15,7 @@ from ctxtest.agents.claude.agents_md import (
 )
 from ctxtest.agents.claude.imports import ImportWalk, Outside, Provenance, Session
 from ctxtest.agents.claude.memory import load_memory
-from ctxtest.agents.claude.rules import managed_rules, project_rules, rules_at_start, user_rules
+from ctxtest.agents.claude.rules import managed_rules, project_rules, rules_at_start, user_rules, with_defeated_scope
 from ctxtest.agents.claude.settings import Setting
 from ctxtest.agents.claude.sources import Source
 from ctxtest.files import paths
@@ -118,7 +118,8 @@ def _managed_text(setting: Setting) -> Source:
 
 
 def _user_files(walk: ImportWalk) -> Iterator[Source]:
-    yield from walk.file(paths.join(walk.session.settings.config_dir, "CLAUDE.md"), _USER)
+    for source in walk.file(paths.join(walk.session.settings.config_dir, "CLAUDE.md"), _USER):
+        yield with_defeated_scope(walk.session.project, source)
     yield from rules_at_start(walk, user_rules(walk.session), _USER)
 
 
@@ -135,7 +136,7 @@ def _claude_file(walk: ImportWalk, folder: str, name: str) -> list[Source]:
     reason = why_passed_over(walk.session, folder, name)
     if reason:
         return skipped_file(walk.session, path, Scope.PROJECT, reason)
-    return walk.file(path, _PROJECT)
+    return [with_defeated_scope(walk.session.project, source) for source in walk.file(path, _PROJECT)]
 
 
 def _agents_files(walk: ImportWalk, folder: str, choice: ModeChoice, hiders: list[str]) -> Iterator[Source]:
@@ -145,7 +146,8 @@ def _agents_files(walk: ImportWalk, folder: str, choice: ModeChoice, hiders: lis
         if reason:
             yield from skipped_file(walk.session, path, Scope.PROJECT, reason)
         else:
-            yield from load_agents_md(walk, path, Scope.PROJECT, choice, hiders)
+            for source in load_agents_md(walk, path, Scope.PROJECT, choice, hiders):
+                yield with_defeated_scope(walk.session.project, source)
 
 
 def _first_below(sources: list[Source], folder: str) -> int:

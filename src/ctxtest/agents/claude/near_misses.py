@@ -11,15 +11,31 @@ from ctxtest.agents.claude.on_read import needs_read_below
 from ctxtest.agents.claude.screening import exclude_matcher
 from ctxtest.agents.claude.settings import NOT_FOR_PROJECTS, Layer, Setting, Settings, load_settings
 from ctxtest.agents.kit.adapter import Launch
+from ctxtest.agents.kit.near_keys import near_key_problems, near_keys
 from ctxtest.agents.kit.near_misses import meant_instruction_file, misplaced
 from ctxtest.files import paths
 from ctxtest.files.project import Project
 from ctxtest.findings import Code
 from ctxtest.formats.braces import PatternTooLarge
+from ctxtest.formats.json_file import JsonFile
 from ctxtest.graph import Cause, Gap, Graph, Problem, Reason, Scope
 from ctxtest.wording import choices, shorten
 
 _CLAUDE_NAMES = ("CLAUDE.md", "CLAUDE.local.md")
+_CONTEXT_KEYS = (
+    "autoMemoryDirectory",
+    "autoMemoryEnabled",
+    "claudeMdExcludes",
+    "disableBundledSkills",
+    "enabledPlugins",
+    "extraKnownMarketplaces",
+    "outputStyle",
+    "skillListingBudgetFraction",
+    "skillListingMaxDescChars",
+    "skillOverrides",
+)
+_OTHER_KEYS = ("env", "hooks", "mcpServers", "pluginConfigs")
+_NOT_FOR_THE_STATE_FILE = ("claudeMdExcludes", "outputStyle", "skillOverrides")
 _MARKDOWN_EXTENSIONS = ("md", "mdc", "mdx", "markdown")
 
 
@@ -31,15 +47,17 @@ def misplaced_instructions(project: Project, path: str) -> Reason | None:
 
 def _meant_rule(project: Project, path: str) -> str | None:
     """Return the rule that a file with the wrong extension, or in `.claude/rule`, was meant to be."""
-    if "/.claude/rule" not in path:
+    if "/.claude/rule" not in path and "/.claude/Rule" not in path:
         return None
+    if path.endswith("/.claude/rules") and project.tree.is_file(path):
+        return f"{path}/NAME.md"
     folder = paths.parent(path)
     stem, _, extension = paths.name_of(path).rpartition(".")
     if "/.claude/rules/" in path and extension != "md" and extension.lower() in _MARKDOWN_EXTENSIONS:
         meant = f"{folder}/{stem}.md"
         return None if project.tree.exists(meant) else meant  # Beside its `.md`, it is a copy for another tool.
-    if folder.endswith("/.claude/rule") and extension == "md":
-        return f"{folder}s/{stem}.md"
+    if folder.endswith(("/.claude/rule", "/.claude/Rules")) and extension == "md":
+        return f"{paths.parent(folder)}/rules/{stem}.md"
     return None
 
 
@@ -79,6 +97,8 @@ def check_settings(project: Project, settings: Settings) -> Graph:
     for layer in settings.layers:
         problems += _misplaced_keys(layer)
         problems += _unread_modes(layer)
+        problems += near_key_problems(AGENT, near_keys(layer.data, _CONTEXT_KEYS, _OTHER_KEYS), layer.file.place)
+    problems += _keys_in_state_file(settings.state)
     gaps = []
     for exclude in settings.strings("claudeMdExcludes"):
         try:
@@ -112,6 +132,14 @@ def _misplaced_keys(layer: Layer) -> Iterator[Problem]:
     if option:
         fix = f'Move it to `pluginConfigs["{PLUGIN_IDS[0]}"].options` in the user\'s settings.'
         yield _ignored(option, "it is a plugin's option", fix)
+
+
+def _keys_in_state_file(state: JsonFile) -> Iterator[Problem]:
+    for key in _NOT_FOR_THE_STATE_FILE:
+        if state.get(key):
+            message = f"Claude Code ignores `{key}` here, because .claude.json is no settings file."
+            fix = "Move it to ~/.claude/settings.json."
+            yield Problem(Code.IGNORED_SETTING, state.place(key), message, fix, subject=key)
 
 
 def _unread_modes(layer: Layer) -> Iterator[Problem]:

@@ -8,13 +8,14 @@ from ctxtest.agents.claude.frontmatter import NO_FIELDS, Fields, parse_fields, s
 from ctxtest.agents.claude.imports import OUTSIDE_ON_READ, ImportWalk, Provenance, Session
 from ctxtest.agents.claude.path_patterns import PathPatterns, dead_pattern_problems, quoted, read_paths
 from ctxtest.agents.claude.sources import Source, read_instructions
+from ctxtest.agents.kit.frontmatter_faults import unseen_header
 from ctxtest.agents.kit.nodes import cannot_read
 from ctxtest.files import paths
 from ctxtest.files.project import Project, cached
 from ctxtest.files.store import Entry
 from ctxtest.files.tree import Unreadable
 from ctxtest.findings import Code
-from ctxtest.graph import Cause, Gap, Place, Problem, Reason, Scope, State
+from ctxtest.graph import Cause, Gap, Kind, Place, Problem, Reason, Scope, SharedCause, State
 
 _MAX_ENTRIES = 50_000
 """A link may lead to the whole disk."""
@@ -117,6 +118,22 @@ def rules_at_start(walk: ImportWalk, folder: RuleFolder, provenance: Provenance)
             yield source.with_problems(*_escaped_import_problems(project, source.node.path, source.node.imported_by))
         else:
             yield source.with_problems(*_unscoped_rule_problems(project, source.real))
+
+
+def with_defeated_scope(project: Project, source: Source) -> Source:
+    """Return a source of a CLAUDE file's walk, with a problem if it is a scoped rule that is imported at the start."""
+    node = source.node
+    if not source.is_sent or node.kind is not Kind.IMPORT or node.imported_by is None:
+        return source
+    if "/.claude/rules/" not in node.path or not trigger_of(project, source.real):
+        return source
+    shown = project.display_path(node.path)
+    importer = Place(project.tree.resolve(node.imported_by.path), node.imported_by.line)
+    cause = "an import loads a rule whatever its `paths`"
+    fix = "Remove the import: Claude Code finds what is in .claude/rules by itself."
+    shared = SharedCause(Place(importer.path), f"These rules always load: {cause}.", fix)
+    message = f"{shown} always loads: {cause}."
+    return source.with_problems(Problem(Code.RULE_ALWAYS_LOADS, importer, message, fix, shared=shared, subject=shown))
 
 
 def _never_loaded(project: Project, source: Source) -> Source:
@@ -237,10 +254,8 @@ def _unscoped_rule_problems(project: Project, real: str) -> tuple[Problem, ...]:
 
 
 def _unrecognised_header(text: str) -> _LostScope | None:
-    if not re.match(r"\s*+(?:<!--.*-->\s*+)?-{3,}+\w*+[ \t\r]*+\n(?:[\w-]++:.*+\n){0,20}?paths:", text[:4000]):
-        return None
-    fix = "Make `---` the very first line, and close the frontmatter with another `---`."
-    return _LostScope(1, "Claude Code does not take the block with `paths` for frontmatter", fix)
+    header = unseen_header(text, ("paths", "path", "globs", "applyTo"))
+    return _LostScope(1, f"its frontmatter {header.fault}", header.fix) if header else None
 
 
 def _ignored_scope(fields: Fields) -> _LostScope | None:

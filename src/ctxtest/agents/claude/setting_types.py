@@ -18,6 +18,8 @@ from ctxtest.formats.value_types import (
     wrong_types,
 )
 
+GUARD_EVENTS = ("PreToolUse", "PermissionRequest")
+"""The events whose hooks could block a tool."""
 _HOOK_FIELDS = {"command": "command", "prompt": "prompt", "agent": "prompt", "http": "url", "mcp_tool": "tool"}
 """The field that each type of hook needs."""
 
@@ -26,11 +28,11 @@ def _is_positive(value: Any) -> bool:
     return NUMBER.accepts(value) and value > 0
 
 
-def _is_hooks(value: Any) -> bool:
+def has_sound_guards(value: Any) -> bool:
     """Return False only for a broken hook that could block a tool. Any other broken hook is dropped alone."""
     if not isinstance(value, dict):
         return True
-    for event in ("PreToolUse", "PermissionRequest"):
+    for event in GUARD_EVENTS:
         groups = value.get(event)
         if groups is not None and not (isinstance(groups, list) and all(map(_is_hook_group, groups))):
             return False
@@ -64,7 +66,7 @@ _SERVERS = either("a list of server names", _SERVER_NAME, TEXTS)
 _HOOKS = ValueType(
     "an object whose PreToolUse and PermissionRequest hooks have the form "
     '[{"matcher": "...", "hooks": [{"type": "command", "command": "..."}]}], with any timeout above 0',
-    _is_hooks,
+    has_sound_guards,
 )
 _SKILL_OVERRIDE = one_of("on", "name-only", "user-invocable-only", "off")
 

@@ -181,6 +181,11 @@ def load_settings(launch: Launch) -> Settings:
     return _load(launch.project, launch.cwd)
 
 
+def layer_of(project: Project, path: str, scope: Scope) -> Layer | None:
+    """Return the layer that a settings file would be, or None if it is missing or void."""
+    return _load_layer(project, path, scope).layer
+
+
 class _LoadedFile(NamedTuple):
     """What one settings file adds: its faults, and a layer unless it is void."""
 

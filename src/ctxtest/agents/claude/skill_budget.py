@@ -274,8 +274,7 @@ def _without_description(project: Project, skill: Skill, policy: ListingPolicy, 
     other_ways = f"set `disable-model-invocation` on skills that only people run, or {policy.budget_fix}."
     fix = f"Shorten descriptions, {other_ways}"
     exact_fix = f"Cut {wanted - policy.budget:,} characters from descriptions, {other_ways}"
-    shown = project.display_path(skill.origin.folder)
-    shared = SharedCause(Place(skill.origin.folder), f"{over}, so some of {shown} is listed by name only.", fix)
+    shared = SharedCause(Place(project.root), f"{over}, so some skills are listed by name only.", fix)
     place = Place(skill.path, skill.node.text.line_at(0))
     node = _keep_start(skill.node, 0, Reason(Cause.OVER_BUDGET, message, exact_fix))
     return node, Problem(Code.SKILL_LIST_LIMIT, place, message, fix, shared=shared)

@@ -20,6 +20,7 @@ from ctxtest.agents.claude.extension_files import (
     read_extension_file,
 )
 from ctxtest.agents.claude.path_patterns import PathPatterns, read_paths
+from ctxtest.agents.kit.near_keys import fix_for, near_keys
 from ctxtest.agents.kit.near_misses import misplaced, near_miss_problem
 from ctxtest.agents.kit.nodes import already_has, cannot_read, combine, ignored, leads_nowhere
 from ctxtest.agents.kit.skills import SKILL_FILE
@@ -29,8 +30,9 @@ from ctxtest.files.project import Project, cached
 from ctxtest.files.store import Entry
 from ctxtest.files.tree import Unreadable
 from ctxtest.formats.javascript import WHITESPACE, locale_order, utf16_length, utf16_prefix
-from ctxtest.graph import Cause, Excerpt, Gap, Graph, Kind, Node, Place, Reason, Scope, SharedCause, State
+from ctxtest.graph import Cause, Excerpt, Gap, Graph, Kind, Node, Place, Problem, Reason, Scope, SharedCause, State
 
+_LISTING_KEYS = ("description", "disable-model-invocation", "when_to_use")
 _MAX_FALLBACK_LENGTH = 100
 _MAX_WHEN_TO_USE_ITEMS = 1000
 _MAX_WHEN_TO_USE_ITEM_LENGTH = 10_000
@@ -109,8 +111,21 @@ def _read_skill(project: Project, path: str, name: str, origin: SkillOrigin) -> 
         why = "Claude Code reserves the name `anthropic-skills`, also as a prefix."
         return _skipped(path, name, origin.scope, Reason(Cause.INVALID, why, "Rename it."))
     is_third_party = origin.plugin and not paths.is_inside(path, project.root)
-    problems = () if is_third_party else file.problems()
+    problems = () if is_third_party else file.problems() or _near_key_problems(file)
     return FoundSkills((_skill_from(project, file, name, origin),), Graph(problems=problems))
+
+
+def _near_key_problems(file: ExtensionFile) -> tuple[Problem, ...]:
+    """Return the problem of the first field that is nearly one which decides the listing."""
+    values = file.fields.values
+    # What lies deeper, as under `metadata`, is for other tools.
+    top_level = {key: True for key, value in values.items() if value and key not in ("name", *_LISTING_KEYS)}
+    for near in near_keys(top_level, _LISTING_KEYS):
+        if near.meant[0] not in values:
+            key = near.written[0]
+            why = f"Claude Code ignores the field `{key}`."
+            return loss_problems(file.path, Reason(Cause.INVALID, why, fix_for(near), file.place(key)), "frontmatter")
+    return ()
 
 
 def _skill_from(project: Project, file: ExtensionFile, name: str, origin: SkillOrigin) -> Skill:
@@ -216,7 +231,38 @@ def _read_entry(project: Project, origin: SkillOrigin, entry: str) -> FoundSkill
         return _skipped(path, name, origin.scope, Reason(Cause.INVALID, why, "Rename the folder."))
     if is_reserved or origin.plugin or project.tree.exists(paths.join(folder, MANIFEST)):
         return FoundSkills()
-    return gather(_stray_skill(project, origin, stray) for stray in _skill_files_below(project, folder))
+    strays = _skill_files_below(project, folder)
+    if not strays:
+        return _misnamed_file(project, origin, folder)
+    return gather(_stray_skill(project, origin, stray) for stray in strays)
+
+
+def _misnamed_file(project: Project, origin: SkillOrigin, folder: str) -> FoundSkills:
+    """Return the fault of a folder with no SKILL.md, if one of its files looks meant to be that."""
+    name = paths.name_of(folder)
+    if name.startswith((".", "_")):
+        return FoundSkills()
+    for entry in project.inventory.listing(folder):
+        path = paths.join(folder, entry)
+        is_misspelt = re.fullmatch(r"(?i)skills?(?:\.(?:md|mdx|mdc|markdown|txt))*", entry)
+        is_renamed = entry.lower() in (f"{name.lower()}.md", f"{name.lower()}.skill.md", "readme.md", "index.md")
+        if (is_misspelt and project.tree.is_file(path)) or (is_renamed and _has_description(project, path)):
+            why = f"Claude Code takes a folder for a skill only if it has a {SKILL_FILE}."
+            fix = f"Rename the file to {SKILL_FILE}."
+            found = _skipped(path, name, origin.scope, Reason(Cause.MISPLACED, why, fix))
+            return _sharing(found, SharedCause(Place(origin.folder), why, f"Rename each file to {SKILL_FILE}."))
+    return FoundSkills()
+
+
+def _has_description(project: Project, path: str) -> bool:
+    file = read_extension_file(project, path, MAX_SKILL_BYTES)
+    return isinstance(file, ExtensionFile) and "description" in file.fields.lines
+
+
+def _sharing(found: FoundSkills, cause: SharedCause) -> FoundSkills:
+    """Return `found` with its problems put down to one cause."""
+    problems = tuple(problem._replace(shared=cause) for problem in found.rest.problems)
+    return found._replace(rest=found.rest._replace(problems=problems))
 
 
 def _loose_file(project: Project, origin: SkillOrigin, path: str) -> FoundSkills:
@@ -233,7 +279,8 @@ def _loose_file(project: Project, origin: SkillOrigin, path: str) -> FoundSkills
         return FoundSkills()
     why = "Claude Code reads no file that lies directly in a skills folder."
     fix = f"Move it to {project.display_path(origin.folder)}/{name or 'NAME'}/{SKILL_FILE}."
-    return _skipped(path, name, origin.scope, Reason(Cause.MISPLACED, why, fix))
+    shared = SharedCause(Place(origin.folder), why, f"Move each into a folder of its own, as NAME/{SKILL_FILE}.")
+    return _sharing(_skipped(path, name, origin.scope, Reason(Cause.MISPLACED, why, fix)), shared)
 
 
 def _is_skill_file(path: str) -> bool:
@@ -266,14 +313,13 @@ def _stray_skill(project: Project, origin: SkillOrigin, path: str) -> FoundSkill
     reason = Reason(Cause.MISPLACED, why, f"Move its folder to {shown}/{name}, or put a link to it there.")
     category = paths.relative(path, origin.folder).partition("/")[0]
     is_parked = category.startswith((".", "_"))  # As `_template` and `.archive` are, on purpose.
-    graph = _skipped(path, name, origin.scope, reason, is_fault=not is_parked).rest
+    found = _skipped(path, name, origin.scope, reason, is_fault=not is_parked)
     shared = SharedCause(
         Place(paths.join(origin.folder, category)),
         f"Claude Code looks only one folder deep in {shown}, so it never finds the skills inside {category}/.",
         f"Move each skill's folder up into {shown}, or put a link to it there.",
     )
-    problems = tuple(problem._replace(shared=shared) for problem in graph.problems)
-    return FoundSkills(rest=graph._replace(problems=problems))
+    return _sharing(found, shared)
 
 
 def _wrong_case(project: Project, origin: SkillOrigin, path: str) -> FoundSkills:

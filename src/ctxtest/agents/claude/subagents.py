@@ -19,6 +19,7 @@ from ctxtest.agents.claude.extension_files import (
 )
 from ctxtest.agents.claude.frontmatter import strings_in
 from ctxtest.agents.claude.memory import load_agent_memory
+from ctxtest.agents.claude.setting_types import GUARD_EVENTS, has_sound_guards
 from ctxtest.agents.claude.settings import Setting, Settings
 from ctxtest.agents.claude.sources import to_graph
 from ctxtest.agents.kit.adapter import Launch
@@ -26,8 +27,9 @@ from ctxtest.agents.kit.nodes import combine, withheld
 from ctxtest.agents.kit.skills import Rejected, loses_name, missing_field, rejected
 from ctxtest.files import paths
 from ctxtest.files.project import Project, cached
+from ctxtest.findings import Code
 from ctxtest.formats.javascript import locale_order
-from ctxtest.graph import Cause, Excerpt, Gap, Graph, Kind, Node, Reason, State
+from ctxtest.graph import Cause, Excerpt, Gap, Graph, Kind, Node, Problem, Reason, State
 
 _REQUIRED_FIELDS = ("name", "description")
 _AGENT_TOOLS = ("Agent", "Task")
@@ -40,6 +42,8 @@ def find_subagents(launch: Launch, settings: Settings, folders: tuple[SearchedFo
     setting = settings.value("agent")
     main = _listed_as(graph, setting.value) if setting else None
     file = read_extension_file(project, main.path) if main else None
+    if setting and main is None:
+        graph = combine([graph, _misnamed_main_agent(setting, graph)])
     if not (setting and main and isinstance(file, ExtensionFile)):
         return Subagents(_without_denied(project, settings, graph, None))
 
@@ -51,7 +55,7 @@ def find_subagents(launch: Launch, settings: Settings, folders: tuple[SearchedFo
     return Subagents(
         listing=_without_denied(project, settings, graph, _why_no_tool(main, file, _AGENT_TOOLS, Cause.EXCLUDED)),
         first_prompt=Graph() if is_from_plugin else _first_prompt(launch, main, file),
-        system_prompt=combine([Graph((body,)), to_graph(memory)]),
+        system_prompt=combine([Graph((body,)), to_graph(memory), _skills_not_preloaded(main, file)]),
         no_skill_tool=_why_no_tool(main, file, ("Skill",), Cause.MANUAL_ONLY),
     )
 
@@ -128,6 +132,7 @@ def _rejection(project: Project, file: ExtensionFile, folder: SearchedFolder) ->
     missing = [key for key in _REQUIRED_FIELDS if not _is_text(file.fields.values.get(key))]
     faults = file.faults()
     name = file.text("name")
+    hooks_error = _faulty_hooks(file)
     if missing and faults:
         cause = faults[0].reason
         return _skipped(file.path, folder, cause._replace(why=f"{cause.why} That leaves no subagent."))
@@ -135,11 +140,29 @@ def _rejection(project: Project, file: ExtensionFile, folder: SearchedFolder) ->
         error = missing_field(missing[0], line=None)
     elif ":" in name or name.startswith("-"):
         error = Rejected("its name holds `:` or starts with `-`", "Rename it.", file.fields.line_of("name"))
+    elif hooks_error:
+        error = hooks_error
     else:
         return None
     graph = rejected(project, AGENT, file.path, Kind.SUBAGENT, folder.scope, "", error)
-    is_meant = faults or any(key in file.fields.lines for key in _REQUIRED_FIELDS)  # A README is not.
+    is_meant = faults or any(key.lower() in _REQUIRED_FIELDS for key in file.fields.lines)  # A README is not.
     return graph if is_meant else Graph(graph.nodes)
+
+
+def _faulty_hooks(file: ExtensionFile) -> Rejected | None:
+    """Return the rejection of hooks that may be meant to block a tool and would not (subagent-field-faults)."""
+    hooks = file.fields.values.get("hooks")
+    line = file.fields.line_of("hooks")
+    is_unset = not hooks and not isinstance(hooks, list)
+    if not is_unset and not isinstance(hooks, dict):
+        return Rejected("its `hooks` is not a map of events", "Remove `hooks`, or put an event's name below it.", line)
+    if not has_sound_guards(hooks):
+        fix = "Write each as `- hooks: [{type: command, command: ...}]` below its event."
+        return Rejected("a PreToolUse or PermissionRequest hook has the wrong form", fix, line)
+    for event in GUARD_EVENTS:
+        if file.fields.values.get(event):
+            return Rejected(f"`{event}` stands outside `hooks`", "Move it below `hooks`.", file.fields.line_of(event))
+    return None
 
 
 def _is_text(value: object) -> bool:
@@ -191,6 +214,25 @@ def _listed_as(graph: Graph, name: str) -> Node | None:
     matches = [node for node in listed if node.name == name]
     matches += [node for node in listed if node.name.endswith(f":{name}")]
     return matches[0] if matches else None
+
+
+def _misnamed_main_agent(setting: Setting, graph: Graph) -> Graph:
+    """Return a problem if the setting nearly names a subagent. Any other name may be built in, or the user's own."""
+    for node in graph.nodes:
+        stem = paths.name_of(node.path).removesuffix(".md")
+        if node.state is State.SENT and setting.value.lower() in (node.name.lower(), stem.lower()):
+            message = f"No subagent is named `{setting.value}`, so Claude Code starts with its usual system prompt."
+            fix = f"Set `agent` to `{node.name}`."
+            return Graph(problems=(Problem(Code.IGNORED_SETTING, setting.place, message, fix, subject="agent"),))
+    return Graph()
+
+
+def _skills_not_preloaded(main: Node, file: ExtensionFile) -> Graph:
+    if not strings_in(file.fields.values.get("skills")):
+        return Graph()
+    message = f"`{main.name}` is the main agent, and Claude Code preloads `skills` only for a subagent."
+    fix = "Move what it must always know into its body."
+    return Graph(problems=(Problem(Code.IGNORED_SETTING, file.place("skills"), message, fix, subject="skills"),))
 
 
 def _why_no_tool(main: Node, file: ExtensionFile, tool_names: tuple[str, ...], cause: Cause) -> Reason | None:

@@ -56,6 +56,8 @@ def flattened_header(text: str, keys: Collection[str] = SKILL_KEYS) -> UnseenHea
 def _misplaced_header(text: str, keys: Collection[str]) -> UnseenHeader | None:
     """Return frontmatter that stands below a banner, opens with the wrong line or is never closed, or None."""
     lines = [line.rstrip() for line in text[:_MAX_SEARCHED].removeprefix("\ufeff").split("\n")]
+    if lines[0].partition(":")[0] in keys and "---" in lines[:_MAX_BANNER_LINES]:
+        return UnseenHeader("has no opening `---`", "Make `---` the first line.", 1, lines.index("---") + 1)
     opening = _opening_index(lines)
     if opening is None:
         return None
