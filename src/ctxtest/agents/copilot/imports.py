@@ -36,11 +36,16 @@ def references(text: str) -> Iterator[Reference]:
     """Yield each `@path`. Copilot CLI goes line by line, and knows only fences and code spans of Markdown."""
     if "@" not in text:
         return
-    offset, fence = 0, ""
+    offset = 0
+    fence = ""
     for number, line in enumerate(text.split("\n"), 1):
-        if (opening := line.lstrip()[:3]) in ("```", "~~~") and fence in ("", opening):
-            fence = "" if fence else opening
-        elif not fence and "@" in line:
+        opening = line.lstrip()[:3]
+        if fence:
+            if opening == fence:
+                fence = ""
+        elif opening in ("```", "~~~"):
+            fence = opening
+        elif "@" in line:
             yield from (Reference(written, number, offset + end) for written, end in _in_line(line))
         offset += len(line) + 1
 
@@ -49,9 +54,12 @@ def _in_line(line: str) -> Iterator[tuple[str, int]]:
     """Yield each path outside code spans, with the offset of its end."""
     span = ""  # One that is never closed hides the rest of its line.
     for token in re.finditer(_TOKEN, line):
-        if token[0][0] == "`":
-            span = "" if token[0] == span else span or token[0]
-        elif not span:
+        if span:
+            if token[0] == span:
+                span = ""
+        elif token[0].startswith("`"):
+            span = token[0]
+        else:
             written = token[0][1:].rstrip(_TRAILING)
             if "." in written or "/" in written:
                 yield written, token.start() + 1 + len(written)
@@ -103,10 +111,14 @@ class _Expansion:
     """The imports of one top file, within which each file is included once."""
 
     def __init__(self, project: Project, boundary: str, top: str) -> None:
-        self._project, self._boundary, self._included = project, boundary, {top}
+        self._project = project
+        self._boundary = boundary
+        self._included = {top}
 
     def parts(self, host: Node, chain: tuple[str, ...]) -> Iterator[Graph]:
-        text, start, line = host.text.text, 0, 1
+        """Yield the pieces of `host`, with each import between them. `chain` is the real paths down to `host`."""
+        text = host.text.text
+        start, line = 0, 1  # Where the next piece begins.
         missing = []
         for reference in references(text):
             outcome = self._follow(host, reference, chain)
@@ -116,16 +128,17 @@ class _Expansion:
             if isinstance(outcome, Graph):
                 yield outcome
                 continue
-            yield Graph((host._replace(text=Excerpt(text[start : reference.end], ((0, line),))),))
+            yield _piece(host, text[start : reference.end], line)
             start, line = reference.end, reference.line
             yield from self.parts(outcome, (*chain, self._project.tree.resolve(outcome.path)))
         yield Graph(problems=broken_imports(self._project, missing))
         if not start or text[start:].strip():
-            yield Graph((host._replace(text=Excerpt(text[start:], ((0, line),))),))
+            yield _piece(host, text[start:], line)
 
     def _follow(self, host: Node, reference: Reference, chain: tuple[str, ...]) -> Node | Graph | MissingImport:
         """Return the imported file's node, or what explains that there is none."""
-        project, place = self._project, Place(host.path, reference.line)
+        project = self._project
+        place = Place(host.path, reference.line)
         target = _target(project, host, reference)
         if project.tree.is_dangling(target):
             return dangling(project, target, Kind.IMPORT, host.scope)
@@ -133,10 +146,13 @@ class _Expansion:
             return _missing(project, host, reference)
         if project.tree.is_folder(target):
             return Graph()
-        if (real := project.tree.resolve(target)) in self._included:
+        real = project.tree.resolve(target)
+        if real in self._included:
             return _repeat(project, target, host.scope, place, is_cycle=real in chain)
-        if bar := self._bar(reference, real, len(chain)):
-            return _left_out(project, host, reference, target, *bar)
+        refusal = self._why_refused(reference, real, depth=len(chain))
+        if refusal:
+            why, fix = refusal
+            return _left_out(project, host, reference, target, why, fix)
         try:
             text = read_text(project, target, UTF8_DROPPING_BOM)
         except Unreadable as error:
@@ -144,22 +160,26 @@ class _Expansion:
         if find_garbling(project.tree.read(target)):
             return _left_out(project, host, reference, target, "it is not valid UTF-8", "Save it as UTF-8.")
         self._included.add(real)
-        reason = Reason(
-            Cause.IMPORTED, f"{project.display_path(host.path)} imports it on line {reference.line}.", None, place
-        )
+        why = f"{project.display_path(host.path)} imports it on line {reference.line}."
+        reason = Reason(Cause.IMPORTED, why, None, place)
         return Node(target, Kind.IMPORT, host.scope, State.SENT, reason, Excerpt(text.rstrip()), imported_by=place)
 
-    def _bar(self, reference: Reference, real: str, depth: int) -> tuple[str, str] | None:
+    def _why_refused(self, reference: Reference, real: str, depth: int) -> tuple[str, str] | None:
+        """Return why Copilot CLI does not import a file that exists, with the fix, or None if it does."""
         if not paths.is_inside(real, self._boundary):
-            where = (
-                "the repository" if self._boundary == self._project.root else self._project.display_path(self._boundary)
-            )
+            is_root = self._boundary == self._project.root
+            where = "the repository" if is_root else self._project.display_path(self._boundary)
             return f"Copilot CLI imports nothing from outside {where}", f"Move the file into {where}."
         if reference.written.startswith(("/", "~/")):
             return "Copilot CLI imports only relative paths", "Write the path from the importing file's folder."
         if depth > MAX_DEPTH:
             return f"Copilot CLI follows imports {MAX_DEPTH} levels deep", "Import it from a file higher up."
         return None
+
+
+def _piece(host: Node, text: str, first_line: int) -> Graph:
+    """Return the graph of a stretch of `host` between two imports."""
+    return Graph((host._replace(text=Excerpt(text, ((0, first_line),))),))
 
 
 def _base(project: Project, host: Node) -> str:
@@ -175,9 +195,8 @@ def _target(project: Project, host: Node, reference: Reference) -> str:
     """Return the path of an import. It keeps its `..` where a link gives that another meaning."""
     path = paths.join(_base(project, host), project.machine.expand_home(reference.written))
     tidy = paths.normalize(path)
-    is_same = project.tree.resolve(tidy) == project.tree.resolve(path) and project.tree.entry(
-        tidy
-    ) is project.tree.entry(path)
+    tree = project.tree
+    is_same = tree.resolve(tidy) == tree.resolve(path) and tree.entry(tidy) is tree.entry(path)
     return tidy if is_same else path
 
 
@@ -188,26 +207,21 @@ def _left_out(project: Project, host: Node, reference: Reference, target: str, w
 
 
 def _repeat(project: Project, target: str, scope: Scope, place: Place, *, is_cycle: bool) -> Graph:
-    reason = Reason(Cause.DUPLICATE, f"{project.display_path(target)} is already included.", None, Place(target))
+    """Return the graph of an import whose file is already included."""
+    shown = project.display_path(target)
+    reason = Reason(Cause.DUPLICATE, f"{shown} is already included.", None, Place(target))
     nodes = (Node(target, Kind.IMPORT, scope, State.IGNORED, reason, imported_by=place),)
     if not is_cycle:
         return Graph(nodes)
-    message = (
-        f"This imports {project.display_path(target)}, which is already being imported. Copilot CLI includes it once."
-    )
-    return Graph(
-        nodes,
-        (
-            Problem(
-                Code.IMPORT_CYCLE, place, message, "Remove one of the imports.", subject=project.display_path(target)
-            ),
-        ),
-    )
+    message = f"This imports {shown}, which is already being imported. Copilot CLI includes it once."
+    problem = Problem(Code.IMPORT_CYCLE, place, message, "Remove one of the imports.", subject=shown)
+    return Graph(nodes, (problem,))
 
 
 def _missing(project: Project, host: Node, reference: Reference) -> Graph | MissingImport:
     """Return the file that punctuation keeps out, or else the import as one that names no file."""
-    written, folder = reference.written, _base(project, host)
+    written = reference.written
+    folder = _base(project, host)
     bare = re.split(r"[#,*]", written)[0].rstrip("._")
     meant = project.machine.path_from(bare, folder, expands_home=False)
     if bare != written and project.tree.is_file(meant):
