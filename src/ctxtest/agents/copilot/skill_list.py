@@ -44,9 +44,11 @@ from ctxtest.wording import count, series
 COMMANDS = ".claude/commands"
 MAX_CHARACTERS = 15_000
 _MARKUP = 87
+"""What the tags around one entry cost."""
 _BUILT_IN = 769
 """What the two built-in skills cost. They come after the skills and before the commands."""
 _ESCAPES = {"&": 4, "<": 3, ">": 3, '"': 5, "'": 5}
+"""How many characters each one gains as an XML entity."""
 _FIX = "Shorten the descriptions, or remove skills."
 
 
@@ -54,12 +56,15 @@ class _Source(NamedTuple):
     """One folder of skills or commands."""
 
     folder: str
-    run: str
+    group: str
     """Neighbours with the same one are sorted together."""
     location: str = "project"
+    """The label that the list gives its skills."""
+    has_commands: bool = False
 
     def read(self, project: Project) -> Graph:
-        if self.run.startswith("commands"):
+        """Return the graph of what the folder holds."""
+        if self.has_commands:
             return commands_in(project, self.folder)
         return skills_in(project, self.folder, Scope.PROJECT if self.location == "project" else Scope.USER)
 
@@ -81,11 +86,16 @@ def skills(launch: Launch, places: Places) -> Graph:
         for each in project_settings.strings("skillDirectories")
     ]
     parts = [settings_graph(project, project_settings.path), unused_project_keys(project_settings)]
-    if added and not (is_trusted(project, places.user, places.root) or launch.assume(Assumption.TRUST)):
+    if added and not _trusts_the_root(launch, places):
         parts.append(_awaiting_trust(project, project_settings, added))
         added = []
     sources = tuple(source for source in _sources(project, places, added) if _may_hold_skills(project, source.folder))
     return combine([_listing(project, sources, places.user), *parts, _plugins(project, places.user)])
+
+
+def _trusts_the_root(launch: Launch, places: Places) -> bool:
+    """Return the user's recorded trust, or else the assumed answer."""
+    return is_trusted(launch.project, places.user, places.root) or launch.assume(Assumption.TRUST)
 
 
 def _may_hold_skills(project: Project, folder: str) -> bool:
@@ -100,8 +110,10 @@ def _sources(project: Project, places: Places, added: list[_Source]) -> Iterator
 
     def upwards(name: str, label: str) -> Iterator[_Source]:
         for folder in places.upwards:
-            if not (folder == project.machine.home and name.startswith(".claude")):
-                yield _Source(paths.join(folder, name), f"{label} {'here' if folder == places.cwd else 'above'}")
+            if folder == project.machine.home and name.startswith(".claude"):
+                continue
+            where = "here" if folder == places.cwd else "above"
+            yield _Source(paths.join(folder, name), f"{label} {where}", has_commands=name == COMMANDS)
 
     for name in AGENT.skill_folders:
         yield from upwards(name, "skills")
@@ -117,11 +129,12 @@ def _sources(project: Project, places: Places, added: list[_Source]) -> Iterator
 
 @cached
 def _listing(project: Project, sources: tuple[_Source, ...], user: str) -> Graph:
+    """Return the skills of `sources`. The first to have a name keeps it, and each group is sorted by name."""
     settings = load_settings(project, paths.join(user, "settings.json"))
     owners: dict[str, Node] = {}
     entries: list[ListEntry] = []
     parts = [settings_graph(project, settings.path)]
-    for run, neighbours in groupby(sources, lambda source: source.run):
+    for _, neighbours in groupby(sources, lambda source: source.group):
         won = []
         for source in neighbours:
             graph = source.read(project)
@@ -136,7 +149,7 @@ def _listing(project: Project, sources: tuple[_Source, ...], user: str) -> Graph
                     parts.append(_beaten(project, node, owners[node.name]))
                 elif node.state is State.SENT:
                     owners[node.name] = node
-                    won.append(ListEntry(node, source.location, run.startswith("commands")))
+                    won.append(ListEntry(node, source.location, source.has_commands))
                 else:
                     owners[node.name] = node
                     parts.append(Graph((node,)))
@@ -179,7 +192,9 @@ def _awaiting_trust(project: Project, project_settings: JsonFile, added: list[_S
 
 
 def _plugins(project: Project, user: str) -> Graph:
-    if not _may_hold_skills(project, folder := paths.join(user, "installed-plugins")):
+    """Return a gap if the user has installed plugins, whose skills we do not model."""
+    folder = paths.join(user, "installed-plugins")
+    if not _may_hold_skills(project, folder):
         return Graph()
     reason = cannot_read(project, folder, Unreadable("plugins are not modelled"))
     return Graph(gaps=(Gap(reason._replace(fix="Use --isolated to check the project without them."), skills=True),))
@@ -187,13 +202,15 @@ def _plugins(project: Project, user: str) -> Graph:
 
 def within_budget(entries: Sequence[ListEntry]) -> Graph:
     """Return the list. From the first entry that does not fit, skills are listed by name alone."""
-    used, fitting = 0, 0
+    used = 0
+    fitting = 0
     for entry in entries:
         used += _cost(entry)
         before = _BUILT_IN if entry.is_command else 0
         if used + before <= MAX_CHARACTERS:
             fitting += 1
-    nodes, late = tuple(entry.node for entry in entries[:fitting]), [entry.node for entry in entries[fitting:]]
+    nodes = tuple(entry.node for entry in entries[:fitting])
+    late = [entry.node for entry in entries[fitting:]]
     budgets = (Budget("skill list", used + _BUILT_IN, MAX_CHARACTERS, "characters"),) if entries else ()
     if not late:
         return Graph(nodes, budgets=budgets)
@@ -206,12 +223,14 @@ def within_budget(entries: Sequence[ListEntry]) -> Graph:
 
 
 def _cost(entry: ListEntry) -> int:
+    """Return how many characters an entry takes in the list."""
     text = entry.node.text.text
     escapes = sum(text.count(character) * more for character, more in _ESCAPES.items())
     return _MARKUP + len(entry.node.name) + utf16_length(text) + escapes + len(entry.location)
 
 
 def _name_only(node: Node) -> Node:
+    """Return `node` without its description, for which the list has no room."""
     why = f"The list of skills is past its {MAX_CHARACTERS:,} characters, so this one is listed by name alone."
     first, last = node.text.line_at(0), node.text.line_at(len(node.text.text))
     loss = Omission(first, last, Reason(Cause.OVER_BUDGET, why, _FIX, Place(node.path, first)))
