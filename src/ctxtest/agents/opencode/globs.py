@@ -23,6 +23,15 @@ class Matches(NamedTuple):
     unreadable: list[tuple[str, Unreadable]]
 
 
+class _Position(NamedTuple):
+    """How far the search for one expansion of a pattern has come."""
+
+    path: str
+    parts: tuple[str, ...]
+    at: int
+    """The index of the part to match next."""
+
+
 def is_glob(pattern: str) -> bool:
     """Return whether `pattern` is more than a plain path."""
     return "{" in pattern or bool(re.search(_MAGIC, pattern))
@@ -32,7 +41,7 @@ def is_glob(pattern: str) -> bool:
 def find(project: Project, top: str, pattern: str, *, hidden: bool) -> Matches:
     """Return what `pattern` matches from `top`. With `hidden`, `*` matches a leading dot. Raises PatternTooLarge."""
     found = Matches([], [])
-    pending = [(top, parts, 0) for parts in _expansions(project, pattern)]
+    pending = [_Position(top, parts, 0) for parts in _expansions(project, pattern)]
     seen = set(pending)
     while pending:
         path, parts, at = pending.pop()
@@ -41,7 +50,7 @@ def find(project: Project, top: str, pattern: str, *, hidden: bool) -> Matches:
                 found.files.append(path)
             continue
         try:
-            steps = [(child, parts, to) for child, to in _steps(project, path, parts, at, hidden)]
+            steps = [_Position(child, parts, to) for child, to in _steps(project, path, parts, at, hidden)]
         except Unreadable as error:
             found.unreadable.append((path, error))
             continue
@@ -62,28 +71,48 @@ def _expansions(project: Project, pattern: str) -> list[tuple[str, ...]]:
 
 def _steps(project: Project, folder: str, parts: tuple[str, ...], at: int, hidden: bool) -> Iterator[tuple[str, int]]:
     """Yield each path that `parts[at]` leads to from `folder`, with the index of the part to match there."""
-    part, is_last = parts[at], at + 1 == len(parts)
-    if not re.search(_MAGIC, part):
-        child = paths.normalize(paths.join(folder, part))
-        if project.tree.entry(child) is not Entry.MISSING or project.tree.is_link(child) or ".." in parts[at + 1 :]:
-            yield child, at + 1
-        return
-    if part == "**" and not is_last:
-        yield folder, at + 1
-    matches = _matcher(project, part)
-    for name, entry in project.tree.listing(folder).items():
-        if name.startswith(".") and not (hidden or part.startswith(".")):
-            continue
-        if part != "**":
-            if (is_last or entry is not Entry.FILE) and matches(name):
+    part = parts[at]
+    is_last = at + 1 == len(parts)
+    if part == "**":
+        yield from _globstar_steps(project, folder, at, is_last=is_last, hidden=hidden)
+    elif re.search(_MAGIC, part):
+        matches = _matcher(project, part)
+        for name, entry in _entries(project, folder, hidden=hidden or part.startswith(".")):
+            can_go_on = is_last or entry is not Entry.FILE
+            if can_go_on and matches(name):
                 yield paths.join(folder, name), at + 1
-        elif entry is Entry.FOLDER:
-            yield paths.join(folder, name), at
-        elif is_last or (entry is Entry.LINK and at > 0):  # Only a `**` that is not first steps onto a linked folder.
-            child = paths.join(folder, name)
+    else:
+        child = paths.normalize(paths.join(folder, part))
+        is_there = project.tree.entry(child) is not Entry.MISSING or project.tree.is_link(child)
+        goes_back_up = ".." in parts[at + 1 :]
+        if is_there or goes_back_up:
             yield child, at + 1
-            if is_last and at > 0 and entry is Entry.LINK and project.tree.resolve(folder) == folder:
-                yield child, at
+
+
+def _globstar_steps(
+    project: Project, folder: str, at: int, *, is_last: bool, hidden: bool
+) -> Iterator[tuple[str, int]]:
+    """Yield what `_steps` does, for the part `**`."""
+    if not is_last:
+        yield folder, at + 1
+    for name, entry in _entries(project, folder, hidden=hidden):
+        child = paths.join(folder, name)
+        if entry is Entry.FOLDER:
+            yield child, at
+            continue
+        # Only a `**` that is not first steps onto a linked folder.
+        follows_link = entry is Entry.LINK and at > 0
+        if is_last or follows_link:
+            yield child, at + 1
+        # A final `**` goes on below one link, and not below a second.
+        if is_last and follows_link and project.tree.resolve(folder) == folder:
+            yield child, at
+
+
+def _entries(project: Project, folder: str, *, hidden: bool) -> list[tuple[str, Entry]]:
+    """Return the entries of a folder, and those with a leading dot only with `hidden`. Raises Unreadable."""
+    listing = project.tree.listing(folder)
+    return [(name, entry) for name, entry in listing.items() if hidden or not name.startswith(".")]
 
 
 @cached
@@ -93,4 +122,5 @@ def _matcher(project: Project, part: str) -> Callable[[str], bool]:
         return lambda name: fnmatchcase(name, part)
     from ctxtest.formats.shell_globs import shell_matcher
 
+    # A parenthesis that opens no extended glob is an ordinary character.
     return shell_matcher(re.sub(r"(?<![?*+@!\\])\(", r"\\(", part))
