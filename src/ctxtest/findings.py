@@ -30,6 +30,9 @@ class Code(StrEnum):
     UNMATCHED_PATTERN = "unmatched-pattern"
     UNREADABLE_SURFACE = "unreadable-surface"
     UNREADABLE_SKILL = "unreadable-skill"
+    DAMAGED_FILE = "damaged-file"
+    STRAY_CONTEXT = "stray-context"
+    DEAD_LINK = "dead-link"
 
 
 class Severity(StrEnum):
@@ -54,7 +57,9 @@ FINDINGS = {
     Code.BROKEN_IMPORT: Definition(Severity.WARNING, "An import names a file that does not exist."),
     Code.CODEX_INSTRUCTION_LIMIT: Definition(Severity.WARNING, "Codex cuts the instruction files at its size limit."),
     Code.CONDITIONAL_RULE: Definition(Severity.INFO, "A rule loads only for matching files."),
+    Code.DAMAGED_FILE: Definition(Severity.WARNING, "A file holds conflict markers, ciphertext or a pointer."),
     Code.DANGLING_LINK: Definition(Severity.WARNING, "A link in a place that an agent reads leads nowhere."),
+    Code.DEAD_LINK: Definition(Severity.WARNING, "A relative Markdown link leads nowhere."),
     Code.DEAD_RULE_PATTERN: Definition(
         Severity.WARNING, "A pattern in the scope of a rule or a skill can match nothing."
     ),
@@ -73,6 +78,7 @@ FINDINGS = {
     Code.SHADOWED_SKILL: Definition(Severity.WARNING, "A skill of the same name hides this one."),
     Code.SKILL_LIST_LIMIT: Definition(Severity.WARNING, "The list of skills is over its budget."),
     Code.SKIPPED_SKILL: Definition(Severity.WARNING, "The agent rejects a skill or a subagent, or loses its fields."),
+    Code.STRAY_CONTEXT: Definition(Severity.WARNING, "A file loads though nobody meant it, such as a backup."),
     Code.UNEXPANDED_IMPORT: Definition(Severity.WARNING, "An import names a real file that stays out."),
     Code.UNMATCHED_PATTERN: Definition(Severity.INFO, "A pattern or an allow entry of the contract matches nothing."),
     Code.UNREADABLE_SKILL: Definition(Severity.WARNING, "A skill or a skills folder cannot be read."),

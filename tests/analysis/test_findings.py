@@ -11,6 +11,9 @@ LONG = "Keep changes small.\n" * 2000
 MANY_SKILLS = {f".claude/skills/s{n}/SKILL.md": skill(f"s{n}", "Long. " * 200) for n in range(25)}
 
 EXAMPLES = [
+    ("damaged-file", "warning", "AGENTS.md", {"AGENTS.md": "<<<<<<< HEAD\nA.\n=======\nB.\n>>>>>>> topic\n"}, {}),
+    ("stray-context", "warning", ".claude/rules/r.old.md", {".claude/rules/r.old.md": "R."}, {}),
+    ("dead-link", "warning", "AGENTS.md", {"AGENTS.md": "See [the guide](docs/gone.md)."}, {}),
     ("codex-instruction-limit", "warning", "AGENTS.md", {"AGENTS.md": LONG}, {}),
     ("broken-import", "warning", "CLAUDE.md", {"CLAUDE.md": "@gone.md"}, {}),
     ("import-cycle", "info", "a.md", {"CLAUDE.md": "@a.md", "a.md": "@CLAUDE.md"}, {}),

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from ctxtest.agents import AGENTS, adapter_for
 from ctxtest.agents.kit.near_misses import near_miss_problem
+from ctxtest.analysis.file_faults import with_file_faults
 from ctxtest.discovery.comparing import INSTRUCTION_KINDS, Delivery, content_lines
 from ctxtest.discovery.folders import DEPENDENCY_FOLDERS, at_or_below
 from ctxtest.discovery.scenarios import Scenario
@@ -20,6 +21,11 @@ MAX_LINK_BYTES = 255
 
 
 def problems_of(scenario: Scenario) -> Iterator[Problem]:
+    """Yield the problems of one scenario. A damaged or stray file has that one problem, in place of its symptoms."""
+    return with_file_faults(scenario.project, scenario.graph, _graph_problems(scenario))
+
+
+def _graph_problems(scenario: Scenario) -> Iterator[Problem]:
     """Yield the problems of one scenario: its refusal, its adapter's problems, and what its nodes and gaps show."""
     project, graph = scenario.project, scenario.graph
     start_folder = Place(scenario.launch.cwd)

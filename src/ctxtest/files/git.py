@@ -99,6 +99,10 @@ class Git:
         rows = (row.partition("\t") for row in _split(self._run("ls-files", "-z", "--stage")))
         return {relative_path: details[:6] for details, _, relative_path in rows}
 
+    def skipped_files(self) -> list[str]:
+        """Return the tracked files that Git keeps out of the work tree, as in a sparse checkout."""
+        return [row[2:] for row in _split(self._run("ls-files", "-z", "-t")) if row.startswith("S ")]
+
     def ignored_among(self, relative_paths: Iterable[str]) -> set[str]:
         """Return those of the paths that an ignore rule matches, tracked or not."""
         # `./` keeps a name that starts with a colon from being read as pathspec magic.

@@ -1,6 +1,6 @@
 """The folders and files under the root, and which of them Git tracks or ignores."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from functools import cached_property
 
 from ctxtest.files import paths
@@ -51,6 +51,24 @@ class Inventory:
         """Return whether Git ignores `path`, which need not exist. A tracked file is never ignored."""
         repository = self._repository_of(path)
         return repository is not None and bool(repository.ignored_among([path]))
+
+    def ignored_among(self, candidates: Iterable[str]) -> set[str]:
+        """Return those of the paths that Git ignores. Each repository is asked once."""
+        by_repository: dict[_Repository, list[str]] = {}
+        for path in candidates:
+            repository = self._repository_of(path)
+            if repository:
+                by_repository.setdefault(repository, []).append(path)
+        return {path for repository, asked in by_repository.items() for path in repository.ignored_among(asked)}
+
+    @cached_property
+    def not_checked_out(self) -> set[str]:
+        """The files that a sparse checkout leaves out, and the folders above them."""
+        try:
+            skipped = self._git.skipped_files() if self._git else []
+        except GitError:
+            return set()
+        return {path for name in skipped for path in paths.upwards(paths.join(self._root, name), self._root)}
 
     def is_tracked(self, path: str) -> bool:
         """Return whether a fresh clone has this file."""

@@ -1,0 +1,73 @@
+"""The links and code blocks of a Markdown text, as CommonMark has them.
+
+The parser is costly to import, so a caller first looks for a need, as with `possible_link_targets`.
+"""
+
+import re
+from collections.abc import Collection, Iterator
+from functools import cache
+from typing import TYPE_CHECKING, Any, NamedTuple
+from urllib.parse import unquote
+
+if TYPE_CHECKING:
+    from markdown_it import MarkdownIt
+    from markdown_it.token import Token
+
+# What follows the `](` of a link or the `]:` of a definition: a target in angle brackets, or one with no spaces.
+_TARGET = re.compile(r"\][(:]\s{0,80}+(?:<([^<>\n]{1,500}+)>|((?:[^\s()]|\([^\s()]{0,100}+\)){1,500}+))")
+_ESCAPED = re.compile(r"\\([!-/:-@\[-`{-~])")
+_FRONTMATTER = re.compile(r"---[ \t]*\n.*?\n---[ \t]*$", re.DOTALL | re.MULTILINE)
+
+
+class Link(NamedTuple):
+    """A link that a reader would see. Its target has no escapes left in it."""
+
+    target: str
+    line: int
+
+
+def possible_link_targets(text: str) -> set[str]:
+    """Return the targets of all that looks like a link, even in code. It needs no parser."""
+    return {unquote(_ESCAPED.sub(r"\1", match[1] or match[2])) for match in _TARGET.finditer(text)}
+
+
+def links_to(text: str, targets: Collection[str]) -> Iterator[Link]:
+    """Yield the real links to any of `targets`: none in code, comments or frontmatter, and no images."""
+    definitions: dict[str, Any] = {}
+    for block in _blocks(text, definitions):
+        if block.type != "inline" or block.map is None or "]" not in block.content:
+            continue
+        first_line = block.map[0] + 1
+        lines: dict[str, int] = {}
+        for number, line in enumerate(block.content.split("\n"), first_line):
+            for target in possible_link_targets(line):
+                lines.setdefault(target, number)
+        for token in _parser().inline.parse(block.content, _parser(), definitions, []):
+            if token.type == "link_open":
+                target = unquote(str(token.attrs["href"]))
+                if target in targets:
+                    yield Link(target, lines.get(target, first_line))
+
+
+def fenced_blocks(text: str) -> list[range]:
+    """Return the line numbers of each fenced code block, without its opening fence and its last line."""
+    fences = (block.map for block in _blocks(text, {}) if block.type == "fence" and block.map)
+    return [range(start + 2, end) for start, end in fences]
+
+
+def _blocks(text: str, definitions: dict[str, Any]) -> "list[Token]":
+    """Return the blocks of `text`, and put its link definitions in `definitions`."""
+    text = text.replace("\r\n", "\n")
+    frontmatter = _FRONTMATTER.match(text)
+    if frontmatter:
+        text = "\n" * frontmatter[0].count("\n") + text[frontmatter.end() :]
+    blocks: list[Token] = []
+    _parser().block.parse(text, _parser(), definitions, blocks)
+    return blocks
+
+
+@cache
+def _parser() -> "MarkdownIt":
+    from markdown_it import MarkdownIt
+
+    return MarkdownIt("commonmark")
