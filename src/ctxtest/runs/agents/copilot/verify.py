@@ -93,12 +93,15 @@ def _copy_instructions(stage: Stage, user: str) -> None:
             if not relative_path.lower().endswith((".md", ".txt")) or ".." in relative_path.split("/"):
                 because = f"a copy of the imported {stage.project.display_path(node.path)} could act as config"
                 raise stage.refusal(node.imported_by or Place(node.path), because)
-            whole = top if (top := relative_path.partition("/")[0]) in _LINKED else relative_path
+            top = relative_path.partition("/")[0]
+            whole = top if top in _LINKED else relative_path
             stage.copy(f"{_HOME}/{whole}", paths.join(user, whole))
 
 
 def _skill_settings(stage: Stage, places: Places) -> dict[str, list[str]]:
-    machine, settings = stage.project.machine, load_settings(stage.project, paths.join(places.user, "settings.json"))
+    """Return the settings under which the run finds the same skills as the user's own config folder."""
+    machine = stage.project.machine
+    settings = load_settings(stage.project, paths.join(places.user, "settings.json"))
     # COPILOT_HOME turns ~/.agents/skills off, and an untrusted project's folders do not count.
     shared = [] if machine.env.get("COPILOT_HOME") else [paths.join(machine.home, ".agents/skills")]
     ignored = [machine.path_from(each, "") for each in settings.strings("ignoredSkillsLocations")]
@@ -122,7 +125,9 @@ def expect(stage: Stage) -> list[Piece]:
 
 
 def _as_sent(piece: Piece, added: list[str]) -> Piece:
-    text, node = piece.text or "", piece.node
+    """Return a predicted piece in the form that `extract` gives. `added` are the project's own skill folders."""
+    text = piece.text or ""
+    node = piece.node
     if node and piece.role is Role.SKILL:
         # The config folder reaches these through `skillDirectories`, which changes their place in the list.
         is_moved = node.scope is Scope.USER or any(paths.is_inside(node.path, folder) for folder in added)
@@ -134,7 +139,8 @@ def _as_sent(piece: Piece, added: list[str]) -> Piece:
 
 def extract(stage: Stage, request: Body) -> list[Piece]:
     """Return the pieces that a request holds."""
-    system = "".join(text for m in request.get("messages", ()) if m.get("role") == "system" for text in strings(m))
+    messages = [message for message in request.get("messages", ()) if message.get("role") == "system"]
+    system = "".join(text for message in messages for text in strings(message))
     tools, _, rest = system.partition("\n</tools>\n")
     custom, found, _ = rest.rpartition("<system_notifications>\n")
     if not found:
@@ -146,18 +152,24 @@ def _skills(text: str) -> Iterator[Piece]:
     for name, description, location in re.findall(_SKILL, text.partition("<available_skills>")[2]):
         if location != "builtin":
             yield Piece(unescape(description), name=unescape(name), role=Role.SKILL)
-    if more := re.search(r"(?m)^Additional skills available \(invoke by name\): (.*)", text):
-        yield from (
-            Piece("", name=name, role=Role.SKILL) for name in more[1].split(", ") if name not in _BUILT_IN_SKILLS
-        )
+    by_name_alone = re.search(r"(?m)^Additional skills available \(invoke by name\): (.*)", text)
+    if by_name_alone:
+        for name in by_name_alone[1].split(", "):
+            if name not in _BUILT_IN_SKILLS:
+                yield Piece("", name=name, role=Role.SKILL)
 
 
 def _instructions(stage: Stage, text: str) -> Iterator[Piece]:
-    yield Piece(re.sub(_WRAPPERS, "\n", re.sub(_TABLE, "\n", re.sub(_SKIPPED_IMPORT, "", text))))
+    """Yield the text of all instructions as one piece, and then a piece for each row of the table of scoped files."""
+    own_text = re.sub(_SKIPPED_IMPORT, "", text)
+    own_text = re.sub(_TABLE, "\n", own_text)
+    yield Piece(re.sub(_WRAPPERS, "\n", own_text))
+
     ends = locate(stage.project, stage.cwd).ends
     unclaimed = {node.path for node in stage.graph.nodes if node.is_mention}
-    # The other table only names AGENTS.md files.
-    for rows in (rows for kind, rows in re.findall(_TABLE, text) if kind == "instruction"):
+    for kind, rows in re.findall(_TABLE, text):
+        if kind != "instruction":  # The other table only names AGENTS.md files.
+            continue
         for relative_path, description in re.findall(_ROW, rows):
             # A row does not say whether its path starts at the root or at the start folder.
             candidates = [paths.normalize(paths.join(folder, _from_cell(relative_path))) for folder in ends]
@@ -167,11 +179,15 @@ def _instructions(stage: Stage, text: str) -> Iterator[Piece]:
 
 
 def _from_cell(text: str) -> str:
+    """Return the text of a Markdown table's cell, without its escapes."""
     return re.sub(r"\\([\\|])", r"\1", text)
 
 
 def _subagents(request: Body) -> Iterator[Piece]:
     for text in strings(request.get("tools")):
-        entries = re.split(r"(?m)^- \*\*(.*?)\*\*: ", text.partition("User-provided custom agents:\n")[2])
-        for name, description in zip(entries[1::2], entries[2::2], strict=True):
+        listing = text.partition("User-provided custom agents:\n")[2]
+        entries = re.split(r"(?m)^- \*\*(.*?)\*\*: ", listing)
+        names = entries[1::2]
+        descriptions = entries[2::2]
+        for name, description in zip(names, descriptions, strict=True):
             yield Piece(" ".join(description.split()), name=name, role=Role.SUBAGENT)
