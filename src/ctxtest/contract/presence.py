@@ -59,7 +59,12 @@ class Presence:
     def _arrival(self, sent: tuple[Sighting, ...]) -> Outcome:
         """Return the PASS for a subject that is expected and sent."""
         node = sent[0].node
-        verb = "can be invoked by hand," if node.state is State.MANUAL else "is sent"
+        if node.state is State.MANUAL:
+            verb = "can be invoked by hand,"
+        elif node.kind is Kind.SKILL and not isinstance(self._subject, Text):
+            verb = "is listed"
+        else:
+            verb = "is sent"
         sentences = [f"{self._subject.label} {verb} from {self._format(sent[0])}."]
         if node.lost_bytes and not isinstance(self._subject, Text):
             sentences.append(f"{node.lost_bytes:,} bytes of {self._project.display_path(node.path)} are cut.")
