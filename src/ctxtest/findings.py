@@ -30,6 +30,8 @@ class Code(StrEnum):
     UNMATCHED_PATTERN = "unmatched-pattern"
     UNREADABLE_SURFACE = "unreadable-surface"
     UNREADABLE_SKILL = "unreadable-skill"
+    UNREAD_CONTEXT = "unread-context"
+    DUPLICATE_CONTEXT = "duplicate-context"
     DAMAGED_FILE = "damaged-file"
     STRAY_CONTEXT = "stray-context"
     DEAD_LINK = "dead-link"
@@ -63,6 +65,7 @@ FINDINGS = {
     Code.DEAD_RULE_PATTERN: Definition(
         Severity.WARNING, "A pattern in the scope of a rule or a skill can match nothing."
     ),
+    Code.DUPLICATE_CONTEXT: Definition(Severity.INFO, "The same text is sent twice."),
     Code.EXTERNAL_IMPORT_APPROVAL: Definition(
         Severity.WARNING, "An import from outside the start folder waits for approval."
     ),
@@ -81,6 +84,7 @@ FINDINGS = {
     Code.STRAY_CONTEXT: Definition(Severity.WARNING, "A file loads though nobody meant it, such as a backup."),
     Code.UNEXPANDED_IMPORT: Definition(Severity.WARNING, "An import names a real file that stays out."),
     Code.UNMATCHED_PATTERN: Definition(Severity.INFO, "A pattern or an allow entry of the contract matches nothing."),
+    Code.UNREAD_CONTEXT: Definition(Severity.WARNING, "An agent lacks instructions or skills that another gets."),
     Code.UNREADABLE_SKILL: Definition(Severity.WARNING, "A skill or a skills folder cannot be read."),
     Code.UNREADABLE_SURFACE: Definition(
         Severity.WARNING, "An instruction or config file cannot be read, or arrives garbled."

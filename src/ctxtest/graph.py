@@ -160,6 +160,8 @@ class SharedCause(NamedTuple):
     place: Place
     message: str
     fix: str
+    subject: str = ""
+    """What tells it from other causes at this place. One that has a subject and no file of its own gives the root."""
 
 
 class Problem(NamedTuple):

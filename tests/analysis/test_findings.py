@@ -95,6 +95,8 @@ EXAMPLES = [
     ("needs-trust", "info", ".codex/config.toml", {".codex/config.toml": "project_doc_max_bytes = 9"}, {}),
     ("outside-context", "info", "/case/CLAUDE.md", {"../CLAUDE.md": "Outside."}, {}),
     ("unmatched-pattern", "info", ".context-tests.yml", {".context-tests.yml": "{version: 1, ignore: [gone/**]}"}, {}),
+    ("unread-context", "warning", "api/CLAUDE.md", {"AGENTS.md": "A.", "api/CLAUDE.md": "C."}, {}),
+    ("duplicate-context", "info", "a.md", {"CLAUDE.md": "Same.\n@a.md", "a.md": "Same."}, {}),
     ("unreadable-surface", "warning", "AGENTS.md", {"AGENTS.md": "Text.".encode("utf-16")}, {}),
 ]
 
@@ -124,7 +126,7 @@ def test_every_code_has_an_example_and_an_entry_in_the_manual():
         ({"AGENTS.md": "A.", "sub/AGENTS.md": "S."}, {"CLAUDE.md": "AGENTS.md", "sub/CLAUDE.md": "AGENTS.md"}),
         ({"AGENTS.md": "One.\n", "CLAUDE.md": "One.\nTwo.\n"}, {}),
         ({"AGENTS.md": "# Agents\n\nSee CLAUDE.md.", "CLAUDE.md": "Rules."}, {}),
-        ({"AGENTS.md": "", "CLAUDE.md": "Rules."}, {}),
+        ({"AGENTS.md": "Rules.", "api/CLAUDE.md": ""}, {"CLAUDE.md": "AGENTS.md"}),
         ({"CLAUDE.md": "@personal/mine.md", ".gitignore": "personal/"}, {}),
         ({"docs/agents.md": "A page.", "docs/claude.md": "A page."}, {}),
         ({"CLAUDE.md": "@docs/claude.local.md", "docs/claude.local.md": "Imported."}, {}),
@@ -138,7 +140,8 @@ def test_one_cause_is_one_finding_with_its_folders(workspace):
     workspace.write(
         {"AGENTS.md": "x" * 32_000, "CLAUDE.md": "Own."} | {f"{name}/AGENTS.md": name * 1000 for name in "abc"}
     )
-    limit, shadowed = workspace.findings()
+    limit, shadowed, nested = workspace.findings()
+    assert (nested["code"], nested["severity"]) == ("unread-context", "info")
     assert (limit["code"], limit["path"], limit["folders"]) == ("codex-instruction-limit", "AGENTS.md", ["a", "b", "c"])
     assert [(detail["path"], detail["line"]) for detail in limit["details"]] == [
         (f"{name}/AGENTS.md", 1) for name in "abc"

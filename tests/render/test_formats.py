@@ -35,7 +35,7 @@ def test_a_junit_reader_gets_the_verdicts(project):
         return [type(case.result[0]) if case.result else None for suite in suites for case in suite]
 
     assert outcomes() == [None, None, None, Failure, Skipped]
-    assert outcomes("--strict") == [None, None, None, Failure, Skipped, Failure]
+    assert outcomes("--strict") == [None, None, None, Failure, Skipped, Failure, Failure]
 
 
 def read_sarif(project):
@@ -62,7 +62,9 @@ def test_sarif_has_rules_with_help_and_results_on_the_causing_line(project):
         ("assertion-failed", "error", ".agents/skills/cut-release/SKILL.md", 1),
         ("assertion-unknown", "warning", ".claude/rules/sql.md", 4),
         ("broken-import", "warning", "CLAUDE.md", 3),
+        ("unread-context", "warning", ".agents/skills/cut-release/SKILL.md", 1),
         ("conditional-rule", "note", ".claude/rules/sql.md", 2),
+        ("unread-context", "note", ".claude/rules/sql.md", 1),
     ]
 
 
@@ -82,4 +84,4 @@ def test_past_the_limit_the_gravest_results_stay(project, monkeypatch):
     monkeypatch.setattr(sarif, "_MOST_RESULTS", 2)
     run = read_sarif(project)
     assert [result["level"] for result in run["results"]] == ["error", "warning"]
-    assert "2 more" in run["invocations"][0]["toolExecutionNotifications"][0]["message"]["text"]
+    assert "4 more" in run["invocations"][0]["toolExecutionNotifications"][0]["message"]["text"]

@@ -9,10 +9,10 @@ from ctxtest.analysis.inspection import differences, inspect
 from ctxtest.analysis.plugins import checked_plugins, plugin_notes
 from ctxtest.analysis.request import ResolvedRequest
 from ctxtest.analysis.suppressions import sort_out_sweeps
-from ctxtest.analysis.sweep import is_swept, start_folders
+from ctxtest.analysis.sweep import start_folders
 from ctxtest.contract.locating import contract_file_in, lower_contracts, untracked_contracts
 from ctxtest.contract.model import Contract, is_left_out
-from ctxtest.discovery.folders import at_or_below, folders_that_may_hold
+from ctxtest.discovery.folders import at_or_below, folders_that_may_hold, is_swept
 from ctxtest.files import paths
 from ctxtest.findings import Severity
 from ctxtest.results.check import Finding, Report, Status, Summary, Trace

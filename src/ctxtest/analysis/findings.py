@@ -112,7 +112,8 @@ def _by_cause(occurrences: Iterable[Occurrence]) -> dict[Hashable, list[Occurren
     groups: dict[Hashable, list[Occurrence]] = defaultdict(list)
     for occurrence in occurrences:
         problem = occurrence.problem
-        cause = problem.shared.place if problem.shared else (problem.place, problem.message)
+        shared = problem.shared
+        cause = (shared.place, shared.subject) if shared else (problem.place, problem.message)
         groups[problem.code, problem.harmless, cause].append(occurrence)
     return groups
 
@@ -121,6 +122,8 @@ def _finding(project: Project, group: list[Occurrence], fingerprint: str) -> Fin
     first = group[0].problem
     details = tuple(_details(project, group))
     headline = first.shared if first.shared and len(details) > 1 else first
+    # A cause with no file of its own is shown at the first file that it harms.
+    place = first.place if headline.subject and headline.place.path == project.root else headline.place
     assumptions = {occurrence.assumption for occurrence in group}
     assumption = None
     message = headline.message
@@ -132,8 +135,8 @@ def _finding(project: Project, group: list[Occurrence], fingerprint: str) -> Fin
         severity=Severity.INFO if first.harmless else FINDINGS[first.code].severity,
         message=message,
         fix=headline.fix,
-        path=project.display_path(headline.place.path),
-        line=headline.place.line,
+        path=project.display_path(place.path),
+        line=place.line,
         targets=tuple(dict.fromkeys(occurrence.agent for occurrence in group if occurrence.agent)),
         folders=_folders(project, group),
         inside_root=any(paths.is_inside(occurrence.problem.place.path, project.root) for occurrence in group),
@@ -159,7 +162,7 @@ def _fingerprints(project: Project, occurrences: Sequence[Occurrence]) -> dict[H
     for cause, group in sorted(_by_cause(occurrences).items(), key=lambda item: position(item[1])):
         problem = group[0].problem
         if problem.shared:  # The finding stays the same one, whichever files its cause harms.
-            problem = problem._replace(place=problem.shared.place, subject="")
+            problem = problem._replace(place=problem.shared.place, subject=problem.shared.subject)
         known_by = identity(project, problem)
         seen[known_by] += 1
         fingerprints[cause] = short_hash("\0".join(map(str, (*known_by, seen[known_by]))))

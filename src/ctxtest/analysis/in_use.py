@@ -1,15 +1,25 @@
 """Which agents a team uses, as the names of its files show. No adapter is imported to tell."""
 
+from typing import Protocol
+
 from ctxtest.agents import AGENTS
-from ctxtest.analysis.request import ResolvedRequest
-from ctxtest.analysis.sweep import is_swept
-from ctxtest.contract.model import is_left_out
-from ctxtest.discovery.folders import folders_that_may_hold
+from ctxtest.contract.model import Contract, is_left_out
+from ctxtest.discovery.folders import folders_that_may_hold, is_swept
 from ctxtest.files import paths
 from ctxtest.files.project import Project
 
 
-def agents_in_use(resolved: ResolvedRequest) -> tuple[str, ...]:
+class GovernedProject(Protocol):
+    """A project with the contract that governs it, such as a `ResolvedRequest`."""
+
+    @property
+    def project(self) -> Project: ...
+
+    @property
+    def contract(self) -> Contract | None: ...
+
+
+def agents_in_use(resolved: GovernedProject) -> tuple[str, ...]:
     """Return the agents whose own names the repository has, in any folder that someone may start in.
 
     What Git ignores is one person's, and what the contract ignores is not the team's, so neither counts.
@@ -17,7 +27,7 @@ def agents_in_use(resolved: ResolvedRequest) -> tuple[str, ...]:
     return tuple(agent.id for agent in AGENTS.values() if has_any_name(resolved, agent.own_names))
 
 
-def has_any_name(resolved: ResolvedRequest, names: tuple[str, ...]) -> bool:
+def has_any_name(resolved: GovernedProject, names: tuple[str, ...]) -> bool:
     """Return whether some start folder of the repository holds one of `names` for the whole team."""
     project = resolved.project
     for folder in folders_that_may_hold(project, names):

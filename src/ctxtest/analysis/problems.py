@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from ctxtest.agents import AGENTS, adapter_for
 from ctxtest.agents.kit.near_misses import near_miss_problem
+from ctxtest.analysis.duplicates import duplicate_problems
 from ctxtest.analysis.file_faults import with_file_faults
 from ctxtest.discovery.comparing import INSTRUCTION_KINDS, Delivery, content_lines
 from ctxtest.discovery.folders import DEPENDENCY_FOLDERS, at_or_below
@@ -35,6 +36,7 @@ def _graph_problems(scenario: Scenario) -> Iterator[Problem]:
         place = graph.refusal.place or start_folder
         yield Problem(Code.AGENT_WILL_NOT_START, place, message, fix, subject=scenario.agent.id)
     yield from graph.problems
+    yield from duplicate_problems(scenario)
     for node in graph.nodes:
         if node.state is State.UNREADABLE:
             code = Code.UNREADABLE_SKILL if node.kind is Kind.SKILL else Code.UNREADABLE_SURFACE

@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 from ctxtest.agents import AGENTS, DEFAULT_TARGETS
+from ctxtest.analysis.in_use import agents_in_use
 from ctxtest.contract.locating import nearest_contract, read_contract
 from ctxtest.contract.model import Contract
 from ctxtest.contract.patterns import PathPattern
@@ -150,8 +151,6 @@ def _expand_targets(resolved: ResolvedRequest) -> tuple[str, ...]:
         if target == ALL_TARGETS:
             agents += AGENTS
         elif target == TARGETS_IN_USE:
-            from ctxtest.analysis.in_use import agents_in_use  # It imports this module.
-
             agents += agents_in_use(resolved)
         else:
             agents.append(target)

@@ -7,6 +7,7 @@ from ctxtest.agents import DEFAULT_TARGETS
 from ctxtest.analysis.findings import Occurrence, sweep_problems
 from ctxtest.analysis.request import ResolvedRequest
 from ctxtest.analysis.sweep import start_folders
+from ctxtest.analysis.unread import folders_to_compare, unread_problems
 from ctxtest.contract.model import Allowance, Assertion, Contract, is_left_out
 from ctxtest.contract.patterns import PathPattern, matches_name, some_matching_files
 from ctxtest.files.project import Project
@@ -30,7 +31,9 @@ def sort_out_sweeps(runs: Sequence[tuple[ResolvedRequest, Sequence[Contract]]]) 
     reported: list[Occurrence] = []
     allowed: list[Occurrence] = []
     for resolved, contracts in runs:
-        own = _sort_out(resolved, contracts, sweep_problems(resolved, start_folders(resolved)))
+        occurrences = sweep_problems(resolved, start_folders(resolved))
+        occurrences += unread_problems(resolved, folders_to_compare(resolved))
+        own = _sort_out(resolved, contracts, occurrences)
         allowed += own.allowed
         for occurrence in own.reported:
             is_outvoted = not resolved.is_strict and _all_accept(resolved.project, strict, occurrence.problem)

@@ -1,11 +1,10 @@
 """The start folders that a run looks from."""
 
-from ctxtest.agents import AGENTS, OTHER_AGENTS_FOLDERS
-from ctxtest.agents.kit.plugins import PLUGIN_SKILLS
+from ctxtest.agents import AGENTS
 from ctxtest.analysis.request import ResolvedRequest
 from ctxtest.contract.model import Contract, is_left_out
 from ctxtest.contract.patterns import PathPattern, search_ignored
-from ctxtest.discovery.folders import DEPENDENCY_FOLDERS, at_or_below, folders_that_may_hold, with_any_name
+from ctxtest.discovery.folders import at_or_below, folders_that_may_hold, is_swept, with_any_name
 from ctxtest.discovery.scenarios import StartConditions, under_each_answer
 from ctxtest.files import paths
 from ctxtest.files.project import Project, cached
@@ -90,36 +89,3 @@ def _holding(project: Project, names: set[str], with_ignored: bool, ignore: tupl
         for folder in candidates
         if is_swept(project, folder) and any(counts(paths.join(folder, name)) for name in wanted)
     ]
-
-
-def is_swept(project: Project, folder: str) -> bool:
-    """Return whether someone may start an agent in `folder`.
-
-    Nobody does inside an agent's own folder, a skill, an installed dependency or a submodule.
-    """
-    relative_path = paths.relative(folder, project.root)
-    if any(f"/{name}/" in f"/{relative_path}/" for name in _agents_folders(project)):
-        return False
-    if not DEPENDENCY_FOLDERS.isdisjoint(relative_path.split("/")):
-        return False
-    if _is_in_skills_of_plugin(project, folder):
-        return False
-    return project.inventory.submodule_around(folder) in (None, folder)
-
-
-def _is_in_skills_of_plugin(project: Project, folder: str) -> bool:
-    """Return whether `folder` is inside one of the skills that a plugin of the project ships."""
-    plugin, separator, _ = folder.rpartition(f"/{PLUGIN_SKILLS}/")
-    if not separator or not paths.is_inside(plugin, project.root):
-        return False
-    names = (name for agent in AGENTS.values() for name in agent.plugin_names)
-    return any(project.tree.is_file(paths.join(plugin, name)) for name in names)
-
-
-@cached
-def _agents_folders(project: Project) -> set[str]:
-    """Return the folders that belong to any agent or hold its skills, whether or not it is a target."""
-    folders = set(OTHER_AGENTS_FOLDERS)
-    for agent in AGENTS.values():
-        folders.update(agent.own_folders, agent.skill_folders)
-    return folders

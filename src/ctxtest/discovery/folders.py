@@ -5,7 +5,8 @@ from collections import deque
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
-from ctxtest.agents import AGENTS
+from ctxtest.agents import AGENTS, OTHER_AGENTS_FOLDERS
+from ctxtest.agents.kit.plugins import PLUGIN_SKILLS
 from ctxtest.files import paths
 from ctxtest.files.project import Project, cached
 
@@ -36,6 +37,39 @@ def _folders_by_name(project: Project) -> dict[str, list[str]]:
         for name in project.inventory.listing(folder):
             index.setdefault(name.lower(), []).append(folder)
     return index
+
+
+def is_swept(project: Project, folder: str) -> bool:
+    """Return whether someone may start an agent in `folder`.
+
+    Nobody does inside an agent's own folder, a skill, an installed dependency or a submodule.
+    """
+    relative_path = paths.relative(folder, project.root)
+    if any(f"/{name}/" in f"/{relative_path}/" for name in _agents_folders(project)):
+        return False
+    if not DEPENDENCY_FOLDERS.isdisjoint(relative_path.split("/")):
+        return False
+    if _is_in_skills_of_plugin(project, folder):
+        return False
+    return project.inventory.submodule_around(folder) in (None, folder)
+
+
+def _is_in_skills_of_plugin(project: Project, folder: str) -> bool:
+    """Return whether `folder` is inside one of the skills that a plugin of the project ships."""
+    plugin, separator, _ = folder.rpartition(f"/{PLUGIN_SKILLS}/")
+    if not separator or not paths.is_inside(plugin, project.root):
+        return False
+    names = (name for agent in AGENTS.values() for name in agent.plugin_names)
+    return any(project.tree.is_file(paths.join(plugin, name)) for name in names)
+
+
+@cached
+def _agents_folders(project: Project) -> set[str]:
+    """Return the folders that belong to any agent or hold its skills, whether or not it is a target."""
+    folders = set(OTHER_AGENTS_FOLDERS)
+    for agent in AGENTS.values():
+        folders.update(agent.own_folders, agent.skill_folders)
+    return folders
 
 
 def context_folders(project: Project, agent: str, top: str, ignored: Sequence[str] = ()) -> list[str]:

@@ -103,7 +103,12 @@ def _passed(report: Report, folding: Folding) -> Iterator[Block]:
     with_caveat = [same for same in passed if len(same[0].sentences) > 1]
     plain = [same for same in passed if len(same[0].sentences) <= 1]
     most = max(4, min(_MAX_DETAILED_RESULTS, len(with_caveat)))
-    yield from _folded_results(with_caveat + plain, most, "passed", folding)
+    all_passed = all(trace.status is Status.PASS for trace in report.traces)
+    if all_passed and report.findings and not with_caveat and len(plain) > folding.most(most):
+        # The findings need the room on the screen more than a sample of what passed does.
+        yield Line(f"All {len(report.traces):,} passed (--all lists them)", Tone.QUIET)
+    else:
+        yield from _folded_results(with_caveat + plain, most, "passed", folding)
 
 
 def _unpassed(report: Report, folding: Folding) -> Iterator[Block]:

@@ -1,6 +1,6 @@
 """Claude Code: instruction files first, then what `extensions` finds (skills, subagents, styles and hooks)."""
 
-from ctxtest.agents.kit.adapter import Agent
+from ctxtest.agents.kit.adapter import Agent, PeopleOnlyMark
 
 AGENT = Agent(
     id="claude",
@@ -26,4 +26,6 @@ AGENT = Agent(
     plugin_names=(".claude-plugin/plugin.json", ".claude-plugin/marketplace.json"),
     own_folders=(".claude",),
     own_names=("CLAUDE.md", ".claude"),
+    rule_folder=".claude/rules",
+    people_only_mark=PeopleOnlyMark("disable-model-invocation", True),
 )

@@ -1,6 +1,6 @@
 """OpenAI's Codex CLI. It settles all of its context at the start: reading a file adds nothing."""
 
-from ctxtest.agents.kit.adapter import Agent
+from ctxtest.agents.kit.adapter import Agent, PeopleOnlyMark
 
 AGENT = Agent(
     id="codex",
@@ -20,4 +20,5 @@ AGENT = Agent(
     plugin_names=(".codex-plugin/plugin.json", ".agents/plugins/marketplace.json"),
     own_folders=(".agents", ".codex"),
     own_names=("AGENTS.md", ".agents", ".codex"),
+    people_only_mark=PeopleOnlyMark("allow_implicit_invocation", False, "agents/openai.yaml"),
 )

@@ -1,6 +1,6 @@
 """GitHub Copilot CLI. It loads every kind of instruction file that it finds, and more as it reads files."""
 
-from ctxtest.agents.kit.adapter import Agent
+from ctxtest.agents.kit.adapter import Agent, PeopleOnlyMark
 
 AGENT = Agent(
     id="copilot",
@@ -26,4 +26,6 @@ AGENT = Agent(
     ),
     own_folders=(".copilot",),
     own_names=(".github/copilot-instructions.md", ".github/instructions", ".github/skills"),
+    rule_folder=".github/instructions",
+    people_only_mark=PeopleOnlyMark("disable-model-invocation", True),
 )

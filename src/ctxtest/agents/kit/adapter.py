@@ -8,6 +8,15 @@ from ctxtest.files.project import Project
 from ctxtest.graph import Assumption, Graph, Reason
 
 
+class PeopleOnlyMark(NamedTuple):
+    """The YAML entry with which an author keeps a skill off the model's list."""
+
+    key: str
+    value: bool
+    file: str | None = None
+    """Its file, from the skill's folder. None is the skill's own frontmatter."""
+
+
 class Agent(NamedTuple):
     """The facts about an agent that are needed without its adapter. All paths are relative to any one folder."""
 
@@ -25,6 +34,9 @@ class Agent(NamedTuple):
     """The folders that belong to it. Nobody starts an agent inside one."""
     own_names: tuple[str, ...] = ()
     """The files and folders which show that a team uses it."""
+    rule_folder: str | None = None
+    """Where its scoped rules go, if it has any."""
+    people_only_mark: PeopleOnlyMark | None = None
     plugin_names: tuple[str, ...] = ()
     """The files that make a folder a plugin or a marketplace for it. An agent with any has a `PluginReader`."""
 

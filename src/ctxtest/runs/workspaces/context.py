@@ -6,7 +6,7 @@ from typing import NamedTuple
 from urllib.parse import unquote
 
 from ctxtest.agents import AGENTS
-from ctxtest.analysis.sweep import is_swept
+from ctxtest.discovery.folders import is_swept
 from ctxtest.discovery.scenarios import Scenario, StartConditions, under_each_answer
 from ctxtest.files import paths
 from ctxtest.files.project import Project
