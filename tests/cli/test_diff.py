@@ -161,3 +161,76 @@ def test_a_loss_that_shows_only_from_above_and_a_new_scope(workspace):
         ["."],
         [("changed", ".claude/rules/r.md"), ("lost", "sub/CLAUDE.md")],
     )
+
+
+@pytest.mark.parametrize("rule", ["Rule.", "Never drop a column."])
+def test_text_that_moves_behind_an_import_is_lost_where_the_import_waits(workspace, rule):
+    workspace.write({"CLAUDE.md": rule, "api/CLAUDE.md": "API."}).commit()
+    workspace.write({"CLAUDE.md": "@AGENTS.md", "AGENTS.md": rule})
+    diff = workspace.json("diff", "--target", "claude")
+    assert changes(diff) == [
+        ("claude", ["api"], [("lost", "CLAUDE.md")]),
+        ("claude", ["."], [("gained", "AGENTS.md"), ("changed", "CLAUDE.md")]),
+    ]
+    assert "now in AGENTS.md" in diff["contexts"][0]["changes"][0]["reason"]
+
+
+@pytest.mark.parametrize(("scoped", "change"), [("Never drop a column.", "lost"), ("## SQL\nUse joins.", "changed")])
+def test_a_rule_that_moves_into_a_scope_is_lost_but_a_shared_heading_is_not(workspace, scoped, change):
+    workspace.write({"CLAUDE.md": "Be kind.\n## SQL\nNever drop a column."}).commit()
+    workspace.write({"CLAUDE.md": "Be kind.\nBe brief.", ".claude/rules/db.md": f"---\npaths: db/**\n---\n{scoped}"})
+    (context,) = workspace.json("diff", "--target", "claude")["contexts"]
+    (own,) = [each for each in context["changes"] if each["item"] == "CLAUDE.md"]
+    assert (own["change"], own["linesLost"], own["linesGained"]) == (change, 2, 1)
+
+
+def test_a_file_that_is_still_cut_says_by_how_much(workspace):
+    workspace.write({"AGENTS.md": "x" * 34_768}).commit().write({"AGENTS.md": "x" * 33_768})
+    assert "restored AGENTS.md · still cut by 1,000 bytes" in workspace.run("diff", "--target", "codex").stdout
+
+
+@pytest.fixture
+def branches(workspace):
+    """`left` adds a folder, `right` drops a rule and adds a contract, and the work tree is like neither."""
+    workspace.write({"AGENTS.md": "Be kind."}).commit().git("tag", "start")
+    workspace.write({"api/AGENTS.md": "API."}).commit().git("tag", "left")
+    workspace.git("checkout", "-q", "start")
+    workspace.write({"AGENTS.md": "Other."}).contract({"expect": "available", "contains": "Be kind"}, targets=["codex"])
+    workspace.commit().git("tag", "right")
+    broken = {".context-tests.yml": "[", "sub/.context-tests.yml": "[", "AGENTS.md": "Be kind.", "GEMINI.md": "Mine."}
+    return workspace.write(broken)
+
+
+@pytest.mark.parametrize("options", [[], ["--isolated"], ["--target", "auto"]])
+@pytest.mark.parametrize(
+    ("sides", "items"),
+    [
+        (["left", "right"], {"AGENTS.md", "api/AGENTS.md"}),
+        (["left..right"], {"AGENTS.md", "api/AGENTS.md"}),
+        (["left...right"], {"AGENTS.md"}),
+        (["left..."], {"AGENTS.md"}),
+    ],
+)
+def test_two_commits_and_the_contract_come_from_git(branches, sides, items, options):
+    diff = branches.json("diff", *sides, *options)
+    assert {change["item"] for context in diff["contexts"] for change in context["changes"]} == items
+    assert {context["target"] for context in diff["contexts"]} == {"codex"}
+    assert diff["contracts"] == [{"path": ".context-tests.yml", "commit": branches.git("rev-parse", "right")}]
+    assert diff["exitCode"] == 1
+
+
+def test_two_commits_say_which_contract_was_used(branches):
+    assert "judged by .context-tests.yml as right has it." in branches.run("diff", "left", "right").stdout
+    assert "left has no contract" in branches.run("diff", "start", "left").stdout
+    branches.contract(folder="..")
+    result = branches.run("diff", "left", "right", "--contract", "../.context-tests.yml")
+    assert "as the disk has it." in result.stdout
+
+
+def test_sides_that_cannot_be_compared(branches):
+    branches.git("checkout", "-q", "--orphan", "alone")
+    branches.commit()
+    assert "no commit in common" in branches.run("diff", "left...alone").stderr
+    assert "in alone: .context-tests.yml" in branches.run("diff", "left", "alone").stderr
+    assert "Leave out start" in branches.run("diff", "left..right", "start").stderr
+    assert "nope is not a commit" in branches.run("diff", "left..nope").stderr

@@ -47,6 +47,8 @@ class ResolvedRequest(NamedTuple):
     """With `targets` as agent ids in lower case, and `touching` absolute."""
     more_contracts: tuple[Contract, ...] = ()
     """Those that were named after `contract`. Each governs as if it were the only one."""
+    typed_targets: tuple[str, ...] = ()
+    """The words of `--target`, with the groups among them."""
 
     def per_contract(self) -> list["ResolvedRequest"]:
         """Return the project as each governing contract alone would have it. There is one even with no contract."""
@@ -141,13 +143,33 @@ def resolve_request(request: Request, host: Host, *, with_contract: bool = True)
     else:
         contract = nearest_contract(project, directory) if with_contract else None
         resolved = ResolvedRequest(project, directory, contract, request)
-    return resolved._replace(request=request._replace(targets=_expand_targets(resolved)))
+    return _with_targets(resolved._replace(typed_targets=request.targets))
+
+
+def in_commit(resolved: ResolvedRequest, project: Project) -> ResolvedRequest:
+    """Return the request for a commit's `project`, with the contracts and the agents in use of that commit.
+
+    A contract that is named with `--contract`, and that the commit lacks, stays as it is.
+    """
+    if resolved.request.contract is None:
+        return _with_targets(resolved._replace(project=project, contract=nearest_contract(project, resolved.directory)))
+    named = []
+    for contract in filter(None, (resolved.contract, *resolved.more_contracts)):
+        if paths.is_inside(contract.path, project.root) and project.tree.is_file(contract.path):
+            named.append(read_contract(project, project.tree, contract.path, contract.folder))
+        else:
+            named.append(contract)
+    return _with_targets(resolved._replace(project=project, contract=named[0], more_contracts=tuple(named[1:])))
+
+
+def _with_targets(resolved: ResolvedRequest) -> ResolvedRequest:
+    return resolved._replace(request=resolved.request._replace(targets=_expand_targets(resolved)))
 
 
 def _expand_targets(resolved: ResolvedRequest) -> tuple[str, ...]:
     """Return the targets of the command line, with each group replaced by its agents."""
     agents: list[str] = []
-    for target in resolved.request.targets:
+    for target in resolved.typed_targets:
         if target == ALL_TARGETS:
             agents += AGENTS
         elif target == TARGETS_IN_USE:

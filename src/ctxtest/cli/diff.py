@@ -18,15 +18,21 @@ _MAX_COMMENT_CHARACTERS = 65_000
 
 @click.command("diff")
 @click.argument("base", default="HEAD")
+@click.argument("head", required=False)
 @directory_option
 @request_options
 @click.option("--strict", is_flag=True, help="A new UNKNOWN or warning exits 1 too.")
 @output_options("json")
 @click.pass_obj
 def command(host: Host, /, **options: Any) -> int:
-    """Show how the work tree changes each agent's context against BASE."""
-    resolved = resolve_request(request_from(options), host)
-    diff = diff_project(resolved, options["base"])
+    """Show how the work tree changes each agent's context against BASE.
+
+    With two commits, as A B, A..B or A...B, both sides and the contract come from Git.
+    """
+    base, head = options["base"], options["head"]
+    is_of_work_tree = head is None and ".." not in base
+    resolved = resolve_request(request_from(options), host, with_contract=is_of_work_tree)
+    diff = diff_project(resolved, base, head)
     folding = Folding(options["unfolded"])
     most = folding.most(_MAX_COMMENT_CHARACTERS)
     deliver(host, options, lambda: diff_page(diff, folding), lambda _: render_json(diff), most, resolved=resolved)

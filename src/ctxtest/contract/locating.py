@@ -49,7 +49,7 @@ def untracked_contracts(project: Project, directory: str, governing: Contract | 
 def _untracked_paths(project: Project) -> list[str]:
     """Return the contracts that wait for `git add`. To leave them out of an isolated run would pass it unjudged."""
     git = project.origin.git
-    if not project.is_isolated or git is None:
+    if not project.is_isolated or project.commit or git is None:
         return []
     try:
         found = [paths.join(project.root, name) for name in git.untracked_files_named(CONTRACT_NAMES)]

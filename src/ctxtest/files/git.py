@@ -117,6 +117,10 @@ class Git:
         commit = self._run(*arguments, accepted=(0, 1, 128)).decode().strip()
         return commit if commit.isalnum() else None
 
+    def merge_base(self, first: str, second: str) -> str | None:
+        """Return the last commit that two commits have in common, or None."""
+        return self._run("merge-base", first, second, accepted=(0, 1)).decode().strip() or None
+
     def is_shallow(self) -> bool:
         """Return whether the clone lacks part of its history."""
         return self._run("rev-parse", "--is-shallow-repository").strip() == b"true"

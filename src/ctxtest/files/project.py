@@ -29,6 +29,7 @@ class Project:
         origin: "Project | None" = None,
         is_isolated: bool = False,
         git_failure: str | None = None,
+        commit: str | None = None,
     ) -> None:
         self.tree, self.machine, self.root, self.git = tree, machine, root, git
         self.origin = origin or self
@@ -36,6 +37,8 @@ class Project:
         self.is_isolated = is_isolated
         self.git_failure = git_failure
         """Why an isolated project holds untracked files too, as a sentence."""
+        self.commit = commit
+        """The commit whose files it has, or None for those of the work tree."""
         self.inventory = Inventory(tree, root, git)
         self.cache: dict[Hashable, Any] = {}
 

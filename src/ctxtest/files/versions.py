@@ -43,7 +43,12 @@ def at_commit(project: Project, git: Git, commit: str) -> Iterator[Project]:
         contents = CommitContents(git, blobs, commit, project.root, project.tree)
         store = MountedStore(project.root, contents.entries(), contents, project.tree.store)
         yield Project(
-            Tree(store), project.machine, project.root, origin=project.origin, is_isolated=project.is_isolated
+            Tree(store),
+            project.machine,
+            project.root,
+            origin=project.origin,
+            is_isolated=project.is_isolated,
+            commit=commit,
         )
 
 

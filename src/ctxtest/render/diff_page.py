@@ -17,7 +17,7 @@ from ctxtest.render.page import (
     tone_for,
 )
 from ctxtest.results.check import Status
-from ctxtest.results.diff import Change, ContextChange, Diff, VerdictChange
+from ctxtest.results.diff import Change, ChangeType, ContextChange, Diff, VerdictChange
 from ctxtest.wording import count, series
 
 _TONES = {"lost": Tone.BAD, "cut": Tone.BAD, "gained": Tone.GOOD, "restored": Tone.GOOD}
@@ -25,11 +25,12 @@ _TONES = {"lost": Tone.BAD, "cut": Tone.BAD, "gained": Tone.GOOD, "restored": To
 
 def diff_page(diff: Diff, folding: Folding) -> Page:
     """Return the report of `diff`."""
-    short = diff.base_commit[:12]
-    base = short if diff.base_commit.startswith(diff.base) else f"{diff.base} ({short})"
-    page: Page = [
-        Title("context-test diff", dotted(f"against {base}", None if diff.cwd == "." else f"from {diff.cwd}"))
-    ]
+    sides = f"against {_revision(diff.base, diff.base_commit)}"
+    if diff.head and diff.head_commit:
+        sides = f"{_revision(diff.head, diff.head_commit)} {sides}"
+    page: Page = [Title("context-test diff", dotted(sides, None if diff.cwd == "." else f"from {diff.cwd}"))]
+    if diff.head:
+        page.append(Line(_contracts_used(diff, folding), Tone.QUIET))
     warnings = [Entry("warning", Tone.WARY, warning) for warning in diff.contract_warnings]
     gone = [Entry("gone", Tone.GOOD, finding_entry(finding, folding).headline) for finding in diff.gone_findings]
     new = [finding_entry(finding, folding) for finding in diff.new_findings]
@@ -40,6 +41,19 @@ def diff_page(diff: Diff, folding: Folding) -> Page:
         ("Findings that are gone", folding.fold(gone, 15)),
     )
     return [*page, _closing(diff)]
+
+
+def _revision(name: str, commit: str) -> str:
+    short = commit[:12]
+    return short if commit.startswith(name) else f"{name} ({short})"
+
+
+def _contracts_used(diff: Diff, folding: Folding) -> str:
+    """Return the sentence that says which contracts a diff of two commits used."""
+    if not diff.contracts:
+        return f"{diff.head} has no contract, so none is used."
+    names = [f"{each.path} as {diff.head if each.commit else 'the disk'} has it" for each in diff.contracts]
+    return f"Both sides are judged by {series(names, folding.most(3))}."
 
 
 def _verdicts(verdicts: Sequence[VerdictChange], folding: Folding) -> Iterator[Block]:
@@ -70,9 +84,24 @@ def _contexts(contexts: Sequence[ContextChange], folding: Folding) -> Iterator[B
 
 def _entry(change: Change) -> Entry:
     item = f"skill {change.item}" if change.kind == "skill" else change.item
-    headline = dotted(item, "conditional" if change.conditional else None, _bytes(change.byte_change))
+    conditional = "conditional" if change.conditional else None
+    headline = dotted(item, conditional, _bytes(change.byte_change), _line_counts(change), _cut_size(change))
     lines = filter(None, (change.reason, change.fix and f"Fix: {change.fix}"))
     return Entry(change.change, _TONES.get(change.change, Tone.INFO), headline, tuple(lines), depth=1)
+
+
+def _line_counts(change: Change) -> str | None:
+    if not (change.lines_lost or change.lines_gained):
+        return None
+    return f"{count(change.lines_lost or 0, 'line')} lost, {change.lines_gained:,} gained"
+
+
+def _cut_size(change: Change) -> str | None:
+    """Return how much a size limit takes of the item now, or None if it takes nothing."""
+    if not change.lost_bytes:
+        return None
+    was_cut = change.change in (ChangeType.RESTORED, ChangeType.CHANGED)
+    return f"{'still cut' if was_cut else 'cut'} by {count(change.lost_bytes, 'byte')}"
 
 
 def _bytes(change: int) -> str | None:

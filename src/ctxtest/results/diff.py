@@ -20,7 +20,7 @@ class ChangeType(StrEnum):
 
 
 class Change(NamedTuple):
-    """How one source or skill differs between the base and the work tree."""
+    """How one source or skill differs between the two sides."""
 
     change: ChangeType
     kind: str
@@ -34,6 +34,9 @@ class Change(NamedTuple):
     cut_line: int | None
     reason: str | None
     fix: str | None
+    lines_lost: int | None = None
+    """For one that arrives on both sides: how many lines the agent no longer gets from it, blank ones aside."""
+    lines_gained: int | None = None
 
     @property
     def is_loss(self) -> bool:
@@ -67,8 +70,16 @@ class VerdictChange(NamedTuple):
     after: Trace
 
 
+class UsedContract(NamedTuple):
+    """A contract that both sides are judged by."""
+
+    path: str
+    commit: str | None
+    """The commit that it was read from, or None for the disk."""
+
+
 class Diff(NamedTuple):
-    """All that differs for the agents between a commit and the work tree."""
+    """All that differs for the agents between a commit and the work tree, or between two commits."""
 
     project_root: str
     cwd: str
@@ -80,6 +91,10 @@ class Diff(NamedTuple):
     gone_findings: tuple[Finding, ...]
     verdicts: tuple[VerdictChange, ...]
     contract_warnings: tuple[str, ...]
+    contracts: tuple[UsedContract, ...]
+    head: str | None
+    """The second commit as it was named, or None for the work tree."""
+    head_commit: str | None
 
     @property
     def exit_code(self) -> int:
