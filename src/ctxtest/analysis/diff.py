@@ -6,6 +6,7 @@ from ctxtest.analysis.assertions import judge_job, plan_jobs, run_jobs
 from ctxtest.analysis.changes import changes_between
 from ctxtest.analysis.check import contracts_of
 from ctxtest.analysis.findings import Occurrence, findings_only_in
+from ctxtest.analysis.loosening import find_loosenings
 from ctxtest.analysis.request import ResolvedRequest, in_commit
 from ctxtest.analysis.revisions import Revision, find_revisions
 from ctxtest.analysis.suppressions import sort_out_sweeps
@@ -59,17 +60,24 @@ def _compare(base_project: Project, after: ResolvedRequest, base: Revision, head
     verdicts = tuple(change for each, found in runs for change in _verdict_changes(before, each, found))
     old_folders, new_folders = start_folders(before), start_folders(after)
     old, new = _problems(before), _problems(after)
+    warnings = [warning for contract in contracts for warning in contract.warnings]
+    try:
+        loosened = find_loosenings(base_project, after)
+    except ContextTestError as error:  # The change may be the one that repairs it.
+        loosened = ()
+        warnings += (f"The base's contract has an error, so it is not compared: {each}" for each in error.messages)
     return Diff(
         project_root=after.project.root,
         cwd=after.project.display_path(after.directory),
         base=base.name,
         base_commit=base.commit,
         strict=after.is_strict,
+        loosened=loosened,
         contexts=_context_changes(before.project, after, sorted({*old_folders, *new_folders})),
         new_findings=findings_only_in(after.project, new, old),
         gone_findings=findings_only_in(before.project, old, new),
         verdicts=verdicts,
-        contract_warnings=tuple(warning for contract in contracts for warning in contract.warnings),
+        contract_warnings=tuple(warnings),
         contracts=tuple(_used_contract(after.project, contract) for contract in contracts),
         head=head.name if head else None,
         head_commit=head.commit if head else None,

@@ -48,7 +48,7 @@ def _all_accept(project: Project, contracts: Sequence[Contract], problem: Proble
 
 
 def _accepts(project: Project, contract: Contract, problem: Problem) -> bool:
-    is_allowed = any(_covers(project, entry, problem) for entry in contract.allow)
+    is_allowed = any(covers(project, entry, problem) for entry in contract.allow)
     return is_allowed or is_left_out(project, contract, problem.place.path)
 
 
@@ -64,7 +64,7 @@ def _sort_out(resolved: ResolvedRequest, contracts: Sequence[Contract], occurren
     for occurrence in occurrences:
         if is_left_out(project, contract, occurrence.problem.place.path):
             continue
-        entries = [entry for entry in contract.allow if _covers(project, entry, occurrence.problem)]
+        entries = [entry for entry in contract.allow if covers(project, entry, occurrence.problem)]
         used.update(entries)
         if entries:
             result.allowed.append(occurrence)
@@ -95,7 +95,7 @@ def _stale_entry(project: Project, contract: Contract, entry: Allowance, reporte
     return Occurrence(problem, None, None)
 
 
-def _covers(project: Project, entry: Allowance, problem: Problem) -> bool:
+def covers(project: Project, entry: Allowance, problem: Problem) -> bool:
     """Return whether `entry` accepts `problem`."""
     # Never by the shared cause: that would also accept each file that it comes to harm later.
     return entry.finding is problem.code and (entry.path is None or _names(project, entry.path, problem.place.path))

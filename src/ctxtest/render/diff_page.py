@@ -17,7 +17,7 @@ from ctxtest.render.page import (
     tone_for,
 )
 from ctxtest.results.check import Status
-from ctxtest.results.diff import Change, ChangeType, ContextChange, Diff, VerdictChange
+from ctxtest.results.diff import Change, ChangeType, ContextChange, Diff, Loosening, VerdictChange
 from ctxtest.wording import count, series
 
 _TONES = {"lost": Tone.BAD, "cut": Tone.BAD, "gained": Tone.GOOD, "restored": Tone.GOOD}
@@ -35,6 +35,7 @@ def diff_page(diff: Diff, folding: Folding) -> Page:
     gone = [Entry("gone", Tone.GOOD, finding_entry(finding, folding).headline) for finding in diff.gone_findings]
     new = [finding_entry(finding, folding) for finding in diff.new_findings]
     page += sections(
+        ("Contract", folding.fold([_loosening_entry(each, folding) for each in diff.loosened], 25)),
         ("Assertions", folding.fold(warnings, 10) + folding.fold(list(_verdicts(diff.verdicts, folding)), 25)),
         ("Context", _contexts(diff.contexts, folding)),
         ("New findings", folding.fold(new, 15)),
@@ -54,6 +55,20 @@ def _contracts_used(diff: Diff, folding: Folding) -> str:
         return f"{diff.head} has no contract, so none is used."
     names = [f"{each.path} as {diff.head if each.commit else 'the disk'} has it" for each in diff.contracts]
     return f"Both sides are judged by {series(names, folding.most(3))}."
+
+
+def _loosening_entry(loosening: Loosening, folding: Folding) -> Entry:
+    """Return an edit to a contract, with what the base's contract would now object to."""
+    objections = [trace_entry(same, folding) for same in group_traces(list(loosening.results), folding)]
+    objections += (finding_entry(finding, folding) for finding in loosening.findings)
+    lines = [loosening.message]
+    most = folding.most(3)
+    lines += (f"Under the base's contract: {each.label} {each.headline}" for each in objections[:most])
+    if len(objections) > most:
+        lines.append(folding.rest(len(objections) - most))
+    verdict = "would now fail" if loosening.would_fail else None
+    headline = dotted(loosening.id or loosening.key, loosening.contract_path, verdict)
+    return Entry(loosening.change, Tone.BAD if loosening.would_fail else Tone.WARY, headline, tuple(lines))
 
 
 def _verdicts(verdicts: Sequence[VerdictChange], folding: Folding) -> Iterator[Block]:
@@ -110,16 +125,18 @@ def _bytes(change: int) -> str | None:
 
 
 def _closing(diff: Diff) -> Closing:
-    if not (diff.contexts or diff.verdicts or diff.new_findings or diff.gone_findings):
+    if not (diff.loosened or diff.contexts or diff.verdicts or diff.new_findings or diff.gone_findings):
         return Closing("No change in context.", Tone.GOOD)
     changed = {folder for context in diff.contexts for folder in context.folders}
     losing = {
         folder for context in diff.contexts if any(c.is_loss for c in context.changes) for folder in context.folders
     }
     failing = sum(verdict.after.status is Status.FAIL for verdict in diff.verdicts)
+    hidden = sum(loosening.would_fail for loosening in diff.loosened)
     text = dotted(
+        f"{count(len(diff.loosened), 'contract edit')}, {hidden:,} would fail" if diff.loosened else None,
         f"{count(len(changed), 'start folder')} changed, {len(losing):,} with a loss",
         f"{count(len(diff.new_findings), 'new finding')}, {len(diff.gone_findings):,} gone",
         f"{failing:,} newly failing",
     )
-    return Closing(text, tone_for(has_failed=diff.exit_code != 0, needs_attention=bool(losing)))
+    return Closing(text, tone_for(has_failed=diff.exit_code != 0, needs_attention=bool(losing or diff.loosened)))

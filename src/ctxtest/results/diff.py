@@ -70,6 +70,40 @@ class VerdictChange(NamedTuple):
     after: Trace
 
 
+class LooseningType(StrEnum):
+    """How a contract was edited."""
+
+    DELETED = "deleted"
+    """The whole contract."""
+    REMOVED = "removed"
+    """An assertion."""
+    CHANGED = "changed"
+    RAISED = "raised"
+    """A budget."""
+    DROPPED = "dropped"
+    """A target."""
+    ADDED = "added"
+    """An entry of `allow` or `ignore`."""
+    OFF = "off"
+    """`strict`."""
+
+
+class Loosening(NamedTuple):
+    """An edit that may let more through a contract. It has the `id` of an assertion, or else a `key`."""
+
+    change: LooseningType
+    contract_path: str
+    id: str | None
+    key: str | None
+    message: str
+    would_fail: bool
+    """Whether the new files fail the base's contract in the part that was edited."""
+    results: tuple[Trace, ...]
+    """The results that they would fail with."""
+    findings: tuple[Finding, ...]
+    """The warnings that they would fail with."""
+
+
 class UsedContract(NamedTuple):
     """A contract that both sides are judged by."""
 
@@ -86,6 +120,7 @@ class Diff(NamedTuple):
     base: str
     base_commit: str
     strict: bool
+    loosened: tuple[Loosening, ...]
     contexts: tuple[ContextChange, ...]
     new_findings: tuple[Finding, ...]
     gone_findings: tuple[Finding, ...]
