@@ -31,7 +31,7 @@ LAYOUTS = {
         (".claude/agents/helper.md", UNDESCRIBED),
         (".claude/rules/r.md", 'paths: ["db/**"]'),
     ),
-    "gemini": Layout(True, ".gemini/settings.json", None),
+    "gemini": Layout(True, ".gemini/settings.json", (".gemini/agents/helper.md", UNDESCRIBED)),
     "opencode": Layout(False, "opencode.json", None),
     "copilot": Layout(
         True,
@@ -90,12 +90,15 @@ def test_a_skill_past_our_own_yaml_limit_is_unknown(workspace, agent):
         ("See @docs/gone.md", "warning"),
         ("See @local/notes.md", "info"),
         ("Mention files as @path/to/file.md", None),
+        ("Mention files as @filename.md", None),
         ("Ask @team about @types/node", None),
     ],
 )
 def test_an_import_of_a_missing_file(workspace, agent, line, severity):
     main = AGENTS[agent].instruction_file
     workspace.write({main: f"{line}\n", ".gitignore": "local/\n"})
+    if agent == "gemini":  # It alone replaces such a word with an error comment.
+        severity = severity or "info"
     assert faults(workspace, agent) == ([("broken-import", severity, main)] if severity else [])
 
 

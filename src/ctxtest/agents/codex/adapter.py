@@ -37,14 +37,16 @@ from ctxtest.agents.kit.near_misses import (
     skill_outside_folders,
     skills_folder_around,
 )
-from ctxtest.agents.kit.nodes import apply_refusal, combine, withheld
+from ctxtest.agents.kit.near_shapes import has_description, unread_rule
+from ctxtest.agents.kit.nodes import apply_refusal, combine, withheld, without_linked_repeats
 from ctxtest.agents.kit.repository import files_with_text, folders_from_root, hidden_by_inner_repository
 from ctxtest.agents.kit.skills import SKILL_FILE
 from ctxtest.agents.kit.unexpanded import unexpanded_imports
+from ctxtest.agents.kit.untracked import left_in_main_checkout
 from ctxtest.files import paths
 from ctxtest.files.project import Project, cached
 from ctxtest.findings import Code
-from ctxtest.graph import Cause, Graph, Node, Problem, Reason, State
+from ctxtest.graph import Cause, Graph, Node, Place, Problem, Reason, State
 
 _COULD_ARRIVE = (State.SENT, State.MANUAL, State.UNREADABLE)
 _IMPORT_FIX = "Put the text in the instruction file itself, or tell the model in words to read the file."
@@ -68,11 +70,11 @@ def discover(launch: Launch) -> Graph:
         graph = _explain_trust(graph, with_trust, reasons[0])
         graph = combine([graph, *(_barred_folder(project, folder) for folder in own_folders)])
 
-    parts = [graph]
+    parts = [graph, left_in_main_checkout(project, AGENT, launch.cwd)]
     if ".git" in base.markers:
         parts.append(_hidden_above(project, folders[0], fallback_names(config)))
     parts.append(unexpanded_imports(project, graph.nodes, AGENT, _IMPORT_FIX))
-    graph = combine(parts)
+    graph = without_linked_repeats(project, combine(parts))
     if graph.refusal:
         graph = graph._replace(budgets=())
     return apply_refusal(graph)
@@ -202,6 +204,9 @@ def _folder_not_searched(launch: Launch, folder: str, what: str, remedy: str) ->
 def near_miss(project: Project, path: str) -> Reason | None:
     """Return why a file that looks meant for Codex is never read, or None for any other file."""
     name = paths.name_of(path).lower()
+    reason = _unread_in_own_folder(project, path) if "/.codex/" in path else None
+    if reason:
+        return reason
     if name == "skill.md":
         meant = meant_skill_file(project, AGENT, path)
     elif name in ("openai.yml", "openai.yaml"):
@@ -211,6 +216,22 @@ def near_miss(project: Project, path: str) -> Reason | None:
     else:
         meant = _meant_instructions(project, path)
     return misplaced(project, AGENT, path, meant)
+
+
+def _unread_in_own_folder(project: Project, path: str) -> Reason | None:
+    """Return why a role or instructions in a `.codex` folder are not read, if they follow another agent's custom."""
+    folder = paths.parent(path)
+    if path.endswith("/.codex/instructions.md"):
+        return misplaced(project, AGENT, path, paths.join(paths.parent(folder), "AGENTS.md"))
+    if folder.endswith("/.codex/agent") and path.endswith(".toml"):
+        return misplaced(project, AGENT, path, f"{folder}s/{paths.name_of(path)}")
+    if folder.endswith("/.codex/agents") and path.endswith(".md") and has_description(project, path):
+        if project.tree.exists(f"{path.removesuffix('.md')}.toml"):
+            return None
+        why = "Codex takes roles only from .toml files, so it offers none that is written in Markdown."
+        fix = "Write each as NAME.toml, with a name, a description and developer_instructions."
+        return Reason(Cause.MISPLACED, why, fix, Place(folder))
+    return unread_rule(project, AGENT, path, ".codex", "Move the text into AGENTS.md.")
 
 
 def _meant_policy_file(project: Project, path: str) -> str | None:

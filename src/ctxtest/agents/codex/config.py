@@ -2,6 +2,7 @@
 
 from typing import Any, NamedTuple, TypeVar
 
+from ctxtest.agents.codex.start_faults import folder_faults
 from ctxtest.agents.kit.adapter import Launch
 from ctxtest.agents.kit.repository import is_repository, main_checkout
 from ctxtest.agents.kit.settings import HOOK, MCP_SERVER, runtimes_under
@@ -253,7 +254,11 @@ def _why_barred(launch: Launch, base: Config, path: str, deciders: tuple[str | N
 @cached
 def _first_that_needs_trust(project: Project, folder: str) -> str | None:
     candidates = (f"{folder}/{name}" for name in _NEED_TRUST)
-    return next((path for path in candidates if project.tree.exists(path)), None)
+    first = next((path for path in candidates if project.tree.exists(path)), None)
+    refusal = folder_faults(project, folder).refusal
+    if first is None and refusal and refusal.place:
+        return refusal.place.path
+    return first
 
 
 def why_instructions_barred(project: Project, config: Config, cwd: str) -> Reason | None:

@@ -4,6 +4,8 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from ctxtest.agents.codex.config import DEFAULT_MARKERS, Config, Layer
+from ctxtest.agents.codex.start_faults import folder_faults
+from ctxtest.agents.kit.near_keys import fix_for, near_keys
 from ctxtest.agents.kit.nodes import combine, refuses_to_start, unreadable_config
 from ctxtest.files import paths
 from ctxtest.files.project import Project, cached
@@ -145,6 +147,7 @@ def config_errors(project: Project, config: Config) -> Graph:
             _retired_profile(project, config),
             _first_wrong_value(project, config),
             _retired_approval_policy(project, config),
+            *(folder_faults(project, layer.folder) for layer in config.folder_layers),
         ]
     )
 
@@ -226,6 +229,8 @@ _RETIRED_KEYS = {
 # Other tables may have keys of their own called `instructions` or the like.
 _PLAIN_TABLES = ("skills", "history", "tools", "notice", "tui", "sandbox_workspace_write", "shell_environment_policy")
 _PLAIN_MAPS = ("projects", "mcp_servers")
+_SKILL_KEYS = ("skills.config", "skills.include_instructions", "skills.max_context_tokens", "skills.bundled.enabled")
+_PEOPLES_TABLES = ("agents", "apps", "features", "mcp_servers", "plugins", "profiles", "projects")
 _SKILL_RULES = ("skills", "config")
 _MAX_MISSPELT_LENGTH = 40
 
@@ -272,6 +277,11 @@ def _misnamed_keys(file: TomlFile) -> Iterator[_IgnoredSetting]:
         meant = _RETIRED_KEYS.get(key) or _misspelling_of(key)
         if meant:
             yield _IgnoredSetting((key,), "config.toml has no such key", f"Rename it to {meant}.")
+    for near in near_keys(file.values, (*_CONTEXT_KEYS, *_SKILL_KEYS), _PEOPLES_TABLES):
+        name = near.written[-1]
+        is_reported = name in _CONTEXT_KEYS or (len(near.written) == 1 and _misspelling_of(name))
+        if not is_reported:
+            yield _IgnoredSetting(near.written, "config.toml has no such key", fix_for(near))
 
 
 def _misspelling_of(key: str) -> str | None:

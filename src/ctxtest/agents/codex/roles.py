@@ -11,6 +11,7 @@ from ctxtest.agents.kit.skills import Rejected, listed, rejected
 from ctxtest.agents.kit.walk import WalkRules, by_path_parts, walk
 from ctxtest.files import paths
 from ctxtest.files.project import Project, cached
+from ctxtest.findings import Code
 from ctxtest.formats.rust import trim
 from ctxtest.formats.toml_file import TomlFile
 from ctxtest.formats.value_types import TEXTS
@@ -20,6 +21,10 @@ _BODY_KEY = "developer_instructions"
 _NICKNAMES_KEY = "nickname_candidates"
 _OWN_KEYS = ("name", "description", _NICKNAMES_KEY)
 _FIX = f"Give each role a valid TOML file with a name of its own, a description and {_BODY_KEY}."
+
+
+class _WrongSetting(Rejected):
+    """A role is complete, and void because of a table of config settings that it carries."""
 
 
 class _Role(NamedTuple):
@@ -78,6 +83,8 @@ def _admit(project: Project, layer_roles: list[_Role], by_name: dict[str, Node])
 
 def _rejected_role(project: Project, node: Node, fault: Rejected) -> Graph:
     graph = rejected(project, AGENT, node.path, Kind.SUBAGENT, node.scope, node.name, fault)
+    if isinstance(fault, _WrongSetting):
+        graph = graph._replace(problems=(graph.problems[0]._replace(code=Code.IGNORED_SETTING),))
     if paths.name_of(node.path) not in ("config.toml", "managed_config.toml"):
         return graph
     # A config holds many roles, and Codex skips only this one.
@@ -154,7 +161,8 @@ def _first_fault(file: TomlFile, required: tuple[str, ...]) -> Rejected | None:
             return Rejected(f"it has the unknown key {key}", f"Remove {key}.", file.place(key).line)
     for keys, wanted in wrong_values(file.values):
         name = ".".join(keys)
-        return Rejected(f"{name} must be {wanted}", f"Correct or remove {name}.", file.place(*keys).line)
+        fault_type = _WrongSetting if len(keys) > 1 else Rejected
+        return fault_type(f"{name} must be {wanted}", f"Correct or remove {name}.", file.place(*keys).line)
     if _NICKNAMES_KEY in file.values and not _are_nicknames(file.values[_NICKNAMES_KEY]):
         fault = f"{_NICKNAMES_KEY} must list different names of ASCII letters, digits, spaces, - and _"
         return Rejected(fault, f"Correct or remove {_NICKNAMES_KEY}.", file.place(_NICKNAMES_KEY).line)

@@ -8,6 +8,7 @@ from ctxtest.agents.codex.config import Config
 from ctxtest.agents.codex.plugins import Plugin, installed_plugins
 from ctxtest.agents.codex.skill_file import FoundSkill, load_skill
 from ctxtest.agents.codex.skill_list import BUNDLED, Candidate, Rank, list_skills
+from ctxtest.agents.kit.near_shapes import misshapen_skills, with_ignored_manual_marks
 from ctxtest.agents.kit.nodes import already_has, cannot_read, combine, dangling, switched_off
 from ctxtest.agents.kit.plugins import LocalPlugin
 from ctxtest.agents.kit.skills import SKILL_FILE, Rejected, folder_name_of
@@ -19,6 +20,7 @@ from ctxtest.formats.rust import trim
 from ctxtest.graph import Cause, Gap, Graph, Kind, Node, Reason, Scope, State
 
 _SCOPES = {Rank.ADMIN: Scope.MANAGED, Rank.REPO: Scope.PROJECT, Rank.USER: Scope.USER}
+_MANUAL_FIX = "Write `policy: {allow_implicit_invocation: false}` in agents/openai.yaml, in the skill's folder."
 _MAX_DEPTH = 6
 _MAX_FOLDERS = 2000
 _MAX_ENTRIES = 20_000
@@ -92,7 +94,8 @@ def _skills(
                 candidates.append(_candidate(project, root, part.nodes[0]))
                 part = part._replace(nodes=())
             parts.append(part)
-    return combine([list_skills(project, config, candidates), *parts])
+    listing = with_ignored_manual_marks(project, AGENT, list_skills(project, config, candidates), _MANUAL_FIX)
+    return combine([listing, *parts])
 
 
 def _plugins(project: Project, config: Config, local: tuple[LocalPlugin, ...]) -> tuple[list[Plugin], Graph]:
@@ -153,10 +156,12 @@ def _judge(project: Project, config: Config, root: _Root, found: FoundSkill, fir
 
 
 def _search_faults(project: Project, root: _Root) -> Graph:
-    """Return the links in a skills folder that lead nowhere, and the gaps of its search."""
+    """Return the links in a skills folder that lead nowhere, its misshapen skills, and the gaps of its search."""
     scope = root.scope
     search = _search(project, root.path)
     parts = [dangling(project, path, Kind.SKILL, scope, folder_name_of(path)) for path in search.dangling]
+    if not root.plugin:
+        parts.append(misshapen_skills(project, AGENT, root.path, scope))
     link = _broken_link(project, root.path)
     if link:
         parts.append(dangling(project, link, Kind.SKILL, scope))

@@ -1,5 +1,6 @@
 """GitHub Copilot CLI: what it loads, and why it never considers other files."""
 
+import re
 from collections.abc import Sequence
 
 from ctxtest.agents.copilot import AGENT
@@ -18,14 +19,18 @@ from ctxtest.agents.copilot.skill_list import COMMANDS, skills
 from ctxtest.agents.copilot.skills import subagents
 from ctxtest.agents.kit.adapter import Launch
 from ctxtest.agents.kit.near_misses import meant_instruction_file, meant_skill_file, misplaced
-from ctxtest.agents.kit.nodes import combine
+from ctxtest.agents.kit.nodes import combine, without_linked_repeats
 from ctxtest.agents.kit.skills import SKILL_FILE
+from ctxtest.agents.kit.untracked import left_in_main_checkout
 from ctxtest.files import paths
 from ctxtest.files.project import Project
 from ctxtest.files.tree import Unreadable
 from ctxtest.graph import Cause, Graph, Reason
 
 _MODULAR_FOLDERS = (".github/instructions", ".claude/rules")
+_NEAR_SUFFIX = (
+    r"(?i)(?P<stem>[^.].*?)(?:(?P<word>\.instructions?)|[_-]instructions?)?\.(?:md|mdc|mdx|markdown|txt|md\.txt)"
+)
 _MISSPELT = ("copilot-instructions.md", "copilot_instructions.md", "copilot-instruction.md", "copilot.instructions.md")
 
 
@@ -33,15 +38,17 @@ def discover(launch: Launch) -> Graph:
     """Return what Copilot CLI has after it starts and reads `launch.touching`."""
     project, places = launch.project, locate(launch.project, launch.cwd)
     instructions = after_touching(project, places, start_up(project, places), launch.touching)
-    return combine(
+    graph = combine(
         [
             skills(launch, places),
             with_unexpanded_imports(instructions, project),
             subagents(project, places),
             runtimes(project, places.user, places.root),
             root_boundary(project, places.root),
+            left_in_main_checkout(project, AGENT, launch.cwd),
         ]
     )
+    return without_linked_repeats(project, graph)
 
 
 def reach(launch: Launch, folders: Sequence[str]) -> Graph:
@@ -114,7 +121,9 @@ def _unread_instructions(project: Project, places: Places, path: str) -> tuple[s
 
 def near_miss(project: Project, path: str) -> Reason | None:
     """Return why a file that looks meant for Copilot CLI is never read, or None for any other file."""
-    meant = meant_skill_file(project, AGENT, path) or _meant_instructions(project, path)
+    meant = (
+        meant_skill_file(project, AGENT, path) or _meant_instructions(project, path) or _meant_subagent(project, path)
+    )
     return misplaced(project, AGENT, path, meant)
 
 
@@ -131,10 +140,32 @@ def _meant_instructions(project: Project, path: str) -> str | None:
         return f"{folder}/instructions/{paths.name_of(path)}" if name.endswith(SUFFIX) else None
     if folder == project.root and name in _MISSPELT:
         return paths.join(folder, REPOSITORY_FILE)
-    lacks_suffix = "/.github/instructions/" in path and name.endswith(".md") and not name.endswith(SUFFIX)
-    if lacks_suffix and _has_scope(project, path):
-        return path[:-3].removesuffix(".instruction").removesuffix("-instructions") + SUFFIX
+    if folder.endswith("/.github/instruction") and name.endswith(SUFFIX):
+        return f"{folder}s/{paths.name_of(path)}"
+    if "/.github/instructions/" in path and not name.endswith(SUFFIX):
+        return _meant_modular_file(project, path)
     return None
+
+
+def _meant_modular_file(project: Project, path: str) -> str | None:
+    """Return the name that a file in `.github/instructions` should have, if its ending or its scope shows one."""
+    folder, name = paths.parent(path), paths.name_of(path)
+    if name.lower() in _MISSPELT:
+        return f"{path.rpartition('/instructions/')[0]}/{_MISSPELT[0]}"
+    found = re.fullmatch(_NEAR_SUFFIX, name)
+    if found is None or not (found["word"] or _has_scope(project, path)):
+        return None
+    meant = f"{folder}/{found['stem']}{SUFFIX}"
+    return None if project.tree.exists(meant) else meant  # Beside that file, it is a copy for another tool.
+
+
+def _meant_subagent(project: Project, path: str) -> str | None:
+    """Return where a `.agent.md` file should be that lies in `.github` or in `.github/agent`."""
+    if not path.endswith(".agent.md"):
+        return None
+    holder = paths.parent(path).removesuffix("/agent")
+    meant = f"{holder}/agents/{paths.name_of(path)}"
+    return meant if holder.endswith("/.github") and not project.tree.exists(meant) else None
 
 
 def _has_scope(project: Project, path: str) -> bool:

@@ -13,6 +13,7 @@ from ctxtest.agents.copilot.documents import (
 )
 from ctxtest.agents.copilot.imports import unexpanded
 from ctxtest.agents.copilot.settings import files_ending
+from ctxtest.agents.kit.frontmatter_faults import unseen_header
 from ctxtest.agents.kit.nodes import combine, ignored, withheld
 from ctxtest.files import paths
 from ctxtest.files.project import Project, cached
@@ -31,8 +32,6 @@ _KEYS = ("applyTo", "paths")
 _CLI_NAMES = ("coding-agent", "cloud-agent")
 """The values of `excludeAgent` that turn a file off for Copilot CLI."""
 _QUOTES = ("'", '"')
-_MAX_SEARCHED_CHARACTERS = 4000
-_MISPLACED_FRONTMATTER = r"\s*+(?:<!--.*-->\s*+)?---.*+\n(?:[\w-]++:.*+\n){0,20}?(?:applyTo|paths):"
 # The groups are the key, and its value with the list items below it.
 _SCOPE_LINE = r"(?im)^(apply[_-]?to|paths?|globs?)[ \t]*:(.*(?:\n[ \t]*+-.*)*+)"
 
@@ -196,10 +195,10 @@ def _bare_value(written: str) -> str:
 
 def _unrecognised(text: str) -> Header:
     """Return the header of a file with no frontmatter, noting a block that was meant as one."""
-    if not re.match(_MISPLACED_FRONTMATTER, text[:_MAX_SEARCHED_CHARACTERS]):
+    header = unseen_header(text, _KEYS)
+    if header is None:
         return Header()
-    fix = "Make `---` the very first line, and close the frontmatter with another `---`."
-    return Header(lost_scope=("Copilot CLI does not take the block with its scope for frontmatter", fix))
+    return Header(line=header.first_line, lost_scope=(f"the frontmatter with its scope {header.fault}", header.fix))
 
 
 def _lost(header: str, *, is_valid: bool) -> Header:

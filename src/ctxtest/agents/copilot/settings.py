@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 from ctxtest.agents.copilot import AGENT
+from ctxtest.agents.kit.near_keys import near_key_problems, near_keys
 from ctxtest.agents.kit.nodes import cannot_read, combine
 from ctxtest.agents.kit.repository import marked_folder
 from ctxtest.agents.kit.settings import hooks_and_servers, ignore_if_faulty, whole_file_ignored
@@ -74,7 +75,8 @@ def settings_graph(project: Project, path: str) -> Graph:
     graph = ignore_if_faulty(project, AGENT, file, _JSON)
     wrong = next(wrong_types(file.values, _SKILL_KEYS), None)
     if wrong is None:
-        return graph
+        near = near_keys(file.values, _SKILL_KEYS, ("hooks", "mcpServers"))
+        return graph._replace(problems=graph.problems + near_key_problems(AGENT, near, file.place))
     key = wrong.keys[0]
     problem = whole_file_ignored(
         AGENT, file.place(key), f"`{key}` is not {wrong.wording}", f"Make `{key}` {wrong.wording}."

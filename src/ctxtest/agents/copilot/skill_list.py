@@ -37,6 +37,7 @@ from ctxtest.graph import (
     Problem,
     Reason,
     Scope,
+    SharedCause,
     State,
 )
 from ctxtest.wording import count, series
@@ -218,7 +219,13 @@ def within_budget(entries: Sequence[ListEntry]) -> Graph:
         f"Copilot CLI's list of skills is over its {MAX_CHARACTERS:,} characters, so the model gets no description "
         f"for {count(len(late), 'skill')}: {series([node.name for node in late])}."
     )
-    problem = Problem(Code.SKILL_LIST_LIMIT, Place(late[0].path), message, _FIX)
+    # Each start folder loses other skills. The topmost folder of skills is the one that they have in common.
+    topmost = min(
+        (paths.parent(paths.parent(entry.node.path)) for entry in entries), key=lambda path: (path.count("/"), path)
+    )
+    headline = f"Copilot CLI's list of skills is over its {MAX_CHARACTERS:,} characters, so some get no description."
+    shared = SharedCause(Place(topmost), headline, _FIX)
+    problem = Problem(Code.SKILL_LIST_LIMIT, Place(late[0].path), message, _FIX, shared=shared)
     return Graph((*nodes, *map(_name_only, late)), (problem,), budgets=budgets)
 
 

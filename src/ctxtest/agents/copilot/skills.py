@@ -6,7 +6,9 @@ from itertools import islice
 from ctxtest.agents.copilot import AGENT
 from ctxtest.agents.copilot.documents import Fields, Frontmatter, find_frontmatter, parse_fields, unreadable_with_gap
 from ctxtest.agents.copilot.settings import Places, files_ending
+from ctxtest.agents.kit.frontmatter_faults import unseen_header
 from ctxtest.agents.kit.instructions import garbled_lines
+from ctxtest.agents.kit.near_shapes import misshapen_skills
 from ctxtest.agents.kit.nodes import cannot_read, combine, dangling, withheld
 from ctxtest.agents.kit.skills import (
     SKILL_FILE,
@@ -54,7 +56,7 @@ def skills_in(project: Project, top: str, scope: Scope) -> Graph:
     graph = skills_below(project, top, scope, rules, lambda path: _read_skill(project, path, scope, is_command=False))
     own = paths.join(top, SKILL_FILE)
     if not project.tree.is_file(own):
-        return graph
+        return combine([graph, misshapen_skills(project, AGENT, top, scope)])
     names = (name for name in project.inventory.listing(top) if not name.startswith("."))
     return combine([graph, _hidden_skills(project, own, [paths.join(top, name) for name in names])])
 
@@ -187,14 +189,17 @@ def _subagents_in(project: Project, tops: tuple[tuple[str, Scope], ...]) -> Grap
 def _read_subagent(project: Project, path: str, scope: Scope, own_name: str) -> Graph:
     if project.tree.is_dangling(path):
         return dangling(project, path, Kind.SUBAGENT, scope)
+    text = ""
     frontmatter = None
     try:
-        frontmatter = find_frontmatter(read_text(project, path, UTF8_DROPPING_BOM))
+        text = read_text(project, path, UTF8_DROPPING_BOM)
+        frontmatter = find_frontmatter(text)
         return Graph((_subagent(path, scope, own_name, frontmatter),))
     except Unreadable as error:
         return unreadable_with_gap(project, path, Kind.SUBAGENT, scope, error)
     except Rejected as error:
-        is_a_page = frontmatter is None and not path.endswith(".agent.md")  # Such as a README.
+        # A page, such as a README, is no fault.
+        is_a_page = frontmatter is None and not path.endswith(".agent.md") and not unseen_header(text)
         graph = rejected(project, AGENT, path, Kind.SUBAGENT, scope, "", error)
         return graph._replace(problems=()) if is_a_page else graph
 

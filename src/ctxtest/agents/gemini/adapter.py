@@ -1,5 +1,6 @@
 """Google's Gemini CLI, started headless: what it loads, and why it never considers other files."""
 
+import re
 from collections.abc import Sequence
 
 from ctxtest.agents.gemini import AGENT
@@ -8,6 +9,7 @@ from ctxtest.agents.gemini.instructions import Loader, hidden_by_inner_git, with
 from ctxtest.agents.gemini.on_read import after_reads, needs_touch, within_reach
 from ctxtest.agents.gemini.settings import DEFAULT_NAME, Settings, load_settings, settings_graph, trust
 from ctxtest.agents.gemini.skills import list_skills
+from ctxtest.agents.gemini.subagents import PROJECT_FOLDER, list_subagents
 from ctxtest.agents.kit.adapter import Launch
 from ctxtest.agents.kit.near_misses import (
     meant_instruction_file,
@@ -16,8 +18,10 @@ from ctxtest.agents.kit.near_misses import (
     skill_outside_folders,
     skills_folder_around,
 )
-from ctxtest.agents.kit.nodes import apply_refusal, combine
+from ctxtest.agents.kit.near_shapes import has_description, unread_rule
+from ctxtest.agents.kit.nodes import apply_refusal, combine, without_linked_repeats
 from ctxtest.agents.kit.skills import SKILL_FILE
+from ctxtest.agents.kit.untracked import left_in_main_checkout
 from ctxtest.files import paths
 from ctxtest.files.project import Project
 from ctxtest.graph import Assumption, Cause, Graph, Reason, State
@@ -31,20 +35,22 @@ def discover(launch: Launch) -> Graph:
     project = launch.project
     settings = load_settings(project, launch.cwd)
     extensions, about_extensions = _extensions(launch, settings)
+    subagents = list_subagents(project, settings, extensions)
     loader = Loader(project, settings)
     graph = combine(
         [
             settings_graph(project, settings),
             about_extensions,
-            with_system_prompt(project, settings, list_skills(project, settings, extensions)),
+            with_system_prompt(project, settings, subagents, list_skills(project, settings, extensions)),
             loader.at_start(extensions),
             after_reads(launch, loader),
             hidden_by_inner_git(project, settings),
+            left_in_main_checkout(project, AGENT, launch.cwd),
         ]
     )
     if not graph.refusal:  # Trust would not fix a refusal, so nobody is asked.
         graph = combine([graph, trust(launch, settings)])
-    return _without_harmless_misses(apply_refusal(graph))
+    return without_linked_repeats(project, _without_harmless_misses(apply_refusal(graph)))
 
 
 def reach(launch: Launch, folders: Sequence[str]) -> Graph:
@@ -91,6 +97,9 @@ def why_unread(launch: Launch, path: str) -> Reason:
     for name in settings.names:
         if path.endswith(f"/{name}"):
             return _unread_instructions(project, settings, path.removesuffix(f"/{name}") or "/")
+    if f"/{PROJECT_FOLDER}/" in path:
+        why = f"Gemini CLI takes subagents only from its start folder's {PROJECT_FOLDER}/*.md, and skips _*.md."
+        return Reason(Cause.NOT_SEARCHED, why, f"Move or rename it to {PROJECT_FOLDER}/NAME.md in the start folder.")
     if path.endswith("/.gemini/system.md"):
         why = "Gemini CLI reads .gemini/system.md only in its start folder, and only when GEMINI_SYSTEM_MD is set."
         return Reason(Cause.NOT_SEARCHED, why, "Set GEMINI_SYSTEM_MD=1, or move the text into GEMINI.md.")
@@ -135,10 +144,23 @@ def _unread_skill(launch: Launch, path: str) -> Reason:
 def near_miss(project: Project, path: str) -> Reason | None:
     """Return why a file that looks meant for Gemini CLI is never read, or None for any other file."""
     meant = meant_skill_file(project, AGENT, path) or _meant_instructions(project, path)
-    reason = misplaced(project, AGENT, path, meant)
-    if reason is None or meant is None or _arrives(project, path, meant):
+    reason = misplaced(project, AGENT, path, meant or _meant_subagent(project, path))
+    reason = reason or unread_rule(project, AGENT, path, ".gemini", "Import each from GEMINI.md with an @ line.")
+    if reason is None:
         return None
-    return reason
+    start_folder = paths.parent(meant) if meant else path.rpartition("/.gemini/")[0]
+    return None if _arrives(project, path, start_folder or "/") else reason
+
+
+def _meant_subagent(project: Project, path: str) -> str | None:
+    """Return where a subagent should be that is in `.gemini/agent`, or below the top level of `.gemini/agents`."""
+    if "/.gemini/agent" not in path or not path.endswith(".md"):
+        return None
+    found = re.fullmatch(r"(.*)/\.gemini/(?:agent|agents/[^_.].*)/([^/]+)", path)
+    if found is None or not has_description(project, path):
+        return None
+    meant = f"{found[1]}/{PROJECT_FOLDER}/{found[2]}"
+    return None if project.tree.exists(meant) else meant
 
 
 def _meant_instructions(project: Project, path: str) -> str | None:
@@ -148,11 +170,11 @@ def _meant_instructions(project: Project, path: str) -> str | None:
     return paths.join(paths.parent(meant), DEFAULT_NAME)
 
 
-def _arrives(project: Project, path: str, meant: str) -> bool:
+def _arrives(project: Project, path: str, start_folder: str) -> bool:
     """Return whether a file is sent all the same: by a listed name, a link or an import."""
     names = load_settings(project, project.root).names
     if any(path.endswith(f"/{name}") for name in names if name != DEFAULT_NAME):
         return True
     resolve = project.tree.resolve
-    graph = discover(Launch(project, resolve(paths.parent(meant)), [Assumption.TRUST]))
+    graph = discover(Launch(project, resolve(start_folder), [Assumption.TRUST]))
     return any(resolve(node.path) == resolve(path) for node in graph.nodes if node.state is State.SENT)

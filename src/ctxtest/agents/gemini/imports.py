@@ -7,7 +7,7 @@ from itertools import islice
 from typing import NamedTuple
 
 from ctxtest.agents.gemini.settings import Markers, literal_path
-from ctxtest.agents.kit.broken_imports import MissingImport, broken_imports, guess_paths
+from ctxtest.agents.kit.broken_imports import MissingImport, broken_imports, guess_paths, looks_like_a_file
 from ctxtest.agents.kit.instructions import garbled_lines, garbling_problems
 from ctxtest.agents.kit.nodes import cannot_read, dangling, ignored, withheld
 from ctxtest.agents.kit.repository import marked_folder
@@ -19,6 +19,7 @@ from ctxtest.findings import Code
 from ctxtest.formats.javascript import WHITESPACE
 from ctxtest.formats.text import UTF8, read_text
 from ctxtest.graph import Cause, Excerpt, Gap, Graph, Kind, Node, Omission, Place, Problem, Reason, State
+from ctxtest.wording import count
 
 MAX_LEVELS = 5
 """Gemini CLI's own limit. The others are ours."""
@@ -239,9 +240,9 @@ class _Expansion:
 def failure_mark(word: str) -> str:
     """Return the comment that replaces an `@word` which imports nothing.
 
-    The real comment also holds the system's error text, which has a path of the machine in it.
+    The real one ends in the system's error text, which has the word again, in a path of the machine.
     """
-    return f"<!-- Import failed: {word} -->"
+    return f"<!-- Import failed: {word} - {word} -->"
 
 
 @cached
@@ -260,14 +261,26 @@ def read_document(project: Project, path: str) -> Document:
     mentions = list(islice(_find_mentions(text), _MAX_MENTIONS_IN_A_FILE))
     found = (_import(project, path, text, mention) for mention in mentions)
     imports = tuple(each for each in found if each.path or each.mention.is_live)
-    missing = (
+    missing = [
         MissingImport(each.mention.word, paths.parent(path), Place(path, each.mention.line))
         for each in imports
         if each.path is None
-    )
+    ]
     garbled = garbled_lines(project, path, project.tree.read(path))
-    problems = (*garbling_problems(garbled), *broken_imports(project, missing))
+    problems = (*garbling_problems(garbled), *broken_imports(project, missing), *_mere_words(project, missing))
     return Document(text, imports, garbled, problems, len(mentions) < _MAX_MENTIONS_IN_A_FILE)
+
+
+def _mere_words(project: Project, missing: list[MissingImport]) -> Iterator[Problem]:
+    """Yield one harmless problem for all of a file's `@words` and placeholders, which were never meant as imports."""
+    bare = (each._replace(written=each.written.rstrip(".,:;!?)")) for each in missing)
+    words = [each for each in bare if not looks_like_a_file(project, each)]
+    if words:
+        message = (
+            f"Gemini CLI tries to import {count(len(words), '@word')} in this file, and finds no such file. "
+            "By default the model gets an error comment in place of each."
+        )
+        yield Problem(Code.BROKEN_IMPORT, words[0].place, message, "Put each in backticks.", True, subject="@word")
 
 
 def _import(project: Project, path: str, text: str, mention: Mention) -> Import:

@@ -21,6 +21,7 @@ _MEMORY = Reason(Cause.DISCOVERED, "It is the user's private memory for this fol
 _EXTENSION = Reason(Cause.DISCOVERED, "An extension brings it.")
 _PROJECT = Reason(Cause.DISCOVERED, "It is in a workspace folder, or between one and its repository's root.")
 _CONFIGURED = Reason(Cause.CONFIGURED, "context.fileName lists its name.")
+_SUBAGENTS_PLACEHOLDER = "${SubAgents}"
 _SKILLS_PLACEHOLDER = "${AgentSkills}"
 
 
@@ -165,28 +166,41 @@ def prompt_file(project: Project, settings: Settings) -> str | None:
     return path_with_home(project, settings.cwd, settings.home, written)
 
 
-def with_system_prompt(project: Project, settings: Settings, skills: Graph) -> Graph:
-    """Return `skills` inside the user's own system prompt, if there is one. It may leave them out."""
+def with_system_prompt(project: Project, settings: Settings, subagents: Graph, skills: Graph) -> Graph:
+    """Return the two lists inside the user's own system prompt, if there is one. It may leave them out."""
     path = prompt_file(project, settings)
     if path is None:
-        return skills
+        return combine([subagents, skills])
     shown = project.display_path(path)
     if project.tree.entry(path) in (Entry.MISSING, Entry.LOOP, Entry.FOLDER):
         why = f"GEMINI_SYSTEM_MD asks for {shown}, and there is no such file."
-        return combine([skills, refuses_to_start(why, "Create it, or unset the variable.", Place(path))])
+        return combine([subagents, skills, refuses_to_start(why, "Create it, or unset the variable.", Place(path))])
     scope = Scope.PROJECT if paths.is_inside(path, project.root) else Scope.USER
     node = Node(path, Kind.CONFIG_TEXT, scope, State.SENT, Reason(Cause.CONFIGURED, "GEMINI_SYSTEM_MD selects it."))
     try:
         text = read_text(project, path, UTF8)
     except Unreadable as error:
         reason = cannot_read(project, path, error)
-        gap = Gap(reason, skills=True, removes=True)
-        return combine([Graph((withheld(node, reason, State.UNREADABLE),), gaps=(gap,)), skills])
-    before, has_skills, after = text.partition(_SKILLS_PLACEHOLDER)
-    if has_skills:
-        rest = node._replace(text=Excerpt(after, ((0, line_number(text, len(before))),)))
-        return skills._replace(nodes=(node._replace(text=Excerpt(before)), *skills.nodes, rest))
-    why = f"{shown} replaces the system prompt, and leaves out the list of skills."
-    reason = Reason(Cause.EXCLUDED, why, f"Write {_SKILLS_PLACEHOLDER} in it.", Place(path))
-    unlisted = (withheld(skill, reason) if skill.state is State.SENT else skill for skill in skills.nodes)
-    return skills._replace(nodes=(node._replace(text=Excerpt(text)), *unlisted))
+        gap = Gap(reason, instructions=bool(subagents.nodes), skills=True, removes=True)
+        return combine([Graph((withheld(node, reason, State.UNREADABLE),), gaps=(gap,)), subagents, skills])
+    return _filled_in(project, node, text, {_SUBAGENTS_PLACEHOLDER: subagents, _SKILLS_PLACEHOLDER: skills})
+
+
+def _filled_in(project: Project, prompt: Node, text: str, lists: dict[str, Graph]) -> Graph:
+    """Return a system prompt in pieces, with each of `lists` at its placeholder. One that has none is withheld."""
+    parts = []
+    start = 0
+    for placeholder in sorted((each for each in lists if each in text), key=text.find):
+        end = text.find(placeholder)
+        piece = Excerpt(text[start:end], ((0, line_number(text, start)),))
+        parts += [Graph((prompt._replace(text=piece),)), lists[placeholder]]
+        start = end + len(placeholder)
+    parts.append(Graph((prompt._replace(text=Excerpt(text[start:], ((0, line_number(text, start)),))),)))
+    for placeholder, graph in lists.items():
+        if placeholder not in text:
+            what = "skills" if placeholder == _SKILLS_PLACEHOLDER else "subagents"
+            why = f"{project.display_path(prompt.path)} replaces the system prompt, and leaves out the list of {what}."
+            reason = Reason(Cause.EXCLUDED, why, f"Write {placeholder} in it.", Place(prompt.path))
+            unlisted = (withheld(node, reason) if node.state is State.SENT else node for node in graph.nodes)
+            parts.append(graph._replace(nodes=tuple(unlisted)))
+    return combine(parts)

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 from ctxtest.agents.gemini import AGENT
 from ctxtest.agents.kit.adapter import Launch
+from ctxtest.agents.kit.near_keys import near_key_problems, near_keys
 from ctxtest.agents.kit.nodes import combine
 from ctxtest.agents.kit.settings import hooks_and_servers, refuse_if_faulty
 from ctxtest.files import paths
@@ -27,7 +28,19 @@ _JSON = JsonDialect(comments=True, decoding=UTF8)
 _ASSIGNMENT = r"""(?m)^[ \t]*+(?:export[ \t]++)?([\w.-]++)(?:[ \t]*+=|: )[ \t]*+(?:(["'`])(.*?)\2|([^#\r\n]*+))"""
 _REFERENCE = r"(?a)\$(?:(\w+)|\{([^}]{1,1000}+)\})"
 _NAMES = ("context", "fileName")
+_THEME = ("ui", "theme")
 _GATHERED = (("context", "includeDirectories"), ("skills", "disabled"))
+_CONTEXT_KEYS = (
+    "context.fileName",
+    "context.importFormat",
+    "context.includeDirectories",
+    "context.memoryBoundaryMarkers",
+    "skills.disabled",
+    "skills.enabled",
+    "experimental.enableAgents",
+)
+_OTHER_KEYS = ("contextFileName", "admin", "agents", "hooks", "mcpServers", "modelConfigs")
+"""The first has a message of its own."""
 _LEVELS = ("TRUST_FOLDER", "TRUST_PARENT", "DO_NOT_TRUST")
 _DISTRUST = {"GEMINI_RESTRICTED_MODE": "true", "GEMINI_CLI_TRUST_WORKSPACE": "false"}
 _UNANSWERED = Reason(
@@ -269,6 +282,7 @@ def _ignored_keys(file: JsonFile) -> Iterator[Problem]:
         message = f"Gemini CLI no longer reads contextFileName, so this does not make it load {min(lost)}."
         fix = 'Move the value to {"context": {"fileName": ...}}.'
         yield Problem(Code.IGNORED_SETTING, file.place("contextFileName"), message, fix, subject="contextFileName")
+    yield from near_key_problems(AGENT, near_keys(file.values, _CONTEXT_KEYS, _OTHER_KEYS), file.place)
     patterns = [name for name in names if "*" in name]
     if patterns:
         message = f"context.fileName takes no patterns, so {patterns[0]} loads nothing."
@@ -289,6 +303,11 @@ def _wrong_type(project: Project, settings: Settings) -> Reason | None:
         if value and as_strings(value) is None:
             why = f"{'.'.join(keys)} in {project.display_path(file.path)} holds something other than text."
             return Reason(Cause.INVALID, why, "Make it a list of strings.", file.place(*keys))
+    themed = [file for file in files if file.get(*_THEME) is not None]
+    for file in themed[-1:]:
+        if file.get(*_THEME) and not isinstance(file.get(*_THEME), str):
+            why = f"ui.theme in {project.display_path(file.path)} holds something other than text."
+            return Reason(Cause.INVALID, why, "Make it the name of a theme.", file.place(*_THEME))
     return None
 
 

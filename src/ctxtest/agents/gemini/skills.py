@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from ctxtest.agents.gemini import AGENT
 from ctxtest.agents.gemini.extensions import Extension
 from ctxtest.agents.gemini.settings import Settings
+from ctxtest.agents.kit.near_shapes import misshapen_skills, with_ignored_manual_marks
 from ctxtest.agents.kit.nodes import cannot_read, combine, dangling, switched_off, unreadable, withheld
 from ctxtest.agents.kit.skills import (
     SKILL_FILE,
@@ -20,12 +21,13 @@ from ctxtest.agents.kit.skills import (
 from ctxtest.files import paths
 from ctxtest.files.project import Project, cached
 from ctxtest.files.tree import Unreadable
+from ctxtest.findings import Code
 from ctxtest.formats.javascript import WHITESPACE
 from ctxtest.formats.text import Decoding, line_number, read_text
 from ctxtest.formats.value_types import value_at
 from ctxtest.formats.yaml_tree import InvalidYaml
 from ctxtest.formats.yaml_values import YamlDialect, parse_yaml
-from ctxtest.graph import Cause, Excerpt, Gap, Graph, Kind, Node, Reason, Scope, State
+from ctxtest.graph import Cause, Excerpt, Gap, Graph, Kind, Node, Place, Problem, Reason, Scope, SharedCause, State
 
 SKILL_FOLDERS = AGENT.skill_folders[::-1]
 """Weakest first."""
@@ -33,7 +35,7 @@ _BUILT_IN = ("skill-creator", "antigravity-support")
 """They open the list, so a skill of the same name does too."""
 _KEYS = ("name", "description")
 _DECODING = Decoding(marks=("utf-8", "utf-32-le", "utf-32-be", "utf-16-le", "utf-16-be"))
-_YAML = YamlDialect(
+JS_YAML = YamlDialect(
     not_text=r"[-+]?0[xob][0-9a-fA-F_]++|\d{4}-\d\d-\d\d|[-+]?(?:\d[\d_]*+\.?[\d_]*+|\.\d++)(?:[eE][-+]?\d++)?"
 )
 _UP_TO_DESCRIPTION = r"(?im)^[ \t]*+description[ \t]*+:([ \t]*+[>|]?[-+]?\r?\n)?"
@@ -47,7 +49,24 @@ def list_skills(project: Project, settings: Settings, extensions: list[Extension
     parts += (_skills_in(project, paths.join(settings.cwd, name), Scope.PROJECT) for name in SKILL_FOLDERS)
     graph = one_for_each_name(project, AGENT, combine(parts), last_wins=True)
     graph = graph._replace(nodes=tuple(sorted(graph.nodes, key=_built_in_first)))
-    return _without_disabled(project, settings, graph)
+    graph = _without_disabled(project, settings, graph)
+    graph = with_ignored_manual_marks(project, AGENT, graph, "List it under skills.disabled, or make it a command.")
+    return combine([graph, _root_skills_missed(project, settings, graph)])
+
+
+def _root_skills_missed(project: Project, settings: Settings, graph: Graph) -> Graph:
+    """Return a problem if the root has a skill that is not found from this start folder."""
+    if project.root in (settings.cwd, settings.home):
+        return Graph()
+    names = {node.name for node in graph.nodes}
+    for name in AGENT.skill_folders:
+        top = paths.join(project.root, name)
+        at_root = _skills_in(project, top, Scope.PROJECT).nodes
+        if any(node.state is State.SENT and node.name not in names for node in at_root):
+            message = "Gemini CLI takes skills from its start folder only, so from a subfolder these are not listed."
+            fix = f"Start it in the root, or link {name} into the subfolder."
+            return Graph(problems=(Problem(Code.ROOT_BOUNDARY, Place(top), message, fix, harmless=True),))
+    return Graph()
 
 
 def _built_in_first(node: Node) -> int:
@@ -89,7 +108,8 @@ def _skills_in(project: Project, top: str, scope: Scope) -> Graph:
         return Graph(gaps=(Gap(cannot_read(project, top, error), skills=True),))
     # The folder's own SKILL.md comes first, then the subfolders backwards (gemini-skill-order).
     names.sort(key=lambda name: (name == SKILL_FILE, name), reverse=True)
-    return combine(_entry(project, paths.join(top, name), scope) for name in names)
+    entries = [_entry(project, paths.join(top, name), scope) for name in names]
+    return combine([*entries, misshapen_skills(project, AGENT, top, scope)])
 
 
 def _entry(project: Project, path: str, scope: Scope) -> Graph:
@@ -107,14 +127,18 @@ def _entry(project: Project, path: str, scope: Scope) -> Graph:
 def _too_deep(project: Project, group: str, scope: Scope) -> Iterator[Graph]:
     """Yield a rejection for each skill inside a folder of skills, unless a link one level up leads to it."""
     top = paths.parent(group)
+    shown = project.display_path(top)
+    why = f"Gemini CLI looks only one folder deep in {shown}, so it misses the skills in {paths.name_of(group)}/."
+    shared = SharedCause(Place(group), why, f"Move each skill's folder up into {shown}, or put a link to it there.")
     for name in project.inventory.listing(group):
         path = f"{group}/{name}/{SKILL_FILE}"
         if not project.tree.is_file(path) or project.tree.resolve(path) in _real_skill_files(project, top):
             continue
-        fix = f"Move {name} directly into {project.display_path(top)}, or put a link to it there."
+        fix = f"Move {name} directly into {shown}, or put a link to it there."
         skill_name = _read_skill(project, path, scope).nodes[0].name
         error = Rejected("it looks only one folder deep", fix, 1)
-        yield rejected(project, AGENT, path, Kind.SKILL, scope, skill_name, error)
+        graph = rejected(project, AGENT, path, Kind.SKILL, scope, skill_name, error)
+        yield graph._replace(problems=(graph.problems[0]._replace(shared=shared),))
 
 
 @cached
@@ -151,7 +175,7 @@ def _read_fields(header: str) -> dict[str, str]:
     Raises Unreadable for YAML that is past our own limits.
     """
     try:
-        values = parse_yaml(header + "\n", _YAML).value
+        values = parse_yaml(header + "\n", JS_YAML).value
     except InvalidYaml:
         values = None
     fields = {key: value_at(values, key) for key in _KEYS}

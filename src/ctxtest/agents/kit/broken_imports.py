@@ -14,6 +14,7 @@ from ctxtest.wording import shorten
 
 _PROSE_EXTENSIONS = (".md", ".mdx", ".mdc", ".markdown", ".txt", ".rst", ".adoc")
 _DATA_EXTENSIONS = (".json", ".yaml", ".yml", ".toml")
+_PLACEHOLDER = r"(?i)(?:\./)?(?:file(?:[-_]?(?:name|path))?|foo|(?:your|some)[-_][\w-]++)\.\w++"
 _MAX_REPORTED = 50
 _MAX_SHOWN_LENGTH = 200
 
@@ -65,6 +66,8 @@ def looks_like_a_file(project: Project, missing: MissingImport) -> bool:
     """Return False for a handle, a package (`@scope/name.js`), an alias (`@/lib/db.ts`) and a placeholder."""
     written = missing.written
     if not re.fullmatch(r"[\w ./~()+-]{1,1000}", written) or "..." in written or "path/to/" in written:
+        return False
+    if re.fullmatch(_PLACEHOLDER, written):
         return False
     extension = posixpath.splitext(written)[1].lower()
     first, slash, _ = written.partition("/")

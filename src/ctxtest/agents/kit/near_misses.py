@@ -9,7 +9,7 @@ from ctxtest.agents.kit.skills import SKILL_FILE
 from ctxtest.files import paths
 from ctxtest.files.project import Project
 from ctxtest.findings import Code
-from ctxtest.graph import Cause, Place, Problem, Reason
+from ctxtest.graph import Cause, Place, Problem, Reason, SharedCause
 from ctxtest.wording import series
 
 _MARKDOWN_WORDS = frozenset({"md", "markdown"})
@@ -38,7 +38,11 @@ def near_miss_problem(path: str, reason: Reason) -> Problem:
     name = paths.name_of(path)
     is_wrong_case = name != SKILL_FILE and name.lower() == SKILL_FILE.lower()
     code = Code.SKIPPED_SKILL if is_wrong_case else Code.MISPLACED_FILE
-    return Problem(code, Place(path), reason.why, reason.fix or "Move or rename it.")
+    fix = reason.fix or "Move or rename it."
+    shared = None
+    if reason.place and reason.place.path != path:  # The reason is about a whole folder.
+        shared = SharedCause(reason.place, reason.why, fix)
+    return Problem(code, Place(path), reason.why, fix, shared=shared)
 
 
 def _is_same_file(project: Project, path: str, meant: str) -> bool:

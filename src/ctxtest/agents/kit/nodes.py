@@ -74,6 +74,18 @@ def apply_refusal(graph: Graph) -> Graph:
     return graph._replace(nodes=tuple(dict.fromkeys(nodes)))
 
 
+def without_linked_repeats(project: Project, graph: Graph) -> Graph:
+    """Return `graph` with a fault of a file only under the first path, where links give the file several."""
+    first_paths: dict[tuple[str, str, str], str] = {}
+    problems = []
+    for problem in graph.problems:
+        path = problem.place.path
+        first_path = first_paths.setdefault((project.tree.resolve(path), problem.code, problem.subject), path)
+        if path == first_path:
+            problems.append(problem)
+    return graph._replace(problems=tuple(problems))
+
+
 def cannot_read(project: Project, path: str, error: Unreadable) -> Reason:
     """Return the reason for a file or folder that we cannot read, or that is past one of our own limits."""
     why = f"{project.display_path(path)} cannot be read ({error}), so its effect is unknown."

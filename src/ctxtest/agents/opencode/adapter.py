@@ -11,11 +11,14 @@ from ctxtest.agents.kit.near_misses import (
     skill_outside_folders,
     skills_folder_around,
 )
-from ctxtest.agents.kit.nodes import apply_refusal, combine
+from ctxtest.agents.kit.near_shapes import unread_rule
+from ctxtest.agents.kit.nodes import apply_refusal, combine, without_linked_repeats
 from ctxtest.agents.kit.repository import files_with_text, hidden_by_inner_repository
 from ctxtest.agents.kit.skills import SKILL_FILE
 from ctxtest.agents.kit.unexpanded import unexpanded_imports
+from ctxtest.agents.kit.untracked import left_in_main_checkout
 from ctxtest.agents.opencode import AGENT, places
+from ctxtest.agents.opencode.faults import files_for_folders
 from ctxtest.agents.opencode.instructions import (
     NAMES,
     after_reads,
@@ -55,7 +58,8 @@ def discover(launch: Launch) -> Graph:
     hidden = _hidden_above(project, places.chain(project, cwd)[-1])
     known = {node.path for node in graph.nodes}  # Config can name a file above the root.
     hidden = hidden._replace(nodes=tuple(node for node in hidden.nodes if node.path not in known))
-    graph = apply_refusal(combine([graph, hidden]))
+    graph = combine([graph, hidden, left_in_main_checkout(project, AGENT, cwd), files_for_folders(project, cwd)])
+    graph = apply_refusal(without_linked_repeats(project, graph))
     return combine([graph, unexpanded_imports(project, graph.nodes, AGENT, _IMPORT_FIX)])
 
 
@@ -121,6 +125,11 @@ def _unread_skill(launch: Launch, path: str) -> Reason:
 
 def near_miss(project: Project, path: str) -> Reason | None:
     """Return why an instruction file, a skill or a config that looks meant for OpenCode is never read, or None."""
+    rule = unread_rule(
+        project, AGENT, path, ".opencode", "List .opencode/rules/*.md under instructions in opencode.json."
+    )
+    if rule:
+        return None if _is_named_by_config(project, path, path.rpartition("/.opencode/")[0] or "/") else rule
     meant = (
         meant_skill_file(project, AGENT, path)
         or meant_instruction_file(project, AGENT, path, (AGENT.instruction_file,))

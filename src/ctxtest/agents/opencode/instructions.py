@@ -58,7 +58,14 @@ def _load(project: Project, path: str, scope: Scope, reason: Reason) -> Graph:
 
 def _user_instructions(project: Project, cwd: str) -> Graph:
     files = (f"{places.instructions_folder(project, cwd)}/AGENTS.md", f"{project.machine.home}/.claude/CLAUDE.md")
-    return _choose(project, [[path] for path in files], Scope.USER, _USER)
+    graph = _choose(project, [[path] for path in files], Scope.USER, _USER)
+    usual = f"{places.user_folder(project, cwd)}/AGENTS.md"
+    if project.tree.resolve(usual) == project.tree.resolve(files[0]) or not project.tree.is_file(usual):
+        return graph
+    why = f"OPENCODE_CONFIG_DIR is set, so OpenCode looks for {project.display_path(files[0])} instead."
+    fix = f"Link {project.display_path(files[0])} to it, or move the text there."
+    node = Node(usual, Kind.INSTRUCTION, Scope.USER, State.SHADOWED, Reason(Cause.SHADOWED, why, fix, Place(files[0])))
+    return combine([graph, Graph((node,))])
 
 
 def _project_instructions(project: Project, cwd: str) -> Graph:

@@ -12,8 +12,9 @@ from typing import Any, NamedTuple
 from ctxtest.agents.kit.nodes import refuses_to_start, withheld
 from ctxtest.agents.kit.skills import listed
 from ctxtest.agents.opencode import AGENT
+from ctxtest.agents.opencode.faults import PERMISSION
 from ctxtest.agents.opencode.frontmatter import read_agent
-from ctxtest.agents.opencode.settings import PERMISSION, Config, Layer, Values
+from ctxtest.agents.opencode.settings import Config, Layer, Values
 from ctxtest.files.project import Project, cached
 from ctxtest.formats.javascript import locale_order
 from ctxtest.graph import NO_TEXT, Cause, Excerpt, Graph, Kind, Node, Omission, Place, Reason, State

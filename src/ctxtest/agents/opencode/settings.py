@@ -9,6 +9,7 @@ from ctxtest.agents.kit.nodes import combine, refuses_to_start, unreadable_confi
 from ctxtest.agents.kit.settings import MCP_SERVER, refuse_if_faulty
 from ctxtest.agents.kit.walk import WalkRules, walk
 from ctxtest.agents.opencode import places
+from ctxtest.agents.opencode.faults import AGENT_SHAPE, COMMAND_SHAPE, ignored_keys, lost_fields, wrong_values
 from ctxtest.agents.opencode.frontmatter import Document, read_agent
 from ctxtest.agents.opencode.places import Folder
 from ctxtest.files import paths
@@ -17,17 +18,8 @@ from ctxtest.files.tree import MAX_FILE_BYTES, Unreadable
 from ctxtest.formats.json_file import JsonDialect, JsonFault, JsonFile, parse_json_file
 from ctxtest.formats.text import UTF8, read_text
 from ctxtest.formats.value_types import (
-    FLAG,
-    LIST,
-    NUMBER,
-    TEXT,
     TEXTS,
-    Shape,
-    ValueType,
     WrongType,
-    either,
-    map_of,
-    one_of,
     value_at,
     wrong_types,
 )
@@ -44,38 +36,6 @@ LISTED_REFERENCE = Reason(
 _JSON = JsonDialect(comments=True, trailing_commas=True)
 _OLD_AGENT_KEYS = {"system": "prompt", "disabled": "disable", "description": "description", "mode": "mode"}
 """For each key of an entry in `agents`, the key that it has in `agent`."""
-
-# The types of the settings that bear on context. A wrong one stops OpenCode's start.
-_COLOR = r"#[0-9a-fA-F]{6}|primary|secondary|accent|success|warning|error|info"
-_ACTION = one_of("allow", "ask", "deny")
-_RULE = either("a rule", _ACTION, map_of("actions by pattern", _ACTION))
-PERMISSION = either("made of allow, ask and deny", _ACTION, map_of("rules by tool", _RULE))
-_TOOLS = map_of("a map from tool names to true or false", FLAG)
-_SINGULAR = ValueType("spelled permission", lambda _: False)
-_COMMAND: Shape = {"description": TEXT, "agent": TEXT, "model": TEXT, "subtask": FLAG}
-_AGENT: Shape = {
-    **dict.fromkeys(("description", "prompt", "model"), TEXT),
-    **dict.fromkeys(("disable", "hidden"), FLAG),
-    **dict.fromkeys(("temperature", "top_p"), NUMBER),
-    "mode": one_of("subagent", "primary", "all"),
-    "color": ValueType(
-        "#rrggbb or a theme color", lambda value: isinstance(value, str) and bool(re.fullmatch(_COLOR, value))
-    ),
-    "tools": _TOOLS,
-    "permission": PERMISSION,
-}
-_CONFIG: Shape = {
-    "instructions": TEXTS,
-    "skills": {"paths": TEXTS, "urls": TEXTS},
-    "permission": PERMISSION,
-    "permissions": _SINGULAR,
-    "tools": _TOOLS,
-    "default_agent": TEXT,
-    "agent": {"*": {**_AGENT, "permissions": _SINGULAR}},
-    "mode": {"*": {**_AGENT, "permissions": _SINGULAR}},
-    "plugin": LIST,
-    "mcp": {},
-}
 
 
 class Layer(NamedTuple):
@@ -200,10 +160,12 @@ def _text_layer(project: Project, path: str, scope: Scope, text: str) -> Layer:
     if file.fault or file.unreadable:
         return layer._replace(faults=refuse_if_faulty(project, file, _JSON))
     _convert_next_version_keys(file.values)
-    wrong = next(wrong_types(file.values, _CONFIG), None)
+    wrong = next(wrong_values(file.values), None)
     if wrong:
         return layer._replace(faults=_refuse_type(project, wrong, layer.place(*wrong.keys)))
-    return layer._replace(values=file.values, included=tuple(included.items()))
+    return layer._replace(
+        values=file.values, faults=ignored_keys(file._replace(text=text)), included=tuple(included.items())
+    )
 
 
 def _refuse_type(project: Project, wrong: WrongType, place: Place) -> Graph:
@@ -260,7 +222,7 @@ def _convert_next_version_keys(values: Values) -> None:
     for name, agent in values["agents"].items():
         if isinstance(agent, dict):
             converted = {old: agent[new] for new, old in _OLD_AGENT_KEYS.items() if new in agent}
-            if not any(wrong_types(converted, _AGENT)):
+            if not any(wrong_types(converted, AGENT_SHAPE)):
                 defined.setdefault(name, converted)
 
 
@@ -294,6 +256,10 @@ def _layers_below(project: Project, folder: Folder, subfolder: str, kind: str) -
         except Unreadable as error:
             yield layer._replace(faults=unreadable_config(project, path, error))
             continue
+        if kind == "agent":
+            lost = lost_fields(project, path, document)
+            if lost.problems:
+                yield layer._replace(faults=lost)
         if document:
             yield _with_definition(project, layer, kind, paths.relative(path, top).removesuffix(".md"), document)
 
@@ -301,7 +267,7 @@ def _layers_below(project: Project, folder: Folder, subfolder: str, kind: str) -
 def _with_definition(project: Project, layer: Layer, kind: str, name: str, document: Document) -> Layer:
     """Return `layer` with the agent that its file defines, or with its fault. A faulty mode is only passed over."""
     agent = {**document.values, "prompt": document.body.text.strip()}
-    wrong = next(wrong_types(agent, _COMMAND if kind == "command" else _AGENT), None)
+    wrong = next(wrong_types(agent, COMMAND_SHAPE if kind == "command" else AGENT_SHAPE), None)
     if wrong and kind != "mode":
         place = Place(layer.path, document.line_of(wrong.keys[0]))
         return layer._replace(faults=_refuse_type(project, wrong, place))

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from ctxtest.agents.kit.near_shapes import misshapen_skills, with_ignored_manual_marks
 from ctxtest.agents.kit.nodes import already_has, as_conditional, combine, switched_off, unreadable, withheld
 from ctxtest.agents.kit.skills import (
     SKILL_FILE,
@@ -99,11 +100,8 @@ def _listing(project: Project, config: Config, searched: tuple[Root, ...]) -> Gr
             parts.append(switched_off(Graph(tuple(by_name[name])), denied))
         else:
             parts.append(_with_same_name(project, by_name[name]))
-    # A broken file that several links lead to is one fault.
-    problems: dict[tuple[str, Code], Problem] = {}
-    for problem in found.problems:
-        problems.setdefault((project.tree.resolve(problem.place.path), problem.code), problem)
-    return combine([*parts, Graph(tuple(others), tuple(problems.values()), found.gaps)])
+    graph = combine([*parts, Graph(tuple(others), found.problems, found.gaps)])
+    return with_ignored_manual_marks(project, AGENT, graph, "Deny it under permission.skill, or make it a command.")
 
 
 @cached
@@ -118,6 +116,7 @@ def skills_in(project: Project, root: Root) -> Graph:
         return _read_skill(project, path, root.scope, is_inside_skill=not skill_folders.isdisjoint(above))
 
     graph = skills_below(project, root.path, root.scope, rules, read)
+    graph = combine([graph, misshapen_skills(project, AGENT, root.path, root.scope)])
     if not root.closed_by:
         return graph
     nodes = tuple(node for node in graph.nodes if node.reason.cause is not Cause.DANGLING_LINK)
