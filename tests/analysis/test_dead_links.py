@@ -93,3 +93,8 @@ def test_the_parser_is_not_needed_while_no_target_is_missing(workspace, monkeypa
     monkeypatch.delattr(markdown, "_parser")
     workspace.write({"AGENTS.md": "[a](a.md) [b](https://example.com) [c](out/a.md)", "a.md": "", ".gitignore": "out"})
     assert dead_links(workspace) == []
+
+
+def test_only_the_start_of_a_huge_file_is_checked(workspace):
+    workspace.write({"AGENTS.md": f"[a](a.md)\n\n{'x' * markdown.MAX_CHARACTERS}\n\n[b](b.md)"})
+    assert dead_links(workspace, "--target", "codex") == [("AGENTS.md", 1)]

@@ -11,7 +11,6 @@ from ctxtest.formats.markdown import links_to, possible_link_targets
 from ctxtest.graph import Place, Problem, SharedCause
 from ctxtest.wording import shorten
 
-MAX_CHARACTERS = 1024 * 1024
 MAX_REPORTED = 50
 _MAX_SHOWN_LENGTH = 200
 _MARKDOWN_SUFFIXES = (".md", ".mdc", ".mdx", ".markdown")
@@ -34,8 +33,6 @@ def dead_link_problems(project: Project, path: str) -> tuple[Problem, ...]:
     if not real.lower().endswith(_MARKDOWN_SUFFIXES) or not _is_ours(project, real):
         return ()
     text = authored_text(project, real).text
-    if len(text) > MAX_CHARACTERS:
-        return ()
     folders = (paths.parent(real), paths.parent(path), project.root)
     missing = _missing_targets(project, possible_link_targets(text), folders)
     if not missing:

@@ -63,7 +63,7 @@ def _fault_of(project: Project, node: Node) -> Problem | None:
 def _explained(graph: Graph, faults: dict[str, Problem]) -> set[tuple[Code, Place]]:
     """Return the code and place of each problem that one of `faults` causes, where that may be another file."""
     strays = {path for path, fault in faults.items() if fault.code is Code.STRAY_CONTEXT}
-    explained = set()
+    explained: set[tuple[Code, Place]] = set()
     for node in graph.nodes:
         if node.reason.cause is Cause.SHADOWED and node.reason.place:
             rivals = {node.path, node.reason.place.path}

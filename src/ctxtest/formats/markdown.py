@@ -13,6 +13,9 @@ if TYPE_CHECKING:
     from markdown_it import MarkdownIt
     from markdown_it.token import Token
 
+MAX_CHARACTERS = 256 * 1024
+"""How much of a text is looked at. The parser takes seconds for a megabyte."""
+
 # What follows the `](` of a link or the `]:` of a definition: a target in angle brackets, or one with no spaces.
 _TARGET = re.compile(r"\][(:]\s{0,80}+(?:<([^<>\n]{1,500}+)>|((?:[^\s()]|\([^\s()]{0,100}+\)){1,500}+))")
 _ESCAPED = re.compile(r"\\([!-/:-@\[-`{-~])")
@@ -28,7 +31,8 @@ class Link(NamedTuple):
 
 def possible_link_targets(text: str) -> set[str]:
     """Return the targets of all that looks like a link, even in code. It needs no parser."""
-    return {unquote(_ESCAPED.sub(r"\1", match[1] or match[2])) for match in _TARGET.finditer(text)}
+    matches = _TARGET.finditer(text, 0, MAX_CHARACTERS)
+    return {unquote(_ESCAPED.sub(r"\1", match[1] or match[2])) for match in matches}
 
 
 def links_to(text: str, targets: Collection[str]) -> Iterator[Link]:
@@ -51,13 +55,15 @@ def links_to(text: str, targets: Collection[str]) -> Iterator[Link]:
 
 def fenced_blocks(text: str) -> list[range]:
     """Return the line numbers of each fenced code block, without its opening fence and its last line."""
+    if "```" not in text and "~~~" not in text:
+        return []
     fences = (block.map for block in _blocks(text, {}) if block.type == "fence" and block.map)
     return [range(start + 2, end) for start, end in fences]
 
 
 def _blocks(text: str, definitions: dict[str, Any]) -> "list[Token]":
     """Return the blocks of `text`, and put its link definitions in `definitions`."""
-    text = text.replace("\r\n", "\n")
+    text = text[:MAX_CHARACTERS].replace("\r\n", "\n")
     frontmatter = _FRONTMATTER.match(text)
     if frontmatter:
         text = "\n" * frontmatter[0].count("\n") + text[frontmatter.end() :]
