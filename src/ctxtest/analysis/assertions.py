@@ -10,8 +10,8 @@ from ctxtest.analysis.suppressions import confirms_guard, guarded_name, meant_fr
 from ctxtest.analysis.sweep import swept_folders
 from ctxtest.contract.absence import Explainer
 from ctxtest.contract.false_passes import cut_short, meant_file, near_match
-from ctxtest.contract.model import Assertion, Contract, FolderPattern
-from ctxtest.contract.outcome import Outcome
+from ctxtest.contract.model import Allowance, Assertion, Contract, FolderPattern
+from ctxtest.contract.outcome import Outcome, for_each
 from ctxtest.contract.patterns import parse_pattern
 from ctxtest.contract.start_folders import expand_cwd, no_match_message, searched_top
 from ctxtest.contract.verdicts import agents_involved, judge
@@ -37,8 +37,8 @@ class Job(NamedTuple):
     conditions: StartConditions
     searched_tops: tuple[str, ...] = ()
     """The folders below which the globs of a guard's `cwd` looked for start folders."""
-    may_be_mistyped: bool = False
-    """It is a guard on a source or a skill, and no `allow` entry confirms its spelling."""
+    unconfirmed: frozenset[str] = frozenset()
+    """The sources and skills of a guard whose spelling no `allow` entry confirms."""
     is_folder_gone: bool = False
     """The base of a diff had the start folder, and now its `cwd` matches nothing."""
 
@@ -114,13 +114,24 @@ def _jobs_of(resolved: ResolvedRequest, contract: Contract, start_folders: _Star
         targets = assertion.targets or resolved.targets_under(contract)
         judged = [agent for agent in targets if not requested or agent in requested]
         tops = _searched_tops(project, contract, assertion)
-        is_confirmed = any(confirms_guard(project, entry, contract, assertion) for entry in allowances)
-        may_be_mistyped = guarded_name(assertion) is not None and not is_confirmed
+        unconfirmed = _unconfirmed(project, contract, assertion, allowances)
         for folder, is_gone in sorted(start_folders.of(assertion, targets).items()):
             conditions = resolved.conditions(folder, contract, assertion.touching)
             for agent in judged:
                 agents = tuple(agents_involved(assertion, agent, targets))
-                yield Job(contract, assertion, agents, conditions, tops, may_be_mistyped, is_gone)
+                yield Job(contract, assertion, agents, conditions, tops, unconfirmed, is_gone)
+
+
+def _unconfirmed(
+    project: Project, contract: Contract, assertion: Assertion, allowances: Sequence[Allowance]
+) -> frozenset[str]:
+    """Return the sources and skills of a guard that may be mistyped."""
+    names = []
+    for item in assertion.items():
+        name = guarded_name(item)
+        if name and not any(confirms_guard(project, entry, contract, item) for entry in allowances):
+            names.append(name)
+    return frozenset(names)
 
 
 def _searched_tops(project: Project, contract: Contract, assertion: Assertion) -> tuple[str, ...]:
@@ -150,6 +161,9 @@ def judge_job(project: Project, job: Job, explainer: Explainer) -> Outcome:
         sentence = f"Its cwd matched {shown} before this change, and now matches no folder."
         fix = "Restore the folder, or correct the assertion's cwd."
         return Outcome(Status.FAIL, (sentence,), fix, place=Place(job.contract.path, assertion.line))
+    if listed := assertion.texts or assertion.names:
+        outcomes = [judge_job(project, job._replace(assertion=item), explainer) for item in assertion.items()]
+        return for_each(dict(zip(listed, outcomes, strict=True)))
     outcome = judge(project, assertion, job.agents, conditions, explainer)
     if outcome.status is not Status.PASS:
         return outcome
@@ -182,7 +196,7 @@ def _doubt_of_guard(project: Project, job: Job) -> Outcome | None:
         return None
     tops = job.searched_tops if conditions.touching is not None else (*job.searched_tops, conditions.cwd)
     doubt = cut_short(project, assertion.ignore, tops) if tops else None
-    if doubt is None and job.may_be_mistyped:
+    if doubt is None and guarded_name(assertion) in job.unconfirmed:
         meant = assertion.source and meant_from_own_folder(project, job.contract, assertion.source)
         doubt = near_match(project, assertion, job.agents[0], conditions, parse_pattern(meant, 0) if meant else None)
     return doubt

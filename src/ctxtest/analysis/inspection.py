@@ -99,18 +99,23 @@ def _skill(project: Project, node: Node) -> Skill:
 
 def differences(project: Project, agents: Sequence[str], conditions: StartConditions) -> tuple[Difference, ...]:
     """Return the sources, then the skills, that some of `agents` get in a start folder and others do not."""
-    deliveries = {agent: Delivery(project, open_scenario(project, agent, conditions).graph.nodes) for agent in agents}
+    deliveries = {}
+    for agent in agents:
+        scenario = open_scenario(project, agent, conditions)
+        deliveries[agent] = Delivery(project, scenario.graph.nodes, scenario.agent.without_comments)
     surfaces: dict[str, Difference] = {}
     skills: dict[str, Difference] = {}
     for delivery in deliveries.values():
+        texts_lacked = {agent: set(deliveries[agent].instructions_lacked(delivery)) for agent in agents}
+        skills_lacked = {agent: deliveries[agent].skills_lacked(delivery) for agent in agents}
         for node in delivery.instructions:
-            present = tuple(agent for agent in agents if deliveries[agent].has_text_of(node))
+            present = tuple(agent for agent in agents if node not in texts_lacked[agent])
             missing = tuple(agent for agent in agents if agent not in present)
             if missing:
                 shown = project.display_path(node.path)
                 surfaces.setdefault(shown, Difference("surface", shown, node.scope, present, missing))
         for name, node in delivery.skills.items():
-            present = tuple(agent for agent in agents if name in deliveries[agent].skills)
+            present = tuple(agent for agent in agents if name not in skills_lacked[agent])
             missing = tuple(agent for agent in agents if agent not in present)
             if missing:
                 skills.setdefault(name, Difference("skill", name, node.scope, present, missing))

@@ -82,9 +82,15 @@ class ResolvedRequest(NamedTuple):
         """
         for stated in (touching, self.request.touching, contract.touching if contract else None):
             if stated is not None:
-                touching = tuple(map(self._touched_file, stated))
+                touching = self._touched_files(stated)
                 break
         return StartConditions(cwd, contract.assume if contract else (), touching, contract.plugins if contract else ())
+
+    def _touched_files(self, stated: tuple[str, ...]) -> tuple[str, ...]:
+        """Return the files that the entries of `touching` stand for, with each pattern expanded."""
+        from ctxtest.contract.matching_files import touched_files
+
+        return tuple(path for written in stated for path in touched_files(self.project, self._touched_file(written)))
 
     def _touched_file(self, written: str) -> str:
         """Return the absolute path of an entry of `touching`.

@@ -126,7 +126,8 @@ def _settles_a_guard(project: Project, entry: Allowance, contract: Contract) -> 
     """Return whether `entry` may be there for a near match that raises no finding: a skill, or one brace of several."""
     if entry.finding is not Code.UNMATCHED_PATTERN:
         return False
-    for guard in filter(guarded_name, contract.assertions):
+    items = (item for assertion in contract.assertions for item in assertion.items())
+    for guard in filter(guarded_name, items):
         raises_no_finding = guard.source is None or len(guard.source.spellings) > 1
         is_named = entry.path is not None and entry.path.text == guarded_name(guard)
         if is_named or (raises_no_finding and confirms_guard(project, entry, contract, guard)):

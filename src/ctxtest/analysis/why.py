@@ -1,6 +1,5 @@
 """`why`: whether a text, a file or a skill reaches each agent, and by which way or against which obstacle."""
 
-import re
 from collections.abc import Iterator, Sequence
 from itertools import islice
 
@@ -8,13 +7,12 @@ from ctxtest.analysis.request import ResolvedRequest
 from ctxtest.contract.absence import Explainer, obstacles, searched_files
 from ctxtest.contract.model import Assertion, Expect
 from ctxtest.contract.outcome import Outcome
-from ctxtest.contract.patterns import PathPattern
+from ctxtest.contract.patterns import literal_pattern
 from ctxtest.contract.subjects import Source, Subject, Text, subject_of
 from ctxtest.contract.verdicts import judge
 from ctxtest.discovery.scenarios import Scenario, open_scenario
 from ctxtest.discovery.text import nearest_text
 from ctxtest.discovery.view import viewed_nodes
-from ctxtest.files import paths
 from ctxtest.files.project import Project
 from ctxtest.graph import Cause, Node, State
 from ctxtest.results.check import Status
@@ -41,7 +39,7 @@ def explain(resolved: ResolvedRequest, kind: str, subject: str) -> Why:
         scenario = open_scenario(project, agent, conditions)
         explanations.append(_explanation(scenario, nodes, looked_for, outcome, is_skill=kind == "skill"))
         is_nowhere = outcome.status is Status.FAIL and outcome.place is None
-        if nearest is None and is_nowhere and isinstance(looked_for, Text):
+        if nearest is None and is_nowhere and isinstance(looked_for, Text) and isinstance(looked_for.needle, str):
             nearest = nearest_text(project, looked_for.needle, searched_files(project, nodes))
     near = Step(project.display_path(nearest.place.path), nearest.place.line, nearest.text) if nearest else None
     return Why(
@@ -60,19 +58,7 @@ def _question(project: Project, kind: str, subject: str) -> Assertion:
         return Assertion("why", Expect.AVAILABLE, contains=subject)
     if kind == "skill":
         return Assertion("why", Expect.AVAILABLE, name=subject)
-    return Assertion("why", Expect.AVAILABLE, source=_exactly(project, subject))
-
-
-def _exactly(project: Project, path: str) -> PathPattern:
-    """Return a pattern that matches `path` and nothing beside it."""
-    escaped = re.sub(r"([*?\[\]\\ ])", r"\\\1", paths.relative(path, project.root))
-    if escaped == ".":
-        spelling = "**"
-    elif escaped.startswith("../"):
-        spelling = escaped
-    else:
-        spelling = f"/{escaped}"
-    return PathPattern(project.display_path(path), 0, (spelling,), is_literal=True)
+    return Assertion("why", Expect.AVAILABLE, source=literal_pattern(project, subject))
 
 
 def _explanation(

@@ -42,7 +42,9 @@ def request_options(function: F) -> F:
             "--contract", "contracts", multiple=True, metavar="PATH", help="Use only this contract. Repeatable."
         ),
         target_option,
-        click.option("--touching", multiple=True, metavar="PATH", help="A file that the agent reads. Repeatable."),
+        click.option(
+            "--touching", multiple=True, metavar="PATH", help="A file that the agent reads, or a glob. Repeatable."
+        ),
         isolated_option,
         home_option,
     )(function)

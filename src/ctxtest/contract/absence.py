@@ -145,6 +145,8 @@ def _nearest(scenario: Scenario, subject: Subject, nodes: Sequence[Node]) -> str
     """Return a sentence that names the subject's nearest match, or None if nothing is near."""
     project = scenario.project
     if isinstance(subject, Text):
+        if not isinstance(subject.needle, str):
+            return None
         near = nearest_text(project, subject.needle, searched_files(project, nodes))
         if near is None:
             return None

@@ -15,6 +15,7 @@ from ctxtest.files.project import Project
 from ctxtest.files.tree import Tree, Unreadable
 from ctxtest.findings import Code
 from ctxtest.formats.braces import PatternTooLarge, expand_braces
+from ctxtest.formats.regex import BadRegex, Regex, parse_regex, twice
 from ctxtest.formats.validated_yaml.document import Document, KeyPath
 from ctxtest.formats.validated_yaml.parsing import MAX_BYTES
 from ctxtest.formats.validated_yaml.validation import read_document
@@ -106,6 +107,15 @@ def _targets(data: dict[str, Any]) -> tuple[str, ...] | None:
     return tuple(dict.fromkeys(target for _, target in _items(data, "targets", str))) or None
 
 
+def _as_reported(entry: dict[str, Any]) -> dict[str, Any]:
+    """Return an assertion as a report repeats it, where a single `contains` or `name` is no list."""
+    reported = dict(entry)
+    for key in ("contains", "name"):
+        if isinstance(entry.get(key), list) and len(entry[key]) == 1:
+            reported[key] = entry[key][0]
+    return reported
+
+
 class _Reader:
     """Turns the parts of a contract into records, and makes the checks that a schema cannot make."""
 
@@ -120,21 +130,30 @@ class _Reader:
             message = f"the id {shorten(identifier)!r} is already used on line {self._lines_by_id[identifier]}."
             self._document.reject((*key_path, "id"), f"{message} Give each assertion its own.")
         self._lines_by_id.setdefault(identifier, line)
-        for key in ("id", "contains", "name"):
-            if isinstance(entry.get(key), str) and entry[key].isspace():
-                self._document.reject((*key_path, key), f"{key} is empty. Give it a value.")
+        if isinstance(entry.get("id"), str) and identifier.isspace():
+            self._document.reject((*key_path, "id"), "id is empty. Give it a value.")
+        texts = self._texts(entry, key_path, "contains")
+        names = self._texts(entry, key_path, "name")
         expect = _member(Expect, entry.get("expect")) or Expect.AVAILABLE
+        if entry.get("every") and expect is Expect.AVAILABLE and "source" not in entry:
+            self._document.reject((*key_path, "every"), "every goes only with source. A list already holds for each.")
         return Assertion(
             id=identifier,
             expect=expect,
-            contains=entry.get("contains"),
-            name=entry.get("name"),
+            contains=texts[0] if len(texts) == 1 else None,
+            texts=texts if len(texts) > 1 else (),
+            name=names[0] if len(names) == 1 else None,
+            names=names if len(names) > 1 else (),
+            matches=self._regex(entry, key_path),
+            every=entry.get("every", False),
+            whole=entry.get("whole", False),
+            once=entry.get("once", False),
             manual=entry.get("manual"),
             of=_member(Compared, entry.get("of")),
             max_bytes=entry.get("max_bytes"),
             max_tokens=entry.get("max_tokens"),
             line=line,
-            written=entry,
+            written=_as_reported(entry),
             targets=_targets(entry),
             cwd=self.folders(entry, key_path),
             touching=self.files(entry, key_path),
@@ -182,6 +201,28 @@ class _Reader:
         """Return the entries of `touching`, or None if the key is absent. An empty list means no reads."""
         found = tuple(self._path(text, (*key_path, "touching", index)) for index, text in _items(data, "touching", str))
         return found if "touching" in data else None
+
+    def _texts(self, entry: dict[str, Any], key_path: KeyPath, key: str) -> tuple[str, ...]:
+        """Return the different items of `contains` or `name`."""
+        items = _items(entry, key, str)
+        for index, text in items:
+            if not text.strip():
+                self._document.reject((*key_path, key, index), f"{key} is empty. Give it a value.")
+        return tuple(dict.fromkeys(text for _, text in items))
+
+    def _regex(self, entry: dict[str, Any], key_path: KeyPath) -> Regex | None:
+        """Return the regex of `matches`, or None if it is absent or rejected."""
+        text = entry.get("matches")
+        if not text or not isinstance(text, str):
+            return None
+        try:
+            regex = parse_regex(text)
+            if entry.get("once"):
+                twice(regex)
+        except BadRegex as error:
+            self._reject((*key_path, "matches"), text, str(error))
+            return None
+        return regex
 
     def _path(self, text: str, key_path: KeyPath) -> str:
         try:

@@ -8,6 +8,7 @@ from ctxtest.agents.kit.plugins import LocalPlugin
 from ctxtest.contract.patterns import PathPattern, matches_name
 from ctxtest.files.project import Project
 from ctxtest.findings import Code
+from ctxtest.formats.regex import Regex
 from ctxtest.graph import Assumption
 
 
@@ -46,7 +47,15 @@ class Assertion(NamedTuple):
     touching: tuple[str, ...] | None = None
     source: PathPattern | None = None
     contains: str | None = None
+    matches: Regex | None = None
     name: str | None = None
+    texts: tuple[str, ...] = ()
+    """A `contains` of several items. `contains` itself is then None."""
+    names: tuple[str, ...] = ()
+    """A `name` of several items. `name` itself is then None."""
+    every: bool = False
+    whole: bool = False
+    once: bool = False
     manual: bool | None = None
     """Whether a skill that only a person can invoke counts as sent."""
     of: Compared | None = None
@@ -61,6 +70,19 @@ class Assertion(NamedTuple):
     def is_guard(self) -> bool:
         """Return whether it says that something must not reach the agent."""
         return self.expect is Expect.UNAVAILABLE
+
+    @property
+    def has_demands(self) -> bool:
+        """Return whether it asks for more than that its subject is sent."""
+        return self.every or self.whole or self.once
+
+    def items(self) -> list["Assertion"]:
+        """Return one assertion for each item of its list, or itself if it has no list. Only these can be judged."""
+        if self.texts:
+            return [self._replace(contains=text, texts=()) for text in self.texts]
+        if self.names:
+            return [self._replace(name=name, names=()) for name in self.names]
+        return [self]
 
 
 class Allowance(NamedTuple):

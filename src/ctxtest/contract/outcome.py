@@ -1,10 +1,13 @@
 """What an evaluator says about one assertion in one scenario."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from ctxtest.graph import Cause, Gap, Node, Place, Reason, State
 from ctxtest.results.check import Status
+from ctxtest.wording import series, shorten
+
+MAX_ITEMS_NAMED = 10
 
 
 class Sighting(NamedTuple):
@@ -50,3 +53,27 @@ def first_doubt(nodes: Iterable[Node], gaps: Iterable[Gap]) -> Reason | None:
     if unreadable:
         return unreadable.reason._replace(place=unreadable.reason.place or Place(unreadable.path))
     return next((gap.reason for gap in gaps), None)
+
+
+def worst(outcomes: Sequence[Outcome]) -> Outcome:
+    """Return the first FAIL, or else the first UNKNOWN, or else the first PASS."""
+    order = (Status.FAIL, Status.UNKNOWN, Status.PASS)
+    return min(outcomes, key=lambda outcome: order.index(outcome.status))
+
+
+def for_each(outcomes: dict[str, Outcome]) -> Outcome:
+    """Return the verdict on a list, from that on each item. It explains the worst, and names the others that fail."""
+    first = worst(list(outcomes.values()))
+    if first.status is Status.PASS:
+        caveats = dict.fromkeys(sentence for outcome in outcomes.values() for sentence in outcome.sentences[1:])
+        sightings = tuple(sighting for outcome in outcomes.values() for sighting in outcome.sightings)
+        return Outcome(Status.PASS, (f"It holds for all {len(outcomes):,} items.", *caveats), sightings=sightings)
+    quoted: dict[Status, list[str]] = {status: [] for status in Status}
+    for item, outcome in outcomes.items():
+        quoted[outcome.status].append(f'"{shorten(" ".join(item.split()), 60)}"')
+    explained = quoted[first.status].pop(0)
+    sentences = [f"For {explained}: {first.sentences[0]}", *first.sentences[1:]]
+    for status in (Status.FAIL, Status.UNKNOWN):
+        if quoted[status]:
+            sentences.append(f"It is also {status} for {series(quoted[status], MAX_ITEMS_NAMED)}.")
+    return first._replace(sentences=tuple(sentences))

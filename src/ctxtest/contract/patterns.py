@@ -59,6 +59,18 @@ def parse_pattern(text: str, line: int, *, is_guard: bool = False) -> PathPatter
     return PathPattern(text, line, spellings)
 
 
+def literal_pattern(project: Project, path: str) -> PathPattern:
+    """Return a pattern that matches `path` and nothing beside it."""
+    escaped = re.sub(r"([*?\[\]\\ ])", r"\\\1", paths.relative(path, project.root))
+    if escaped == ".":
+        spelling = "**"
+    elif escaped.startswith("../"):
+        spelling = escaped
+    else:
+        spelling = f"/{escaped}"
+    return PathPattern(project.display_path(path), 0, (spelling,), is_literal=True)
+
+
 def _tidy(spelling: str) -> str:
     """Return `spelling` without repeated slashes and needless dots. The root itself becomes `**`."""
     stripped = spelling.strip()
@@ -220,8 +232,18 @@ def ignored_folders_pointed_at(project: Project, pattern: PathPattern) -> tuple[
 @cached
 def some_matching_files(project: Project, pattern: PathPattern) -> list[str]:
     """Return a few files that the pattern matches, ignored ones included."""
-    found = (path for spelling in pattern.spellings for path in _files_of(project, pattern, _anchor(project, spelling)))
-    return list(islice(found, 5))
+    return list(islice(files_found(project, pattern), 5))
+
+
+def files_found(project: Project, pattern: PathPattern) -> Iterator[str]:
+    """Yield the files that the pattern matches, ignored ones included. It follows no link to a folder."""
+    for spelling in pattern.spellings:
+        yield from _files_of(project, pattern, _anchor(project, spelling))
+
+
+def stems_of(project: Project, pattern: PathPattern) -> set[str]:
+    """Return the paths at or below which all that the pattern matches lies."""
+    return {_anchor(project, spelling).stem or project.root for spelling in pattern.spellings}
 
 
 @cached

@@ -6,7 +6,7 @@ from unicodedata import normalize
 from ctxtest.contract.model import Assertion
 from ctxtest.contract.outcome import Sighting
 from ctxtest.contract.patterns import PathPattern, matches_source
-from ctxtest.discovery.text import authored_text, find_text, normalized
+from ctxtest.discovery.text import Needle, authored_text, find_text, normalized
 from ctxtest.files.project import Project
 from ctxtest.graph import Gap, Kind, Node
 
@@ -30,12 +30,12 @@ class Subject(Protocol):
 
 
 class Text:
-    """The subject of `contains`: a text, whatever its white space."""
+    """The subject of `contains` and `matches`: a text, whatever its white space."""
 
     label = "The text"
 
-    def __init__(self, project: Project, text: str) -> None:
-        self._project, self.needle = project, normalized(text)
+    def __init__(self, project: Project, needle: Needle) -> None:
+        self._project, self.needle = project, needle
 
     def find(self, node: Node) -> Sighting | None:
         span = find_text(self._project, self.needle, node.text)
@@ -101,6 +101,8 @@ def subject_of(project: Project, assertion: Assertion) -> Subject:
     if assertion.source:
         return Source(project, assertion.source)
     if assertion.contains is not None:
-        return Text(project, assertion.contains)
+        return Text(project, normalized(assertion.contains))
+    if assertion.matches is not None:
+        return Text(project, assertion.matches)
     assert assertion.name is not None
     return SkillName(assertion.name)

@@ -48,7 +48,7 @@ def judge(
             return refused(own.agent.title, own.graph.refusal)
         match assertion.expect:
             case Expect.AVAILABLE | Expect.UNAVAILABLE | Expect.SKILL:
-                return Presence(own, assertion).judge(explainer)
+                return _judge_presence(assertion, own, explainer)
             case Expect.BUDGET:
                 return _judge_budget(assertion, own)
             case Expect.PARITY:
@@ -82,6 +82,16 @@ def combine(outcomes: dict[Granted, Outcome]) -> Outcome:
         place=worse.place,
         settled_by=tuple(dict.fromkeys([*keys, *headless.settled_by, *other.settled_by])),
     )
+
+
+def _judge_presence(assertion: Assertion, scenario: Scenario, explainer: Explainer) -> Outcome:
+    """Return whether the subject is sent or kept out, as expected, and meets any further demands."""
+    outcome = Presence(scenario, assertion).judge(explainer)
+    if not assertion.has_demands:
+        return outcome
+    from ctxtest.contract.demands import judge_demands
+
+    return judge_demands(scenario, assertion, outcome)
 
 
 def _judge_budget(assertion: Assertion, scenario: Scenario) -> Outcome:
@@ -120,6 +130,8 @@ def _judge_parity(assertion: Assertion, scenarios: tuple[Scenario, ...]) -> Outc
         sentence = f"There is no agent to compare {scenarios[0].agent.id} with."
         fix = "Name two or more agents under targets, or with --target."
         return Outcome(Status.UNKNOWN, (sentence,), fix, settled_by=("targets",))
+    # In one order for all targets, their results read the same, and a report says it once.
+    scenarios = tuple(sorted(scenarios, key=lambda scenario: scenario.agent.id))
     for scenario in scenarios:
         if scenario.graph.refusal:
             return refused(scenario.agent.title, scenario.graph.refusal)
@@ -135,7 +147,6 @@ def _judge_parity(assertion: Assertion, scenarios: tuple[Scenario, ...]) -> Outc
     if not lacks:
         agents = series([scenario.agent.id for scenario in scenarios], len(scenarios))
         return Outcome(Status.PASS, (f"{agents} get the same project {noun}.",))
-    lacks.sort(key=lambda lack: lack[0] is not scenarios[0])
     return _parity_failure(lacks, of_skills)
 
 
@@ -156,11 +167,17 @@ def _parity_failure(lacks: list[tuple[Scenario, Node]], of_skills: bool) -> Outc
     for scenario, node in lacks:
         item = node.name if of_skills else scenario.project.display_path(node.path)
         by_agent.setdefault(scenario.agent.id, {})[item] = None
-    verb = "lacks" if of_skills else "lacks text of"
-    sentences = [f"{agent} {verb} {series(items)}." for agent, items in by_agent.items()]
+    by_items: dict[tuple[str, ...], list[str]] = {}
+    for agent, items in by_agent.items():
+        by_items.setdefault(tuple(sorted(items)), []).append(agent)
+    sentences = []
+    for lacked, agents in by_items.items():
+        verb = "lacks" if len(agents) == 1 else "lack"
+        what = series(lacked) if of_skills else f"text of {series(lacked)}"
+        sentences.append(f"{series(agents, len(agents))} {verb} {what}.")
     scenario, first = lacks[0]
     reason = _why_lacking(scenario, first)
-    sightings = tuple(Sighting(node) for _, node in lacks)
+    sightings = tuple({node.path: Sighting(node) for _, node in lacks}.values())
     fix = reason.fix or "Give every agent the same files, through a link or an import."
     return Outcome(Status.FAIL, (*sentences, reason.why), fix, sightings, Place(first.path), cause=reason.cause)
 
@@ -170,13 +187,12 @@ def _lacks(scenarios: tuple[Scenario, ...], of_skills: bool) -> Iterator[tuple[S
     project = scenarios[0].project
     deliveries = {}
     for scenario in scenarios:
-        deliveries[scenario] = Delivery(project, [node for node in scenario.graph.nodes if is_projects(project, node)])
+        nodes = [node for node in scenario.graph.nodes if is_projects(project, node)]
+        deliveries[scenario] = Delivery(project, nodes, scenario.agent.without_comments)
     for scenario, other in permutations(scenarios, 2):
         own, theirs = deliveries[scenario], deliveries[other]
-        if of_skills:
-            yield from ((scenario, node) for name, node in theirs.skills.items() if name not in own.skills)
-        else:
-            yield from ((scenario, node) for node in theirs.instructions if not own.has_text_of(node))
+        lacked = own.skills_lacked(theirs).values() if of_skills else own.instructions_lacked(theirs)
+        yield from ((scenario, node) for node in lacked)
 
 
 def _why_lacking(scenario: Scenario, wanted: Node) -> Reason:

@@ -1,6 +1,7 @@
 """Finds a contract's text: in what the model gets, in a file as its author sees it, and across the project."""
 
 import re
+from bisect import bisect_left
 from collections.abc import Iterable, Iterator
 from itertools import islice
 from typing import NamedTuple
@@ -10,6 +11,7 @@ from ctxtest.discovery.folders import walk_ignored
 from ctxtest.files import paths
 from ctxtest.files.project import Project, cached
 from ctxtest.files.tree import Unreadable
+from ctxtest.formats.regex import Regex, twice
 from ctxtest.formats.text import decode_unicode
 from ctxtest.graph import Cause, Excerpt, Node, Place, Reason
 
@@ -18,6 +20,9 @@ MAX_BYTES_A_FILE = 1024 * 1024
 MAX_BYTES_IN_ALL = 32 * 1024 * 1024
 MAX_NEAR_CANDIDATES = 200
 MAX_PLACES = 20
+
+Needle = str | Regex
+"""What is looked for: a text that is already normalized, or a regex."""
 
 
 class Span(NamedTuple):
@@ -44,8 +49,10 @@ def _searchable(project: Project, text: str) -> str:
     return normalized(text)
 
 
-def find_text(project: Project, needle: str, excerpt: Excerpt) -> Span | None:
-    """Return the lines of the first match of `needle`, which is already normalized."""
+def find_text(project: Project, needle: Needle, excerpt: Excerpt) -> Span | None:
+    """Return the lines of the first match of `needle`."""
+    if isinstance(needle, Regex):
+        return _find_regex(project, needle, excerpt)
     haystack = _searchable(project, excerpt.text)
     position = haystack.find(needle)
     if position < 0:
@@ -54,6 +61,32 @@ def find_text(project: Project, needle: str, excerpt: Excerpt) -> Span | None:
     words = islice(re.finditer(r"\S+", excerpt.text), haystack.count(" ", 0, position), None)
     starts = [word.start() for word in islice(words, needle.count(" ") + 1)]
     return Span(excerpt.line_at(starts[0]), excerpt.line_at(starts[-1]))
+
+
+def _has_match(regex: Regex, text: str) -> bool:
+    """Return whether `regex` matches `text` as `contains` sees it, or with its lines, which `^` and `\\n` need."""
+    lines = normalize("NFC", text).removeprefix("\ufeff").replace("\r\n", "\n")
+    return regex.is_in(lines) or regex.is_in(normalized(lines))
+
+
+@cached
+def _find_regex(project: Project, regex: Regex, excerpt: Excerpt) -> Span | None:
+    """Return the lines of the first match. The engine gives no position, so the lines are narrowed by halves."""
+    text = excerpt.text
+    if not _has_match(regex, text):
+        return None
+    starts = [0, *(found.end() for found in re.finditer("\n", text))]
+    ends = [*starts[1:], len(text)]
+    last = bisect_left(ends, True, key=lambda end: _has_match(regex, text[:end]))
+    too_late = bisect_left(starts, True, 1, last + 1, key=lambda start: not _has_match(regex, text[start : ends[last]]))
+    return Span(excerpt.line_at(starts[too_late - 1]), excerpt.line_at(starts[last]))
+
+
+def is_repeated(project: Project, needle: Needle, text: str) -> bool:
+    """Return whether `text` has two matches of `needle` that do not overlap."""
+    if isinstance(needle, Regex):
+        return _has_match(twice(needle), text)
+    return _searchable(project, text).count(needle) > 1
 
 
 @cached
@@ -65,7 +98,7 @@ def authored_text(project: Project, path: str) -> Excerpt:
         return Excerpt("")
 
 
-def garbled_doubt(project: Project, needle: str, nodes: Iterable[Node]) -> Reason | None:
+def garbled_doubt(project: Project, needle: Needle, nodes: Iterable[Node]) -> Reason | None:
     """Return why one of `nodes` may deliver `needle` in a garbled form, which a model can often still read."""
     for node in nodes:
         delivered = [(node.path, node.text.text), (node.path, node.body.text)]
@@ -77,12 +110,14 @@ def garbled_doubt(project: Project, needle: str, nodes: Iterable[Node]) -> Reaso
     return None
 
 
-def _may_hide(project: Project, needle: str, path: str, delivered: str) -> bool:
+def _may_hide(project: Project, needle: Needle, path: str, delivered: str) -> bool:
     """Return whether `delivered`, which an agent took from `path`, could be `needle` in another encoding."""
     if "\0" not in delivered and "\ufffd" not in delivered:
         return False
     if not _is_misread_as_utf8(project, path):
         return False
+    if isinstance(needle, Regex):
+        return True  # It has no pieces that a match must hold.
     # Only ASCII survives a wrong decoding, and in UTF-16 it has NULs between its letters.
     readable = _searchable(project, delivered.replace("\0", ""))
     return all(piece.strip() in readable for piece in re.findall(r"[ -~]+", needle))
@@ -129,8 +164,11 @@ def _all_prose(project: Project) -> str:
 
 
 @cached
-def places_in_prose(project: Project, needle: str) -> list[Place]:
+def places_in_prose(project: Project, needle: Needle) -> list[Place]:
     """Return the first place of `needle` in each prose file that has it, up to MAX_PLACES."""
+    if isinstance(needle, Regex):
+        spans = ((path, find_text(project, needle, authored_text(project, path))) for path in prose_files(project))
+        return list(islice((Place(path, span.first_line) for path, span in spans if span), MAX_PLACES))
     haystack, files = _all_prose(project), prose_files(project)
     places: list[Place] = []
     file_number = 0

@@ -25,9 +25,11 @@ def trace_entry(same: Sequence[Trace], folding: Folding) -> Entry:
     if first.status is Status.PASS and not folding.unfolded:
         return Entry(first.status, Tone.GOOD, headline, first.sentences[1:])
     lines = [str(first.expected["description"])] if first.expected.get("description") else []
-    if "contains" in first.expected:
-        verb = "Must not get" if first.expected["expect"] == "unavailable" else "Must get"
+    verb = "Must not get" if first.expected["expect"] == "unavailable" else "Must get"
+    if isinstance(first.expected.get("contains"), str):  # The sentences quote the items of a list.
         lines.append(f'{verb}: "{shorten(" ".join(str(first.expected["contains"]).split()), 200)}"')
+    if "matches" in first.expected:
+        lines.append(f"{verb} a match of: {shorten(str(first.expected['matches']).strip(), 200)}")
     fix = [f"Fix: {first.suggested_fix}"] if first.suggested_fix else []
     return Entry(first.status, STATUS_TONES[first.status], headline, (*lines, *first.sentences, *fix))
 

@@ -2,6 +2,13 @@
 
 from ctxtest.agents.kit.adapter import Agent, PeopleOnlyMark
 
+
+def _without_comments(text: str) -> str:
+    from ctxtest.agents.claude.markdown import strip_comments
+
+    return strip_comments(text, 1)[0].text
+
+
 AGENT = Agent(
     id="claude",
     title="Claude Code",
@@ -24,6 +31,7 @@ AGENT = Agent(
         ".mcp.json",
     ),
     plugin_names=(".claude-plugin/plugin.json", ".claude-plugin/marketplace.json"),
+    without_comments=_without_comments,
     own_folders=(".claude",),
     own_names=("CLAUDE.md", ".claude"),
     rule_folder=".claude/rules",

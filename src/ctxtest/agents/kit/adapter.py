@@ -1,6 +1,6 @@
 """What an adapter is given, and what it must offer."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from typing import NamedTuple, Protocol
 
 from ctxtest.agents.kit.plugins import LocalPlugin
@@ -39,6 +39,8 @@ class Agent(NamedTuple):
     people_only_mark: PeopleOnlyMark | None = None
     plugin_names: tuple[str, ...] = ()
     """The files that make a folder a plugin or a marketplace for it. An agent with any has a `PluginReader`."""
+    without_comments: Callable[[str], str] | None = None
+    """If it strips comments from instructions, a function that does the same."""
 
 
 class Launch:

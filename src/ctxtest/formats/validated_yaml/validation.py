@@ -116,7 +116,7 @@ def _bad_value(subject: str, value: Any, rule: Schema, keyword: str) -> str | No
         if value is None:
             advice = (
                 "Write [] for an empty list."
-                if "array" in types
+                if "array" in types and "minItems" not in rule
                 else "Give it one; one that starts with # needs quotes."
             )
             return f"{subject} has no value. {advice}"

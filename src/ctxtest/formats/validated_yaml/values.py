@@ -15,7 +15,9 @@ _NUMBER = re.compile(r"[-+]?(?:[0-9]{1,18}(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][-+]?[0-
 _CURLY_QUOTED = re.compile(r"(?s)[\u201c\u201e\u2018].*[\u201d\u201c\u2019]")
 
 # The keys of contracts, eval files and OpenAgentsControl tests that hold free text, by what is done with it.
-_MATCHED = frozenset({"contains", "command", "input", "output", "says", "reply", "user", "loaded", "ask", "yes"})
+_MATCHED = frozenset(
+    {"contains", "matches", "command", "input", "output", "says", "reply", "user", "loaded", "ask", "yes"}
+)
 _SENT = frozenset({"prompt", "prompt_template", "text", "should", "should_not"})
 _RUN = frozenset({"setup", "validate", "command", "resume", "env"})
 _LABELS = frozenset({"id", "description", "task"})
