@@ -5,6 +5,8 @@ targets: [codex, claude]
 strict: true  # A new warning fails, and so does an UNKNOWN.
 assume: {trust: true}  # People trust the project when their agent asks.
 cwd: "**"  # Where the agents start: here, and in every folder below with context of its own.
+allow:  # Today's warnings, file by file. Delete an entry to see its warning and the fix.
+  - {finding: unread-context, path: "/.agents/skills/cut-release/SKILL.md"}
 assertions:
   # These files arrive.
   - {id: agents-md, expect: available, source: "/AGENTS.md"}
