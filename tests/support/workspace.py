@@ -106,8 +106,10 @@ class Workspace:
         result = self.run(*arguments, "--format", "json")
         assert result.code in (0, 1), result.stderr
         report = json.loads(result.stdout)
-        validator(arguments[0] if arguments and arguments[0] in ("why", "show", "diff") else "report").validate(report)
-        assert report.get("exitCode", 0) == result.code
+        validator(arguments[0] if arguments and arguments[0] in ("why", "show", "diff", "fix") else "report").validate(
+            report
+        )
+        assert report.get("exitCode", int("--diff" in arguments and bool(report.get("patch")))) == result.code
         return report
 
     def trace(self, target, *arguments, top=None, **assertion):

@@ -8,6 +8,7 @@ from ctxtest.analysis.inspection import short_hash
 from ctxtest.analysis.plugins import plugin_problems
 from ctxtest.analysis.problems import broken_folder_links, problems_of, stray_problems
 from ctxtest.analysis.request import ResolvedRequest
+from ctxtest.discovery.folders import at_or_below
 from ctxtest.discovery.scenarios import (
     HEADLESS,
     Granted,
@@ -43,8 +44,13 @@ class Identity(NamedTuple):
     subject: str
 
 
-def sweep_problems(resolved: ResolvedRequest, folders: Sequence[str]) -> list[Occurrence]:
-    """Return the problems that each target meets in each of `folders`, and those of files that no target reads."""
+def sweep_problems(
+    resolved: ResolvedRequest, folders: Sequence[str], stray_folders: Sequence[str] | None = None
+) -> list[Occurrence]:
+    """Return the problems that each target meets in each of `folders`, and those of files that no target reads.
+
+    Such files are looked for in `stray_folders`, or else in the inspected folder and all below it.
+    """
     project = resolved.project
     occurrences: list[Occurrence] = []
     considered: set[str] = set()
@@ -82,7 +88,9 @@ def sweep_problems(resolved: ResolvedRequest, folders: Sequence[str]) -> list[Oc
 
     considered.update(occurrence.problem.place.path for occurrence in occurrences)
     real_paths = {project.tree.resolve(path) for path in considered}
-    for agent, problem in stray_problems(project, resolved.directory, resolved.targets, real_paths):
+    if stray_folders is None:
+        stray_folders = at_or_below(project.inventory.folders, resolved.directory)
+    for agent, problem in stray_problems(project, stray_folders, resolved.targets, real_paths):
         occurrences.append(Occurrence(problem, agent, None))
     return occurrences
 
@@ -101,10 +109,20 @@ def merge(
 
     Where they are only a part of a run's occurrences, `among` is the whole, so that a finding keeps its fingerprint.
     """
+    return tuple(finding for finding, _ in with_findings(project, occurrences, among))
+
+
+def with_findings(
+    project: Project, occurrences: Sequence[Occurrence], among: Sequence[Occurrence] | None = None
+) -> list[tuple[Finding, list[Occurrence]]]:
+    """Return what `merge` does, each finding with the occurrences that it stands for."""
     fingerprints = _fingerprints(project, occurrences if among is None else among)
-    findings = [_finding(project, group, fingerprints[cause]) for cause, group in _by_cause(occurrences).items()]
-    findings.sort(key=lambda each: (each.severity is Severity.INFO, each.code, each.path, each.line or 0, each.message))
-    return tuple(findings)
+    pairs = [(_finding(project, group, fingerprints[cause]), group) for cause, group in _by_cause(occurrences).items()]
+    return sorted(pairs, key=lambda pair: _report_order(pair[0]))
+
+
+def _report_order(finding: Finding) -> tuple[bool, str, str, int, str]:
+    return finding.severity is Severity.INFO, finding.code, finding.path, finding.line or 0, finding.message
 
 
 def _by_cause(occurrences: Iterable[Occurrence]) -> dict[Hashable, list[Occurrence]]:

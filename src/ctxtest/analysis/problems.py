@@ -7,7 +7,7 @@ from ctxtest.agents.kit.near_misses import near_miss_problem
 from ctxtest.analysis.duplicates import duplicate_problems
 from ctxtest.analysis.file_faults import with_file_faults
 from ctxtest.discovery.comparing import INSTRUCTION_KINDS, Delivery, content_lines
-from ctxtest.discovery.folders import DEPENDENCY_FOLDERS, at_or_below
+from ctxtest.discovery.folders import DEPENDENCY_FOLDERS
 from ctxtest.discovery.scenarios import Scenario
 from ctxtest.discovery.text import authored_text
 from ctxtest.files import paths
@@ -147,14 +147,14 @@ def _outside_context(scenario: Scenario, node: Node) -> Iterator[Problem]:
 
 
 def stray_problems(
-    project: Project, directory: str, agents: Sequence[str], read: set[str]
+    project: Project, folders: Sequence[str], agents: Sequence[str], read: set[str]
 ) -> Iterator[tuple[str, Problem]]:
     """Yield the problems of files and folders that are in no graph, each with its agent.
 
     `read` has the real paths of the files that some graph accounts for.
     """
     adapters = [(agent, adapter_for(agent)) for agent in agents]
-    for folder in at_or_below(project.inventory.folders, directory):
+    for folder in folders:
         names = paths.relative(folder, project.root).split("/")
         if not DEPENDENCY_FOLDERS.isdisjoint(names) or project.inventory.submodule_around(folder):
             continue

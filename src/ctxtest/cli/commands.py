@@ -6,6 +6,7 @@ import click
 
 COMMANDS = {
     "check": "Inspect a folder, compare the agents and check the contract.",
+    "fix": "Fix findings for all agents at once, proven before a byte is written.",
     "why": "Explain why a text, a file or a skill arrives or does not.",
     "show": "Show the load order as a tree, with sizes.",
     "diff": "Show how the work tree changes each agent's context.",

@@ -118,11 +118,11 @@ def show_page(host: Host, page: Page, *, no_color: bool = False) -> None:
     write_stdout(paint_terminal(page, max(shutil.get_terminal_size().columns, 40), color=color))
 
 
-def write_stdout(text: str, encoding: str | None = None) -> None:
+def write_stdout(text: str, encoding: str | None = None, errors: str = "backslashreplace") -> None:
     """Print text. A reader that has closed the pipe is no error."""
     try:
         sys.stdout.flush()
-        sys.stdout.buffer.write(text.encode(encoding or sys.stdout.encoding, errors="backslashreplace"))
+        sys.stdout.buffer.write(text.encode(encoding or sys.stdout.encoding, errors))
         sys.stdout.buffer.flush()
     except OSError as error:
         # Python flushes once more as it exits.

@@ -110,6 +110,15 @@ class Git:
         answer = self._run("check-ignore", "-z", "--stdin", "--no-index", request=request, accepted=(0, 1))
         return {relative_path.removeprefix("./") for relative_path in _split(answer)}
 
+    def ignore_rule_for(self, relative_path: str) -> tuple[str, str, str] | None:
+        """Return the file, the line number and the pattern of the rule that matches a path, or None."""
+        request = os.fsencode(f"./{relative_path}\0")
+        answer = self._run("check-ignore", "-z", "--stdin", "--no-index", "-v", request=request, accepted=(0, 1))
+        if not answer:
+            return None
+        file, line, pattern, _ = _split(answer)
+        return file, line, pattern
+
     def commit_of(self, ref: str) -> str | None:
         """Return the commit that `ref` names, or None."""
         arguments = ("rev-parse", "--verify", "--quiet", "--end-of-options", f"{ref}^{{commit}}")

@@ -70,6 +70,22 @@ class Inventory:
             return set()
         return {path for name in skipped for path in paths.upwards(paths.join(self._root, name), self._root)}
 
+    def ask_about(self, candidates: Iterable[str]) -> None:
+        """Ask Git once whether it ignores these paths, so that `is_ignored` need not ask for each."""
+        by_repository: dict[_Repository | None, list[str]] = {}
+        for path in candidates:
+            # Git refuses the whole question if one path lies behind a link.
+            if self._tree.resolve(paths.parent(path)) == paths.parent(path):
+                by_repository.setdefault(self._repository_of(path), []).append(path)
+        for repository, inside in by_repository.items():
+            if repository:
+                repository.ignored_among(inside)
+
+    def ignore_rule_for(self, path: str) -> str | None:
+        """Return the line that makes Git ignore `path`, as `.gitignore:3 (build/)`, or None."""
+        repository = self._repository_of(path)
+        return repository.ignore_rule_for(path, self._root) if repository else None
+
     def is_tracked(self, path: str) -> bool:
         """Return whether a fresh clone has this file."""
         if not paths.is_inside(path, self._root):
@@ -157,6 +173,19 @@ class _Repository:
             return self._git.tracked_files()
         except GitError:
             return {}
+
+    def ignore_rule_for(self, path: str, root: str) -> str | None:
+        """Return the file, line and pattern that make Git ignore `path`, with the file's path from `root`."""
+        try:
+            rule = self._git.ignore_rule_for(paths.relative(path, self.folder))
+        except GitError:
+            return None
+        if rule is None:
+            return None
+        file, line, pattern = rule
+        file = paths.join(self.folder, file)
+        shown = paths.relative(file, root) if paths.is_inside(file, root) else file
+        return f"{shown}:{line} ({pattern})"
 
     def ignored_among(self, candidates: list[str]) -> set[str]:
         """Return those of the candidates that Git ignores."""

@@ -61,6 +61,10 @@ class DiskStore:
     def link_target(self, path: str) -> str:
         return os.readlink(self.base + path).replace(os.sep, "/")
 
+    def is_executable(self, path: str) -> bool:
+        """Return whether the owner may run the file, which is all of a mode that Git keeps."""
+        return bool(os.lstat(self.native(path)).st_mode & stat.S_IXUSR)
+
     def size(self, path: str) -> int:
         return os.lstat(self.base + path).st_size
 

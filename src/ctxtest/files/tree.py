@@ -107,6 +107,10 @@ class Tree:
             self._contents[real] = content
         return content
 
+    def files_read(self) -> list[str]:
+        """Return the real path of each file that has been read whole."""
+        return list(self._contents)
+
     def _regular_file(self, path: str) -> str:
         real, entry = self._locate(path)
         if entry is not Entry.FILE:

@@ -34,6 +34,8 @@ AGENT = Agent(
     without_comments=_without_comments,
     own_folders=(".claude",),
     own_names=("CLAUDE.md", ".claude"),
+    other_instruction_files=(".claude/CLAUDE.md",),
+    import_line="@{}",
     rule_folder=".claude/rules",
     people_only_mark=PeopleOnlyMark("disable-model-invocation", True),
 )

@@ -26,6 +26,8 @@ AGENT = Agent(
     ),
     own_folders=(".copilot",),
     own_names=(".github/copilot-instructions.md", ".github/instructions", ".github/skills"),
+    other_instruction_files=(".github/copilot-instructions.md",),
+    import_line="@{}",
     rule_folder=".github/instructions",
     people_only_mark=PeopleOnlyMark("disable-model-invocation", True),
 )

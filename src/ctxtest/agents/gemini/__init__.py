@@ -12,4 +12,5 @@ AGENT = Agent(
     plugin_names=("gemini-extension.json",),
     own_folders=(".agents", ".gemini"),
     own_names=("GEMINI.md", ".gemini/settings.json", ".gemini/skills", ".gemini/agents"),
+    import_line="@./{}",
 )

@@ -34,6 +34,10 @@ class Agent(NamedTuple):
     """The folders that belong to it. Nobody starts an agent inside one."""
     own_names: tuple[str, ...] = ()
     """The files and folders which show that a team uses it."""
+    other_instruction_files: tuple[str, ...] = ()
+    """Further names for a folder's main instructions that are this agent's own."""
+    import_line: str | None = None
+    """How its instruction file imports the relative path `{}`, if it has imports."""
     rule_folder: str | None = None
     """Where its scoped rules go, if it has any."""
     people_only_mark: PeopleOnlyMark | None = None

@@ -1,0 +1,32 @@
+"""Which functions offer candidates for each finding."""
+
+from collections.abc import Callable, Iterable
+
+from ctxtest.candidates import layout
+from ctxtest.candidates.model import Candidate, Fault
+from ctxtest.files import paths
+from ctxtest.files.tree import Unreadable
+from ctxtest.findings import Code
+
+Provider = Callable[[Fault], Iterable[Candidate]]
+
+PROVIDERS: dict[Code, tuple[Provider, ...]] = {
+    Code.SHADOWED_INSTRUCTIONS: (layout.bring_instructions,),
+    Code.EXTERNAL_IMPORT_APPROVAL: (layout.avoid_approval,),
+    Code.UNREAD_CONTEXT: (layout.bring_unread,),
+    Code.DUPLICATE_CONTEXT: (layout.send_once,),
+}
+"""In the order in which they are fixed: a file is repaired before it is shared, and limits are raised last."""
+
+
+def candidates_for(fault: Fault) -> list[Candidate]:
+    """Return the candidates for a fault inside the root: the safe ones first, and of those the simplest."""
+    if not paths.is_inside(fault.problem.place.path, fault.project.root):
+        return []
+    candidates: list[Candidate] = []
+    for provide in PROVIDERS.get(fault.problem.code, ()):
+        try:
+            candidates += provide(fault)
+        except Unreadable:
+            continue
+    return sorted(dict.fromkeys(candidates), key=lambda candidate: not candidate.is_safe)

@@ -1,0 +1,98 @@
+"""What one agent gets from one start, before and after a change: what it loses, gains, or now gets twice."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from functools import cached_property
+
+from ctxtest.candidates.layout import folder_served_by, is_prose
+from ctxtest.discovery.comparing import content_lines
+from ctxtest.discovery.folders import context_folders
+from ctxtest.discovery.scenarios import Scenario
+from ctxtest.files import paths
+from ctxtest.graph import Graph, Kind, Node, State
+
+_LISTED_KINDS = (Kind.SKILL, Kind.SUBAGENT)
+_AT_LEAST = {
+    State.SENT: (State.SENT,),
+    State.CONDITIONAL: (State.SENT, State.CONDITIONAL),
+    State.MANUAL: (State.SENT, State.CONDITIONAL, State.MANUAL),
+}
+"""For each state in which something arrives, the states that are as good."""
+
+
+class Received:
+    """All that an agent gets from one start, at once or after a read in or above one of `near`."""
+
+    def __init__(self, scenario: Scenario, near: Iterable[str]) -> None:
+        self.project = scenario.project
+        self.nodes = [*scenario.graph.nodes, *_later(scenario, near).nodes]
+        self.arriving = [node for node in self.nodes if node.state in _AT_LEAST and _has_content(node)]
+        self._texts = {(node.state, node.name, node.text.text) for node in self.arriving}
+        self._names = {(node.state, node.kind, node.name) for node in self.arriving if node.kind in _LISTED_KINDS}
+
+    def lacking(self, node: Node) -> list[str]:
+        """Return what is missing here of a node from the other side: its lines, or the name of a skill."""
+        states = _AT_LEAST[node.state]
+        if node.kind in _LISTED_KINDS:
+            return [] if any((state, node.kind, node.name) in self._names for state in states) else [node.name]
+        if any((state, node.name, node.text.text) in self._texts for state in states):
+            return []
+        lines = content_lines(self.project, node.text.text)
+        return [line for line in lines if not any(line in self._lines[state] for state in states)]
+
+    def is_new(self, node: Node) -> bool:
+        """Return whether a node from the other side brings anything that is missing here, a new description too."""
+        if node.kind in _LISTED_KINDS:
+            return not any((state, node.name, node.text.text) in self._texts for state in _AT_LEAST[node.state])
+        return bool(self.lacking(node))
+
+    @cached_property
+    def _lines(self) -> dict[State, set[str]]:
+        lines: dict[State, set[str]] = defaultdict(set)
+        for node in self.arriving:
+            if node.kind not in _LISTED_KINDS:
+                lines[node.state].update(content_lines(self.project, node.text.text))
+        return lines
+
+    def sent_texts(self) -> list[tuple[str, str]]:
+        """Return the path and the text of each source that is sent at the start."""
+        return [(node.path, node.text.text) for node in self._sent_sources()]
+
+    def _sent_sources(self) -> Iterator[Node]:
+        return (node for node in self.arriving if node.state is State.SENT and node.kind not in _LISTED_KINDS)
+
+    def repeated_lines(self) -> dict[str, Node]:
+        """Return each line of prose that two sources of one folder both send, with the later of them.
+
+        A line that people wrote into the files of two folders is their own choice, and does not count.
+        """
+        seen: set[tuple[str, str]] = set()
+        repeated: dict[str, Node] = {}
+        for node in self._sent_sources():
+            real = self.project.tree.resolve(node.path)
+            owner = folder_served_by(real) or real
+            for line in set(content_lines(self.project, node.text.text)):
+                if (owner, line) in seen and is_prose(line):
+                    repeated[line] = node
+                seen.add((owner, line))
+        return repeated
+
+
+def _has_content(node: Node) -> bool:
+    # A mention of a file is the agent's own wording. That of a skill says that its name is surely listed.
+    return not node.is_mention or node.kind in _LISTED_KINDS
+
+
+def _later(scenario: Scenario, near: Iterable[str]) -> Graph:
+    """Return what reads could add, from only the folders that a change near them can affect."""
+    if scenario.is_settled:
+        return Graph()
+    folders = context_folders(scenario.project, scenario.agent.id, scenario.launch.cwd)
+    return scenario.adapter.reach(scenario.launch, on_branches_of(near, folders))
+
+
+def on_branches_of(tops: Iterable[str], folders: Iterable[str]) -> list[str]:
+    """Return those of `folders` that are above, at or below one of `tops`."""
+    tops = set(tops)
+    above = {folder for top in tops for folder in paths.upwards(top)}
+    return [folder for folder in folders if folder in above or not tops.isdisjoint(paths.upwards(folder))]

@@ -1,0 +1,87 @@
+"""Runs the planner, and puts what it proved and what it left into words."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+
+from ctxtest.analysis.findings import with_findings
+from ctxtest.analysis.request import ResolvedRequest
+from ctxtest.files.edits import Changes, Edit, Link, Rename, Write
+from ctxtest.files.git import GitError
+from ctxtest.files.project import Project
+from ctxtest.files.store import DiskStore
+from ctxtest.fixes.patch import make_patch
+from ctxtest.fixes.planning import FixOptions, Planner, Proven
+from ctxtest.fixes.proof import Gain
+from ctxtest.graph import Kind
+from ctxtest.results.fix import Fix, FixPlan, Gained, Left, PlannedEdit
+
+
+def plan(resolved: ResolvedRequest, options: FixOptions, disk: DiskStore) -> tuple[FixPlan, Changes]:
+    """Return the proven fixes for a request, and the changes that make them. Nothing is written."""
+    project = resolved.project
+    if not _has_links(project):
+        options = options._replace(use_links=False)
+    planner = Planner(resolved, options)
+    planner.run()
+    patch = make_patch(project, planner.changes, disk.is_executable)
+    result = FixPlan(
+        project_root=project.root,
+        cwd=project.display_path(resolved.directory),
+        targets=resolved.targets,
+        protected_agents=tuple(agent for agent in planner.agents if agent not in resolved.targets),
+        fixes=tuple(_fix(project, proven) for proven in planner.proven),
+        gains=_gained(project, (gain for proven in planner.proven for gain in proven.gains)),
+        left=tuple(_left(planner, options)),
+        patch=patch.decode(errors="surrogateescape"),
+    )
+    return result, planner.changes
+
+
+def _has_links(project: Project) -> bool:
+    """Return False where Git checks links out as text files."""
+    try:
+        return project.git is None or project.git.setting("core.symlinks") != "false"
+    except GitError:
+        return True
+
+
+def _fix(project: Project, proven: Proven) -> Fix:
+    fault, candidate, is_follow_up = proven.step
+    edits = tuple(_planned(project, edit) for edit in candidate.edits)
+    gains = _gained(project, proven.gains)
+    return Fix(fault.problem.code, candidate.title, candidate.is_safe, is_follow_up, edits, gains)
+
+
+def _planned(project: Project, edit: Edit) -> PlannedEdit:
+    path = project.display_path(edit.path)
+    if isinstance(edit, Rename):
+        return PlannedEdit("rename", path, project.display_path(edit.to))
+    if isinstance(edit, Link):
+        return PlannedEdit("link", path, project.display_path(edit.target))
+    is_new = isinstance(edit, Write) and not project.tree.is_present(edit.path)
+    return PlannedEdit("create" if is_new else "edit", path)
+
+
+def _gained(project: Project, gains: Iterable[Gain]) -> tuple[Gained, ...]:
+    sources: dict[str, set[str]] = defaultdict(set)
+    skills: dict[str, set[str]] = defaultdict(set)
+    for start, node, real_path in gains:
+        if node.kind is Kind.SKILL:
+            skills[start.agent].add(node.name)
+        else:
+            sources[start.agent].add(project.display_path(real_path))
+    agents = sorted({*sources, *skills})
+    return tuple(Gained(agent, tuple(sorted(sources[agent])), tuple(sorted(skills[agent]))) for agent in agents)
+
+
+def _left(planner: Planner, options: FixOptions) -> Iterator[Left]:
+    project = planner.current.project
+    remaining = list(filter(planner.is_wanted, planner.reported()))
+    for finding, occurrences in with_findings(project, remaining):
+        distinct = {(each.agent, each.problem): each for each in occurrences}.values()
+        candidates = dict.fromkeys(each for fault in distinct for each in planner.candidates(project, fault))
+        reasons = [
+            f"{each.title} Not done: {planner.objections[each]}" for each in candidates if each in planner.objections
+        ]
+        needs_unsafe = not options.unsafe and any(not each.is_safe for each in candidates)
+        yield Left(finding, tuple(reasons), needs_unsafe)

@@ -1,0 +1,55 @@
+"""The page of `fix`."""
+
+from collections.abc import Iterator
+
+from ctxtest.render.page import Block, Closing, Entry, Folding, Page, Title, Tone, Verbatim, dotted, sections, tone_for
+from ctxtest.results.fix import Fix, FixPlan, Gained, Left
+from ctxtest.wording import count, located, series
+
+
+def fix_page(plan: FixPlan, folding: Folding, *, with_patch: bool = True) -> Page:
+    """Return the report of `fix`: each edit, what each agent gains, and what is left."""
+    title = Title("context-test fix", dotted(plan.project_root, None if plan.cwd == "." else f"from {plan.cwd}"))
+    shows_patch = with_patch and plan.patch and not plan.applied
+    body = sections(
+        ("Edits" if plan.applied else "Edits to make", folding.fold([*map(_edit, plan.fixes)], 100)),
+        ("Gains", (block for gained in plan.gains for block in _gains(gained, folding))),
+        ("Left for you", folding.fold([_left(each, folding) for each in plan.left], 30)),
+        ("Patch", [Verbatim(plan.patch)] if shows_patch else []),
+    )
+    return [title, *body, _closing(plan)]
+
+
+def _edit(fix: Fix) -> Entry:
+    return Entry(
+        fix.code, Tone.GOOD if fix.is_safe else Tone.WARY, dotted(fix.title, None if fix.is_safe else "unsafe")
+    )
+
+
+def _gains(gained: Gained, folding: Folding) -> Iterator[Block]:
+    for noun, names in (("source", gained.sources), ("skill", gained.skills)):
+        if names:
+            yield Entry(gained.target, Tone.GOOD, f"{count(len(names), noun)}: {series(names, folding.most(3))}")
+
+
+def _left(left: Left, folding: Folding) -> Entry:
+    finding = left.finding
+    headline = dotted(finding.code, ", ".join(finding.targets), located(finding.path, finding.line))
+    most = folding.most(3)
+    lines = [finding.message, *left.reasons[:most]]
+    if len(left.reasons) > most:
+        lines.append(folding.rest(len(left.reasons) - most, "that were tried"))
+    if left.needs_unsafe:
+        lines.append("With --unsafe, fix also tries to move or edit its text.")
+    elif not left.reasons:
+        lines.append(f"This needs a person. {finding.fix}")
+    return Entry(finding.severity, Tone.WARY, headline, tuple(lines))
+
+
+def _closing(plan: FixPlan) -> Closing:
+    if not plan.fixes and not plan.left:
+        return Closing("Nothing to fix.", Tone.GOOD)
+    made = f"{count(len(plan.fixes), 'edit')} {'made' if plan.applied or not plan.fixes else 'to make'}"
+    agents = f"proven for {series([*plan.targets, *plan.protected_agents], most=8)}" if plan.fixes else None
+    text = dotted(made, agents, f"{count(len(plan.left), 'finding')} left")
+    return Closing(text, tone_for(has_failed=False, needs_attention=bool(plan.left)))
