@@ -212,7 +212,7 @@ def _is_guarded(resolved: ResolvedRequest, target: FolderContext, node: Node) ->
     if resolved.request.contract is None:
         contracts.append(_nearest_contract(project, target.folder))
     for contract in filter(None, contracts):
-        for guard in contract.assertions:
+        for guard in (item for assertion in contract.assertions for item in assertion.items()):
             is_for_target = target.agent.id in (guard.targets or resolved.targets_under(contract))
             if guard.is_guard and is_for_target and _guard_covers(project, contract, guard, target.folder, node):
                 return True
