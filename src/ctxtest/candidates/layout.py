@@ -39,23 +39,27 @@ def bring_unread(fault: Fault) -> Iterator[Candidate]:
 
 
 def _bring_skill(fault: Fault, folder: str, real_skill: str) -> Iterator[Candidate]:
-    """Yield one link for all of a folder's skills, and failing that one for this skill, if it is that folder's."""
+    """Yield one link for all of a folder's skills, and failing that one for this skill, if it is that folder's.
+
+    The agent's usual skills folder comes first. Its others serve where Git ignores that one.
+    """
     tree = fault.project.tree
     found = _skills_of(fault.project, folder).get(real_skill)
-    if found is None or not fault.agent.skill_folders:
+    if found is None:
         return
     source, skill = found
-    destination = paths.join(folder, fault.agent.skill_folders[0])
-    if fault.use_links and not tree.is_present(destination):
-        yield _link(fault, destination, source)
-    beside_the_others = paths.join(destination, paths.name_of(skill))
-    if skill == source or tree.is_present(beside_the_others):
-        return
-    if fault.use_links:
-        yield _link(fault, beside_the_others, skill)
-    else:
-        title = f"Move {fault.shown(skill)} to {fault.shown(beside_the_others)}."
-        yield Candidate(title, (Rename(fault.own_path(skill), fault.own_path(beside_the_others)),))
+    for name in fault.agent.skill_folders:
+        destination = paths.join(folder, name)
+        if fault.use_links and not tree.is_present(destination):
+            yield _link(fault, destination, source)
+        beside_the_others = paths.join(destination, paths.name_of(skill))
+        if skill == source or tree.is_present(beside_the_others):
+            continue
+        if fault.use_links:
+            yield _link(fault, beside_the_others, skill)
+        else:
+            title = f"Move {fault.shown(skill)} to {fault.shown(beside_the_others)}."
+            yield Candidate(title, (Rename(fault.own_path(skill), fault.own_path(beside_the_others)),))
 
 
 @cached
@@ -87,8 +91,9 @@ def _bring_file(fault: Fault, folder: str, source: str) -> Iterator[Candidate]:
         return
     if not tree.is_file(own):
         return
-    if agent.import_line and not _imports(fault, own, source):
-        yield from _add_import(fault, tree.resolve(own), source)
+    # Where the main file is a link, its target may be a page for people, such as CONTRIBUTING.md.
+    if agent.import_line and not tree.is_link(own) and not _imports(fault, own, source):
+        yield from _add_import(fault, own, source)
     yield from _link_second_name(fault, folder, source)
     yield from _merge(fault, own, source)
 
