@@ -74,3 +74,20 @@ def test_the_page_starts_with_the_contract(project):
     lines = project.write(NO_RULE).contract(LEAN, **KEYS).run("diff").stdout.splitlines()
     assert lines[2:4] == ["Contract", "  removed rule · .context-tests.yml · would now fail"]
     assert lines[-1].startswith("1 contract edit, 1 would fail")
+
+
+@pytest.mark.parametrize(
+    "more",
+    [{"every": True}, {"whole": True}, {"once": True}, {"targets": ["codex", "claude"]}],
+)
+def test_asking_for_more_is_not_listed_and_taking_it_back_is(project, more):
+    plain = {"id": "rule", "expect": "available", "source": "AGENTS.md", "targets": ["codex"]}
+    project.contract(plain, **KEYS).commit().contract(plain | more, **KEYS)
+    assert loosened(project) == []
+    assert loosened(project.commit().contract(plain, **KEYS)) == [("changed", "rule", False)]
+
+
+def test_a_list_that_gets_shorter_is_listed(project):
+    project.contract(RULE | {"contains": ["drop", RULE["contains"]]}, LEAN, **KEYS)
+    assert loosened(project) == []
+    assert loosened(project.commit().contract(RULE, LEAN, **KEYS)) == [("changed", "rule", False)]

@@ -95,3 +95,10 @@ def test_an_editor_can_validate_it_offline(workspace, snapshot):
 def test_it_never_overwrites(workspace, name):
     assert workspace.write({name: "mine: ["}).run("init").code == 2
     assert [(path.name, path.read_text()) for path in workspace.repo.glob(".context*")] == [(name, "mine: [")]
+
+
+def test_any_skill_that_goes_missing_fails(workspace):
+    workspace.write({f".claude/skills/{name}/SKILL.md": skill(name) for name in "abcde"}).track().run("init")
+    assert workspace.run().code == 0
+    workspace.git("rm", "-qrf", ".claude/skills/e")
+    assert workspace.run().code == 1

@@ -14,7 +14,7 @@ assertions:
   # A late line is the first that a size limit takes. Put in the rules that matter most to you.
   - {id: last-rule, expect: available, contains: "Run `make check` before you open a pull"}
   # The model is told of these skills.
-  - {id: skill-cut-release, expect: skill, name: cut-release, targets: [codex]}
+  - {id: skills-of-codex, expect: skill, name: [cut-release], targets: [codex]}
   # All agents get the same.
   - {id: same-instructions, expect: parity, of: instructions}
   # The context stays lean: today's largest size, and a quarter more.

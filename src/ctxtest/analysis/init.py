@@ -29,7 +29,7 @@ from ctxtest.results.init import Section, Starter, Written
 
 # These keep the contract short enough to read.
 MAX_FILES = 40
-MAX_SKILLS = 3
+MAX_SKILLS = 40
 MAX_NAMED_FOLDERS = 40
 
 Passes = dict[str, bool]
@@ -169,10 +169,23 @@ class _Proposer:
         return [self._assertion("last-rule", expect="available", contains=line)] if line else []
 
     def skills(self) -> list[Written]:
-        """Return an assertion for each of the first skills."""
-        names = {node.name for node in self._at_top if node.kind is Kind.SKILL}
-        plain = sorted(name for name in names if name.strip() and name.isprintable())
-        return [self._assertion(f"skill-{name}", expect="skill", name=name) for name in plain[:MAX_SKILLS]]
+        """Return an assertion for each group of skills that the same agents list."""
+        clone = self.versions()[-1]
+        agents_by_name: dict[str, set[str]] = defaultdict(set)
+        for scenario in self._scenarios:
+            if scenario.launch.cwd != self._directory:
+                continue
+            for node in _shared_nodes(scenario):
+                is_plain = node.name.strip() and node.name.isprintable()
+                if node.kind is Kind.SKILL and is_plain and clone.tree.exists(node.path):
+                    agents_by_name[node.name].add(scenario.agent.id)
+        names_by_agents: dict[tuple[str, ...], list[str]] = defaultdict(list)
+        for name in sorted(agents_by_name)[:MAX_SKILLS]:
+            names_by_agents[tuple(sorted(agents_by_name[name]))].append(name)
+        return [
+            self._assertion(f"skills of {' '.join(agents)}", expect="skill", name=names)
+            for agents, names in names_by_agents.items()
+        ]
 
     def parities(self) -> list[Written]:
         """Return a parity assertion for each kind of context that there is."""
@@ -190,7 +203,7 @@ class _Proposer:
         limit = ceil(used * 1.25 / 1000) * 1000
         return [self._assertion("lean", expect="budget", max_bytes=max(2000, limit))]
 
-    def _assertion(self, label: str, **keys: str | int) -> Written:
+    def _assertion(self, label: str, **keys: str | int | list[str]) -> Written:
         """Return the keys with an id of their own, which is made from `label`."""
         identifier = re.sub(r"[^a-z0-9]+", "-", label.lower()).strip("-") or "source"
         while identifier in self._ids:

@@ -23,6 +23,8 @@ from ctxtest.results.diff import Loosening, LooseningType
 from ctxtest.wording import series, shorten
 
 _BUDGET_KEYS = ("max_bytes", "max_tokens")
+_DEMANDING_KEYS = ("every", "whole", "once")
+_KEYS_THAT_HOLD_FOR_EACH = ("contains", "name", "targets", "cwd")
 
 
 def _always(_: object) -> bool:
@@ -120,7 +122,7 @@ def _assertions(project: Project, old: Contract, new: Contract) -> Iterator[_Ste
         if after is None:
             yield _assertion_step(LooseningType.REMOVED, before, "The assertion is removed.")
             continue
-        keys = [key for key in {**before.written, **after.written} if _differs(key, before, after)]
+        keys = [key for key in {**before.written, **after.written} if _may_loosen(key, before, after)]
         if not keys:
             continue
         edits = "; ".join(_edit(key, before.written.get(key), after.written.get(key)) for key in keys)
@@ -128,14 +130,22 @@ def _assertions(project: Project, old: Contract, new: Contract) -> Iterator[_Ste
         yield _assertion_step(LooseningType.RAISED if is_budget else LooseningType.CHANGED, before, f"{edits}.")
 
 
-def _differs(key: str, before: Assertion, after: Assertion) -> bool:
-    """Return whether `key` has changed, other than by a lower budget or by the order of a list."""
+def _may_loosen(key: str, before: Assertion, after: Assertion) -> bool:
+    """Return whether `key` has changed, other than in a way that plainly asks for as much or more."""
     old, new = before.written.get(key), after.written.get(key)
     if key in _BUDGET_KEYS and _byte_limit(after) <= _byte_limit(before):
         return False
-    if isinstance(old, list) and isinstance(new, list):
-        return set(old) != set(new)
-    return old != new
+    if key in _DEMANDING_KEYS:
+        return bool(old) and not new
+    if old is None or new is None:
+        return old != new
+    if key in _KEYS_THAT_HOLD_FOR_EACH:
+        return not _as_set(old) <= _as_set(new)
+    return _as_set(old) != _as_set(new)
+
+
+def _as_set(value: object) -> set[object]:
+    return set(value) if isinstance(value, list) else {value}
 
 
 def _byte_limit(assertion: Assertion) -> int:
