@@ -5,6 +5,7 @@ from collections.abc import Hashable, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from ctxtest.analysis.inspection import short_hash
+from ctxtest.analysis.other_ways import arrives_another_way
 from ctxtest.analysis.plugins import plugin_problems
 from ctxtest.analysis.problems import broken_folder_links, problems_of, stray_problems
 from ctxtest.analysis.request import ResolvedRequest
@@ -15,6 +16,7 @@ from ctxtest.discovery.scenarios import (
     Scenario,
     deciding,
     format_answers,
+    open_scenario,
     under_each_answer,
     waived_refusal,
 )
@@ -23,6 +25,9 @@ from ctxtest.files.project import Project
 from ctxtest.findings import FINDINGS, Code, Severity
 from ctxtest.graph import Place, Problem
 from ctxtest.results.check import Detail, Finding
+
+_ABOUT_THE_NAME = (Code.DANGLING_LINK, Code.MISPLACED_FILE, Code.SHADOWED_INSTRUCTIONS, Code.SHADOWED_SKILL)
+"""The codes of faults that each link to one file can have on its own."""
 
 
 class Occurrence(NamedTuple):
@@ -91,7 +96,9 @@ def sweep_problems(
     if stray_folders is None:
         stray_folders = at_or_below(project.inventory.folders, resolved.directory)
     for agent, problem in stray_problems(project, stray_folders, resolved.targets, real_paths):
-        occurrences.append(Occurrence(problem, agent, None))
+        start = open_scenario(project, agent, resolved.conditions(resolved.directory, resolved.contract))
+        if problem.code is not Code.MISPLACED_FILE or not arrives_another_way(start, problem.place.path):
+            occurrences.append(Occurrence(problem, agent, None))
     return occurrences
 
 
@@ -116,8 +123,11 @@ def with_findings(
     project: Project, occurrences: Sequence[Occurrence], among: Sequence[Occurrence] | None = None
 ) -> list[tuple[Finding, list[Occurrence]]]:
     """Return what `merge` does, each finding with the occurrences that it stands for."""
-    fingerprints = _fingerprints(project, occurrences if among is None else among)
-    pairs = [(_finding(project, group, fingerprints[cause]), group) for cause, group in _by_cause(occurrences).items()]
+    whole = occurrences if among is None else among
+    linked = _met_under_several_names(project, whole)
+    fingerprints = _fingerprints(project, _by_cause(whole, linked))
+    groups = _by_cause(occurrences, linked)
+    pairs = [(_finding(project, group, fingerprints[cause]), group) for cause, group in groups.items()]
     return sorted(pairs, key=lambda pair: _report_order(pair[0]))
 
 
@@ -125,14 +135,29 @@ def _report_order(finding: Finding) -> tuple[bool, str, str, int, str]:
     return finding.severity is Severity.INFO, finding.code, finding.path, finding.line or 0, finding.message
 
 
-def _by_cause(occurrences: Iterable[Occurrence]) -> dict[Hashable, list[Occurrence]]:
+def _met_under_several_names(project: Project, occurrences: Iterable[Occurrence]) -> dict[Problem, Hashable]:
+    """Return the one fault behind each problem of a file's content that links let the agents meet several times."""
+    by_fault: dict[Hashable, list[Problem]] = defaultdict(list)
+    for problem in dict.fromkeys(occurrence.problem for occurrence in occurrences):
+        if problem.code not in _ABOUT_THE_NAME and not problem.shared:
+            # Agents blame different lines for one broken skill.
+            line = None if problem.code is Code.SKIPPED_SKILL else problem.place.line
+            by_fault[project.tree.resolve(problem.place.path), problem.code, line].append(problem)
+    linked = {}
+    for fault, problems in by_fault.items():
+        if len({problem.place.path for problem in problems}) > 1:
+            linked.update(dict.fromkeys(problems, fault))
+    return linked
+
+
+def _by_cause(occurrences: Iterable[Occurrence], linked: dict[Problem, Hashable]) -> dict[Hashable, list[Occurrence]]:
     """Return the occurrences in groups that each make one finding: they share a cause, or say the same of one line."""
     groups: dict[Hashable, list[Occurrence]] = defaultdict(list)
     for occurrence in occurrences:
         problem = occurrence.problem
         shared = problem.shared
         cause = (shared.place, shared.subject) if shared else (problem.place, problem.message)
-        groups[problem.code, problem.harmless, cause].append(occurrence)
+        groups[problem.code, problem.harmless, linked.get(problem, cause)].append(occurrence)
     return groups
 
 
@@ -169,7 +194,7 @@ def identity(project: Project, problem: Problem) -> Identity:
     return Identity(problem.code, project.display_path(problem.place.path), problem.harmless, problem.subject)
 
 
-def _fingerprints(project: Project, occurrences: Sequence[Occurrence]) -> dict[Hashable, str]:
+def _fingerprints(project: Project, groups: dict[Hashable, list[Occurrence]]) -> dict[Hashable, str]:
     """Return a fingerprint for each cause. Causes of one identity are numbered, by agent and then down the file."""
 
     def position(group: list[Occurrence]) -> tuple[str, int]:
@@ -177,7 +202,7 @@ def _fingerprints(project: Project, occurrences: Sequence[Occurrence]) -> dict[H
 
     fingerprints = {}
     seen: Counter[Identity] = Counter()
-    for cause, group in sorted(_by_cause(occurrences).items(), key=lambda item: position(item[1])):
+    for cause, group in sorted(groups.items(), key=lambda item: position(item[1])):
         problem = group[0].problem
         if problem.shared:  # The finding stays the same one, whichever files its cause harms.
             problem = problem._replace(place=problem.shared.place, subject=problem.shared.subject)

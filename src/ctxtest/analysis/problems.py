@@ -3,9 +3,11 @@
 from collections.abc import Iterator, Sequence
 
 from ctxtest.agents import AGENTS, adapter_for
+from ctxtest.agents.kit.frontmatter_faults import line_cut_by_comment
 from ctxtest.agents.kit.near_misses import near_miss_problem
 from ctxtest.analysis.duplicates import duplicate_problems
 from ctxtest.analysis.file_faults import with_file_faults
+from ctxtest.analysis.other_ways import arrives_another_way
 from ctxtest.discovery.comparing import INSTRUCTION_KINDS, Delivery, content_lines
 from ctxtest.discovery.folders import DEPENDENCY_FOLDERS
 from ctxtest.discovery.scenarios import Scenario
@@ -37,6 +39,7 @@ def _graph_problems(scenario: Scenario) -> Iterator[Problem]:
         yield Problem(Code.AGENT_WILL_NOT_START, place, message, fix, subject=scenario.agent.id)
     yield from graph.problems
     yield from duplicate_problems(scenario)
+    yield from _cut_descriptions(scenario)
     for node in graph.nodes:
         if node.state is State.UNREADABLE:
             code = Code.UNREADABLE_SKILL if node.kind is Kind.SKILL else Code.UNREADABLE_SURFACE
@@ -55,6 +58,25 @@ def _graph_problems(scenario: Scenario) -> Iterator[Problem]:
         if place.path not in reported:
             code = Code.UNREADABLE_SURFACE if gap.instructions else Code.UNREADABLE_SKILL
             yield _unreadable(code, place.path, gap.reason)
+
+
+def _cut_descriptions(scenario: Scenario) -> Iterator[Problem]:
+    """Yield a problem for each description that a ` #` cuts, unless the adapter has found a fault in that file."""
+    faulty = {problem.place.path for problem in scenario.graph.problems if problem.code is Code.SKIPPED_SKILL}
+    for node in scenario.graph.nodes:
+        if node.kind not in (Kind.SKILL, Kind.SUBAGENT) or node.state is not State.SENT or node.path in faulty:
+            continue
+        is_third_party = ":" in node.name and not paths.is_inside(node.path, scenario.project.root)
+        line = None if is_third_party else _line_of_comment(scenario.project, node.path, node.text.text)
+        if line:
+            message = "YAML reads ` #` as the start of a comment, so the rest of `description` is lost."
+            fix = "Put the value in quotes."
+            yield Problem(Code.SKIPPED_SKILL, Place(node.path, line), message, fix, subject="frontmatter")
+
+
+@cached
+def _line_of_comment(project: Project, path: str, listed: str) -> int | None:
+    return line_cut_by_comment(authored_text(project, path).text, listed)
 
 
 def _unreadable(code: Code, path: str, reason: Reason) -> Problem:
@@ -95,6 +117,8 @@ def _shadowed(scenario: Scenario, node: Node) -> Iterator[Problem]:
         return
     delivery = Delivery(project, scenario.graph.nodes)
     if delivery.has_file_of(node) or delivery.has_lines_of(text) or _only_points_at(project, text, hider.path):
+        return
+    if arrives_another_way(scenario, node.path):
         return
     is_deliberate = (
         node.reason.cause is Cause.OVERRIDDEN

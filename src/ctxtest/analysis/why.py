@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from itertools import islice
 
+from ctxtest.analysis.elsewhere import find_elsewhere
 from ctxtest.analysis.request import ResolvedRequest
 from ctxtest.contract.absence import Explainer, obstacles, searched_files
 from ctxtest.contract.model import Assertion, Expect
@@ -18,6 +19,7 @@ from ctxtest.graph import Cause, Node, State
 from ctxtest.results.check import Status
 from ctxtest.results.states import CONDITIONAL, LISTED, SENT
 from ctxtest.results.why import Explanation, Step, Why
+from ctxtest.wording import located
 
 MAX_LOSSES = 10
 MAX_OBSTACLES = 100
@@ -37,6 +39,7 @@ def explain(resolved: ResolvedRequest, kind: str, subject: str) -> Why:
         nodes = viewed_nodes(project, agent, conditions)
         outcome = judge(project, question, [agent], conditions, Explainer())
         scenario = open_scenario(project, agent, conditions)
+        outcome = _with_other_places(scenario, nodes, looked_for, outcome)
         explanations.append(_explanation(scenario, nodes, looked_for, outcome, is_skill=kind == "skill"))
         is_nowhere = outcome.status is Status.FAIL and outcome.place is None
         if nearest is None and is_nowhere and isinstance(looked_for, Text) and isinstance(looked_for.needle, str):
@@ -50,6 +53,18 @@ def explain(resolved: ResolvedRequest, kind: str, subject: str) -> Why:
         targets=tuple(explanations),
         nearest_match=near,
     )
+
+
+def _with_other_places(scenario: Scenario, nodes: Sequence[Node], subject: Subject, outcome: Outcome) -> Outcome:
+    """Return `outcome`, explained anew if the subject is nowhere in the project and lies in a place around it."""
+    if outcome.status is not Status.FAIL or outcome.place:
+        return outcome
+    obstacle = find_elsewhere(scenario, subject, nodes)
+    if obstacle is None:
+        return outcome
+    place, reason, _ = obstacle
+    where = f"{subject.label} is at {located(scenario.project.display_path(place.path), place.line)}."
+    return Outcome(Status.FAIL, (where, reason.why), reason.fix, place=place, cause=reason.cause)
 
 
 def _question(project: Project, kind: str, subject: str) -> Assertion:

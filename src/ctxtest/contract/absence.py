@@ -81,7 +81,7 @@ def _considered(project: Project, subject: Subject, nodes: Sequence[Node]) -> It
         elif (
             isinstance(subject, SkillName)
             and node.kind is Kind.SKILL
-            and subject.name in _skill_names(project, node.path)
+            and subject.name in skill_names(project, node.path)
         ):
             yield Obstacle(Place(node.path), _renamed(node) if node.state is State.SENT else node.reason, node)
 
@@ -117,13 +117,13 @@ def skill_files(project: Project) -> dict[str, list[str]]:
     found: dict[str, list[str]] = {}
     for path in prose_files(project):
         if paths.name_of(path).lower() == "skill.md" or paths.name_of(paths.parent(path)) in ("skills", "commands"):
-            for name in _skill_names(project, path):
+            for name in skill_names(project, path):
                 found.setdefault(name, []).append(path)
     return found
 
 
 @cached
-def _skill_names(project: Project, path: str) -> set[str]:
+def skill_names(project: Project, path: str) -> set[str]:
     """Return the names that a skill file may be meant to have: its folder's or its own, and any that it declares."""
     stem = paths.name_of(path).rpartition(".")[0]
     head = authored_text(project, path).text[:2000].splitlines()
