@@ -3,6 +3,7 @@
 Many projects have no plugins, subagents or styles, so each of those modules is imported only where it has work to do.
 """
 
+import re
 from collections.abc import Iterator, Sequence
 
 from ctxtest.agents.claude import AGENT
@@ -25,9 +26,12 @@ from ctxtest.agents.kit.settings import HOOK, MCP_SERVER, runtimes_under
 from ctxtest.agents.kit.skills import SKILL_FILE
 from ctxtest.files import paths
 from ctxtest.files.project import Project, cached
+from ctxtest.files.tree import Unreadable
 from ctxtest.formats.json_file import JsonFile
+from ctxtest.formats.text import UTF8, read_text
 from ctxtest.graph import Cause, Graph, Place, Reason, Runtime, Scope
 
+_OTHER_FORMATS = ("yaml", "yml", "json", "toml", "txt", "mdc", "mdx", "markdown")
 _MISSPELT_FOLDERS = {
     "command": "commands",
     "agent": "agents",
@@ -173,8 +177,10 @@ def near_miss(project: Project, path: str) -> Reason | None:
 
     Skills that lie too deep in a skills folder, or loose in it, have nodes, since they are found on the way.
     """
-    if "/.claude/" not in path or not path.lower().endswith(".md"):
+    if "/.claude/" not in path:
         return None
+    if not path.lower().endswith(".md"):
+        return _wrong_format(project, path)
     holder, _, relative_path = path.rpartition("/.claude/")
     if relative_path == SKILL_FILE:
         why = "Claude Code reads no skill directly in .claude."
@@ -189,6 +195,26 @@ def near_miss(project: Project, path: str) -> Reason | None:
         why = f"In .claude/{kind}, Claude Code reads only names that end in lower-case `.md`."
         return Reason(Cause.MISPLACED, why, "Rename the file.")
     return None
+
+
+def _wrong_format(project: Project, path: str) -> Reason | None:
+    """Return why a packed skill, or a subagent or a command that is no Markdown, is never read. Else None."""
+    folder = paths.parent(path)
+    stem, _, extension = paths.name_of(path).rpartition(".")
+    if folder.endswith("/.claude/skills") and extension in ("skill", "zip"):
+        if project.tree.exists(paths.join(folder, stem)):
+            return None
+        return Reason(Cause.MISPLACED, "Claude Code does not unpack a skill.", f"Unpack it to .claude/skills/{stem}.")
+    if not folder.endswith(("/.claude/agents", "/.claude/commands")) or extension not in _OTHER_FORMATS:
+        return None
+    if project.tree.exists(paths.join(folder, f"{stem}.md")):
+        return None
+    try:
+        has_description = re.search(r"""(?m)^ {0,4}"?description"? ?[:=]""", read_text(project, path, UTF8))
+    except Unreadable:
+        return None
+    why = f"In .claude/{paths.name_of(folder)}, Claude Code reads only `.md` files."
+    return Reason(Cause.MISPLACED, why, f"Write it as {stem}.md, with frontmatter.") if has_description else None
 
 
 def why_unread(launch: Launch, path: str) -> Reason | None:
