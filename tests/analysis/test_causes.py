@@ -64,6 +64,13 @@ def test_a_comment_that_cuts_a_description_is_named(workspace, target):
     assert "comment" in finding["message"]
 
 
+@pytest.mark.parametrize("target", ["codex", "opencode", "copilot"])
+def test_a_banner_above_frontmatter_is_named(workspace, target):
+    workspace.write({".agents/skills/a/SKILL.md": "<!-- Built. -->\n" + skill("a")})
+    (finding,) = workspace.findings("--target", target, code="skipped-skill")
+    assert "very start" in finding["message"]
+
+
 def test_flat_skill_files_are_one_finding(workspace):
     workspace.write({f".claude/skills/s{number}.md": skill(f"s{number}") for number in range(8)})
     (finding,) = workspace.findings(*CLAUDE, code="skipped-skill")

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
 from ctxtest.agents.kit.adapter import Agent
-from ctxtest.agents.kit.frontmatter_faults import flattened_header
+from ctxtest.agents.kit.frontmatter_faults import unseen_header
 from ctxtest.agents.kit.nodes import already_has, combine, dangling, unreadable, withheld
 from ctxtest.agents.kit.walk import WalkRules, walk
 from ctxtest.files import paths
@@ -73,17 +73,17 @@ def rejected(
 ) -> Graph:
     """Return the node and the problem of a skill or a subagent that the agent skips."""
     if error.line == 1:
-        error = _flattened(project, path) or error
+        error = _unseen(project, path) or error
     place = Place(path, error.line)
     why = f"{agent.title} skips {project.display_path(path)}: {error}."
     node = Node(path, kind, scope, State.IGNORED, Reason(error.cause, why, error.fix, place), name=name)
     return Graph((node,), (Problem(Code.SKIPPED_SKILL, place, why, error.fix, harmless),))
 
 
-def _flattened(project: Project, path: str) -> Rejected | None:
-    """Return the rejection of a file whose frontmatter a formatter has flattened, or None for any other file."""
+def _unseen(project: Project, path: str) -> Rejected | None:
+    """Return the rejection of a file whose frontmatter is flattened or starts late, or None for any other file."""
     try:
-        header = flattened_header(read_text(project, path, UTF8_DROPPING_BOM))
+        header = unseen_header(read_text(project, path, UTF8_DROPPING_BOM))
     except Unreadable:
         return None
     return Rejected(f"its frontmatter {header.fault}", header.fix, header.first_line) if header else None
