@@ -42,6 +42,9 @@ def near_miss_problem(path: str, reason: Reason) -> Problem:
     shared = None
     if reason.place and reason.place.path != path:  # The reason is about a whole folder.
         shared = SharedCause(reason.place, reason.why, fix)
+    elif is_wrong_case:
+        skills_folder = Place(paths.parent(paths.parent(path)))
+        shared = SharedCause(skills_folder, f"These skills have no file named {SKILL_FILE}.", "Rename each file.")
     return Problem(code, Place(path), reason.why, fix, shared=shared)
 
 
