@@ -52,3 +52,15 @@ def test_a_reported_fault_raises_its_finding(case, tmp_path):
         assert [finding for finding in findings if finding["severity"] == "warning"] == []
     else:
         assert case["finding"] in [finding["code"] for finding in findings]
+
+
+@pytest.mark.parametrize("case", [case for case in load_cases() if "guard" in case], ids=case_id)
+def test_a_guard_does_not_pass_where_the_agent_leaks(case, tmp_path):
+    from_the_root = Workspace(
+        tmp_path, case | {"cwd": "repo", "dirs": [*case.get("dirs", []), case.get("cwd", "repo")]}
+    )
+    from_the_root.contract({"expect": "unavailable", **case["guard"]}, assume={"trust": False, "imports": False})
+
+    statuses = {trace["status"] for trace in from_the_root.json("--target", case["agent"])["traces"]}
+
+    assert statuses & {"FAIL", "UNKNOWN"}
