@@ -164,6 +164,17 @@ class SharedCause(NamedTuple):
     """What tells it from other causes at this place. One that has a subject and no file of its own gives the root."""
 
 
+class WantedSetting(NamedTuple):
+    """A change to a config that would end a problem."""
+
+    path: str
+    keys: tuple[str, ...]
+    """The way to the setting, from the top of the file."""
+    value: int | str | tuple[str, ...] | None = None
+    caveat: str = ""
+    """A sentence on what else the setting needs to take effect."""
+
+
 class Problem(NamedTuple):
     """A fault as one start folder sees it. Equal problems from several folders become a single finding."""
 
@@ -177,6 +188,7 @@ class Problem(NamedTuple):
     shared: SharedCause | None = None
     subject: str = ""
     """What tells it from other problems of this code in this file, such as a key or a pattern. Never a sentence."""
+    wanted: WantedSetting | None = None
 
 
 class Gap(NamedTuple):

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable
 
-from ctxtest.candidates import layout
+from ctxtest.candidates import layout, settings
 from ctxtest.candidates.model import Candidate, Fault
 from ctxtest.files import paths
 from ctxtest.files.tree import Unreadable
@@ -15,6 +15,7 @@ PROVIDERS: dict[Code, tuple[Provider, ...]] = {
     Code.EXTERNAL_IMPORT_APPROVAL: (layout.avoid_approval,),
     Code.UNREAD_CONTEXT: (layout.bring_unread,),
     Code.DUPLICATE_CONTEXT: (layout.send_once,),
+    Code.CODEX_INSTRUCTION_LIMIT: (settings.raise_limit,),
 }
 """In the order in which they are fixed: a file is repaired before it is shared, and limits are raised last."""
 

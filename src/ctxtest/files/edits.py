@@ -1,6 +1,6 @@
 """Edits to a project as data, and the project as it would be after them. Nothing here writes to the disk."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import cached_property
 from typing import NamedTuple
 
@@ -27,6 +27,14 @@ class Replace(NamedTuple):
     content: bytes
 
 
+class Rewrite(NamedTuple):
+    """Gives a file, which need not exist, what a function makes of its content. The work waits until it is applied."""
+
+    path: str
+    change: Callable[[bytes], bytes]
+    """Raises ValueError if it cannot be done. Equal changes must compare equal, as a frozen dataclass does."""
+
+
 class Rename(NamedTuple):
     """Moves a file, a link, or all that a folder holds."""
 
@@ -41,7 +49,7 @@ class Link(NamedTuple):
     target: str
 
 
-Edit = Write | Replace | Rename | Link
+Edit = Write | Replace | Rewrite | Rename | Link
 """All paths are absolute, and have no link in their folders."""
 
 
@@ -108,13 +116,18 @@ def _current(tree: Tree, changes: Changes, path: str) -> NewFile | None:
     return changes[path] if path in changes else file_at(tree, path)
 
 
-def _rewritten(original: Project, tree: Tree, changes: Changes, edit: Write | Replace) -> NewFile:
+def _rewritten(original: Project, tree: Tree, changes: Changes, edit: Write | Replace | Rewrite) -> NewFile:
     old = _current(tree, changes, edit.path)
     if (old is None and tree.is_present(edit.path)) or (old and old.is_link):
         raise EditRefused(f"{original.display_path(edit.path)} is not a regular file.")
     old = old or NewFile(b"")
     if isinstance(edit, Write):
         return old._replace(content=edit.content)
+    if isinstance(edit, Rewrite):
+        try:
+            return old._replace(content=edit.change(old.content))
+        except ValueError as error:
+            raise EditRefused(f"{original.display_path(edit.path)} cannot be edited: {error}.") from error
     return old._replace(content=old.content[: edit.start] + edit.content + old.content[edit.end :])
 
 

@@ -1,5 +1,6 @@
 """Which instruction file Codex takes from its home and from each folder, and the bytes that a project's files share."""
 
+import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -28,6 +29,7 @@ from ctxtest.graph import (
     Scope,
     SharedCause,
     State,
+    WantedSetting,
 )
 from ctxtest.wording import count, series
 
@@ -37,6 +39,7 @@ NAMES = (OVERRIDE_NAME, "AGENTS.md")
 
 _LIMIT_KEY = "project_doc_max_bytes"
 _DEFAULT_LIMIT = 32_768
+_ROOM_TO_GROW = 1.2
 _FOUND = Reason(Cause.DISCOVERED, "Codex reads one instruction file in each folder from the root to the start folder.")
 
 
@@ -113,7 +116,8 @@ def project_instructions(project: Project, config: Config, folders: Sequence[str
     for choice in choices:
         if choice.path and choice.is_broken:
             return combine([_all_dropped(project, choice.path, chosen), others])
-    return combine([_spend_budget(project, chosen, _limit_of(config)), others])
+    limit = _Limit(_limit_of(config), _config_for_limit(config, folders[0]))
+    return combine([_spend_budget(project, chosen, limit), others])
 
 
 @cached
@@ -200,6 +204,22 @@ class _Share(NamedTuple):
     taken: int
 
 
+class _Limit(NamedTuple):
+    """The budget in bytes, and the project's config in which it can be raised, if there is one."""
+
+    size: int
+    config: str | None
+
+
+def _config_for_limit(config: Config, root: str) -> str | None:
+    setters = config.setters(_LIMIT_KEY)
+    if setters and setters[0] is config.managed:
+        return None
+    if setters and setters[0].scope is Scope.PROJECT:
+        return setters[0].file.path
+    return paths.join(root, ".codex/config.toml")
+
+
 def _limit_of(config: Config) -> int:
     limit = config.get(_LIMIT_KEY, default=_DEFAULT_LIMIT)
     return limit if limit >= 0 else _DEFAULT_LIMIT
@@ -214,7 +234,7 @@ def _why_no_budget(project: Project, config: Config) -> Reason | None:
     return Reason(Cause.EXCLUDED, why, f"Raise or remove {_LIMIT_KEY}.", place)
 
 
-def _spend_budget(project: Project, files: Sequence[str], limit: int) -> Graph:
+def _spend_budget(project: Project, files: Sequence[str], limit: _Limit) -> Graph:
     shares: list[_Share] = []
     parts = []
     for path in files:
@@ -222,14 +242,14 @@ def _spend_budget(project: Project, files: Sequence[str], limit: int) -> Graph:
         parts.append(part)
         if share:
             shares.append(share)
-    budget = Budget("project instructions", sum(share.taken for share in shares), limit, "bytes")
+    budget = Budget("project instructions", sum(share.taken for share in shares), limit.size, "bytes")
     return combine([*parts, Graph(budgets=(budget,))])
 
 
 @cached
-def _take_share(project: Project, path: str, limit: int, above: tuple[_Share, ...]) -> tuple[Graph, _Share | None]:
+def _take_share(project: Project, path: str, limit: _Limit, above: tuple[_Share, ...]) -> tuple[Graph, _Share | None]:
     """Return what fits of a file after those `above` it, and its share. A blank or unreadable file has none."""
-    remaining = limit - sum(share.taken for share in above)
+    remaining = limit.size - sum(share.taken for share in above)
     try:
         size = project.tree.size(path)
         raw = project.tree.read(path, remaining) if remaining else b""
@@ -267,7 +287,7 @@ def _is_blank_from(project: Project, path: str, offset: int) -> bool:
         return False
 
 
-def _limit_problem(project: Project, cut: _Share, above: tuple[_Share, ...], limit: int, line: int) -> Problem:
+def _limit_problem(project: Project, cut: _Share, above: tuple[_Share, ...], limit: _Limit, line: int) -> Problem:
     shown = project.display_path(cut.path)
     lost = count(cut.size - cut.taken, "byte")
     if cut.taken:
@@ -275,16 +295,24 @@ def _limit_problem(project: Project, cut: _Share, above: tuple[_Share, ...], lim
     else:
         loss = f"Codex drops all of {shown} ({lost})."
 
-    budget = f"the {limit:,} bytes that all files from the root down share"
+    budget = f"the {limit.size:,} bytes that all files from the root down share"
     users = [f"{project.display_path(share.path)} uses {share.taken:,}" for share in above if share.taken]
     cause = f"{series(users, most=len(users))} of {budget}." if users else f"The file is larger than {budget}."
 
     needed = cut.size + sum(share.size for share in above)
     files = f"these {len(above) + 1} files" if above else "it"
-    fix = f"Cut {count(needed - limit, 'byte')} from {files}, or raise {_LIMIT_KEY} to {needed:,} or more."
+    fix = f"Cut {count(needed - limit.size, 'byte')} from {files}, or raise {_LIMIT_KEY} to {needed:,} or more."
     heaviest = max((*above, cut), key=lambda share: share.taken)
-    shared = _shared_cause(project, heaviest, limit)
-    return Problem(Code.CODEX_INSTRUCTION_LIMIT, Place(cut.path, line), f"{loss} {cause}", fix, shared=shared)
+    shared = _shared_cause(project, heaviest, limit.size)
+    wanted = _higher_limit(limit.config, needed) if limit.config else None
+    place = Place(cut.path, line)
+    return Problem(Code.CODEX_INSTRUCTION_LIMIT, place, f"{loss} {cause}", fix, shared=shared, wanted=wanted)
+
+
+def _higher_limit(config: str, needed: int) -> WantedSetting:
+    """Return the setting of the first multiple of the default that leaves the files some room to grow."""
+    size = math.ceil(needed * _ROOM_TO_GROW / _DEFAULT_LIMIT) * _DEFAULT_LIMIT
+    return WantedSetting(config, (_LIMIT_KEY,), size, caveat="Codex applies it only in a trusted project.")
 
 
 def _shared_cause(project: Project, heaviest: _Share, limit: int) -> SharedCause:
