@@ -38,7 +38,13 @@ class Received:
         if any((state, node.name, node.text.text) in self._texts for state in states):
             return []
         lines = content_lines(self.project, node.text.text)
-        return [line for line in lines if not any(line in self._lines[state] for state in states)]
+        missing = [line for line in lines if not any(line in self._lines[state] for state in states)]
+        if node.lost_bytes and missing:
+            # A size limit may cut a line in two. Its first part is not lost where the whole line arrives.
+            cut_line = missing[-1].rstrip("\ufffd")
+            if any(line.startswith(cut_line) for state in states for line in self._lines[state]):
+                missing.pop()
+        return missing
 
     def is_new(self, node: Node) -> bool:
         """Return whether a node from the other side brings anything that is missing here, a new description too."""
