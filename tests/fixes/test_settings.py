@@ -46,7 +46,7 @@ def test_the_limit_is_raised_in_the_layer_that_sets_it(workspace):
 
 
 def test_a_link_that_passes_the_limit_raises_it_too(workspace):
-    workspace.write({"AGENTS.md": "Be brief.\n", "api/CLAUDE.md": LONG, "context-test.yml": TRUSTED})
+    workspace.write({"AGENTS.md": "Be brief.\n", "api/CLAUDE.md": LONG, ".context-tests.yml": TRUSTED})
     fix(workspace, "codex")
     assert (workspace.repo / "api/AGENTS.md").is_symlink()
     assert read(workspace, CODEX_CONFIG) == "project_doc_max_bytes = 65536\n"

@@ -28,6 +28,7 @@ class Received:
         self.nodes = [*scenario.graph.nodes, *_later(scenario, near).nodes]
         self.arriving = [node for node in self.nodes if node.state in _AT_LEAST and _has_content(node)]
         self._texts = {(node.state, node.name, node.text.text) for node in self.arriving}
+        self._lost_bytes = {node.path: node.lost_bytes for node in self.nodes if node.lost_bytes}
         self._names = {(node.state, node.kind, node.name) for node in self.arriving if node.kind in _LISTED_KINDS}
 
     def lacking(self, node: Node) -> list[str]:
@@ -50,7 +51,8 @@ class Received:
         """Return whether a node from the other side brings anything that is missing here, a new description too."""
         if node.kind in _LISTED_KINDS:
             return not any((state, node.name, node.text.text) in self._texts for state in _AT_LEAST[node.state])
-        return bool(self.lacking(node))
+        is_cut_less = node.lost_bytes < self._lost_bytes.get(node.path, 0)
+        return is_cut_less or bool(self.lacking(node))
 
     @cached_property
     def _lines(self) -> dict[State, set[str]]:

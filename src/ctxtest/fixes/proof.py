@@ -244,7 +244,7 @@ class Trial:
     def fixes(self, fault: Occurrence, candidate: Candidate) -> bool:
         """Return whether the fault is gone, under some answer at least, and gone because the context now arrives."""
         was, now = self._reach_before[self._key(fault)], self._reach_after[self._key(fault)]
-        if now and not (_depends_on_an_answer(now) and not _depends_on_an_answer(was)):
+        if now and not _holds_under_fewer_answers(now, was):
             return False
         if candidate.keeps_out or fault.problem.code is Code.DUPLICATE_CONTEXT:
             return True
@@ -286,8 +286,10 @@ class Trial:
         return self._reach(self.problems_after)
 
 
-def _depends_on_an_answer(occurrences: list[Occurrence]) -> bool:
-    return all(each.assumption for each in occurrences)
+def _holds_under_fewer_answers(now: list[Occurrence], was: list[Occurrence]) -> bool:
+    answers_now = {each.assumption for each in now}
+    answers_before = {each.assumption for each in was}
+    return None not in answers_now and (None in answers_before or answers_now < answers_before)
 
 
 def _start_folder_around(project: Project, path: str) -> str:
