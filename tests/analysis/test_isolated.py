@@ -13,7 +13,10 @@ PERSONAL = {
 def test_the_answer_is_the_same_whatever_the_machine_has(workspace):
     before = workspace.copy_demo().json("--isolated")
     workspace.write(PERSONAL).with_env(CLAUDE_CODE_DISABLE_CLAUDE_MDS="1", CODEX_HOME="/gone")
-    assert workspace.json("--isolated") == before
+    after = workspace.json("--isolated")
+    (note,) = after.pop("notes")
+    assert "leaves out 2 untracked context files" in note
+    assert after | {"notes": []} == before
     assert workspace.json()["targets"] != before["targets"]
 
 

@@ -13,7 +13,7 @@ from ctxtest.cli.options import directory_option, request_from, request_options,
 from ctxtest.cli.output import PAGE_FORMATS, deliver, output_file, output_options, warn
 from ctxtest.host import Host
 from ctxtest.render.check_page import check_page, quiet_page
-from ctxtest.render.formats import MACHINE_FORMATS, render
+from ctxtest.render.formats import GITHUB_FORMATS, MACHINE_FORMATS, render
 from ctxtest.render.page import Folding
 from ctxtest.wording import closest
 
@@ -25,7 +25,7 @@ from ctxtest.wording import closest
 @click.option("--strict", is_flag=True, help="UNKNOWN, and warnings inside the root, exit 1 too.")
 @click.option("-q", "--quiet", is_flag=True, help="Print only what needs action, or nothing.")
 @scope_option(default="project")
-@output_options(*MACHINE_FORMATS)
+@output_options(*MACHINE_FORMATS, *GITHUB_FORMATS)
 @version_option
 @click.pass_obj
 def command(host: Host, /, **options: Any) -> int:
@@ -38,11 +38,14 @@ def command(host: Host, /, **options: Any) -> int:
     page = partial(check_page, report, options["scope"], folding)
     if options["quiet"]:
         page = partial(quiet_page, report, folding)
-    if options["format"] == "github":
-        from ctxtest.cli.github import add_to_summary, annotations
+    if options["format"] in GITHUB_FORMATS:
+        from ctxtest.cli.github import add_to_summary, render_for_github
 
-        add_to_summary(host, page())
-        deliver(host, options, page, lambda _: annotations(host, report), resolved=resolved)
+        if options["format"] == "github":
+            add_to_summary(host, page())
+        deliver(
+            host, options, page, lambda name: render_for_github(name, host, resolved.project, report), resolved=resolved
+        )
     else:
         deliver(host, options, page, lambda name: render(name, report), resolved=resolved)
     if options["format"] not in PAGE_FORMATS and output_file(options) is None:

@@ -1,5 +1,6 @@
 """GitHub Actions: the action's one step, which is private, and the files through which a step talks to the runner."""
 
+import contextlib
 from typing import Any
 
 import click
@@ -10,26 +11,41 @@ from ctxtest.analysis.request import Request, resolve_request
 from ctxtest.cli.output import save_report, show_page, warn, write_stdout
 from ctxtest.errors import ContextTestError
 from ctxtest.files import paths
+from ctxtest.files.git import GitError
+from ctxtest.files.project import Project
 from ctxtest.host import Host, with_slashes
 from ctxtest.render.check_page import check_page
 from ctxtest.render.diff_page import diff_page
-from ctxtest.render.formats import render
 from ctxtest.render.github import render_github
 from ctxtest.render.markdown import paint_markdown
 from ctxtest.render.page import Folding, Heading, Line, Page
+from ctxtest.render.sarif import render_sarif
 from ctxtest.results.check import Report
 
 # A step's summary may have 1 MiB. This leaves room for two pages in any script.
 _MAX_SUMMARY_CHARACTERS = 120_000
 
 
-def annotations(host: Host, report: Report) -> str:
-    """Return the report as workflow commands, with paths from the runner's workspace."""
-    workspace = with_slashes(host.machine.env.get("GITHUB_WORKSPACE", "")).rstrip("/")
-    root = report.project_root
-    if workspace and root != workspace and paths.is_inside(root, workspace):
-        return render_github(report, paths.relative(root, workspace) + "/")
-    return render_github(report)
+def path_prefix(host: Host, project: Project) -> str:
+    """Return what GitHub needs before a path from the root: the way there from the workspace, with a closing `/`.
+
+    It is empty outside a runner, and where the root is the workflow's own repository, checked out into a subfolder.
+    """
+    env = host.machine.env
+    workspace = with_slashes(env.get("GITHUB_WORKSPACE", "")).rstrip("/")
+    if not workspace or project.root == workspace or not paths.is_inside(project.root, workspace):
+        return ""
+    git = project.origin.git
+    with contextlib.suppress(GitError):
+        if git and env.get("GITHUB_SHA") and git.commit_of(env["GITHUB_SHA"]):
+            return ""
+    return paths.relative(project.root, workspace) + "/"
+
+
+def render_for_github(name: str, host: Host, project: Project, report: Report) -> str:
+    """Return the report in the format `github` or `sarif`, with paths as GitHub resolves them."""
+    renderer = render_sarif if name == "sarif" else render_github
+    return renderer(report, path_prefix(host, project))
 
 
 def add_to_summary(host: Host, page: Page) -> None:
@@ -73,9 +89,9 @@ def command(host: Host, /, **inputs: Any) -> int:
     for page in pages:
         show_page(host, page)
         add_to_summary(host, page)
-    write_stdout(annotations(host, report), encoding="utf-8")
+    write_stdout(render_for_github("github", host, resolved.project, report), encoding="utf-8")
     if inputs["sarif_file"]:
-        save_report(host, inputs["sarif_file"], [render("sarif", report)], resolved)
+        save_report(host, inputs["sarif_file"], [render_for_github("sarif", host, resolved.project, report)], resolved)
     summary = report.summary
     counts = {"pass": summary.passed, "fail": summary.failed, "unknown": summary.unknown, "warnings": summary.warnings}
     append_to(host, "GITHUB_OUTPUT", "".join(f"{name}={value}\n" for name, value in counts.items()))

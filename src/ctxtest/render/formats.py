@@ -11,18 +11,6 @@ def _json(report: Report) -> str:
     return render_json(report)
 
 
-def _github(report: Report) -> str:
-    from ctxtest.render.github import render_github
-
-    return render_github(report)
-
-
-def _sarif(report: Report) -> str:
-    from ctxtest.render.sarif import render_sarif
-
-    return render_sarif(report)
-
-
 def _junit(report: Report) -> str:
     from ctxtest.render.junit import render_junit
 
@@ -31,10 +19,10 @@ def _junit(report: Report) -> str:
 
 MACHINE_FORMATS: dict[str, Callable[[Report], str]] = {
     "json": _json,
-    "github": _github,
-    "sarif": _sarif,
     "junit": _junit,
 }
+GITHUB_FORMATS = ("github", "sarif")
+"""Their paths depend on the runner, so `cli/github.py` renders them."""
 
 
 def render(format_name: str, report: Report) -> str:

@@ -4,22 +4,31 @@ from ctxtest.render.check_page import closing
 from ctxtest.render.escaping import visible, without_commands
 from ctxtest.render.remarks import is_inside_root, remarks
 from ctxtest.results.check import Location, Report
-from ctxtest.wording import shorten
+from ctxtest.wording import count, series, shorten
 
-_MAX_ANNOTATIONS = 50  # GitHub shows no more for a job.
+_MAX_OF_A_LEVEL = 10  # GitHub shows no more errors, and no more warnings, for one step.
 
 
-def render_github(report: Report, root_in_workspace: str = "") -> str:
-    """Return the annotations of a report. `root_in_workspace` is put before each path, and ends with `/`."""
-    shown = [remark for remark in remarks(report) if remark.level != "note"]
-    lines = [_command(each.level, each.title, each.lines, each.location, root_in_workspace) for each in shown]
-    for remark in (remark for remark in shown if remark.level == "warning"):
-        losses = (
-            each for each in remark.related if each[0].path != report.contract_path and each[0] != remark.location
-        )
-        lines += (_command("warning", remark.title, (text,), place, root_in_workspace) for place, text in losses)
-    if len(lines) > _MAX_ANNOTATIONS:
-        lines[_MAX_ANNOTATIONS:] = [f"... and {len(lines) - _MAX_ANNOTATIONS:,} more (see the step summary)"]
+def render_github(report: Report, prefix: str = "") -> str:
+    """Return the annotations of a report, the gravest first. `prefix` is put before each path."""
+    errors, warnings, further_files = [], [], []
+    for remark in remarks(report):
+        command = _command(remark.level, remark.title, remark.lines, remark.location, prefix)
+        if remark.level == "error":
+            errors.append(command)
+        elif remark.level == "warning":
+            warnings.append(command)
+            for place, text in remark.related:
+                if place.path != report.contract_path and place != remark.location:
+                    further_files.append(_command("warning", remark.title, (text,), place, prefix))
+    lines = [*errors[:_MAX_OF_A_LEVEL], *[*warnings, *further_files][:_MAX_OF_A_LEVEL]]
+    left_out = [
+        count(len(commands) - _MAX_OF_A_LEVEL, f"more {level}")
+        for level, commands in (("error", errors), ("warning", warnings))
+        if len(commands) > _MAX_OF_A_LEVEL
+    ]
+    if left_out:
+        lines.append(f"::notice title=context-test::{series(left_out)}: see the step summary.")
     return "".join(f"{line}\n" for line in (*lines, closing(report).text))
 
 

@@ -14,21 +14,22 @@ from ctxtest.resources import resource_text
 from ctxtest.results.check import Location, Report
 from ctxtest.wording import shorten
 
-_MOST_RESULTS = 5000
-_MOST_RELATED = 99
-_MOST_DESCRIPTION = 1024
+_MAX_RESULTS = 5000
+_MAX_RELATED = 99
+_MAX_DESCRIPTION = 1024
 _LEVELS = {Severity.WARNING: "warning", Severity.INFO: "note"}
 
 
-def render_sarif(report: Report) -> str:
+def render_sarif(report: Report, prefix: str = "") -> str:
+    """Return the report as SARIF. `prefix` is put before each path inside the root."""
     rules, found = _rules(), remarks(report)
     indexes = {rule["id"]: index for index, rule in enumerate(rules)}
     seen: Counter[str] = Counter()
     results = []
-    for remark in found[:_MOST_RESULTS]:
+    for remark in found[:_MAX_RESULTS]:
         seen[remark.identity] += 1
-        results.append(_result(remark, indexes[remark.rule], seen[remark.identity]))
-    notices = [f"{len(found) - _MOST_RESULTS:,} more results were left out."] if len(found) > _MOST_RESULTS else []
+        results.append(_result(remark, indexes[remark.rule], seen[remark.identity], prefix))
+    notices = [f"{len(found) - _MAX_RESULTS:,} more results were left out."] if len(found) > _MAX_RESULTS else []
     run = {
         "tool": {"driver": {"name": "context-test", "version": version("ctxtest"), "rules": rules}},
         "invocations": [
@@ -62,22 +63,24 @@ def _rule(code: str, level: str, summary: str, help_markdown: str) -> dict[str, 
         "id": code,
         "name": code.title().replace("-", ""),
         "shortDescription": {"text": summary},
-        "fullDescription": {"text": shorten(help_text, _MOST_DESCRIPTION)},
+        "fullDescription": {"text": shorten(help_text, _MAX_DESCRIPTION)},
         "help": {"text": help_text, "markdown": help_markdown},
         "defaultConfiguration": {"level": level},
     }
 
 
-def _result(remark: Remark, rule_index: int, repeat: int) -> dict[str, Any]:
+def _result(remark: Remark, rule_index: int, repeat: int, prefix: str) -> dict[str, Any]:
     digest = sha256(f"{remark.rule}\0{remark.identity}".encode(errors="surrogatepass")).hexdigest()[:16]
-    related = enumerate(remark.related[:_MOST_RELATED], 1)
+    related = enumerate(remark.related[:_MAX_RELATED], 1)
     return {
         "ruleId": remark.rule,
         "ruleIndex": rule_index,
         "level": remark.level,
         "message": _message(f"{remark.title}:", *remark.lines),
-        "locations": [_location(remark.location)],
-        "relatedLocations": [{"id": n, **_location(place), "message": _message(text)} for n, (place, text) in related],
+        "locations": [_location(remark.location, prefix)],
+        "relatedLocations": [
+            {"id": n, **_location(place, prefix), "message": _message(text)} for n, (place, text) in related
+        ],
         # GitHub's upload action computes primaryLocationLineHash itself, and warns of any other value under that key.
         "partialFingerprints": {"contextTest/v1": f"{digest}:{repeat}"},
     }
@@ -89,10 +92,10 @@ def _message(*lines: str) -> dict[str, str]:
     return {"text": re.sub(r"[{}]", r"\g<0>\g<0>", text)}
 
 
-def _location(place: Location) -> dict[str, Any]:
+def _location(place: Location, prefix: str) -> dict[str, Any]:
     uri = quote(place.path.removeprefix("~/"), errors="surrogateescape")
     if is_inside_root(place.path):
-        artifact = {"uri": uri, "uriBaseId": "%SRCROOT%"}
+        artifact = {"uri": quote(prefix) + uri, "uriBaseId": "%SRCROOT%"}
     else:
         artifact = {"uri": uri, "uriBaseId": "HOME"} if place.path[0] == "~" else {"uri": f"file:///{uri.lstrip('/')}"}
     return {"physicalLocation": {"artifactLocation": artifact, "region": {"startLine": place.line or 1}}}

@@ -153,6 +153,7 @@ def _responses() -> list[Event]:
 
 
 def _chat() -> list[Event]:
+    """Return a fixed reply, as the stream of events of a chat completion."""
     chunk = {"id": "c", "object": "chat.completion.chunk", "created": 1, "model": "recorder"}
     usage = {"prompt_tokens": 1, "completion_tokens": 1, "total_tokens": 2}
     return [
