@@ -81,7 +81,7 @@ def test_fingerprints_survive_moved_lines_and_new_sizes(project):
 
 
 def test_past_the_limit_the_gravest_results_stay(project, monkeypatch):
-    monkeypatch.setattr(sarif, "_MOST_RESULTS", 2)
+    monkeypatch.setattr(sarif, "_MAX_RESULTS", 2)
     run = read_sarif(project)
     assert [result["level"] for result in run["results"]] == ["error", "warning"]
     assert "4 more" in run["invocations"][0]["toolExecutionNotifications"][0]["message"]["text"]
