@@ -63,10 +63,10 @@ def test_a_wrapped_line_cannot_start_a_command_and_rich_reads_no_markup():
     assert HOSTILE[-1] in output
 
 
-def test_an_annotation_stays_one_command(hostile):
+def test_an_annotation_stays_one_command(hostile, monkeypatch):
+    monkeypatch.setattr("ctxtest.render.github._MAX_OF_A_LEVEL", 50)
     output = hostile.run("--format", "github").stdout
-    count_of_the_rest = r"::notice title=context-test::\d+ more errors and \d+ more warnings: see the step summary\.$"
-    assert_inert(output, own_commands=rf"::(error|warning) file=[^:,]+,line=\d+,title=[^:,]+::|{count_of_the_rest}")
+    assert_inert(output, own_commands=r"::(error|warning) file=[^:,]+,line=\d+,title=[^:,]+::")
     assert output.count("\n::error ") + 1 == 2 * len(HOSTILE)
 
 
