@@ -94,6 +94,8 @@ class Reason(NamedTuple):
     fix: str | None = None
     place: Place | None = None
     """What is responsible: the file that shadows, the setting that excludes, the line that imports."""
+    meant: str | None = None
+    """The path that a misplaced file should have, if it can be moved there."""
 
 
 class Excerpt(NamedTuple):
@@ -188,6 +190,8 @@ class Problem(NamedTuple):
     shared: SharedCause | None = None
     subject: str = ""
     """What tells it from other problems of this code in this file, such as a key or a pattern. Never a sentence."""
+    meant: str | None = None
+    """The path that a misplaced file should have, or that a link which became text should lead to."""
     wanted: WantedSetting | None = None
 
 

@@ -159,7 +159,7 @@ def link_as_text_problem(project: Project, path: str, target: str) -> Problem:
     fix = (
         "Make it a real link again (git config core.symlinks true, then check it out anew), or replace it with a copy."
     )
-    return Problem(Code.LINK_AS_TEXT, Place(path), message, fix)
+    return Problem(Code.LINK_AS_TEXT, Place(path), message, fix, meant=target)
 
 
 def _outside_context(scenario: Scenario, node: Node) -> Iterator[Problem]:

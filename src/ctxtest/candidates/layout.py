@@ -34,7 +34,7 @@ def bring_unread(fault: Fault) -> Iterator[Candidate]:
         names = (paths.join(folder, name) for name in _MAIN_NAMES)
         sources = sorted((path for path in names if tree.resolve(path) == real), key=tree.is_link)
         if sources:
-            yield from _bring_file(fault, folder, sources[0])
+            yield from bring_file(fault, folder, sources[0])
             return
 
 
@@ -78,15 +78,16 @@ def bring_instructions(fault: Fault) -> Iterator[Candidate]:
     """Yield the ways to give an agent the text of the problem's file, in the folder that this file is for."""
     folder = folder_served_by(fault.problem.place.path)
     if folder:  # A rule or an imported page must not become the main file.
-        yield from _bring_file(fault, folder, fault.problem.place.path)
+        yield from bring_file(fault, folder, fault.problem.place.path)
 
 
-def _bring_file(fault: Fault, folder: str, source: str) -> Iterator[Candidate]:
+def bring_file(fault: Fault, folder: str, source: str) -> Iterator[Candidate]:
+    """Yield the ways to make the agent's instruction file in `folder` deliver `source`."""
     tree, agent = fault.project.tree, fault.agent
     own = paths.join(folder, agent.instruction_file)
     if tree.resolve(own) == tree.resolve(source):
         return
-    if not tree.is_present(own) or _only_imports(fault, own, source):
+    if not tree.is_present(own) or only_imports(fault, own, source):
         yield from _in_place_of(fault, own, source)
         return
     if not tree.is_file(own):
@@ -95,7 +96,7 @@ def _bring_file(fault: Fault, folder: str, source: str) -> Iterator[Candidate]:
     if agent.import_line and not tree.is_link(own) and not _imports(fault, own, source):
         yield from _add_import(fault, own, source)
     yield from _link_second_name(fault, folder, source)
-    yield from _merge(fault, own, source)
+    yield from merge(fault, own, source)
 
 
 def folder_served_by(path: str) -> str | None:
@@ -133,11 +134,11 @@ def avoid_approval(fault: Fault) -> Iterator[Candidate]:
     folder = folder_served_by(importer)
     if folder is None or not fault.use_links or not tree.is_file(target):
         return
-    if _only_imports(fault, importer, target):
+    if only_imports(fault, importer, target):
         yield _link(fault, importer, target)
     elif folder_served_by(target) == folder:
         yield from _link_second_name(fault, folder, target)
-        yield from _merge(fault, importer, target)
+        yield from merge(fault, importer, target)
     elif fault.agent.rule_folder and target.endswith(".md") and not tree.is_link(target):
         rule = fault.own_path(f"{folder}/{fault.agent.rule_folder}/{paths.name_of(target)}")
         title = f"Move {fault.shown(target)} to {fault.shown(rule)}, and leave a link in its place."
@@ -157,10 +158,10 @@ def send_once(fault: Fault) -> Iterator[Candidate]:
         other = paths.join(folder, name)
         if not tree.is_file(other) or tree.resolve(other) == tree.resolve(shared):
             continue
-        if _only_imports(fault, other, shared) or tree.read(other) == tree.read(shared):
+        if only_imports(fault, other, shared) or tree.read(other) == tree.read(shared):
             yield _link(fault, other, shared)
         else:
-            yield from _merge(fault, other, shared)
+            yield from merge(fault, other, shared)
 
 
 def _shared_name() -> str:
@@ -223,7 +224,7 @@ def _imports(fault: Fault, importer: str, target: str) -> bool:
     return any(_is_import_of(fault, line, importer, target) for line in _lines_of(fault, importer))
 
 
-def _only_imports(fault: Fault, importer: str, target: str) -> bool:
+def only_imports(fault: Fault, importer: str, target: str) -> bool:
     """Return whether `importer` is a regular file with nothing in it but imports of `target`, if even that."""
     tree = fault.project.tree
     if tree.is_link(importer) or not tree.is_file(importer):
@@ -239,7 +240,7 @@ def _pointer(fault: Fault, path: str, target: str) -> Edit | None:
     return None
 
 
-def _merge(fault: Fault, one: str, other: str) -> Iterator[Candidate]:
+def merge(fault: Fault, one: str, other: str) -> Iterator[Candidate]:
     """Yield the move of one file's own text into the other, where one of them is the file that most agents read.
 
     Both are in one folder, so relative links and imports keep working.

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable
 
-from ctxtest.candidates import layout, settings
+from ctxtest.candidates import imports, layout, moves, rules, settings, skills
 from ctxtest.candidates.model import Candidate, Fault
 from ctxtest.files import paths
 from ctxtest.files.tree import Unreadable
@@ -11,6 +11,12 @@ from ctxtest.findings import Code
 Provider = Callable[[Fault], Iterable[Candidate]]
 
 PROVIDERS: dict[Code, tuple[Provider, ...]] = {
+    Code.LINK_AS_TEXT: (imports.restore_link,),
+    Code.MISPLACED_FILE: (moves.move_to_meant_path,),
+    Code.SKIPPED_SKILL: (moves.move_to_meant_path, skills.repair_frontmatter, skills.replace_linked_file),
+    Code.RULE_ALWAYS_LOADS: (rules.restore_scope, imports.stop_importing_rule),
+    Code.DEAD_RULE_PATTERN: (rules.correct_patterns,),
+    Code.UNEXPANDED_IMPORT: (imports.repair_import, imports.deliver_without_import),
     Code.SHADOWED_INSTRUCTIONS: (layout.bring_instructions,),
     Code.EXTERNAL_IMPORT_APPROVAL: (layout.avoid_approval,),
     Code.UNREAD_CONTEXT: (layout.bring_unread,),

@@ -49,7 +49,13 @@ class Link(NamedTuple):
     target: str
 
 
-Edit = Write | Replace | Rewrite | Rename | Link
+class Unlink(NamedTuple):
+    """Removes a link. No edit removes a file, since that would lose text."""
+
+    path: str
+
+
+Edit = Write | Replace | Rewrite | Rename | Link | Unlink
 """All paths are absolute, and have no link in their folders."""
 
 
@@ -80,6 +86,10 @@ def apply_edits(original: Project, changes: Changes, edits: Iterable[Edit]) -> C
         if isinstance(edit, Rename):
             _check_path(original, tree, edit.to)
             result |= _renamed(original, tree, result, edit)
+        elif isinstance(edit, Unlink):
+            if not tree.is_link(edit.path):
+                raise EditRefused(f"{original.display_path(edit.path)} is not a link.")
+            result[edit.path] = None
         elif isinstance(edit, Link):
             if tree.is_folder(edit.path) and not tree.is_link(edit.path):
                 raise EditRefused(f"{original.display_path(edit.path)} is a folder.")

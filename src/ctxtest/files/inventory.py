@@ -93,6 +93,11 @@ class Inventory:
         repository = self._repository_of(path)
         return repository is None or paths.relative(path, repository.folder) in repository.tracked
 
+    def is_tracked_as_link(self, path: str) -> bool:
+        """Return whether Git has a link at `path`, even if it was checked out as a text file."""
+        repository = self._repository_of(path)
+        return repository is not None and repository.tracked.get(paths.relative(path, repository.folder)) == "120000"
+
     def submodule_around(self, folder: str) -> str | None:
         """Return the outermost submodule that `folder` is, or lies in."""
         return next((top for top in self._submodules if paths.is_inside(folder, top)), None)

@@ -1,6 +1,6 @@
 """Claude Code: instruction files first, then what `extensions` finds (skills, subagents, styles and hooks)."""
 
-from ctxtest.agents.kit.adapter import Agent, PeopleOnlyMark
+from ctxtest.agents.kit.adapter import Agent, PeopleOnlyMark, RuleScope
 
 
 def _without_comments(text: str) -> str:
@@ -37,5 +37,6 @@ AGENT = Agent(
     other_instruction_files=(".claude/CLAUDE.md",),
     import_line="@{}",
     rule_folder=".claude/rules",
+    rule_scope=RuleScope("paths", is_list=True, is_like_gitignore=True),
     people_only_mark=PeopleOnlyMark("disable-model-invocation", True),
 )

@@ -181,7 +181,9 @@ def loss_problems(path: str, reason: Reason, subject: str = "") -> tuple[Problem
     code = Code.SKIPPED_SKILL
     if reason.cause is Cause.GARBLED:
         code, subject = Code.UNREADABLE_SURFACE, "encoding"
-    return (Problem(code, reason.place or Place(path), reason.why, reason.fix or "", subject=subject),)
+    return (
+        Problem(code, reason.place or Place(path), reason.why, reason.fix or "", subject=subject, meant=reason.meant),
+    )
 
 
 class ExtensionFile(NamedTuple):

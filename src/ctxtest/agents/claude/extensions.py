@@ -193,7 +193,7 @@ def near_miss(project: Project, path: str) -> Reason | None:
         return misplaced(project, AGENT, path, f"{holder}/.claude/{kind}/{inside}")
     if not path.endswith(".md"):
         why = f"In .claude/{kind}, Claude Code reads only names that end in lower-case `.md`."
-        return Reason(Cause.MISPLACED, why, "Rename the file.")
+        return Reason(Cause.MISPLACED, why, "Rename the file.", meant=f"{path[:-3]}.md")
     return None
 
 

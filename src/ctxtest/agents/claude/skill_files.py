@@ -249,7 +249,8 @@ def _misnamed_file(project: Project, origin: SkillOrigin, folder: str) -> FoundS
         if (is_misspelt and project.tree.is_file(path)) or (is_renamed and _has_description(project, path)):
             why = f"Claude Code takes a folder for a skill only if it has a {SKILL_FILE}."
             fix = f"Rename the file to {SKILL_FILE}."
-            found = _skipped(path, name, origin.scope, Reason(Cause.MISPLACED, why, fix))
+            reason = Reason(Cause.MISPLACED, why, fix, meant=paths.join(folder, SKILL_FILE))
+            found = _skipped(path, name, origin.scope, reason)
             return _sharing(found, SharedCause(Place(origin.folder), why, f"Rename each file to {SKILL_FILE}."))
     return FoundSkills()
 
@@ -280,7 +281,8 @@ def _loose_file(project: Project, origin: SkillOrigin, path: str) -> FoundSkills
     why = "Claude Code reads no file that lies directly in a skills folder."
     fix = f"Move it to {project.display_path(origin.folder)}/{name or 'NAME'}/{SKILL_FILE}."
     shared = SharedCause(Place(origin.folder), why, f"Move each into a folder of its own, as NAME/{SKILL_FILE}.")
-    return _sharing(_skipped(path, name, origin.scope, Reason(Cause.MISPLACED, why, fix)), shared)
+    meant = f"{origin.folder}/{name}/{SKILL_FILE}" if re.fullmatch(r"\w[\w. -]*", name) else None
+    return _sharing(_skipped(path, name, origin.scope, Reason(Cause.MISPLACED, why, fix, meant=meant)), shared)
 
 
 def _is_skill_file(path: str) -> bool:
@@ -310,7 +312,8 @@ def _stray_skill(project: Project, origin: SkillOrigin, path: str) -> FoundSkill
     name = paths.name_of(folder)
     shown = project.display_path(origin.folder)
     why = f"Claude Code looks only one folder deep in {shown}, so it never finds this skill."
-    reason = Reason(Cause.MISPLACED, why, f"Move its folder to {shown}/{name}, or put a link to it there.")
+    fix = f"Move its folder to {shown}/{name}, or put a link to it there."
+    reason = Reason(Cause.MISPLACED, why, fix, meant=f"{origin.folder}/{name}/{SKILL_FILE}")
     category = paths.relative(path, origin.folder).partition("/")[0]
     is_parked = category.startswith((".", "_"))  # As `_template` and `.archive` are, on purpose.
     found = _skipped(path, name, origin.scope, reason, is_fault=not is_parked)

@@ -1,6 +1,6 @@
 """GitHub Copilot CLI. It loads every kind of instruction file that it finds, and more as it reads files."""
 
-from ctxtest.agents.kit.adapter import Agent, PeopleOnlyMark
+from ctxtest.agents.kit.adapter import Agent, PeopleOnlyMark, RuleScope
 
 AGENT = Agent(
     id="copilot",
@@ -29,5 +29,6 @@ AGENT = Agent(
     other_instruction_files=(".github/copilot-instructions.md",),
     import_line="@{}",
     rule_folder=".github/instructions",
+    rule_scope=RuleScope("applyTo", is_list=False, is_like_gitignore=False),
     people_only_mark=PeopleOnlyMark("disable-model-invocation", True),
 )

@@ -138,7 +138,7 @@ def _too_deep(project: Project, group: str, scope: Scope) -> Iterator[Graph]:
         skill_name = _read_skill(project, path, scope).nodes[0].name
         error = Rejected("it looks only one folder deep", fix, 1)
         graph = rejected(project, AGENT, path, Kind.SKILL, scope, skill_name, error)
-        yield graph._replace(problems=(graph.problems[0]._replace(shared=shared),))
+        yield graph._replace(problems=(graph.problems[0]._replace(shared=shared, meant=f"{top}/{name}/{SKILL_FILE}"),))
 
 
 @cached

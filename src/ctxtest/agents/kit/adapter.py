@@ -17,6 +17,16 @@ class PeopleOnlyMark(NamedTuple):
     """Its file, from the skill's folder. None is the skill's own frontmatter."""
 
 
+class RuleScope(NamedTuple):
+    """How the frontmatter of an agent's rule names the files that the rule is for."""
+
+    key: str
+    is_list: bool
+    """The usual value is a list. Otherwise it is one string with commas."""
+    is_like_gitignore: bool
+    """Otherwise a pattern must match a file's whole path from the root."""
+
+
 class Agent(NamedTuple):
     """The facts about an agent that are needed without its adapter. All paths are relative to any one folder."""
 
@@ -40,6 +50,7 @@ class Agent(NamedTuple):
     """How its instruction file imports the relative path `{}`, if it has imports."""
     rule_folder: str | None = None
     """Where its scoped rules go, if it has any."""
+    rule_scope: RuleScope | None = None
     people_only_mark: PeopleOnlyMark | None = None
     plugin_names: tuple[str, ...] = ()
     """The files that make a folder a plugin or a marketplace for it. An agent with any has a `PluginReader`."""

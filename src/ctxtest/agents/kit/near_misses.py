@@ -13,6 +13,7 @@ from ctxtest.graph import Cause, Place, Problem, Reason, SharedCause
 from ctxtest.wording import series
 
 _MARKDOWN_WORDS = frozenset({"md", "markdown"})
+_HOME_FILES = frozenset({".bashrc", ".bash_profile", ".zshrc", ".zshenv", ".tmux.conf", ".stow-local-ignore"})
 _NOT_SKILL_FOLDERS = ("agents", "commands", "instructions", "prompts", "rules", "workflows")
 
 
@@ -30,7 +31,24 @@ def misplaced(project: Project, agent: Agent, path: str, meant: str | None) -> R
     shown = project.display_path(meant)
     why = f"{agent.title} does not read {project.display_path(path)}. It looks for {shown}."
     fix = f"Merge it into {shown}." if project.tree.exists(meant) else f"Rename it to {shown}."
-    return Reason(Cause.MISPLACED, why, fix, Place(path))
+    if _is_for_home(project, agent, path):
+        fix = f"Nothing, if it is linked or copied into the home folder. Otherwise link {shown} to it."
+        return Reason(Cause.MISPLACED, why, fix, Place(path))
+    return Reason(Cause.MISPLACED, why, fix, Place(path), meant)
+
+
+def _is_for_home(project: Project, agent: Agent, path: str) -> bool:
+    """Return whether a file in an agent's own folder seems kept for the home folder, as in a dotfiles repository."""
+    folder = paths.parent(path)
+    if paths.name_of(folder) not in agent.own_folders:
+        return False
+    owner = paths.parent(folder)
+    in_home = paths.join(project.machine.home, paths.relative(path, owner))
+    if project.origin.tree.resolve(in_home) == path or "dotfiles" in paths.name_of(project.root).lower():
+        return True
+    names = project.inventory.listing(owner)
+    is_stow_package = owner != project.root and all(name.startswith(".") for name in names)
+    return is_stow_package or not _HOME_FILES.isdisjoint(names)
 
 
 def near_miss_problem(path: str, reason: Reason) -> Problem:
@@ -45,7 +63,7 @@ def near_miss_problem(path: str, reason: Reason) -> Problem:
     elif is_wrong_case:
         skills_folder = Place(paths.parent(paths.parent(path)))
         shared = SharedCause(skills_folder, f"These skills have no file named {SKILL_FILE}.", "Rename each file.")
-    return Problem(code, Place(path), reason.why, fix, shared=shared)
+    return Problem(code, Place(path), reason.why, fix, shared=shared, meant=reason.meant)
 
 
 def _is_same_file(project: Project, path: str, meant: str) -> bool:

@@ -54,7 +54,8 @@ def misshapen_skills(project: Project, agent: Agent, top: str, scope: Scope) -> 
             why = f"{agent.title} skips {project.display_path(path)}: it takes a skill only from a SKILL.md."
             fix = f"Move it to {shown}/{name}/SKILL.md."
             node = Node(path, Kind.SKILL, scope, State.IGNORED, Reason(Cause.MISPLACED, why, fix), name=name)
-            parts.append(Graph((node,), (Problem(Code.SKIPPED_SKILL, Place(path), why, fix, shared=shared),)))
+            problem = Problem(Code.SKIPPED_SKILL, Place(path), why, fix, shared=shared, meant=f"{top}/{name}/SKILL.md")
+            parts.append(Graph((node,), (problem,)))
     return combine(parts)
 
 

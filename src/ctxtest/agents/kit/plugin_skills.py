@@ -28,15 +28,21 @@ def passed_over_skills(project: Project, plugin_folder: str, considered: Collect
         elif skill_file and paths.name_of(skill_file) != SKILL_FILE:
             if skill_file not in considered and not project.tree.exists(paths.join(path, SKILL_FILE)):
                 message = f"A plugin's skill is found only by the exact name {SKILL_FILE}."
-                yield Problem(Code.SKIPPED_SKILL, Place(skill_file), message, f"Rename the file to {SKILL_FILE}.")
+                fix = f"Rename the file to {SKILL_FILE}."
+                yield Problem(Code.SKIPPED_SKILL, Place(skill_file), message, fix, meant=paths.join(path, SKILL_FILE))
         elif path not in considered and _is_flat_skill(project, path):
             message = "A file that lies directly in a plugin's skills folder is no skill."
-            yield Problem(Code.SKIPPED_SKILL, Place(path), message, f"Move it to {PLUGIN_SKILLS}/NAME/{SKILL_FILE}.")
+            fix = f"Move it to {PLUGIN_SKILLS}/NAME/{SKILL_FILE}."
+            meant = None if name.lower() == SKILL_FILE.lower() else f"{path.removesuffix('.md')}/{SKILL_FILE}"
+            yield Problem(Code.SKIPPED_SKILL, Place(path), message, fix, meant=meant)
     # Where a manifest names some of the deeper skills, it leaves out the others on purpose.
     if not any(path in considered for path in deeper):
         for path in deeper:
             message = "The skill lies deeper than the agent looks in a plugin's skills folder."
-            yield Problem(Code.SKIPPED_SKILL, Place(path), message, "Move the skill's folder up one level.")
+            meant = f"{top}/{paths.name_of(paths.parent(path))}/{SKILL_FILE}"
+            yield Problem(
+                Code.SKIPPED_SKILL, Place(path), message, "Move the skill's folder up one level.", meant=meant
+            )
 
 
 def _skill_file_in(project: Project, folder: str) -> str | None:
