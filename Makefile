@@ -24,10 +24,11 @@ $(AGENTS): fixtures/agents/package.json
 	cd $(@D) && npm install --silent --ignore-scripts --no-audit --no-fund --no-package-lock
 	touch $@
 
-# The example is copied out, so that it is a repository of its own. One assertion fails on purpose: exit 1.
+# The example is copied out, so that it is a repository of its own. One assertion fails on purpose (exit 1), until fix.
 demo: $(READY)
 	@work=$$(mktemp -d) && trap 'rm -rf "$$work"' EXIT && cp -R fixtures/demo "$$work/bookshop" && \
-	{ $(BIN)/context-test --isolated "$$work/bookshop"; test $$? -eq 1; }
+	{ $(BIN)/context-test --isolated "$$work/bookshop"; test $$? -eq 1; } && \
+	echo && $(BIN)/context-test fix --home "$$work" "$$work/bookshop"
 
 # SLOW=1 adds the tests that take seconds each, or that need the real agents or a browser.
 test: $(READY) $(if $(SLOW),$(WHEELS))

@@ -14,8 +14,8 @@ def demo(workspace, monkeypatch):
 
 def test_the_public_names():
     assert ctxtest.__all__ == [
-        *("ContextTestError", "Finding", "Graph", "Inspection", "Kind", "Node", "Report", "Scope", "Severity"),
-        *("State", "Status", "Trace", "check", "discover"),
+        *("ContextTestError", "Finding", "FixPlan", "Graph", "Inspection", "Kind", "Node", "Report", "Scope"),
+        *("Severity", "State", "Status", "Trace", "check", "discover", "plan_fixes"),
     ]
 
 
@@ -41,3 +41,18 @@ def test_discover_takes_the_answers():
 def test_a_bad_request_raises():
     with pytest.raises(ctxtest.ContextTestError, match="Did you mean codex"):
         ctxtest.discover("codx")
+
+
+def test_the_plan_is_the_commands_and_nothing_is_written(demo):
+    demo.commit()
+    plan = ctxtest.plan_fixes()
+    assert [edit.path for fix in plan.fixes for edit in fix.edits] == [".claude/skills"]
+    assert {"schemaVersion": 1, **as_data(plan)} == demo.json("fix", "--diff")
+    assert demo.git("status", "--porcelain") == ""
+
+
+def test_a_plan_takes_the_commands_options():
+    assert ctxtest.plan_fixes(only="duplicate-context").fixes == ()
+    assert "link" not in [edit.action for fix in ctxtest.plan_fixes(links=False).fixes for edit in fix.edits]
+    with pytest.raises(ctxtest.ContextTestError, match="no fix for 'unread'"):
+        ctxtest.plan_fixes(only=["unread"])

@@ -6,8 +6,10 @@ from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
 from ctxtest.errors import ContextTestError
+from ctxtest.findings import Code
 from ctxtest.graph import Assumption, Graph
 from ctxtest.results.check import Report
+from ctxtest.results.fix import FixPlan
 
 if TYPE_CHECKING:
     from ctxtest.analysis.request import ResolvedRequest
@@ -53,6 +55,32 @@ def discover(
     resolved = _open(directory, None, [agent], touching, home, isolated, False, with_contract=False)
     conditions = resolved.own_conditions._replace(assume=((Assumption.IMPORTS, imports), (Assumption.TRUST, trust)))
     return open_scenario(resolved.project, resolved.targets[0], conditions).graph
+
+
+def plan_fixes(
+    directory: Path = ".",
+    *,
+    contract: Path | Iterable[Path] | None = None,
+    targets: Iterable[str] = (),
+    only: Iterable[str] = (),
+    unsafe: bool = False,
+    links: bool = True,
+    home: Path | None = None,
+) -> FixPlan:
+    """Return what `context-test fix DIRECTORY --diff` would do. Nothing is written."""
+    from ctxtest.candidates.providers import PROVIDERS
+    from ctxtest.fixes.planning import FixOptions
+    from ctxtest.fixes.result import plan
+    from ctxtest.host import current_host
+
+    codes = _as_texts(only)
+    for code in codes:
+        if code not in PROVIDERS:
+            raise ContextTestError(f"there is no fix for {code!r}. Choose from {', '.join(PROVIDERS)}.")
+    resolved = _open(directory, contract, targets, None, home, isolated=False, strict=False, with_contract=True)
+    options = FixOptions(tuple(map(Code, codes)), unsafe, use_links=links)
+    result, _ = plan(resolved, options, current_host().disk)
+    return result
 
 
 def _as_texts(given: Path | Iterable[Path]) -> tuple[str, ...]:

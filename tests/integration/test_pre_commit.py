@@ -1,4 +1,7 @@
+import json
+import os
 import subprocess
+import sys
 
 import pytest
 
@@ -36,3 +39,38 @@ def test_the_hook_guards_real_commits(workspace, published, shell_env, installs)
     assert commits("-a", folder="../linked")
     workspace.git("mv", "AGENTS.md", "NOTES.md", folder="../linked")
     assert not commits(folder="../linked")
+
+
+@pytest.mark.slow
+def test_the_fixing_hook_stops_a_commit_to_show_its_new_links(workspace, tmp_path, published, shell_env):
+    # The hook's real command line, on the test's own machine, since fix would otherwise read this one's /etc.
+    launcher = tmp_path / "bin/context-test"
+    launcher.parent.mkdir()
+    launcher.write_text(
+        f"#!{sys.executable}\n"
+        "import os, sys\n"
+        "from ctxtest.cli import run\n"
+        "from ctxtest.files.machine import Machine\n"
+        "from ctxtest.files.store import DiskStore\n"
+        "from ctxtest.host import Host\n"
+        f"host = Host(Machine(home='/case/home', env=dict(os.environ)), DiskStore({str(tmp_path)!r}), '/case/repo')\n"
+        "sys.exit(run(sys.argv[1:], host))\n"
+    )
+    launcher.chmod(0o755)
+    env = shell_env | {"PATH": f"{launcher.parent}{os.pathsep}{shell_env['PATH']}"}
+    hooks = [{"id": "context-test-fix", "language": "system"}]
+    repo = {"repo": str(published), "rev": workspace.git("rev-parse", "HEAD", folder=published), "hooks": hooks}
+    workspace.contract({"expect": "available", "contains": "Be kind."}, targets=["codex", "claude"])
+    workspace.write({"CLAUDE.md": "Be kind.", ".pre-commit-config.yaml": json.dumps({"repos": [repo]})}).track()
+    subprocess.run(["pre-commit", "install"], cwd=workspace.repo, env=env, check=True)
+
+    def commit():
+        command = ["git", *GIT_IDENTITY, "commit", "-m", "Change"]
+        return subprocess.run(command, cwd=workspace.repo, env=env, capture_output=True, text=True)
+
+    stopped = commit()
+    assert stopped.returncode == 1
+    assert "Run git add for AGENTS.md." in stopped.stderr
+    workspace.track()
+    assert commit().returncode == 0
+    assert workspace.git("ls-tree", "HEAD", "AGENTS.md").startswith("120000")

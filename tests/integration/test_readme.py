@@ -4,7 +4,6 @@ import shlex
 import subprocess
 
 from tests.support.docs import code_block
-from tests.support.workspace import skill
 
 
 def test_the_commands(workspace):
@@ -19,8 +18,9 @@ def test_the_commands(workspace):
 def test_the_contract_and_the_failure_that_is_shown(workspace):
     workspace.copy_demo().write({".context-tests.yml": code_block("README.md", "version: 1")})
     output = workspace.run().stdout
-    assert all(line in output for line in code_block("README.md", "FAIL release-skill").splitlines())
-    workspace.write({".claude/skills/cut-release/SKILL.md": skill("cut-release")})
+    assert all(line in output for line in code_block("README.md", "FAIL release-skill").splitlines()[1:])
+    output = workspace.run("fix").stdout
+    assert all(line in output for line in code_block("README.md", "$ context-test fix").splitlines()[1:])
     assert workspace.json()["summary"]["pass"] == 6
 
 

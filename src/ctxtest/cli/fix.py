@@ -35,6 +35,7 @@ from ctxtest.results.fix import FixPlan
 @click.option("--diff", is_flag=True, help="Write nothing. Print a patch, and exit 1 if there is one.")
 @click.option("--unsafe", is_flag=True, help="Also move or edit instruction text.")
 @click.option("--no-links", is_flag=True, help="Use imports and settings instead of links.")
+@click.option("--exit-non-zero-on-fix", is_flag=True, help="Exit 1 if a file was changed, for hooks.")
 @click.option("--contract", "contracts", multiple=True, metavar="PATH", help="Use only this contract. Repeatable.")
 @home_option
 @click.option("--format", type=click.Choice([*PAGE_FORMATS, "json"], case_sensitive=False), default="terminal")
@@ -55,7 +56,8 @@ def command(host: Host, /, **options: Any) -> int:
         _print_patch(result, folding)
     else:
         deliver(host, options | {"output": None}, lambda: fix_page(result, folding), lambda _: render_json(result))
-    return 1 if options["diff"] and changes else 0
+    fails_on_changes = options["diff"] or options["exit_non_zero_on_fix"]
+    return 1 if changes and fails_on_changes else 0
 
 
 def _print_patch(result: FixPlan, folding: Folding) -> None:

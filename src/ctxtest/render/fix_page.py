@@ -2,7 +2,20 @@
 
 from collections.abc import Iterator
 
-from ctxtest.render.page import Block, Closing, Entry, Folding, Page, Title, Tone, Verbatim, dotted, sections, tone_for
+from ctxtest.render.page import (
+    Block,
+    Closing,
+    Entry,
+    Folding,
+    Line,
+    Page,
+    Title,
+    Tone,
+    Verbatim,
+    dotted,
+    sections,
+    tone_for,
+)
 from ctxtest.results.fix import Fix, FixPlan, Gained, Left
 from ctxtest.wording import count, located, series
 
@@ -15,6 +28,7 @@ def fix_page(plan: FixPlan, folding: Folding, *, with_patch: bool = True) -> Pag
         ("Edits" if plan.applied else "Edits to make", folding.fold([*map(_edit, plan.fixes)], 100)),
         ("Gains", (block for gained in plan.gains for block in _gains(gained, folding))),
         ("Left for you", folding.fold([_left(each, folding) for each in plan.left], 30)),
+        ("Before you commit", _new_paths(plan, folding)),
         ("Patch", [Verbatim(plan.patch)] if shows_patch else []),
     )
     return [title, *body, _closing(plan)]
@@ -30,6 +44,15 @@ def _gains(gained: Gained, folding: Folding) -> Iterator[Block]:
     for noun, names in (("source", gained.sources), ("skill", gained.skills)):
         if names:
             yield Entry(gained.target, Tone.GOOD, f"{count(len(names), noun)}: {series(names, folding.most(3))}")
+
+
+def _new_paths(plan: FixPlan, folding: Folding) -> list[Block]:
+    """Return a reminder of the paths that `git commit -a` would leave out."""
+    edits = [edit for fix in plan.fixes for edit in fix.edits if edit.action != "edit"]
+    new = dict.fromkeys(edit.to if edit.action == "rename" and edit.to else edit.path for edit in edits)
+    if not plan.applied or not new:
+        return []
+    return [Line(f"Run git add for {series(list(new), folding.most(10))}.")]
 
 
 def _left(left: Left, folding: Folding) -> Entry:
