@@ -27,7 +27,7 @@ def tree(workspace):
 def fixed(workspace, targets, *options):
     """The tree after `fix`, which a second run does not change."""
     arguments = ("fix", *(f"--target={target}" for target in targets.split()), *options)
-    print(workspace.json(*arguments))
+    workspace.json(*arguments)
     after = tree(workspace)
     assert workspace.json(*arguments)["fixes"] == []
     assert tree(workspace) == after
@@ -43,6 +43,7 @@ def fixed(workspace, targets, *options):
         ("copilot", "name: a\ndescription: 'It's fine'\n", 'name: a\ndescription: "It\'s fine"\n'),
         ("copilot", "description: d\nargument-hint: [file] # c\n", 'description: d\nargument-hint: "[file]" # c\n'),
         ("copilot", "description: d\nmetadata:\n  k: a: b\n", 'description: d\nmetadata:\n  k: "a: b"\n'),
+        ("codex", "name: a\ndescription:Does it\n", "name: a\ndescription: Does it\n"),
         ("opencode", "# ours\ndescription: d\n", "name: a\n# ours\ndescription: d\n"),
         ("copilot", "name: a\ndescription: Closes #12 fast\n", 'name: a\ndescription: "Closes #12 fast"\n'),
     ],
@@ -203,3 +204,37 @@ def test_imported_text_is_copied_in_only_if_unsafe(workspace):
 def test_ignored_text_is_never_copied_in(workspace):
     files = {"AGENTS.md": "Be brief.\n\n@mine.md\n", "mine.md": "My key.\n", ".gitignore": "mine.md\n"}
     assert fixed(workspace.write(files), "codex", "--unsafe") == files
+
+
+def test_an_indented_field_is_not_made_part_of_a_description(workspace):
+    files = {SKILL: skill("a", more="  allowed-tools: Read\n")}
+    assert fixed(workspace.write(files), "copilot") == files
+
+
+def test_no_link_joins_two_names_that_differ_only_in_case(workspace):
+    files = {"claude.md": "Be brief.\n", "CLAUDE.md": ""}
+    assert fixed(workspace.write(files), "claude") == files
+
+
+def test_a_flat_skill_with_a_link_moves_for_all_agents_if_unsafe(workspace):
+    workspace.write({".claude/skills/a.md": skill("a", body="See [it](../../README.md)."), "README.md": "Use.\n"})
+    after = fixed(workspace, "claude codex", "--unsafe")
+    assert after[CLAUDE_SKILL] == skill("a", body="See [it](../../../README.md).")
+    assert after[".agents/skills"] == "-> ../.claude/skills"
+
+
+def test_a_cursor_rule_is_imported_through_a_link(workspace):
+    workspace.write({"CLAUDE.md": "@.cursor/rules/a.mdc\n", ".cursor/rules/a.mdc": "Use tabs.\n"})
+    after = fixed(workspace, "claude")
+    assert (after["CLAUDE.md"], after[".claude/a.md"]) == ("@.claude/a.md\n", "-> ../.cursor/rules/a.mdc")
+
+
+def test_a_rules_import_gets_its_scope_only_if_unsafe(workspace):
+    workspace.write({RULE: "---\npaths: db/*\n---\n@../../docs/a.md\n", "db/a.sql": "", "docs/a.md": "Use joins.\n"})
+    assert fixed(workspace, "claude")["docs/a.md"] == "Use joins.\n"
+    assert fixed(workspace, "claude", "--unsafe")["docs/a.md"] == '---\npaths:\n  - "db/*"\n---\nUse joins.\n'
+
+
+def test_a_link_follows_a_renamed_file(workspace):
+    workspace.write({"agents.md": "Be brief.\n"}, links={"GEMINI.md": "agents.md"})
+    assert fixed(workspace, "codex") == {"AGENTS.md": "Be brief.\n", "GEMINI.md": "-> AGENTS.md"}

@@ -20,6 +20,9 @@ _FLOW_ITEM = re.compile(
     rf"{_QUOTED.pattern}|(?:\{{[^{{}}]*+\}}|\([^()]*+\)|[^,\s])(?:\{{[^{{}}]*+\}}|\([^()]*+\)|[^,\n])*+"
 )
 _BLOCK_TEXT = re.compile(r"[|>][-+\d]{0,2}[ \t]*+(?:#.*+)?\r?(?:\n|\Z)")
+_FIELD_NAME = r"name|description|model|tools|paths|license|metadata|[a-z]++(?:-[a-z]++)++"
+_INDENTED_FIELD = re.compile(rf"\n[ \t]*+(?:{_FIELD_NAME}):")
+_KEY_WITHOUT_SPACE = re.compile(rf"^(?:{_FIELD_NAME}):(?=\S)", re.MULTILINE)
 _BANNER = re.compile(r"(?:\s|<!--.*?-->|#[^\n]*+)*+", re.DOTALL)
 
 
@@ -118,6 +121,13 @@ def unquote(written: str) -> str:
     return inner if after_first[:1].isalnum() else written
 
 
+def with_spaces_after_keys(text: str) -> str:
+    """Return `text` with the space that YAML needs after the colon of each well-known key."""
+    header = _HEADER.match(text)
+    keys = _KEY_WITHOUT_SPACE.finditer(text, *header.span(1)) if header else ()
+    return with_spans_replaced(text, [(key.end(), key.end(), " ") for key in keys])
+
+
 def with_values_quoted(text: str) -> str:
     """Return `text` with quotes around each value of its frontmatter that YAML rejects or misreads."""
     replacements = []
@@ -147,6 +157,8 @@ def _misread_values(field: Field) -> Iterator[Span]:
 
 def _misread_text(field: Field) -> Iterator[Span]:
     value = field.value
+    if _INDENTED_FIELD.search(value.written):  # Quotes would make that field a part of this one's text.
+        return
     parsed = _parsed(f"key: {value.written}\n")
     is_cut = field.key == "description" and value.written[0] not in "\"'" and re.search(r"\s#\S", value.written)
     if parsed is None or is_cut:

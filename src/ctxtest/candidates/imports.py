@@ -13,6 +13,7 @@ from ctxtest.files import paths
 from ctxtest.files.edits import Link, Write
 
 _PROSE_ENDINGS = (".md", ".markdown", ".txt")
+_OTHER_MARKDOWN_ENDINGS = (".mdc", ".mdx", ".markdown")
 
 
 def restore_link(fault: Fault) -> Iterator[Candidate]:
@@ -93,6 +94,8 @@ def repair_import(fault: Fault) -> Iterator[Candidate]:
     mention = _find_mention(fault) if fault.agent.import_line else None
     if mention is None or fault.agent.import_line is None:
         return
+    if mention.target.endswith(_OTHER_MARKDOWN_ENDINGS):
+        yield from _import_by_link(fault, mention, fault.agent.import_line)
     importer, old = mention.importer, mention.text
     correct = _import_of(fault.agent.import_line, importer, mention.target)
     gap_before = " " if mention.before.removeprefix(BOM)[-1:].strip() else ""
@@ -108,6 +111,21 @@ def repair_import(fault: Fault) -> Iterator[Candidate]:
         line = f"- {correct}" if "_" in correct else correct
         title = f"Add the line `{line}` to {fault.shown(importer)}."
         yield Candidate(title, (text_edit(importer, old, _with_paragraph(old, line)),))
+
+
+def _import_by_link(fault: Fault, mention: _Mention, import_line: str) -> Iterator[Candidate]:
+    """Yield an import of a link that ends in .md, for Markdown whose own extension the agent does not import."""
+    folder = folder_served_by(mention.importer)
+    if folder is None or not fault.use_links:
+        return
+    stem = paths.name_of(mention.target).rpartition(".")[0]
+    link = fault.own_path(paths.join(folder, f"{fault.agent.own_folders[0]}/{stem}.md"))
+    if fault.project.tree.is_present(link):
+        return
+    line = _import_of(import_line, mention.importer, link)
+    edit = text_edit(mention.importer, mention.text, mention.before + line + mention.after)
+    title = f"Link {fault.shown(link)} to {fault.shown(mention.target)}, and import that in its place."
+    yield Candidate(title, (Link(link, mention.target), edit), rewrites=(mention.importer,))
 
 
 def _with_paragraph(text: str, paragraph: str) -> str:

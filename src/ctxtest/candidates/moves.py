@@ -10,6 +10,7 @@ from ctxtest.candidates.references import with_references_moved
 from ctxtest.candidates.text_edits import exact_text, text_edit
 from ctxtest.files import paths
 from ctxtest.files.edits import Link, Rename
+from ctxtest.files.project import Project, cached
 
 _WORKING_ENDINGS = (".mdc", *(f"/{name}" for agent in AGENTS.values() for name in agent.context_names if "/" in name))
 """Some agent reads such a file where it is, even one that no proof covers. Cursor's rules end in .mdc."""
@@ -23,7 +24,7 @@ def move_to_meant_path(fault: Fault) -> Iterator[Candidate]:
         return
     path, meant = fault.own_path(fault.problem.place.path), fault.own_path(fault.problem.meant)
     is_personal = ".local." in paths.name_of(path) and ".local." not in paths.name_of(meant)
-    if is_personal or not tree.is_file(path):
+    if is_personal or not tree.is_file(path) or paths.is_inside(meant, path):
         return
     # The listing tells, since a disk that ignores case finds the misnamed file under the right name too.
     is_taken = paths.name_of(meant) in fault.project.inventory.listing(paths.parent(meant))
@@ -33,7 +34,8 @@ def move_to_meant_path(fault: Fault) -> Iterator[Candidate]:
         yield from _move_skill_folder(fault, path, meant)
     elif not is_taken:
         yield from _move_file(fault, path, meant)
-    if paths.name_of(meant) == fault.agent.instruction_file and (is_taken or not fault.use_links):
+    is_main_file = paths.name_of(meant) == fault.agent.instruction_file
+    if is_main_file and (is_taken or not fault.use_links) and not _differ_only_in_case(path, meant):
         yield from bring_file(fault, paths.parent(meant), path)
 
 
@@ -45,18 +47,28 @@ def _move_file(fault: Fault, path: str, meant: str) -> Iterator[Candidate]:
         rename = Candidate(title, (Rename(path, meant), *_relinked(fault, path, meant)), keeps_out=keeps_out)
         is_rewritable = is_text and not fault.project.tree.is_link(path)
         yield _with_references_kept(fault, rename, {path: meant}) if is_rewritable else rename
-    # Two names that differ only in case cannot both be checked out on macOS and Windows.
-    if fault.use_links and path.lower() != meant.lower():
+    if fault.use_links and not _differ_only_in_case(path, meant):
         yield Candidate(f"Link {fault.shown(meant)} to {fault.shown(path)}.", (Link(meant, path),), keeps_out=keeps_out)
 
 
-def _relinked(fault: Fault, path: str, meant: str) -> Iterator[Link]:
-    """Yield the edits that make the links beside a file follow it."""
-    tree, folder = fault.project.tree, paths.parent(path)
-    for name in tree.listing(folder):
-        beside = paths.join(folder, name)
-        if tree.is_link(beside) and tree.resolve(beside) == path:
-            yield Link(beside, meant)
+def _differ_only_in_case(path: str, other: str) -> bool:
+    """Return whether the paths are one on macOS and Windows, where neither could lead to the other."""
+    return path.lower() == other.lower()
+
+
+def _relinked(fault: Fault, path: str, meant: str) -> list[Link]:
+    """Return the edits that make the links beside a file follow it."""
+    return [Link(link, meant) for link in _links_by_target(fault.project, paths.parent(path)).get(path, ())]
+
+
+@cached
+def _links_by_target(project: Project, folder: str) -> dict[str, list[str]]:
+    links: dict[str, list[str]] = {}
+    for name in project.tree.listing(folder):
+        path = paths.join(folder, name)
+        if project.tree.is_link(path):
+            links.setdefault(project.tree.resolve(path), []).append(path)
+    return links
 
 
 def _move_skill_folder(fault: Fault, path: str, meant: str) -> Iterator[Candidate]:

@@ -8,7 +8,7 @@ from ctxtest.agents.kit.adapter import RuleScope
 from ctxtest.candidates import frontmatter
 from ctxtest.candidates.frontmatter import Field
 from ctxtest.candidates.model import Candidate, Fault
-from ctxtest.candidates.text_edits import exact_text, text_edit, with_spans_replaced
+from ctxtest.candidates.text_edits import BOM, exact_text, text_edit, with_spans_replaced
 from ctxtest.files import paths
 from ctxtest.formats.braces import split_at_commas
 
@@ -20,9 +20,12 @@ _USUAL_KEYS = ("paths", "path", "globs", "applyTo")
 def restore_scope(fault: Fault) -> Iterator[Candidate]:
     """Yield the repair of a rule's frontmatter, with the key that the agent reads added beside the one it has."""
     scope = _scope_for(fault)
-    if scope is None or fault.problem.subject:  # With a subject, an import is at fault.
+    if scope is None:
         return
     real = fault.project.tree.resolve(fault.problem.place.path)
+    if fault.problem.subject:  # It names an imported file.
+        yield from _scope_imported_file(fault, scope, real)
+        return
     old = exact_text(fault.project, real)
     opened = frontmatter.with_frontmatter_first(old, _USUAL_KEYS)
     # Cursor takes quotes for a part of the pattern.
@@ -39,6 +42,22 @@ def restore_scope(fault: Fault) -> Iterator[Candidate]:
     if new != old:
         edits = (text_edit(real, old, new),)
         yield Candidate(title, edits, is_safe=not opened.moves_prose, keeps_out=(real,), rewrites=(real,))
+
+
+def _scope_imported_file(fault: Fault, scope: RuleScope, rule: str) -> Iterator[Candidate]:
+    """Yield the rule's own scope for a file that it imports. That is unsafe, since the file may serve others too."""
+    project = fault.project
+    imported = project.tree.resolve(paths.join(project.root, fault.problem.subject))
+    field = frontmatter.fields_of(exact_text(project, rule)).get(scope.key)
+    if field is None or not imported.endswith(".md"):
+        return
+    old = exact_text(project, imported)
+    if old.startswith(("---", BOM)):
+        return
+    lines = ["---", *_scope_lines(scope, _patterns_in(field), can_be_list=True), "---"]
+    edits = (text_edit(imported, old, frontmatter.with_lines_at(old, 0, lines)),)
+    title = f"Give {fault.shown(imported)} the `{scope.key}` of {fault.shown(rule)}, which imports it."
+    yield Candidate(title, edits, is_safe=False, keeps_out=(imported,))
 
 
 def _scope_for(fault: Fault) -> RuleScope | None:

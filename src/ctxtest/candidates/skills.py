@@ -22,7 +22,8 @@ def repair_frontmatter(fault: Fault) -> Iterator[Candidate]:
     real = fault.project.tree.resolve(path)
     old = exact_text(fault.project, real)
     opened = frontmatter.with_frontmatter_first(old.removeprefix(BOM), SKILL_KEYS)
-    quoted = frontmatter.with_values_quoted(opened.text)
+    spaced = frontmatter.with_spaces_after_keys(opened.text)
+    quoted = frontmatter.with_values_quoted(spaced)
     fields = frontmatter.fields_of(quoted)
     if not fields:
         return
@@ -30,8 +31,10 @@ def repair_frontmatter(fault: Fault) -> Iterator[Candidate]:
     actions = []
     if opened.text != old.removeprefix(BOM):
         actions.append("make `---` the first line")
-    if quoted != opened.text:
-        before = frontmatter.fields_of(opened.text)
+    if spaced != opened.text:
+        actions.append("put a space after each key's colon")
+    if quoted != spaced:
+        before = frontmatter.fields_of(spaced)
         keys = [
             f"`{key}`" for key in before if key in fields and before[key].value.written != fields[key].value.written
         ]
