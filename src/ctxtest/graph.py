@@ -236,3 +236,5 @@ class Graph(NamedTuple):
     """Why the agent exits before any request. No node is then sent."""
     configured_names: tuple[str, ...] = ()
     """Instruction file names that config adds to `Agent.context_names`."""
+    start_patterns: tuple[str, ...] = ()
+    """Paths and globs that the agent resolves from its start folder, so that another start may load other files."""

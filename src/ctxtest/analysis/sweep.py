@@ -47,7 +47,30 @@ def _folders_with_context(
     }
     # An inner `.git` changes what its folder gets, as context of its own would.
     boundaries = (top for top in folders_that_may_hold(project, (".git",)) if _is_inner_root(project, top))
-    return sorted({*folders, *_holding(project, configured - names, with_ignored, ignore), *boundaries})
+    found = {*folders, *_holding(project, configured - names, with_ignored, ignore), *boundaries}
+    if with_ignored:
+        found.update(_pointed_from(project, agents, {project.root, *folders}, ignore))
+    return sorted(found)
+
+
+def _pointed_from(
+    project: Project, agents: tuple[str, ...], configured: set[str], ignore: tuple[PathPattern, ...]
+) -> list[str]:
+    """Return the start folders from which a relative setting of one of the `configured` folders may match."""
+    from ctxtest.discovery.guard_folders import folders_matching_from
+
+    patterns: set[str] = set()
+    for agent in agents:
+        for folder in configured:
+            has_own_folder = any(project.tree.is_folder(paths.join(folder, name)) for name in AGENTS[agent].own_folders)
+            if has_own_folder or _has_config(project, agent, folder):
+                by_granted = under_each_answer(
+                    project, [agent], StartConditions(folder), lambda scenario: scenario.graph.start_patterns
+                )
+                patterns.update(*by_granted.values())
+    candidates = [*project.inventory.folders, *search_ignored(project, ignore).searched]
+    relative = [pattern for pattern in patterns if "\0" not in pattern and not paths.is_absolute(pattern)]
+    return [each for each in set(folders_matching_from(project, candidates, relative)) if is_swept(project, each)]
 
 
 def _is_inner_root(project: Project, folder: str) -> bool:
@@ -56,14 +79,18 @@ def _is_inner_root(project: Project, folder: str) -> bool:
     return has_git and is_swept(project, folder) and not project.inventory.is_submodule(folder)
 
 
-def _configured_names(project: Project, agent: str, folder: str) -> set[str]:
-    """Return the instruction file names that the agent's config adds when it starts in `folder`."""
-    has_config = folder == project.root or any(
+def _has_config(project: Project, agent: str, folder: str) -> bool:
+    """Return whether the agent may have other settings in `folder` than in the folders above."""
+    return folder == project.root or any(
         project.tree.is_file(paths.join(folder, name))
         for name in AGENTS[agent].context_names
         if not name.endswith(".md")
     )
-    if not has_config:
+
+
+def _configured_names(project: Project, agent: str, folder: str) -> set[str]:
+    """Return the instruction file names that the agent's config adds when it starts in `folder`."""
+    if not _has_config(project, agent, folder):
         return set()
     by_granted = under_each_answer(
         project, [agent], StartConditions(folder), lambda scenario: scenario.graph.configured_names

@@ -8,7 +8,7 @@ from ctxtest.agents.kit.adapter import Launch
 from ctxtest.agents.kit.plugins import LocalPlugin
 from ctxtest.discovery.folders import context_folders, ignored_context_folders
 from ctxtest.files.project import Project, cached
-from ctxtest.graph import Assumption, Cause, Graph, Reason
+from ctxtest.graph import Assumption, Cause, Gap, Graph, Reason
 
 T = TypeVar("T")
 Granted = frozenset[Assumption]
@@ -56,8 +56,17 @@ class Scenario:
             return Graph()
         if further not in self._reached_with_ignored:
             ignored = ignored_context_folders(self.project, self.agent.id)
-            self._reached_with_ignored[further] = self._reach(sorted({*ignored, *further}) if further else ignored)
+            linked, gaps = self._behind_links()
+            graph = self._reach(sorted({*ignored, *further, *linked}) if further or linked else ignored)
+            self._reached_with_ignored[further] = graph._replace(gaps=(*graph.gaps, *gaps))
         return self._reached_with_ignored[further]
+
+    def _behind_links(self) -> tuple[list[str], tuple[Gap, ...]]:
+        if not self.agent.reads_through_links:
+            return [], ()
+        from ctxtest.discovery.guard_folders import behind_links
+
+        return behind_links(self.project, self.agent.id, self.launch.cwd)
 
     def _reach(self, ignored: Sequence[str]) -> Graph:
         if self.is_settled:

@@ -25,16 +25,18 @@ class _Group(NamedTuple):
 _Part = str | _Group
 
 
-def shell_matcher(pattern: str) -> Callable[[str], bool]:
-    """Return a test for whole paths with `/`. `a/**` also matches `a`, and a pattern matches its own spelling.
+def shell_matcher(pattern: str, *, matches_own_text: bool = True) -> Callable[[str], bool]:
+    """Return a test for whole paths with `/`. `a/**` also matches `a`.
 
-    Raises PatternTooLarge.
+    With `matches_own_text`, a pattern and each class in it also match as they are written. Raises PatternTooLarge.
     """
     globs = [_parse(glob) for glob in expand_braces(pattern)]
 
     def matches(path: str) -> bool:
-        run = _Run(path)
-        return path == pattern or any(run.advance(parts, 1) >> len(path) for parts in globs)
+        if matches_own_text and path == pattern:
+            return True
+        run = _Run(path, matches_own_text)
+        return any(run.advance(parts, 1) >> len(path) for parts in globs)
 
     return matches
 
@@ -103,8 +105,9 @@ class _Run:
     end of the path, so it matches.
     """
 
-    def __init__(self, path: str) -> None:
+    def __init__(self, path: str, matches_own_text: bool) -> None:
         self._path = path
+        self._matches_own_text = matches_own_text
         self._before: dict[str, int] = {}
         for at, character in enumerate(path):
             self._before[character] = self._before.get(character, 0) | 1 << at
@@ -140,6 +143,8 @@ class _Run:
             return name_ends & -first  # That bit and all above it.
         if token[0] == "[" and len(token) > 2:
             inside = sum(before for character, before in self._before.items() if _in_class(character, token))
+            if not self._matches_own_text:
+                return (positions & inside) << 1
             return (positions & inside) << 1 | self.advance([f"\\{character}" for character in token], positions)
         return self._literal(token.removeprefix("\\") or token, positions)
 

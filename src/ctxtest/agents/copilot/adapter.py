@@ -13,6 +13,7 @@ from ctxtest.agents.copilot.instructions import (
     root_boundary,
     start_up,
 )
+from ctxtest.agents.copilot.plugins import enabled_plugins
 from ctxtest.agents.copilot.rules import SUFFIX
 from ctxtest.agents.copilot.settings import Places, locate, runtimes
 from ctxtest.agents.copilot.skill_list import COMMANDS, skills
@@ -38,11 +39,13 @@ def discover(launch: Launch) -> Graph:
     """Return what Copilot CLI has after it starts and reads `launch.touching`."""
     project, places = launch.project, locate(launch.project, launch.cwd)
     instructions = after_touching(project, places, start_up(project, places), launch.touching)
+    plugins = enabled_plugins(launch, places)
     graph = combine(
         [
-            skills(launch, places),
+            plugins.graph,
+            skills(launch, places, plugins.found),
             with_unexpanded_imports(instructions, project),
-            subagents(project, places),
+            subagents(project, places, plugins.found),
             runtimes(project, places.user, places.root),
             root_boundary(project, places.root),
             left_in_main_checkout(project, AGENT, launch.cwd),

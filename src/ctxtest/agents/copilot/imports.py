@@ -17,10 +17,12 @@ from ctxtest.graph import Cause, Excerpt, Graph, Kind, Node, Place, Problem, Rea
 from ctxtest.wording import shorten
 
 MAX_DEPTH = 8
+MAX_IMPORTS = 64
+"""For one top file, at all levels together. Missing and repeated files do not count."""
 _MOVE_IN = "Move the text into the importing file."
 _TEXT_SUFFIXES = (".md", ".mdx", ".mdc", ".markdown", ".txt")
-_TRAILING = ".,;:!?)]}>\"'"
-_TOKEN = r"`+|(?<![\w.-])@[^\s`]++"
+_TRAILING = ".,;:!?)]}"
+_TOKEN = r"""`+|(?<![\w.-])@[^\s`<>"']++"""
 
 
 class Reference(NamedTuple):
@@ -174,6 +176,8 @@ class _Expansion:
             return "Copilot CLI imports only relative paths", "Write the path from the importing file's folder."
         if depth > MAX_DEPTH:
             return f"Copilot CLI follows imports {MAX_DEPTH} levels deep", "Import it from a file higher up."
+        if len(self._included) > MAX_IMPORTS:  # The top file is one of them.
+            return f"Copilot CLI stops after {MAX_IMPORTS} imports for one file", "Join some of the imported files."
         return None
 
 

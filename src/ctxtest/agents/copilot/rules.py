@@ -31,6 +31,9 @@ EVERYTHING = ("**", "**/*", "*")
 _KEYS = ("applyTo", "paths")
 _CLI_NAMES = ("coding-agent", "cloud-agent")
 """The values of `excludeAgent` that turn a file off for Copilot CLI."""
+_CLASS_OR_SINGLE_CHOICE = r"\\.|(?P<class>\[[!^]?+\]?+[^\]]{0,1000}+\])|\[|\{(?P<choice>[^{},\[]*+)\}"
+_NEVER = "\0"
+"""No path holds it. It stands for a class that is never closed, which makes the pattern invalid."""
 _QUOTES = ("'", '"')
 # The groups are the key, and its value with the list items below it.
 _SCOPE_LINE = r"(?im)^(apply[_-]?to|paths?|globs?)[ \t]*:(.*(?:\n[ \t]*+-.*)*+)"
@@ -237,7 +240,8 @@ def matcher(project: Project, pattern: str) -> Callable[[str], bool]:
     by_name = "/" not in glob
     # There are no extglobs, and `a/**` does not match a file named `a`.
     glob = re.sub(r"\\.|[(|)]", lambda found: "\\" + found[0][-1], glob)
-    test = shell_matcher(glob + "/*" if glob.endswith("/**") else glob)
+    glob = re.sub(_CLASS_OR_SINGLE_CHOICE, _without_shell_extras, glob)
+    test = shell_matcher(glob + "/*" if glob.endswith("/**") else glob, matches_own_text=False)
 
     def is_match(relative_path: str) -> bool:
         # The whole path is tried too, so `!*.py` matches every .py file below the root.
@@ -247,6 +251,15 @@ def matcher(project: Project, pattern: str) -> Callable[[str], bool]:
         return any(map(test, candidates))
 
     return is_match
+
+
+def _without_shell_extras(found: re.Match[str]) -> str:
+    """Return a class or a pair of braces as Copilot CLI reads it: `[:alpha:]` and `1..3` mean nothing special."""
+    if found["choice"] is not None:
+        return found["choice"]
+    if found["class"]:
+        return found["class"].replace(":", "\\:")
+    return _NEVER if found[0] == "[" else found[0]
 
 
 def matches(project: Project, pattern: str, relative_path: str) -> bool:

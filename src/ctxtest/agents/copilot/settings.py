@@ -1,8 +1,10 @@
 """The folders that Copilot CLI takes context from, its settings, and its hooks and MCP servers."""
 
+import re
 from typing import NamedTuple
 
 from ctxtest.agents.copilot import AGENT
+from ctxtest.agents.kit.adapter import Launch
 from ctxtest.agents.kit.near_keys import near_key_problems, near_keys
 from ctxtest.agents.kit.nodes import cannot_read, combine
 from ctxtest.agents.kit.repository import marked_folder
@@ -13,13 +15,15 @@ from ctxtest.files.project import Project, cached
 from ctxtest.findings import Code
 from ctxtest.formats.json_file import JsonDialect, JsonFile, read_json
 from ctxtest.formats.value_types import NULL, TEXTS, either, wrong_types
-from ctxtest.graph import Gap, Graph, Problem
+from ctxtest.graph import Assumption, Gap, Graph, Problem
 
-PROJECT_SETTINGS = ".github/copilot/settings.json"
+PROJECT_FILES = (".github/copilot/settings.json", ".github/copilot/settings.local.json")
+"""Weakest first."""
 _JSON = JsonDialect(comments=True, trailing_commas=True, blank_is_empty=True)
 _SKILL_KEYS = dict.fromkeys(
     ("disabledSkills", "skillDirectories", "ignoredSkillsLocations"), either(TEXTS.wording, TEXTS, NULL)
 )
+_OTHER_KEYS = ("trustedFolders", "enabledPlugins", "extraKnownMarketplaces")
 
 
 class Places(NamedTuple):
@@ -59,15 +63,36 @@ def folders_in_variable(project: Project, name: str, cwd: str) -> list[str]:
 
 def load_settings(project: Project, path: str) -> JsonFile:
     """Return a settings file. One key of the wrong type makes all of it void."""
-    file = read_json(project, path, _JSON)
+    file = _read_settings(project, path)
     if any(wrong_types(file.values, _SKILL_KEYS)):
         return file._replace(values={})
     return file
 
 
+@cached
+def _read_settings(project: Project, path: str) -> JsonFile:
+    """Return a settings file with its keys in camel case. The older snake case works too, and the later one wins."""
+    file = read_json(project, path, _JSON)
+    if not file.values:
+        return file
+    current = {re.sub(r"[A-Z]", r"_\g<0>", key).lower(): key for key in (*_SKILL_KEYS, *_OTHER_KEYS)}
+    values = {current.get(key, key): value for key, value in file.values.items()}
+    text = file.text
+    for older, key in current.items():
+        if older in file.values:
+            text = text.replace(f'"{older}"', f'"{key}"')  # So that `place` finds its line.
+    return file._replace(values=values, text=text)
+
+
+def project_settings(project: Project, root: str) -> JsonFile:
+    """Return the project's settings file whose `skillDirectories` counts. The local list replaces the shared one."""
+    shared, local = (load_settings(project, paths.join(root, name)) for name in PROJECT_FILES)
+    return shared if local.get("skillDirectories") is None else local
+
+
 def settings_graph(project: Project, path: str) -> Graph:
     """Return what a settings file adds by itself: that it was read, and its faults."""
-    file = read_json(project, path, _JSON)
+    file = _read_settings(project, path)
     if file.unreadable:  # Its keys bear on skills alone.
         return Graph(
             gaps=(Gap(cannot_read(project, path, file.unreadable), skills=True, removes=True),), configs=(path,)
@@ -82,6 +107,13 @@ def settings_graph(project: Project, path: str) -> Graph:
         AGENT, file.place(key), f"`{key}` is not {wrong.wording}", f"Make `{key}` {wrong.wording}."
     )
     return graph._replace(problems=(problem,))
+
+
+def trusts_the_root(launch: Launch, places: Places) -> bool:
+    """Return the user's recorded trust, or else the assumed answer."""
+    if launch.machine.env.get("COPILOT_ALLOW_ALL") == "true":
+        return True
+    return is_trusted(launch.project, places.user, places.root) or launch.assume(Assumption.TRUST)
 
 
 def is_trusted(project: Project, user: str, root: str) -> bool:
@@ -120,7 +152,7 @@ def runtimes(project: Project, user: str, root: str) -> Graph:
     files = [
         *(paths.join(user, name) for name in ("settings.json", "mcp-config.json")),
         *files_ending(project, paths.join(user, "hooks"), ".json").files,
-        *(paths.join(root, name) for name in (PROJECT_SETTINGS, ".mcp.json", ".github/mcp.json")),
+        *(paths.join(root, name) for name in (*PROJECT_FILES, ".mcp.json", ".github/mcp.json")),
         *files_ending(project, paths.join(root, ".github/hooks"), ".json").files,
     ]
     return combine(Graph(runtimes=hooks_and_servers(load_settings(project, path))) for path in files)

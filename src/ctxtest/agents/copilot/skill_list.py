@@ -5,13 +5,15 @@ from itertools import groupby
 from typing import NamedTuple
 
 from ctxtest.agents.copilot import AGENT
+from ctxtest.agents.copilot.plugins import Plugin
 from ctxtest.agents.copilot.settings import (
-    PROJECT_SETTINGS,
+    PROJECT_FILES,
     Places,
     folders_in_variable,
-    is_trusted,
     load_settings,
+    project_settings,
     settings_graph,
+    trusts_the_root,
     unused_project_keys,
 )
 from ctxtest.agents.copilot.skills import commands_in, skills_in
@@ -26,7 +28,6 @@ from ctxtest.formats.javascript import utf16_length
 from ctxtest.formats.json_file import JsonFile
 from ctxtest.graph import (
     NO_TEXT,
-    Assumption,
     Budget,
     Cause,
     Gap,
@@ -67,7 +68,9 @@ class _Source(NamedTuple):
         """Return the graph of what the folder holds."""
         if self.has_commands:
             return commands_in(project, self.folder)
-        return skills_in(project, self.folder, Scope.PROJECT if self.location == "project" else Scope.USER)
+        is_own_plugin = self.location == "plugin" and paths.is_inside(self.folder, project.root)
+        is_of_project = self.location == "project" or is_own_plugin
+        return skills_in(project, self.folder, Scope.PROJECT if is_of_project else Scope.USER)
 
 
 class ListEntry(NamedTuple):
@@ -78,25 +81,28 @@ class ListEntry(NamedTuple):
     is_command: bool
 
 
-def skills(launch: Launch, places: Places) -> Graph:
+def skills(launch: Launch, places: Places, plugins: Sequence[Plugin]) -> Graph:
     """Return all skills and commands, with the settings that choose them."""
     project = launch.project
-    project_settings = load_settings(project, paths.join(places.root, PROJECT_SETTINGS))
+    settings = project_settings(project, places.root)
     added = [
         _Source(project.machine.path_from(each, places.root, expands_home=False), "added")
-        for each in project_settings.strings("skillDirectories")
+        for each in settings.strings("skillDirectories")
     ]
-    parts = [settings_graph(project, project_settings.path), unused_project_keys(project_settings)]
-    if added and not _trusts_the_root(launch, places):
-        parts.append(_awaiting_trust(project, project_settings, added))
+    parts = [Graph(start_patterns=tuple(_custom_folders(project, places.user)))]
+    for path in (paths.join(places.root, name) for name in PROJECT_FILES):
+        parts += [settings_graph(project, path), unused_project_keys(load_settings(project, path))]
+    if added and not trusts_the_root(launch, places):
+        parts.append(_awaiting_trust(project, settings, added))
         added = []
-    sources = tuple(source for source in _sources(project, places, added) if _may_hold_skills(project, source.folder))
+    candidates = _sources(project, places, added, plugins)
+    sources = tuple(source for source in candidates if _may_hold_skills(project, source.folder))
     return combine([_listing(project, sources, places.user), *parts, _plugins(project, places.user)])
 
 
-def _trusts_the_root(launch: Launch, places: Places) -> bool:
-    """Return the user's recorded trust, or else the assumed answer."""
-    return is_trusted(launch.project, places.user, places.root) or launch.assume(Assumption.TRUST)
+def _custom_folders(project: Project, user: str) -> list[str]:
+    """Return the user's `skillDirectories` as written. A relative one starts in the start folder."""
+    return load_settings(project, paths.join(user, "settings.json")).strings("skillDirectories")
 
 
 def _may_hold_skills(project: Project, folder: str) -> bool:
@@ -106,7 +112,7 @@ def _may_hold_skills(project: Project, folder: str) -> bool:
         return True
 
 
-def _sources(project: Project, places: Places, added: list[_Source]) -> Iterator[_Source]:
+def _sources(project: Project, places: Places, added: list[_Source], plugins: Sequence[Plugin]) -> Iterator[_Source]:
     """Yield the folders of skills and commands, strongest first."""
 
     def upwards(name: str, label: str) -> Iterator[_Source]:
@@ -122,10 +128,13 @@ def _sources(project: Project, places: Places, added: list[_Source]) -> Iterator
     yield _Source(paths.join(places.user, "skills"), "user", "user")
     if not project.machine.env.get("COPILOT_HOME"):
         yield _Source(paths.join(project.machine.home, ".agents/skills"), "agents", "user")
-    configured = load_settings(project, paths.join(places.user, "settings.json")).strings("skillDirectories")
+    yield from (_Source(folder, "plugin", "plugin") for plugin in plugins for folder in plugin.skills)
+    configured = _custom_folders(project, places.user)
     for folder in (*folders_in_variable(project, "COPILOT_SKILLS_DIRS", places.cwd), *configured):
         yield _Source(project.machine.path_from(folder, places.cwd, expands_home=False), "custom", "custom")
     yield from upwards(COMMANDS, "commands")
+    for plugin in plugins:
+        yield from (_Source(folder, "plugin commands", "plugin", has_commands=True) for folder in plugin.commands)
 
 
 @cached
@@ -180,13 +189,12 @@ def _beaten(project: Project, node: Node, owner: Node) -> Graph:
     return loses_name(project, AGENT, node, owner, harmless=is_variant)
 
 
-def _awaiting_trust(project: Project, project_settings: JsonFile, added: list[_Source]) -> Graph:
+def _awaiting_trust(project: Project, settings: JsonFile, added: list[_Source]) -> Graph:
     why = (
-        f"`skillDirectories` in {project.display_path(project_settings.path)} counts "
-        f"only in a folder that Copilot CLI trusts."
+        f"`skillDirectories` in {project.display_path(settings.path)} counts only in a folder that Copilot CLI trusts."
     )
     fix = "Trust the root when Copilot CLI asks, and state `assume: {trust: true}` in the contract."
-    place = project_settings.place("skillDirectories")
+    place = settings.place("skillDirectories")
     reason = Reason(Cause.NEEDS_TRUST, why, fix, place)
     nodes = (withheld(node, reason) for source in added for node in source.read(project).nodes)
     return Graph(tuple(nodes), (Problem(Code.NEEDS_TRUST, place, why, fix),))

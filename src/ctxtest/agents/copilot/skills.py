@@ -1,10 +1,12 @@
 """Skills, commands and custom agents: how Copilot CLI finds and reads each, and why it rejects some."""
 
 import re
+from collections.abc import Sequence
 from itertools import islice
 
 from ctxtest.agents.copilot import AGENT
 from ctxtest.agents.copilot.documents import Fields, Frontmatter, find_frontmatter, parse_fields, unreadable_with_gap
+from ctxtest.agents.copilot.plugins import Plugin
 from ctxtest.agents.copilot.settings import Places, files_ending
 from ctxtest.agents.kit.frontmatter_faults import unseen_header
 from ctxtest.agents.kit.instructions import garbled_lines
@@ -154,14 +156,23 @@ def _opening_lines(body: Excerpt) -> Excerpt:
     return Excerpt(text[:-1][:_MAX_DESCRIPTION], tuple(marks) or body.marks)
 
 
-def subagents(project: Project, places: Places) -> Graph:
+def subagents(project: Project, places: Places, plugins: Sequence[Plugin]) -> Graph:
     """Return the custom agents. Their descriptions reach the model in the definition of the `task` tool."""
     tops = [(paths.join(places.user, "agents"), Scope.USER)]
     for name in _SUBAGENT_FOLDERS:
         tops += [
             (paths.join(folder, name), Scope.PROJECT) for folder in places.upwards if folder != project.machine.home
         ]
-    return _subagents_in(project, tuple((top, scope) for top, scope in tops if any(files_ending(project, top, ".md"))))
+    own = _subagents_in(project, tuple((top, scope) for top, scope in tops if any(files_ending(project, top, ".md"))))
+    return combine([own, *(_plugin_subagents(project, plugin) for plugin in plugins)])
+
+
+def _plugin_subagents(project: Project, plugin: Plugin) -> Graph:
+    """Return a plugin's agents. Their names start with the plugin's, so they compete with no others."""
+    tops = ((top, Scope.PROJECT if paths.is_inside(top, project.root) else Scope.USER) for top in plugin.agents)
+    graph = _subagents_in(project, tuple(tops))
+    nodes = (node._replace(name=f"{plugin.name}:{node.name}") if node.name else node for node in graph.nodes)
+    return graph._replace(nodes=tuple(nodes))
 
 
 @cached

@@ -170,7 +170,7 @@ def with_system_prompt(project: Project, settings: Settings, subagents: Graph, s
     """Return the two lists inside the user's own system prompt, if there is one. It may leave them out."""
     path = prompt_file(project, settings)
     if path is None:
-        return combine([subagents, skills])
+        return combine([_section(settings, "AGENTCONTEXTS", subagents), _section(settings, "AGENTSKILLS", skills)])
     shown = project.display_path(path)
     if project.tree.entry(path) in (Entry.MISSING, Entry.LOOP, Entry.FOLDER):
         why = f"GEMINI_SYSTEM_MD asks for {shown}, and there is no such file."
@@ -184,6 +184,21 @@ def with_system_prompt(project: Project, settings: Settings, subagents: Graph, s
         gap = Gap(reason, instructions=bool(subagents.nodes), skills=True, removes=True)
         return combine([Graph((withheld(node, reason, State.UNREADABLE),), gaps=(gap,)), subagents, skills])
     return _filled_in(project, node, text, {_SUBAGENTS_PLACEHOLDER: subagents, _SKILLS_PLACEHOLDER: skills})
+
+
+def _section(settings: Settings, name: str, graph: Graph) -> Graph:
+    """Return one list of the built-in prompt, withheld if a variable turns its section off."""
+    variable = f"GEMINI_PROMPT_{name}"
+    if settings.layers.env.get(variable, "").strip().lower() not in ("0", "false"):
+        return graph
+    why = f"{variable} turns off the part of the system prompt that would list it."
+    return _unlisted(graph, Reason(Cause.EXCLUDED, why, f"Unset {variable}, which a .env file can also set."))
+
+
+def _unlisted(graph: Graph, reason: Reason) -> Graph:
+    """Return `graph` with all that it would list withheld."""
+    nodes = (withheld(node, reason) if node.state is State.SENT else node for node in graph.nodes)
+    return graph._replace(nodes=tuple(nodes))
 
 
 def _filled_in(project: Project, prompt: Node, text: str, lists: dict[str, Graph]) -> Graph:
@@ -201,6 +216,5 @@ def _filled_in(project: Project, prompt: Node, text: str, lists: dict[str, Graph
             what = "skills" if placeholder == _SKILLS_PLACEHOLDER else "subagents"
             why = f"{project.display_path(prompt.path)} replaces the system prompt, and leaves out the list of {what}."
             reason = Reason(Cause.EXCLUDED, why, f"Write {placeholder} in it.", Place(prompt.path))
-            unlisted = (withheld(node, reason) if node.state is State.SENT else node for node in graph.nodes)
-            parts.append(graph._replace(nodes=tuple(unlisted)))
+            parts.append(_unlisted(graph, reason))
     return combine(parts)

@@ -247,8 +247,17 @@ def settings_graph(project: Project, settings: Settings) -> Graph:
         ),
         refusal=_wrong_type(project, settings),
         configured_names=tuple(name for name in settings.names if name != DEFAULT_NAME),
+        start_patterns=_start_patterns(settings),
     )
     return combine([*(_file_graph(project, file.path) for file in settings.layers.files), own])
+
+
+def _start_patterns(settings: Settings) -> tuple[str, ...]:
+    """Return the paths that Gemini CLI looks for from its start folder, and that can bring in more text."""
+    included = (written for written, _ in settings.layers.gathered("context", "includeDirectories"))
+    prompt = settings.layers.env.get("GEMINI_SYSTEM_MD", "").strip()
+    prompts = (".gemini/system.md", prompt) if prompt else ()
+    return (".gemini/.env", ".env", *prompts, *included)
 
 
 def _doubtful_owners(project: Project, system: list[str], cwd: str) -> Iterator[Gap]:

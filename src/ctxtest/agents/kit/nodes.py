@@ -21,6 +21,7 @@ def combine(parts: Iterable[Graph]) -> Graph:
         budgets=tuple(chain.from_iterable(graph.budgets for graph in graphs)),
         notes=tuple(chain.from_iterable(graph.notes for graph in graphs)),
         refusal=next((graph.refusal for graph in graphs if graph.refusal), None),
+        start_patterns=tuple(chain.from_iterable(graph.start_patterns for graph in graphs)),
         configured_names=tuple(chain.from_iterable(graph.configured_names for graph in graphs)),
     )
 

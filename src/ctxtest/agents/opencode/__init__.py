@@ -18,6 +18,7 @@ AGENT = Agent(
         ".agents/skills",
         ".claude/skills",
     ),
+    reads_through_links=True,
     own_folders=(".opencode",),
     own_names=("opencode.json", "opencode.jsonc", ".opencode"),
 )

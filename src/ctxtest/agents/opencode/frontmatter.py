@@ -2,6 +2,7 @@
 
 import json
 import re
+from codecs import BOM_UTF8
 from typing import Any, NamedTuple
 
 from ctxtest.files.project import Project, cached
@@ -54,7 +55,7 @@ def read_document(project: Project, path: str) -> Document:
         return Document({}, "", Excerpt(text))
     head, _, body = text.partition("\n---")
     language, _, source = head[3:].partition("\n")
-    values = _parse(language.strip().lower(), source)
+    values = _parse(language.strip().lower(), source, has_bom=project.tree.read(path).startswith(BOM_UTF8))
     return Document(values if isinstance(values, dict) else {}, head, Excerpt(body, ((0, head.count("\n") + 2),)))
 
 
@@ -68,7 +69,7 @@ def read_agent(project: Project, path: str) -> Document | None:
         return Document({}, "", Excerpt(read_text(project, path, UTF8_DROPPING_BOM)))
 
 
-def _parse(language: str, source: str) -> object:
+def _parse(language: str, source: str, *, has_bom: bool) -> object:
     """Return the value of frontmatter in the language that is named after its opening dashes."""
     if language == "json":
         try:
@@ -83,8 +84,9 @@ def _parse(language: str, source: str) -> object:
         return _parse_yaml(source)
     except InvalidYaml as error:
         repaired = re.sub(_COLON_VALUE, lambda found: f"{found[1]}: |-\n  {found[2].strip()}", source)
-        if language or repaired == source:
-            is_taken_whole = bool(language) or "\r\n" not in source
+        is_unrecognised = bool(language) or has_bom  # The second try wants bare dashes at the very start.
+        if is_unrecognised or repaired == source:
+            is_taken_whole = is_unrecognised or "\r\n" not in source
             raise InvalidFrontmatter(error.line, str(error), is_taken_whole=is_taken_whole) from error
     try:
         return _parse_yaml(repaired)

@@ -12,7 +12,8 @@ from ctxtest.files.tree import Unreadable
 from ctxtest.formats.braces import expand_braces
 
 _MAGIC = r"[*?\[\\]|[+@!]\("
-_MAX_STEPS = 200_000  # Folders that link to themselves have no end of paths.
+MAX_STEPS = 200_000  # Folders that link to themselves have no end of paths.
+MAX_STEPS_ABOVE_PROJECT = 2_000  # Outside Git the search goes on from every parent, and so covers the whole disk.
 
 
 class Matches(NamedTuple):
@@ -38,7 +39,7 @@ def is_glob(pattern: str) -> bool:
 
 
 @cached
-def find(project: Project, top: str, pattern: str, *, hidden: bool) -> Matches:
+def find(project: Project, top: str, pattern: str, *, hidden: bool, max_steps: int = MAX_STEPS) -> Matches:
     """Return what `pattern` matches from `top`. With `hidden`, `*` matches a leading dot. Raises PatternTooLarge."""
     found = Matches([], [])
     pending = [_Position(top, parts, 0) for parts in _expansions(project, pattern)]
@@ -56,8 +57,8 @@ def find(project: Project, top: str, pattern: str, *, hidden: bool) -> Matches:
             continue
         pending += (step for step in steps if step not in seen)
         seen.update(steps)
-        if len(seen) > _MAX_STEPS:
-            found.unreadable.append((top, Unreadable(f"a pattern leads to more than {_MAX_STEPS:,} paths in it")))
+        if len(seen) > max_steps:
+            found.unreadable.append((top, Unreadable(f"a pattern leads to more than {max_steps:,} paths in it")))
             return Matches([], found.unreadable)
     return Matches(sorted(set(found.files)), found.unreadable)
 

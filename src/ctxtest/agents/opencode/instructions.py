@@ -8,7 +8,7 @@ from ctxtest.agents.kit.adapter import Launch
 from ctxtest.agents.kit.instructions import whole_file
 from ctxtest.agents.kit.nodes import as_conditional, cannot_read, combine, dangling, ignored, switched_off
 from ctxtest.agents.opencode import places
-from ctxtest.agents.opencode.globs import Matches, find, is_glob
+from ctxtest.agents.opencode.globs import MAX_STEPS_ABOVE_PROJECT, Matches, find, is_glob
 from ctxtest.agents.opencode.personas import Rule, denial
 from ctxtest.agents.opencode.settings import Config, Layer, is_personal, is_url, load_config
 from ctxtest.files import paths
@@ -145,7 +145,7 @@ def configured_instructions(project: Project, config: Config, cwd: str, loaded: 
                 parts.append(_load(project, path, _scope_of(project, path, layer), reason))
         seen.update(found.files)
         if found.unreadable:
-            gaps = (Gap(cannot_read(project, *failure), instructions=True) for failure in found.unreadable)
+            gaps = (_search_gap(project, folder, error, place) for folder, error in found.unreadable)
             parts.append(Graph(gaps=tuple(gaps)))
         elif not found.files and layer.scope is Scope.PROJECT:
             parts.append(_unmatched(project, entry, place))
@@ -178,10 +178,33 @@ def _search(project: Project, cwd: str, entry: str) -> Matches:
     folders = places.chain(project, cwd)
     if places.switch(project, places.NO_PROJECT):
         folders = (places.instructions_folder(project, cwd),)
-    by_folder = [find(project, folder, written, hidden=True) for folder in folders]
+    by_folder = []
+    for folder in folders:
+        if not _is_above_project(project, folder):
+            by_folder.append(find(project, folder, written, hidden=True))
+            continue
+        by_folder.append(find(project, folder, written, hidden=True, max_steps=MAX_STEPS_ABOVE_PROJECT))
+        if by_folder[-1].unreadable:  # The result is unknown already, and each further parent is larger.
+            break
     files = dict.fromkeys(path for matches in by_folder for path in matches.files)
     unreadable = dict(failure for matches in by_folder for failure in matches.unreadable)
     return Matches(list(files), list(unreadable.items()))
+
+
+def _is_above_project(project: Project, folder: str) -> bool:
+    """Return whether `folder` is a parent of the root that no repository bounds."""
+    if folder == project.root or not paths.is_inside(project.root, folder):
+        return False
+    return not places.is_repository(project, places.chain(project, folder)[-1])
+
+
+def _search_gap(project: Project, folder: str, error: Unreadable, place: Place) -> Gap:
+    """Return the gap of a folder in which the entry at `place` could not be searched for."""
+    reason = cannot_read(project, folder, error)
+    if _is_above_project(project, folder):
+        why = f"Outside Git, OpenCode matches instructions from every parent folder. {reason.why}"
+        reason = Reason(Cause.UNREADABLE, why, "Run git init in the project, or start the entry with a folder.", place)
+    return Gap(reason, instructions=True)
 
 
 def _scope_of(project: Project, path: str, layer: Layer) -> Scope:

@@ -76,7 +76,7 @@ def personas(project: Project, config: Config) -> Personas:
     for name in sorted(defined, key=locale_order):
         node = _subagent(project, name, defined[name], settings[name], rules)
         if node and (node.state is State.SENT or node.path not in prompt_files):
-            subagents.append(node)
+            subagents += _with_included_files(node, defined[name])
     return Personas(prompt, Graph(tuple(subagents)), rules)
 
 
@@ -119,16 +119,19 @@ def _prompt(project: Project, name: str, definitions: _Definitions) -> Iterator[
         return
     layer, excerpt = found
     settings_left_out = Omission(1, None, _ONLY_PROMPT)
-    node = Node(layer.path, Kind.CONFIG_TEXT, layer.scope, State.SENT, _ACTIVE, omissions=(settings_left_out,))
-    rest = excerpt.text
-    for path, text in layer.included:
-        if text and text in rest:
-            before, _, rest = rest.partition(text)
-            if before.strip():
-                yield node._replace(text=excerpt._replace(text=before))
-            yield Node(path, Kind.CONFIG_TEXT, layer.scope, State.SENT, _ACTIVE, Excerpt(text))
-    if rest.strip():
-        yield node._replace(text=excerpt._replace(text=rest))
+    node = Node(layer.path, Kind.CONFIG_TEXT, layer.scope, State.SENT, _ACTIVE, excerpt, (settings_left_out,))
+    yield from layer.split_by_file(node)
+
+
+def _with_included_files(node: Node, definitions: _Definitions) -> list[Node]:
+    """Return a subagent's node, and one for each file that `{file:...}` puts into its description.
+
+    The subagent keeps the whole description, so those nodes only name their files.
+    """
+    layer = next(layer for layer, _ in definitions if layer.path == node.path)
+    reason = Reason(Cause.CONFIGURED, f"It is in the description of the subagent {node.name}.", None, Place(node.path))
+    pieces = (piece for piece in layer.split_by_file(node) if piece.path != node.path)
+    return [node, *(piece._replace(reason=reason, text=NO_TEXT) for piece in pieces)]
 
 
 def _subagent(
@@ -144,6 +147,9 @@ def _subagent(
     text = description[1] if description else NO_TEXT
     body = prompt[1] if prompt else NO_TEXT
     node = listed(AGENT, layer.path, Kind.SUBAGENT, layer.scope, name, text, body)
+    if prompt:
+        in_body = (path for path, included in prompt[0].included if included and included in body.text)
+        node = node._replace(attachments=tuple(in_body))
     if settings.get("disable"):
         return withheld(node, Reason(Cause.EXCLUDED, f"The agent {name} is disabled.", "Remove its disable key."))
     if settings.get("mode") == "primary":

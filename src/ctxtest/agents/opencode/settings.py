@@ -33,6 +33,7 @@ LISTED_REFERENCE = Reason(
     Cause.CONFIGURED, "OpenCode lists each entry of `references` that has a description, even a hidden one."
 )
 
+_FROM_START = (("instructions",), ("skills", "paths"))
 _JSON = JsonDialect(comments=True, trailing_commas=True)
 _OLD_AGENT_KEYS = {"system": "prompt", "disabled": "disable", "description": "description", "mode": "mode"}
 """For each key of an entry in `agents`, the key that it has in `agent`."""
@@ -54,13 +55,29 @@ class Layer(NamedTuple):
         """Return the line of the last of `keys` that is written, each after the one before."""
         return JsonFile(self.path, self.values, self.text).place(*keys)
 
+    def split_by_file(self, node: Node) -> Iterator[Node]:
+        """Yield the text of `node`, a value of this layer, in pieces: each as a node of the file that holds it."""
+        rest = node.text.text
+        for path, text in sorted(self.included, key=lambda each: (node.text.text.find(each[1]), -len(each[1]))):
+            if not text or text not in node.text.text:
+                continue
+            before = ""
+            if text in rest:  # Otherwise two files hold the same text, and either may be the one.
+                before, _, rest = rest.partition(text)
+            if before.strip():
+                yield node._replace(text=node.text._replace(text=before))
+            yield Node(path, Kind.CONFIG_TEXT, node.scope, State.SENT, node.reason, Excerpt(text))
+        if rest.strip():
+            yield node._replace(text=node.text._replace(text=rest))
+
 
 class Config:
     """The layers of a start folder, weakest first. Start folders with the same files share one, as a cache key."""
 
     def __init__(self, layers: list[Layer], files: tuple[str, ...]) -> None:
         self.layers = layers
-        self.graph = combine(layer.faults for layer in layers)._replace(configs=files)
+        listed = (entry for keys in _FROM_START for _, entries in self.each(*keys) for entry in entries)
+        self.graph = combine(layer.faults for layer in layers)._replace(configs=files, start_patterns=tuple(listed))
 
     def last(self, *keys: str) -> tuple[Layer, Any] | None:
         """Return the strongest layer that sets a value, and that value."""
@@ -308,16 +325,25 @@ def _same_name_gap(project: Project, name: str, layer: Layer, rival: Layer) -> G
 def references(config: Config) -> Graph:
     """Return a node for each reference that has a description. A stronger layer replaces an entry whole."""
     nodes: dict[str, Node] = {}
-    for layer, entries in config.each("references"):
+    for layer in config.layers:
+        key, entries = _written_references(layer)
         if not isinstance(entries, dict):
             continue
         for name, entry in entries.items():
             nodes.pop(name, None)
             description = entry.get("description") if isinstance(entry, dict) else None
             if isinstance(description, str):
-                text = Excerpt(description, ((0, layer.place("references", name, "description").line or 1),))
+                text = Excerpt(description, ((0, layer.place(key, name, "description").line or 1),))
                 nodes[name] = Node(layer.path, Kind.CONFIG_TEXT, layer.scope, State.SENT, LISTED_REFERENCE, text)
     return Graph(tuple(nodes[name] for name in sorted(nodes)))
+
+
+def _written_references(layer: Layer) -> tuple[str, object]:
+    """Return the key of a layer's references, and their entries as written: `{file:...}` is not filled in there."""
+    key = "references" if "references" in layer.values else "reference"
+    if key not in layer.values:
+        return key, None
+    return key, parse_json_file(layer.path, layer.text, _JSON).get(key)
 
 
 @cached

@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator
 from html import unescape
 
-from ctxtest.agents.copilot.settings import PROJECT_SETTINGS, Places, load_settings, locate
+from ctxtest.agents.copilot.settings import Places, load_settings, locate, project_settings
 from ctxtest.files import paths
 from ctxtest.findings import Code
 from ctxtest.graph import Kind, Place, Scope, State
@@ -66,7 +66,7 @@ def project_skill_folders(stage: Stage) -> list[str]:
     if any(problem.code is Code.NEEDS_TRUST for problem in stage.graph.problems):
         return []
     root = locate(stage.project, stage.cwd).root
-    folders = load_settings(stage.project, paths.join(root, PROJECT_SETTINGS)).strings("skillDirectories")
+    folders = project_settings(stage.project, root).strings("skillDirectories")
     return [stage.project.machine.path_from(folder, root, expands_home=False) for folder in folders]
 
 
