@@ -2,11 +2,14 @@
 
 from collections.abc import Callable
 from importlib import import_module
-from typing import cast
+from typing import TYPE_CHECKING, cast
 
 from ctxtest.agents import claude, codex, copilot, gemini, opencode
 from ctxtest.agents.kit.adapter import Adapter, Agent
 from ctxtest.agents.kit.plugins import PluginReader
+
+if TYPE_CHECKING:
+    from ctxtest.agents.kit.known_places import PlaceKnower
 
 
 def _codex_adapter() -> Adapter:
@@ -61,3 +64,14 @@ def adapter_for(agent: str) -> Adapter:
 def plugin_reader_for(agent: str) -> PluginReader:
     """Return the reader of plugin manifests of an agent that has `plugin_names`."""
     return cast(PluginReader, import_module(f"ctxtest.agents.{agent}.local_plugins"))
+
+
+def place_knower_for(agent: str) -> "PlaceKnower | None":
+    """Return the agent's module `known_places.py`, or None if it has none."""
+    name = f"ctxtest.agents.{agent}.known_places"
+    try:
+        return cast("PlaceKnower", import_module(name))
+    except ModuleNotFoundError as error:
+        if error.name not in (name, f"ctxtest.agents.{agent}"):
+            raise
+        return None

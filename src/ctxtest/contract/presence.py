@@ -39,7 +39,12 @@ class Presence:
         unreadable = (node for node in nodes if node.state is State.UNREADABLE and subject.may_be_in(node))
         if doubt := first_doubt(unreadable, filter(subject.may_be_behind, (*graph.gaps, *later.gaps))):
             return incomplete(f"{subject.label} was not found", doubt)
-        return self._kept_out(nodes) if self._is_guard else explainer.explain(self._scenario, subject, nodes)
+        absent = self._kept_out(nodes) if self._is_guard else explainer.explain(self._scenario, subject, nodes)
+        if absent.status is Status.UNKNOWN or absent.sightings:  # With sightings, a modelled cause explains it.
+            return absent
+        from ctxtest.contract.unknown_channels import unknown_channel
+
+        return unknown_channel(self._scenario, subject, nodes) or absent
 
     def _find(self, nodes: Sequence[Node], *states: State) -> tuple[Sighting, ...]:
         return tuple(filter(None, (self._subject.find(node) for node in nodes if node.state in states)))
