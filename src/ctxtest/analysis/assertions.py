@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from functools import cache, partial
 from typing import NamedTuple
 
+from ctxtest.analysis.hidden_by_checkout import doubt_of_checkout
 from ctxtest.analysis.inspection import disposition, fingerprint
 from ctxtest.analysis.request import ResolvedRequest
 from ctxtest.analysis.suppressions import confirms_guard, guarded_name, meant_from_own_folder
@@ -165,12 +166,31 @@ def judge_job(project: Project, job: Job, explainer: Explainer) -> Outcome:
         outcomes = [judge_job(project, job._replace(assertion=item), explainer) for item in assertion.items()]
         return for_each(dict(zip(listed, outcomes, strict=True)))
     outcome = judge(project, assertion, job.agents, conditions, explainer)
+    outcome = _doubt_of_checkout(project, job, outcome.status) or outcome
     if outcome.status is not Status.PASS:
         return outcome
     if project.git_failure:
         sentences = (project.git_failure, "This passes with them, and may not in a fresh clone.")
         return Outcome(Status.UNKNOWN, sentences, "Make git ls-files work here, or leave out --isolated.")
     return _mistyped_touch(project, job) or _doubt_of_guard(project, job) or outcome
+
+
+def _doubt_of_checkout(project: Project, job: Job, status: Status) -> Outcome | None:
+    """Return UNKNOWN for a verdict that may rest on a tracked file that this checkout hides.
+
+    A guard speaks for every checkout. So does an isolated run, but elsewhere the agent really lacks such a file.
+    """
+    if status is Status.UNKNOWN:
+        return None
+    if job.assertion.is_guard and status is Status.FAIL:
+        return None
+    if not job.assertion.is_guard and not project.is_isolated:
+        return None
+
+    def judge_in(whole: Project) -> Outcome:
+        return judge(whole, job.assertion, job.agents, job.conditions, Explainer(searches=0))
+
+    return doubt_of_checkout(project, status, judge_in)
 
 
 def _mistyped_touch(project: Project, job: Job) -> Outcome | None:

@@ -17,9 +17,9 @@ from ctxtest.discovery.scenarios import open_scenario
 from ctxtest.discovery.view import project_bytes
 from ctxtest.errors import ContextTestError
 from ctxtest.files import paths
-from ctxtest.files.git import GitError
+from ctxtest.files.git import GitError, NotFetched
 from ctxtest.files.project import Project
-from ctxtest.files.versions import at_commit, without_ignored
+from ctxtest.files.versions import at_commit, comparable_work_tree
 from ctxtest.findings import Code
 from ctxtest.results.check import Status
 from ctxtest.results.diff import Change, ContextChange, Diff, Size, UsedContract, VerdictChange
@@ -35,10 +35,15 @@ def diff_project(resolved: ResolvedRequest, base: str, head: str | None = None) 
         old, new = find_revisions(git, base, head)
         with at_commit(project, git, old.commit) as before:
             if new is None:
-                work_tree = project if project.is_isolated else without_ignored(project)
+                work_tree = comparable_work_tree(project)
                 return _compare(before, resolved._replace(project=work_tree), old, None)
             with at_commit(project, git, new.commit) as after:
                 return _compare_commits(before, after, resolved, old, new)
+    except NotFetched as error:
+        raise ContextTestError(
+            "this partial clone lacks files of the commits to compare, and context-test never fetches. "
+            "Run git fetch --refetch --no-filter (Git 2.36 or later), or clone without --filter."
+        ) from error
     except GitError as error:
         raise ContextTestError(f"Git did not answer: {error}. diff needs git status to work here.") from error
 

@@ -1,11 +1,10 @@
 """A commit's files, read from Git's objects. Nothing is checked out, and no filter runs."""
 
 from ctxtest.files import paths
-from ctxtest.files.git import BlobReader, Git, TreeRow
+from ctxtest.files.checkout import MAX_LINK_BYTES
+from ctxtest.files.git import LINK_MODE, SUBMODULE_MODE, BlobReader, Git, TreeRow
 from ctxtest.files.store import Entry
 from ctxtest.files.tree import Tree, Unreadable
-
-_MAX_LINK_BYTES = 4096
 
 
 class CommitContents:
@@ -15,21 +14,20 @@ class CommitContents:
         self._git, self._blobs, self._root, self._work_tree = git, blobs, root, work_tree
         self._rows = {
             relative_path: row
-            for relative_path, row in git.files_of(commit).items()
+            for relative_path, row in git.files_of(commit, with_sizes=False).items()
             if {"", ".", "..", ".git"}.isdisjoint(relative_path.split("/"))
         }
 
     def entries(self) -> dict[str, Entry]:
         """Return what is at each relative path. A submodule is a FOLDER."""
-        has_links = self._git.setting("core.symlinks") != "false"
-        by_mode = {"160000": Entry.FOLDER, "120000": Entry.LINK if has_links else Entry.FILE}
+        by_mode = {SUBMODULE_MODE: Entry.FOLDER, LINK_MODE: Entry.LINK}
         return {relative_path: by_mode.get(row.mode, Entry.FILE) for relative_path, row in self._rows.items()}
 
     def link_target(self, path: str) -> str:
-        return self._blobs.read(self._row(path), _MAX_LINK_BYTES).decode(errors="surrogateescape")
+        return self._blobs.read(self._row(path), MAX_LINK_BYTES).decode(errors="surrogateescape")
 
     def size(self, path: str) -> int:
-        size = self._row(path).size
+        size = self._blobs.size(self._row(path).object_name)
         return len(self.read(path, 2 * size)) if self._has_crlf_on_disk(path) else size
 
     def read(self, path: str, limit: int) -> bytes:

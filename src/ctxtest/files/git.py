@@ -11,6 +11,9 @@ from ctxtest.files import paths
 if TYPE_CHECKING:
     import subprocess
 
+LINK_MODE = "120000"
+SUBMODULE_MODE = "160000"
+
 _SAFE_CONFIG = ("core.fsmonitor=false", "core.untrackedCache=false", f"core.hooksPath={os.devnull}")
 _SAFE_ENV = {
     "GIT_OPTIONAL_LOCKS": "0",
@@ -29,6 +32,22 @@ _MAX_BYTES_TO_SKIP = 4 * 1024 * 1024
 
 class GitError(Exception):
     """Git is missing, or refused."""
+
+
+class NotFetched(GitError):
+    """A partial clone lacks an object. We never fetch one."""
+
+    def __init__(self) -> None:
+        super().__init__("this partial clone has not fetched it; run git fetch --refetch --no-filter")
+
+
+class IndexRow(NamedTuple):
+    """One file of the index."""
+
+    mode: str
+    object_name: str
+    is_skipped: bool
+    """Git keeps it out of the work tree, as in a sparse checkout."""
 
 
 class TreeRow(NamedTuple):
@@ -99,6 +118,15 @@ class Git:
         rows = (row.partition("\t") for row in _split(self._run("ls-files", "-z", "--stage")))
         return {relative_path: details[:6] for details, _, relative_path in rows}
 
+    def index_rows(self) -> dict[str, IndexRow]:
+        """Return each file of the index, by relative path."""
+        rows = {}
+        for row in _split(self._run("ls-files", "-z", "--stage", "-t")):
+            details, _, relative_path = row.partition("\t")
+            tag, mode, object_name, _ = details.split()
+            rows[relative_path] = IndexRow(mode, object_name, tag == "S")
+        return rows
+
     def skipped_files(self) -> list[str]:
         """Return the tracked files that Git keeps out of the work tree, as in a sparse checkout."""
         return [row[2:] for row in _split(self._run("ls-files", "-z", "-t")) if row.startswith("S ")]
@@ -134,13 +162,25 @@ class Git:
         """Return whether the clone lacks part of its history."""
         return self._run("rev-parse", "--is-shallow-repository").strip() == b"true"
 
-    def files_of(self, commit: str) -> dict[str, TreeRow]:
-        """Return each file of a commit, by relative path."""
+    def is_partial(self) -> bool:
+        """Return whether the clone fetches objects only as Git comes to need them."""
+        keys = r"^(remote\..*\.promisor|extensions\.partialclone)$"
+        return bool(self._run("config", "--get-regexp", keys, accepted=(0, 1)))
+
+    def files_of(self, commit: str, *, with_sizes: bool = True) -> dict[str, TreeRow]:
+        """Return each file of a commit, by relative path. For sizes, a partial clone must have every blob."""
+        options = ["--long"] if with_sizes else []
+        try:
+            listing = self._run("ls-tree", "-r", "-z", *options, "--full-tree", commit)
+        except GitError as error:
+            if self.is_partial():
+                raise NotFetched from error
+            raise
         rows = {}
-        for row in _split(self._run("ls-tree", "-r", "-z", "--long", "--full-tree", commit)):
+        for row in _split(listing):
             details, _, relative_path = row.partition("\t")
-            mode, _, name, size = details.split()
-            rows[relative_path] = TreeRow(mode, name, int(size) if size.isdigit() else 0)
+            mode, _, name, *size = details.split()
+            rows[relative_path] = TreeRow(mode, name, int(size[0]) if size and size[0].isdigit() else 0)
         return rows
 
     def setting(self, key: str) -> str:
@@ -208,33 +248,50 @@ def _has_fifo(top: str) -> bool:
 
 
 class BlobReader:
-    """One `git cat-file` for all the blobs of a run."""
+    """One `git cat-file` for all the blobs of a run, and one for their sizes. Its methods raise GitError."""
 
     def __init__(self, git: Git) -> None:
         self._git = git
-        self._process: subprocess.Popen[bytes] | None = None
+        self._processes: dict[str, subprocess.Popen[bytes]] = {}
 
     def read(self, row: TreeRow, limit: int) -> bytes:
         """Return the first `limit` bytes of a file of a commit."""
-        process = self._process = self._process or self._git.start("cat-file", "--batch")
-        assert process.stdin and process.stdout
-        process.stdin.write(f"{row.object_name}\n".encode())
-        process.stdin.flush()
-        header = process.stdout.readline().split()
-        if len(header) != 3:
-            raise GitError(f"the object {row.object_name} is missing, as in a partial clone (git fetch --refetch)")
-        size = int(header[2])
+        return self.read_object(row.object_name, limit)
+
+    def read_object(self, object_name: str, limit: int) -> bytes:
+        """Return the first `limit` bytes of a blob."""
+        size, output = self._ask("--batch", object_name)
         if size <= max(limit, _MAX_BYTES_TO_SKIP):
-            return process.stdout.read(size + 1)[: min(size, limit)]
-        head = process.stdout.read(limit)
+            return output.read(size + 1)[: min(size, limit)]
+        head = output.read(limit)
         self.close()
         return head
 
+    def size(self, object_name: str) -> int:
+        """Return the size of a blob in bytes."""
+        return self._ask("--batch-check", object_name)[0]
+
     def close(self) -> None:
-        if self._process:
-            with self._process as process:
+        for process in self._processes.values():
+            with process:
                 process.kill()
-            self._process = None
+        self._processes.clear()
+
+    def _ask(self, mode: str, object_name: str) -> tuple[int, IO[bytes]]:
+        """Return an object's size, and the pipe in which the rest of the answer waits."""
+        if mode not in self._processes:
+            self._processes[mode] = self._git.start("cat-file", mode)
+        process = self._processes[mode]
+        assert process.stdin and process.stdout
+        process.stdin.write(f"{object_name}\n".encode())
+        process.stdin.flush()
+        header = process.stdout.readline().split()
+        if len(header) == 3:
+            return int(header[2]), process.stdout
+        self.close()  # Git exits when it may not fetch an object.
+        if self._git.is_partial():
+            raise NotFetched
+        raise GitError(f"the object {object_name} is missing; run git fsck")
 
 
 def _split(output: bytes) -> list[str]:

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import closing, contextmanager
 
 from ctxtest.files import paths
+from ctxtest.files.checkout import checkout_of
 from ctxtest.files.commit import CommitContents
 from ctxtest.files.git import BlobReader, Git, GitError
 from ctxtest.files.machine import CLEAN_MACHINE
@@ -20,8 +21,10 @@ def isolated(project: Project) -> Project:
     git_failure = None
     if project.git:
         try:
-            relative_paths = project.git.tracked_files()
-            store = MountedStore(project.root, _as_on_disk(project, relative_paths), store, store)
+            checkout = checkout_of(project)
+            entries = _as_on_disk(project, [*checkout.tracked, *checkout.tracked_in_submodules])
+            entries |= _hidden_entries(project)
+            store = MountedStore(project.root, entries, checkout, store)
         except GitError as error:
             git_failure = f"Git did not list the tracked files ({error}), so all files under the root count."
     machine = CLEAN_MACHINE._replace(platform=project.machine.platform)
@@ -34,6 +37,21 @@ def without_ignored(project: Project) -> Project:
     disk = project.tree.store
     store = MountedStore(project.root, _as_on_disk(project, project.git.visible_files()), disk, disk)
     return Project(Tree(store), project.machine, project.root, origin=project)
+
+
+def comparable_work_tree(project: Project) -> Project:
+    """Return the work tree as `diff` holds it against a commit. Raises GitError.
+
+    Like a commit, it has what the checkout hides, and lacks what Git ignores and the insides of submodules.
+    """
+    origin = project.origin
+    assert origin.git
+    checkout = checkout_of(origin)
+    entries = _as_on_disk(origin, checkout.tracked if project.is_isolated else origin.git.visible_files())
+    tracked = set(checkout.tracked)
+    entries |= {name: entry for name, entry in _hidden_entries(origin).items() if name in tracked}
+    store = MountedStore(project.root, entries, checkout, project.tree.store)
+    return Project(Tree(store), project.machine, project.root, origin=origin, is_isolated=project.is_isolated)
 
 
 @contextmanager
@@ -50,6 +68,11 @@ def at_commit(project: Project, git: Git, commit: str) -> Iterator[Project]:
             is_isolated=project.is_isolated,
             commit=commit,
         )
+
+
+def _hidden_entries(project: Project) -> dict[str, Entry]:
+    """Return the tracked files that the disk lacks, and the links that it has as text, by relative path."""
+    return {paths.relative(path, project.root): entry for path, entry in checkout_of(project).hidden.items()}
 
 
 def _as_on_disk(project: Project, relative_paths: Iterable[str]) -> dict[str, Entry]:
