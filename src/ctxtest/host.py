@@ -7,7 +7,7 @@ from typing import NamedTuple
 from ctxtest.errors import ContextTestError
 from ctxtest.files import paths
 from ctxtest.files.machine import Machine
-from ctxtest.files.store import DiskStore
+from ctxtest.files.store import DiskStore, with_slashes
 
 
 class Host(NamedTuple):
@@ -19,7 +19,9 @@ class Host(NamedTuple):
 
     def absolute(self, typed: str) -> str:
         """Return a path that the user typed as an absolute one. Links and `..` are left for the system to follow."""
-        return paths.join(self.shell_folder, self.machine.expand_home(with_slashes(typed)))
+        if self.machine.platform == "win32":  # Windows itself takes `..` by spelling.
+            return self.machine.path_from(typed, self.shell_folder) + ("/" if typed.endswith(("/", "\\")) else "")
+        return paths.join(self.shell_folder, self.machine.expand_home(typed))
 
     def native(self, typed: str) -> str:
         """Return the path on the disk for one that the user typed."""
@@ -38,9 +40,7 @@ def current_host() -> Host:
     except OSError as error:
         raise ContextTestError("the current folder no longer exists. Change to one that does.") from error
     home = with_slashes(os.path.abspath(os.path.expanduser("~")))
-    return Host(Machine(home, dict(os.environ), sys.platform), DiskStore(), with_slashes(shell_folder))
-
-
-def with_slashes(native_path: str) -> str:
-    """Return a path of this system with `/` between its names."""
-    return native_path.replace(os.sep, "/")
+    host = Host(Machine(home, dict(os.environ), sys.platform), DiskStore(), with_slashes(shell_folder))
+    host.disk.allow_share(home)
+    host.disk.allow_share(host.shell_folder)
+    return host

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from ctxtest.analysis.hidden_by_checkout import doubt_of_checkout
 from ctxtest.analysis.inspection import disposition, fingerprint
+from ctxtest.analysis.letter_case import other_disk_remark
 from ctxtest.analysis.request import ResolvedRequest
 from ctxtest.analysis.suppressions import confirms_guard, guarded_name, meant_from_own_folder
 from ctxtest.analysis.sweep import swept_folders
@@ -19,6 +20,7 @@ from ctxtest.contract.verdicts import agents_involved, judge
 from ctxtest.discovery.scenarios import Scenario, StartConditions, under_each_answer
 from ctxtest.discovery.view import is_personal
 from ctxtest.errors import ContextTestError
+from ctxtest.files.other_disk import on_other_disk
 from ctxtest.files.project import Project, cached
 from ctxtest.files.versions import isolated
 from ctxtest.graph import Place
@@ -151,7 +153,15 @@ def run_jobs(project: Project, jobs: Sequence[Job]) -> tuple[Trace, ...]:
         if outcome.status is not Status.PASS:
             explainer.searches_left -= 1
         traces.append(_trace(project, job, outcome))
+    if project.tree.case_has_mattered(project.root):
+        return tuple(_compared_with_other_disk(project, job, trace) for job, trace in zip(jobs, traces, strict=True))
     return tuple(traces)
+
+
+def _compared_with_other_disk(project: Project, job: Job, trace: Trace) -> Trace:
+    """Return `trace` with a remark if its verdict depends on whether the disk ignores case."""
+    there = judge_job(on_other_disk(project), job, Explainer(searches=0)).status
+    return trace._replace(sentences=trace.sentences + other_disk_remark(project, trace.status, there))
 
 
 def judge_job(project: Project, job: Job, explainer: Explainer) -> Outcome:

@@ -11,9 +11,10 @@ from ctxtest.discovery.scenarios import StartConditions
 from ctxtest.errors import ContextTestError
 from ctxtest.files import paths
 from ctxtest.files.project import Project, open_project
+from ctxtest.files.store import with_slashes
 from ctxtest.files.tree import Tree
 from ctxtest.files.versions import isolated
-from ctxtest.host import Host, with_slashes
+from ctxtest.host import Host
 from ctxtest.wording import choices, closest
 
 ALL_TARGETS = "all"
@@ -98,7 +99,7 @@ class ResolvedRequest(NamedTuple):
         A leading `/` is the top of the file system, or the root as in a pattern: whichever has the folder.
         """
         project = self.project
-        path = paths.normalize(paths.join(project.root, project.machine.expand_home(written)))
+        path = project.by_way_of_root(project.machine.path_from(written, project.root))
         if not written.startswith("/") or paths.is_inside(path, project.root) or project.tree.exists(path):
             return path
         from_root = paths.normalize(paths.join(project.root, written.lstrip("/")))
@@ -206,10 +207,10 @@ def typed_path(project: Project, host: Host, directory: str, text: str) -> str:
 
     It is taken from the shell's folder, the root or the start folder: the first where it exists.
     """
-    text = project.machine.expand_home(text.replace("\\", "/"))
+    text = text.replace("\\", "/")
     bases = [base for base in (host.shell_folder, project.root, directory) if paths.is_inside(base, project.root)]
-    candidates = [paths.normalize(paths.join(base, text)) for base in bases]
-    from_shell = paths.normalize(paths.join(host.shell_folder, text))
+    candidates = [project.by_way_of_root(project.machine.path_from(text, base)) for base in bases]
+    from_shell = project.by_way_of_root(project.machine.path_from(text, host.shell_folder))
     if paths.is_inside(from_shell, project.root):
         candidates.append(from_shell)
     return next(filter(project.tree.exists, candidates), candidates[0])
@@ -228,7 +229,8 @@ def _unknown_targets(targets: tuple[str, ...]) -> list[str]:
 
 def _folder(tree: Tree, host: Host, text: str, option: str, errors: list[str]) -> str:
     """Return the real path of the folder that `text` names. If there is none, add to `errors`."""
-    path = paths.join(host.shell_folder, host.machine.expand_home(with_slashes(text)))
+    path = host.absolute(text)
+    host.disk.allow_share(path)
     if not tree.is_folder(path):
         problem = "is not a folder" if tree.exists(path) else "does not exist"
         errors.append(f"{option}{text} {problem}. Name a folder.")

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from ctxtest.agents import DEFAULT_TARGETS
 from ctxtest.analysis.findings import Occurrence, sweep_problems
+from ctxtest.analysis.letter_case import with_problems_on_linux
 from ctxtest.analysis.request import ResolvedRequest
 from ctxtest.analysis.sweep import start_folders
 from ctxtest.analysis.unread import folders_to_compare, unread_problems
@@ -31,8 +32,7 @@ def sort_out_sweeps(runs: Sequence[tuple[ResolvedRequest, Sequence[Contract]]]) 
     reported: list[Occurrence] = []
     allowed: list[Occurrence] = []
     for resolved, contracts in runs:
-        occurrences = sweep_problems(resolved, start_folders(resolved))
-        occurrences += unread_problems(resolved, folders_to_compare(resolved))
+        occurrences = with_problems_on_linux(resolved, _all_problems)
         own = _sort_out(resolved, contracts, occurrences)
         allowed += own.allowed
         for occurrence in own.reported:
@@ -41,6 +41,10 @@ def sort_out_sweeps(runs: Sequence[tuple[ResolvedRequest, Sequence[Contract]]]) 
                 reported.append(occurrence)
     problems = {occurrence.problem for occurrence in reported}
     return Sorted(reported, [occurrence for occurrence in allowed if occurrence.problem not in problems])
+
+
+def _all_problems(resolved: ResolvedRequest) -> list[Occurrence]:
+    return sweep_problems(resolved, start_folders(resolved)) + unread_problems(resolved, folders_to_compare(resolved))
 
 
 def _all_accept(project: Project, contracts: Sequence[Contract], problem: Problem) -> bool:

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from itertools import islice
 
 from ctxtest.analysis.elsewhere import find_elsewhere
+from ctxtest.analysis.letter_case import other_disk_remark
 from ctxtest.analysis.request import ResolvedRequest
 from ctxtest.contract.absence import Explainer, obstacles, searched_files
 from ctxtest.contract.model import Assertion, Expect
@@ -14,6 +15,7 @@ from ctxtest.contract.verdicts import judge
 from ctxtest.discovery.scenarios import Scenario, open_scenario
 from ctxtest.discovery.text import nearest_text
 from ctxtest.discovery.view import viewed_nodes
+from ctxtest.files.other_disk import on_other_disk
 from ctxtest.files.project import Project
 from ctxtest.graph import Cause, Node, State
 from ctxtest.results.check import Status
@@ -40,6 +42,9 @@ def explain(resolved: ResolvedRequest, kind: str, subject: str) -> Why:
         outcome = judge(project, question, [agent], conditions, Explainer())
         scenario = open_scenario(project, agent, conditions)
         outcome = _with_other_places(scenario, nodes, looked_for, outcome)
+        if project.tree.case_has_mattered(project.root):
+            there = judge(on_other_disk(project), question, [agent], conditions, Explainer(searches=0)).status
+            outcome = outcome._replace(sentences=outcome.sentences + other_disk_remark(project, outcome.status, there))
         explanations.append(_explanation(scenario, nodes, looked_for, outcome, is_skill=kind == "skill"))
         is_nowhere = outcome.status is Status.FAIL and outcome.place is None
         if nearest is None and is_nowhere and isinstance(looked_for, Text) and isinstance(looked_for.needle, str):

@@ -1,6 +1,7 @@
 """The command line: the only code that prints, exits, or looks at the real environment."""
 
 import gc
+import io
 import os
 import sys
 from collections.abc import Sequence
@@ -20,6 +21,10 @@ def main() -> None:
     """Run the command line, and exit."""
     # A run builds one large cache and keeps it to the end. Searching it for cycles, and freeing it, is wasted time.
     gc.set_threshold(200_000, 50, 100)
+    for stream in (sys.stdout, sys.stderr):
+        # Windows would write a pipe or a file in its old code page, which lacks most characters.
+        if isinstance(stream, io.TextIOWrapper) and not stream.isatty():
+            stream.reconfigure(encoding="utf-8", errors="backslashreplace")
     code = run(sys.argv[1:])
     gc.freeze()
     sys.exit(code)

@@ -11,8 +11,9 @@ from ctxtest.discovery.scenarios import StartConditions, open_scenario
 from ctxtest.errors import ContextTestError
 from ctxtest.files import paths
 from ctxtest.files.project import Project, open_project
+from ctxtest.files.store import with_slashes
 from ctxtest.graph import Assumption, Graph
-from ctxtest.host import Host, with_slashes
+from ctxtest.host import Host
 
 # Git reads its own for us, so the disk has no record of those reads.
 _SETTINGS_NAMES = (*CONTRACT_NAMES, ".context-evals.yml", ".gitignore", ".git/index", ".git/HEAD", ".git/config")

@@ -9,6 +9,7 @@ from ctxtest.analysis.request import resolve_request
 from ctxtest.candidates.providers import PROVIDERS
 from ctxtest.cli.options import home_option, request_from, target_option
 from ctxtest.cli.output import PAGE_FORMATS, deliver, no_color_option, write_stdout
+from ctxtest.files.other_disk import as_on_linux
 from ctxtest.findings import Code
 from ctxtest.fixes.planning import FixOptions
 from ctxtest.fixes.result import plan
@@ -45,6 +46,8 @@ from ctxtest.results.fix import FixPlan
 def command(host: Host, /, **options: Any) -> int:
     """Fix findings for all agents at once. Each edit is proven in memory before anything is written."""
     resolved = resolve_request(request_from(options), host)
+    # The fixes are for the whole team, and a name in the wrong case is a fault only on Linux.
+    resolved = resolved._replace(project=as_on_linux(resolved.project))
     fix_options = FixOptions(tuple(map(Code, options["only"])), options["unsafe"], use_links=not options["no_links"])
     result, changes = plan(resolved, fix_options, host.disk)
     if changes and not options["diff"]:
@@ -65,5 +68,5 @@ def _print_patch(result: FixPlan, folding: Folding) -> None:
     if sys.stdout.isatty():
         write_stdout(visible_lines(result.patch))
     else:
-        write_stdout(result.patch, encoding="utf-8", errors="surrogateescape")
+        write_stdout(result.patch, errors="surrogateescape")
     click.echo(paint_plain(fix_page(result, folding, with_patch=False)), err=True, nl=False)

@@ -13,7 +13,8 @@ from ctxtest.errors import ContextTestError
 from ctxtest.files import paths
 from ctxtest.files.git import GitError
 from ctxtest.files.project import Project
-from ctxtest.host import Host, with_slashes
+from ctxtest.files.store import with_slashes
+from ctxtest.host import Host
 from ctxtest.render.check_page import check_page
 from ctxtest.render.diff_page import diff_page
 from ctxtest.render.github import render_github
@@ -89,7 +90,7 @@ def command(host: Host, /, **inputs: Any) -> int:
     for page in pages:
         show_page(host, page)
         add_to_summary(host, page)
-    write_stdout(render_for_github("github", host, resolved.project, report), encoding="utf-8")
+    write_stdout(render_for_github("github", host, resolved.project, report))
     if inputs["sarif_file"]:
         save_report(host, inputs["sarif_file"], [render_for_github("sarif", host, resolved.project, report)], resolved)
     summary = report.summary

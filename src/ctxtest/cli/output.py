@@ -72,7 +72,7 @@ def deliver(
     if destination is not None or name == "terminal":
         show_page(host, page(), no_color=options["no_color"])
     else:
-        write_stdout(text, encoding="utf-8")
+        write_stdout(text)
 
 
 def output_file(options: Mapping[str, Any]) -> str | None:
@@ -118,11 +118,12 @@ def show_page(host: Host, page: Page, *, no_color: bool = False) -> None:
     write_stdout(paint_terminal(page, max(shutil.get_terminal_size().columns, 40), color=color))
 
 
-def write_stdout(text: str, encoding: str | None = None, errors: str = "backslashreplace") -> None:
-    """Print text. A reader that has closed the pipe is no error."""
+def write_stdout(text: str, errors: str = "backslashreplace") -> None:
+    """Print text, as UTF-8 unless it goes to a terminal. A reader that has closed the pipe is no error."""
+    encoding = sys.stdout.encoding if sys.stdout.isatty() else "utf-8"
     try:
         sys.stdout.flush()
-        sys.stdout.buffer.write(text.encode(encoding or sys.stdout.encoding, errors))
+        sys.stdout.buffer.write(text.encode(encoding, errors))
         sys.stdout.buffer.flush()
     except OSError as error:
         # Python flushes once more as it exits.

@@ -79,7 +79,7 @@ def _print_events(host: Host, options: dict[str, Any], view: View) -> int:
         save_report(host, destination, timeline.pieces(name), inputs=files_of(transcripts))
         name = "terminal"
     for piece in timeline.pieces(name):
-        write_stdout(piece, None if name == "terminal" else "utf-8")
+        write_stdout(piece)
     return 0
 
 

@@ -6,6 +6,7 @@ from typing import NamedTuple, TypeVar
 from ctxtest.agents import AGENTS, adapter_for
 from ctxtest.agents.kit.adapter import Launch
 from ctxtest.agents.kit.plugins import LocalPlugin
+from ctxtest.discovery.disk_names import with_disk_names
 from ctxtest.discovery.folders import context_folders, ignored_context_folders
 from ctxtest.files.project import Project, cached
 from ctxtest.graph import Assumption, Cause, Gap, Graph, Reason
@@ -41,7 +42,7 @@ class Scenario:
     ) -> None:
         self.project, self.agent, self.adapter = project, AGENTS[agent], adapter_for(agent)
         self.launch = Launch(project, cwd, granted, touching or (), plugins)
-        self.graph = self.adapter.discover(self.launch)
+        self.graph = with_disk_names(project, self.adapter.discover(self.launch))
         self.is_settled = touching is not None or self.graph.refusal is not None
         self._reached: dict[tuple[str, ...], Graph] = {}
         self._reached_with_ignored: dict[tuple[str, ...], Graph] = {}
@@ -73,7 +74,7 @@ class Scenario:
             return Graph()
         folders = tuple(context_folders(self.project, self.agent.id, self.launch.cwd, ignored))
         if folders not in self._reached:
-            self._reached[folders] = self.adapter.reach(self.launch, folders)
+            self._reached[folders] = with_disk_names(self.project, self.adapter.reach(self.launch, folders))
         return self._reached[folders]
 
 

@@ -5,6 +5,7 @@ from functools import cached_property
 
 from ctxtest.files import paths
 from ctxtest.files.git import Git, GitError
+from ctxtest.files.letter_case import by_folded_name, fold
 from ctxtest.files.mounted import MountedStore
 from ctxtest.files.store import Entry
 from ctxtest.files.tree import Tree, Unreadable
@@ -91,7 +92,16 @@ class Inventory:
         if not paths.is_inside(path, self._root):
             return False
         repository = self._repository_of(path)
-        return repository is None or paths.relative(path, repository.folder) in repository.tracked
+        if repository is None:
+            return True
+        relative_path = paths.relative(path, repository.folder)
+        if relative_path in repository.tracked:
+            return True
+        # Where the disk ignores case, Git keeps a file's first name after a rename in case or Unicode form alone.
+        tracked_as = repository.tracked_by_folded_name.get(fold(relative_path))
+        if tracked_as is None:
+            return False
+        return self._tree.name_on_disk(paths.join(repository.folder, tracked_as)) == self._tree.name_on_disk(path)
 
     def is_tracked_as_link(self, path: str) -> bool:
         """Return whether Git has a link at `path`, even if it was checked out as a text file."""
@@ -178,6 +188,10 @@ class _Repository:
             return self._git.tracked_files()
         except GitError:
             return {}
+
+    @cached_property
+    def tracked_by_folded_name(self) -> dict[str, str]:
+        return by_folded_name(self.tracked)
 
     def ignore_rule_for(self, path: str, root: str) -> str | None:
         """Return the file, line and pattern that make Git ignore `path`, with the file's path from `root`."""

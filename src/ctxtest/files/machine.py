@@ -33,13 +33,22 @@ class Machine(NamedTuple):
     def path_from(self, written: str, base: str, *, expands_home: bool = True) -> str:
         """Return the path that a variable, a config or an import means, by its spelling alone."""
         if self.platform == "win32":
-            written = written.replace("\\", "/")
+            written = paths.from_windows(written)
+            if written.startswith("/") and not written.startswith("//"):  # The top of the current drive.
+                written = paths.top_of(base) + written[1:]
+        elif written.startswith("//"):  # POSIX lets two slashes be special. No agent does.
+            written = "/" + written.lstrip("/")
         if expands_home:
             written = self.expand_home(written)
-        path = paths.normalize(paths.join(base, written))
-        if path.startswith("//") and self.platform != "win32":  # POSIX lets two slashes be special. No agent does.
-            return path[1:]
-        return path
+        return paths.normalize(paths.join(base, written))
+
+    def is_absolute(self, written: str) -> bool:
+        """Return whether a path in a variable or a config is absolute on this system."""
+        return paths.is_absolute(paths.from_windows(written) if self.platform == "win32" else written)
+
+    def native(self, path: str) -> str:
+        """Return `path` as a program on this system writes it into a config."""
+        return path.replace("/", "\\") if self.platform == "win32" else path
 
 
 CLEAN_MACHINE = Machine(home="/nonexistent/home", env={}, system="/nonexistent")

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from typing import Protocol
 
 from ctxtest.files import paths
+from ctxtest.files.letter_case import by_folded_name, fold
 from ctxtest.files.store import Entry, Store
 
 _HEAD = b"ref: refs/heads/main\n"
@@ -23,12 +24,15 @@ class MountedStore:
     """A store that has only `entries` under `root`, and a `.git` at the root and in each submodule.
 
     An entry that is a FOLDER is a submodule. Outside the root there is `machine_files`.
+    It ignores the case of names if they do at the root, as a checkout there would.
     """
 
     def __init__(self, root: str, entries: Mapping[str, Entry], contents: Contents, machine_files: Store) -> None:
         self._root, self._contents, self._machine_files = root, contents, machine_files
         self._folders: dict[str, dict[str, Entry]] = {root: {}}
         self._heads: set[str] = set()
+        self._ignores_case = machine_files.entry(paths.join(root, ".GIT")) in (Entry.FOLDER, Entry.FILE)
+        self._folded_names: dict[str, dict[str, str]] = {}
         for relative_path, entry in {"": Entry.FOLDER, **entries}.items():
             path = paths.join(root, relative_path) if relative_path else root
             if entry is Entry.FOLDER:
@@ -52,8 +56,16 @@ class MountedStore:
         if path in self._folders:
             return Entry.FOLDER
         if paths.is_inside(path, self._root):
-            return self._folders.get(paths.parent(path), {}).get(paths.name_of(path), Entry.MISSING)
+            return self._entry_in(paths.parent(path), paths.name_of(path))
         return self._machine_files.entry(path)
+
+    def _entry_in(self, folder: str, name: str) -> Entry:
+        entries = self._folders.get(folder, {})
+        if self._ignores_case and name not in entries:
+            if folder not in self._folded_names:
+                self._folded_names[folder] = by_folded_name(entries)
+            name = self._folded_names[folder].get(fold(name), name)
+        return entries.get(name, Entry.MISSING)
 
     def listing(self, folder: str) -> Mapping[str, Entry]:
         return self._folders[folder] if folder in self._folders else self._machine_files.listing(folder)
@@ -73,11 +85,12 @@ class FencedStore:
 
     def __init__(self, root: str, inside: Store) -> None:
         self._root, self._inside = root, inside
+        self._way_there = set(paths.upwards(root))
 
     def entry(self, path: str) -> Entry:
         if paths.is_inside(path, self._root):
             return self._inside.entry(path)
-        return Entry.FOLDER if paths.is_inside(self._root, path) else Entry.MISSING
+        return Entry.FOLDER if path in self._way_there else Entry.MISSING
 
     def listing(self, folder: str) -> Mapping[str, Entry]:
         if paths.is_inside(folder, self._root):

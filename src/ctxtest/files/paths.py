@@ -2,7 +2,32 @@
 
 import posixpath
 
-normalize = posixpath.normpath
+
+def top_of(path: str) -> str:
+    """Return where an absolute path starts, with a closing slash: `/`, a drive (`C:/`) or a share (`//host/share/`)."""
+    if path[1:3] == ":/":
+        return path[:3].upper()
+    if path.startswith("//"):
+        names = path[2:].split("/", 2)[:2]
+        if len(names) == 2 and all(name.strip(".") for name in names):
+            return f"//{names[0]}/{names[1]}/"
+    return "/"
+
+
+def normalize(path: str) -> str:
+    """Return `path` without repeated slashes, `.` and `..`, by spelling alone. `..` never leaves a drive or a share."""
+    top = top_of(path)
+    if top == "/":
+        return posixpath.normpath(path)
+    return top + posixpath.normpath("/" + path[len(top) :].lstrip("/"))[1:]
+
+
+def from_windows(native: str) -> str:
+    """Return a path of Windows with `/`, its drive in upper case, and no prefix for long paths."""
+    path = native.replace("\\", "/")
+    if path.startswith(("//?/", "//./", "/??/")):
+        path = "/" + path[7:] if path[4:8].upper() == "UNC/" else path[4:]
+    return path[0].upper() + path[1:] if path[1:3] == ":/" else path
 
 
 def is_absolute(path: str) -> bool:
@@ -20,6 +45,8 @@ def join(folder: str, name: str) -> str:
 def parent(path: str) -> str:
     """Return the folder above `path`. The top of the file system is its own parent."""
     head = path.rpartition("/")[0]
+    if path.startswith("//") and head.count("/") < 4 and top_of(path) != "/":
+        return top_of(path)
     return head if "/" in head else head + "/"
 
 
@@ -39,7 +66,9 @@ def relative(path: str, folder: str) -> str:
         return "."
     if is_inside(path, folder):
         return path[len(folder.rstrip("/")) + 1 :]
-    return posixpath.relpath(path, folder)
+    if top_of(path) != top_of(folder):  # No relative path leads to another drive.
+        return path
+    return posixpath.relpath(f"/{path}", f"/{folder}")
 
 
 def upwards(folder: str, top: str = "") -> list[str]:

@@ -1,6 +1,5 @@
 """One project on one machine: the inputs that every start folder shares, and the cache that they share with them."""
 
-import os
 from collections.abc import Callable, Hashable
 from functools import wraps
 from typing import Any, Concatenate, ParamSpec, TypeVar, cast
@@ -9,7 +8,7 @@ from ctxtest.files import paths
 from ctxtest.files.git import Git
 from ctxtest.files.inventory import Inventory
 from ctxtest.files.machine import Machine
-from ctxtest.files.store import DiskStore
+from ctxtest.files.store import DiskStore, with_slashes
 from ctxtest.files.tree import Tree
 
 P = ParamSpec("P")
@@ -44,11 +43,26 @@ class Project:
 
     def display_path(self, path: str) -> str:
         """Return `path` as reports write it: relative to the root, from `~`, or else absolute."""
+        if self.tree.has_found_other_case and paths.is_absolute(path):
+            path = self.tree.name_on_disk(path)
         if paths.is_inside(path, self.root):
             return paths.relative(path, self.root)
         if paths.is_inside(path, self.machine.home):
             return "~" + path[len(self.machine.home) :]
         return path
+
+    def by_way_of_root(self, path: str) -> str:
+        """Return a path that a user wrote, with the disk's names, and through the root if a link outside leads there.
+
+        On macOS, for one, `/tmp/app/a.md` is `/private/tmp/app/a.md`. Links inside the root stay.
+        """
+        if not paths.is_inside(path, self.root):
+            for folder in reversed(paths.upwards(path)):
+                real = self.tree.resolve(folder)
+                if paths.is_inside(real, self.root):
+                    path = paths.normalize(paths.join(real, paths.relative(path, folder)))
+                    break
+        return self.tree.name_on_disk(path)
 
 
 def cached(function: Callable[Concatenate[Project, P], T]) -> Callable[Concatenate[Project, P], T]:
@@ -75,8 +89,10 @@ def open_project(directory: str, machine: Machine, disk: DiskStore) -> Project:
 
 def folders_up_to_git_root(native_folder: str) -> list[str]:
     """Return an absolute folder of the real disk and those above it, as far as the Git root or else the top."""
-    folders = paths.upwards(native_folder.replace(os.sep, "/"))
-    root = _git_root(Tree(DiskStore()), folders)
+    folders = paths.upwards(with_slashes(native_folder))
+    disk = DiskStore()
+    disk.allow_share(folders[0])
+    root = _git_root(Tree(disk), folders)
     if root is None:
         return folders
     return folders[: folders.index(root) + 1]

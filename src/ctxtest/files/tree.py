@@ -3,11 +3,13 @@
 from collections.abc import Mapping
 
 from ctxtest.files import paths
+from ctxtest.files.letter_case import CaseRule, by_folded_name, fold
 from ctxtest.files.store import Entry, Store
 
 MAX_FILE_BYTES = 16 * 1024 * 1024
 _MAX_PATH_LENGTH = 4096
 _MAX_LINKS = 40  # As Linux.
+_NOT_FOUND = (Entry.MISSING, Entry.DENIED)
 
 
 class Unreadable(Exception):
@@ -15,10 +17,18 @@ class Unreadable(Exception):
 
 
 class Tree:
-    """Files and folders as one run sees them. Every path is absolute, and links are followed."""
+    """Files and folders as one run sees them. Every path is absolute, and links are followed.
 
-    def __init__(self, store: Store) -> None:
+    A real path has the names that are on the disk, also where the disk finds a name in any case.
+    """
+
+    def __init__(self, store: Store, case_rule: CaseRule | None = None) -> None:
         self.store = store
+        self.case_rule = case_rule
+        self._on_disk: dict[str, str] = {}
+        """For each path that was found under a last name in another case, the path that is on the disk."""
+        self._exact_folders: set[str] = set()
+        self._folded_listings: dict[str, dict[str, str]] = {}
         self._located: dict[str, tuple[str, Entry]] = {}
         self._entries: dict[str, Entry] = {}
         self._listings: dict[str, Mapping[str, Entry]] = {}
@@ -65,7 +75,36 @@ class Tree:
 
     def link_target(self, path: str) -> str:
         """Return the text of the link at `path`."""
-        return self.store.link_target(paths.join(self.resolve(paths.parent(path)), paths.name_of(path)))
+        return self.store.link_target(self._child(self.resolve(paths.parent(path)), paths.name_of(path))[0])
+
+    @property
+    def has_found_other_case(self) -> bool:
+        """Return whether anything has been found under a name other than the one on the disk."""
+        return bool(self._on_disk)
+
+    def name_on_disk(self, path: str) -> str:
+        """Return `path` with each name in the case and the Unicode form that it has on the disk. Links stay."""
+        written, pending = self._split_from_top(path)
+        for name in reversed(pending):
+            if name not in ("", ".", "..") and self.is_folder(written):
+                name = paths.name_of(self._child(self.resolve(written), name)[0])
+            written = paths.join(written, name)
+        return written
+
+    def ignores_case(self, folder: str) -> bool:
+        """Return whether the names in a real folder are found in any case. False if it has none that could tell."""
+        names = self._readable_listing(folder)
+        for name in names:
+            if name.isascii() and name.swapcase() not in names:
+                return self._own_entry(paths.join(folder, name.swapcase())) not in _NOT_FOUND
+        return False
+
+    def case_has_mattered(self, top: str) -> bool:
+        """Return whether a name has been looked for below `top` that the disk has in another case only."""
+        if any(paths.is_inside(path, top) for path in self._on_disk):
+            return True
+        missed = [path for path, entry in self._entries.items() if entry is Entry.MISSING]
+        return any(paths.is_inside(paths.parent(path), top) and self._listed_as(path) != path for path in missed)
 
     def listing(self, folder: str) -> Mapping[str, Entry]:
         """Return a folder's entries in name order, links as LINK; none for what is no folder. Raises Unreadable."""
@@ -120,8 +159,60 @@ class Tree:
     def _own_entry(self, real: str) -> Entry:
         entry = self._entries.get(real)
         if entry is None:
-            entry = self._entries[real] = self.store.entry(real)
+            entry = self._entries[real] = self._look_up(real)
         return entry
+
+    def _child(self, folder: str, name: str) -> tuple[str, Entry]:
+        """Return the path on the disk of a name in a real folder, and what is there."""
+        path = paths.join(folder, name)
+        entry = self._own_entry(path)
+        return self._on_disk.get(path, path), entry
+
+    def _look_up(self, path: str) -> Entry:
+        """Return what is at a name in a real folder, and note it if the disk has that name in another case."""
+        entry = self.store.entry(path)
+        rule = self.case_rule if self.case_rule and paths.is_inside(paths.parent(path), self.case_rule.top) else None
+        if entry in _NOT_FOUND:
+            may_differ = entry is Entry.MISSING and rule is not None and rule.ignores_case
+        else:
+            may_differ = self._may_be_in_other_case(path)
+        on_disk = self._listed_as(path) if may_differ else path
+        if on_disk == path:
+            return entry
+        if rule and not rule.ignores_case:
+            return Entry.MISSING
+        self._on_disk[path] = on_disk
+        return self.store.entry(on_disk)
+
+    def _may_be_in_other_case(self, path: str) -> bool:
+        """Return whether the store may have found `path` under another name. On Linux that takes no listing."""
+        folder, name = paths.parent(path), paths.name_of(path)
+        if folder in self._listings:
+            return name not in self._listings[folder]
+        if not name.isascii():
+            return True
+        if folder in self._exact_folders or name.swapcase() == name:
+            return False
+        if self.store.entry(paths.join(folder, name.swapcase())) in _NOT_FOUND:
+            self._exact_folders.add(folder)
+            return False
+        return True
+
+    def _listed_as(self, path: str) -> str:
+        """Return `path` with its last name as its real folder lists it in any case, or else as it is."""
+        folder, name = paths.parent(path), paths.name_of(path)
+        names = self._readable_listing(folder)
+        if name in names:
+            return path
+        if folder not in self._folded_listings:
+            self._folded_listings[folder] = by_folded_name(names)
+        return paths.join(folder, self._folded_listings[folder].get(fold(name), name))
+
+    def _readable_listing(self, folder: str) -> Mapping[str, Entry]:
+        try:
+            return self.listing(folder)
+        except Unreadable:
+            return {}
 
     def _locate(self, path: str) -> tuple[str, Entry]:
         located = self._located.get(path)
@@ -134,12 +225,12 @@ class Tree:
         if len(path) > _MAX_PATH_LENGTH:
             return path, Entry.MISSING
         folder, _, name = path.rpartition("/")
-        if folder in self._located:
+        if folder in self._located and not path.startswith("//"):
             real, entry = self._located[folder]
             pending = [name]
         else:
-            real, pending = _split_from_top(path)
-            entry = Entry.FOLDER
+            real, pending = self._split_from_top(path)
+            entry = self._entry_of_top(real)
         links = 0
         while pending:
             if entry is not Entry.FOLDER:
@@ -149,24 +240,28 @@ class Tree:
             if name == "..":
                 real = paths.parent(real)
             elif name not in ("", "."):
-                child = paths.join(real, name)
-                entry = self._own_entry(child)
+                child, entry = self._child(real, name)
                 if entry is not Entry.LINK:
                     real = child
                     continue
                 links += 1
                 if links > _MAX_LINKS:
                     return path, Entry.LOOP
-                real, parts = _split_from_top(paths.join(real, self.store.link_target(child)))
+                real, parts = self._split_from_top(paths.join(real, self.store.link_target(child)))
                 pending += parts
-                entry = Entry.FOLDER
+                entry = self._entry_of_top(real)
         return real, entry
 
+    def _split_from_top(self, path: str) -> tuple[str, list[str]]:
+        """Return the top of the file system, the drive or the share, and the names below it as a stack."""
+        top = paths.top_of(path)
+        # Outside Windows `//usr/lib` is `/usr/lib`. On Windows a host alone is no folder.
+        if top.startswith("//") and self.store.entry("//" + top.split("/")[2]) is not Entry.MISSING:
+            top = "/"
+        return top, path[len(top) :].split("/")[::-1]
 
-def _split_from_top(path: str) -> tuple[str, list[str]]:
-    """Return the top of the file system, and the names below it as a stack."""
-    drive, *names = path.split("/")
-    return drive + "/", names[::-1]
+    def _entry_of_top(self, top: str) -> Entry:
+        return Entry.FOLDER if top == "/" else self.store.entry(top)
 
 
 def _unreadable(error: OSError) -> Unreadable:

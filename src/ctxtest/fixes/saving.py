@@ -53,7 +53,7 @@ def _failure(error: OSError) -> ContextTestError:
 
 def _refuse_if_changed(original: Project, changes: Changes, disk: DiskStore) -> None:
     """Raise ContextTestError if a file that the proof read, or a path that is to change, is no longer as it was."""
-    now = Tree(disk)
+    now = Tree(disk, original.tree.case_rule)
     read = [path for path in original.tree.files_read() if paths.is_inside(path, original.root)]
     for path in [*changes, *read]:
         folder = paths.parent(path)

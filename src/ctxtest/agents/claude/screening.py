@@ -100,9 +100,11 @@ def _base_and_pattern(launch: Launch, rule: Setting, written: str) -> tuple[str,
 @cached
 def _denying(project: Project, patterns: tuple[str, ...], base: str, path: str) -> int | None:
     """Return the index of the pattern that denies `path`, or None."""
+    if base == "/" and path[1:3] == ":/":  # A rule writes `C:\a.md` as `//c/a.md`.
+        path = f"/{path[0].lower()}{path[2:]}"
     if path == base or not paths.is_inside(path, base):
         return None
-    relative_path = paths.relative(path, base)
+    relative_path = paths.relative(path, base).lstrip("/")
     if not _deny_matcher(project, patterns)(relative_path):
         return None
     for index, pattern in enumerate(patterns):

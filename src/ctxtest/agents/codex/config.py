@@ -101,7 +101,8 @@ class Config:
         )
         self.system = Layer(read_config_file(project, f"{self.system_folder}/config.toml"), Scope.MANAGED)
         self.user = Layer(read_config_file(project, paths.join(home, "config.toml")), Scope.USER)
-        self.managed = Layer(read_config_file(project, f"{self.system_folder}/managed_config.toml"), Scope.MANAGED)
+        managed_folder = home if project.machine.platform == "win32" else self.system_folder
+        self.managed = Layer(read_config_file(project, f"{managed_folder}/managed_config.toml"), Scope.MANAGED)
         self.requirements = read_config_file(project, f"{self.system_folder}/requirements.toml")
         projects = [project_layer(project, folder) for folder in trusted_folders]
         self.folder_layers = (self.system, self.user, *projects)
@@ -236,7 +237,7 @@ def _why_barred(launch: Launch, base: Config, path: str, deciders: tuple[str | N
     """Return why a `.codex` folder does not apply. The first of `deciders` that has a trust level settles it."""
     project = launch.project
     for folder in filter(None, deciders):
-        level = _trust_level(base, folder)
+        level = _trust_level(project, base, folder)
         if level == "trusted":
             return None
         if level:
@@ -267,18 +268,27 @@ def why_instructions_barred(project: Project, config: Config, cwd: str) -> Reaso
     if not entries:
         return None
     # An entry for the start folder masks the root's, even when it has no trust_level.
-    folder = cwd if cwd in entries else _trust_root(project, cwd)
-    if folder and _trust_level(config, folder) == "untrusted":
+    folder = cwd if _trust_key(project, config, cwd) in entries else _trust_root(project, cwd)
+    if folder and _trust_level(project, config, folder) == "untrusted":
         return _untrusted(project, config, folder, "reads none of the project's instruction files")
     return None
 
 
-def _trust_level(config: Config, folder: str) -> str:
-    return config.get("projects", folder, "trust_level", default="")
+def _trust_key(project: Project, config: Config, folder: str) -> str:
+    """Return the key of a folder under `projects`. On Windows it has backslashes, and its case does not count."""
+    native = project.machine.native(folder)
+    if project.machine.platform != "win32":
+        return native
+    keys = sorted(key for key in config.table("projects") if key.lower() == native.lower())
+    return keys[0] if keys and native.lower() not in keys else native.lower()
+
+
+def _trust_level(project: Project, config: Config, folder: str) -> str:
+    return config.get("projects", _trust_key(project, config, folder), "trust_level", default="")
 
 
 def _untrusted(project: Project, config: Config, folder: str, effect: str) -> Reason:
-    keys = ("projects", folder, "trust_level")
+    keys = ("projects", _trust_key(project, config, folder), "trust_level")
     file = config.setters(*keys)[0].file
     why = f"{project.display_path(file.path)} marks the project as untrusted, so Codex {effect}."
     return Reason(Cause.EXCLUDED, why, 'Set that trust_level to "trusted".', file.place(*keys))

@@ -119,7 +119,9 @@ def trusts_the_root(launch: Launch, places: Places) -> bool:
 def is_trusted(project: Project, user: str, root: str) -> bool:
     """Return whether the user trusts the root. Trust in the start folder alone is not enough."""
     folders = load_settings(project, paths.join(user, "config.json")).strings("trustedFolders")
-    return any(paths.is_inside(root, project.tree.resolve(folder)) for folder in folders if paths.is_absolute(folder))
+    machine = project.machine
+    absolute = (machine.path_from(folder, root) for folder in folders if machine.is_absolute(folder))
+    return any(paths.is_inside(root, project.tree.resolve(folder)) for folder in absolute)
 
 
 def unused_project_keys(settings: JsonFile) -> Graph:

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from ctxtest.agents.gemini import AGENT
 from ctxtest.agents.gemini.extensions import Extension
 from ctxtest.agents.gemini.imports import boundary_of, with_imports
-from ctxtest.agents.gemini.settings import DEFAULT_NAME, Settings, literal_path, path_with_home, read_config
+from ctxtest.agents.gemini.settings import DEFAULT_NAME, Settings, literal_path, path_key, path_with_home, read_config
 from ctxtest.agents.kit.nodes import already_has, cannot_read, combine, ignored, refuses_to_start, withheld
 from ctxtest.agents.kit.repository import files_with_text, hidden_by_inner_repository, marked_folder
 from ctxtest.files import paths
@@ -136,11 +136,12 @@ def memory_folder(project: Project, settings: Settings) -> str | None:
         return None
     registered = read_config(project, paths.join(settings.user_folder, "projects.json")).get("projects")
     slugs = registered if isinstance(registered, dict) else {}
-    slug = slugs.get(settings.cwd)
-    if isinstance(slug, str) and _owner(project, f"{store}/{slug}") in (settings.cwd, None):
+    own_key = path_key(project, settings.cwd)
+    slug = next((slug for folder, slug in slugs.items() if path_key(project, folder) == own_key), None)
+    if isinstance(slug, str) and _owner(project, f"{store}/{slug}") in (own_key, None):
         return f"{store}/{slug}/memory"
     for name in project.inventory.listing(store):
-        if _owner(project, f"{store}/{name}") == settings.cwd:
+        if _owner(project, f"{store}/{name}") == own_key:
             return f"{store}/{name}/memory"
     slug = re.sub(r"[^a-z0-9]+", "-", paths.name_of(settings.cwd).lower()).strip("-") or "project"
     if slug in slugs.values() or _owner(project, f"{store}/{slug}"):
@@ -149,9 +150,9 @@ def memory_folder(project: Project, settings: Settings) -> str | None:
 
 
 def _owner(project: Project, folder: str) -> str | None:
-    """Return the start folder that a folder of notes says it belongs to."""
+    """Return the key of the start folder that a folder of notes says it belongs to."""
     try:
-        return read_text(project, f"{folder}/.project_root", UTF8).strip()
+        return path_key(project, read_text(project, f"{folder}/.project_root", UTF8).strip())
     except Unreadable:
         return None
 

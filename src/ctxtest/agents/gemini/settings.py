@@ -147,6 +147,13 @@ def literal_path(project: Project, folder: str, written: str) -> str:
     return project.machine.path_from(written, folder, expands_home=False)
 
 
+def path_key(project: Project, path: str) -> str:
+    """Return the form in which Gemini CLI compares folders: in lower case on Windows and macOS, whatever the disk."""
+    if project.machine.platform == "win32":
+        return paths.from_windows(path).lower()
+    return path.lower() if project.machine.platform == "darwin" else path
+
+
 def path_with_home(project: Project, cwd: str, home: str, written: str) -> str:
     """Return the path of a setting in which `~` stands for Gemini CLI's own home."""
     if written == "~" or written.startswith("~/"):
@@ -371,4 +378,4 @@ def _covers(launch: Launch, folder: str, level: str) -> bool:
     path = literal_path(launch.project, launch.cwd, folder)
     if level == "TRUST_PARENT":
         path = paths.parent(path)
-    return paths.is_inside(launch.cwd, launch.tree.resolve(path))
+    return paths.is_inside(path_key(launch.project, launch.cwd), path_key(launch.project, launch.tree.resolve(path)))

@@ -167,7 +167,7 @@ def _entries(project: Project, config: Config) -> dict[str, tuple[Layer, Place]]
 def _search(project: Project, cwd: str, entry: str) -> Matches:
     """Return what one entry matches. In an absolute one, only the last name may be a pattern."""
     written = entry if entry == "~" else project.machine.expand_home(entry)
-    if project.machine.platform == "win32" and paths.is_absolute(written.replace("\\", "/")):
+    if project.machine.platform == "win32" and project.machine.is_absolute(written):
         written = project.machine.path_from(written, cwd)
     if paths.is_absolute(written):
         if "\0" in written:

@@ -8,8 +8,9 @@ from msgspec.structs import replace
 
 from ctxtest.errors import ContextTestError
 from ctxtest.files import paths
+from ctxtest.files.store import with_slashes
 from ctxtest.files.writing import write_atomically
-from ctxtest.host import Host, with_slashes
+from ctxtest.host import Host
 from ctxtest.render.markdown import paint_markdown
 from ctxtest.render.page import Folding
 from ctxtest.runs import run_folder

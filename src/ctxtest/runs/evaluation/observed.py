@@ -9,8 +9,8 @@ from typing import NamedTuple
 from ctxtest.discovery.scenarios import Scenario, StartConditions, open_scenario
 from ctxtest.files import paths
 from ctxtest.files.machine import Machine
+from ctxtest.files.store import with_slashes
 from ctxtest.graph import Kind, Node, State
-from ctxtest.host import with_slashes
 from ctxtest.runs.agents.experiments import (
     AGENT_OF_FORMAT,
     changes_loading,

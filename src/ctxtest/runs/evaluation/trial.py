@@ -15,7 +15,7 @@ from msgspec.structs import replace
 
 from ctxtest.errors import ContextTestError
 from ctxtest.files.machine import Machine
-from ctxtest.host import with_slashes
+from ctxtest.files.store import with_slashes
 from ctxtest.runs.agents.experiments import AGENT_OF_FORMAT, EXPERIMENT_RULES
 from ctxtest.runs.checking.model import Check, Verdict
 from ctxtest.runs.checking.running import run_checks

@@ -12,10 +12,9 @@ from ctxtest.discovery.view import is_projects
 from ctxtest.files import paths
 from ctxtest.files.machine import Machine
 from ctxtest.files.project import Project, open_project
-from ctxtest.files.store import DiskStore
+from ctxtest.files.store import DiskStore, with_slashes
 from ctxtest.files.tree import Unreadable
 from ctxtest.graph import Graph, Kind, Node, Reason, State
-from ctxtest.host import with_slashes
 from ctxtest.runs.agents.experiments import likely_agents
 from ctxtest.runs.records import Discovery
 from ctxtest.runs.spec.model import AgentCommand

@@ -11,9 +11,9 @@ from ctxtest.files import paths
 from ctxtest.files.git import Git, GitError
 from ctxtest.files.machine import Machine
 from ctxtest.files.project import Project, open_project
-from ctxtest.files.store import DiskStore
+from ctxtest.files.store import DiskStore, with_slashes
 from ctxtest.formats.validated_yaml.parsing import parse_yaml
-from ctxtest.host import Host, with_slashes
+from ctxtest.host import Host
 from ctxtest.runs.spec.model import Spec, Variant
 from ctxtest.runs.workspaces.hidden_files import HiddenFiles
 from ctxtest.runs.workspaces.layout import (

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from ctxtest.files import paths
 from ctxtest.files.git import TreeRow
-from ctxtest.host import with_slashes
+from ctxtest.files.store import with_slashes
 
 FILE, PROGRAM, LINK, SUBMODULE = "100644", "100755", "120000", "160000"
 

@@ -12,8 +12,8 @@ from ctxtest.errors import ContextTestError
 from ctxtest.files import paths
 from ctxtest.files.git import BlobReader, Git
 from ctxtest.files.project import Project
+from ctxtest.files.store import with_slashes
 from ctxtest.formats.json_file import JsonDialect, parse_json
-from ctxtest.host import with_slashes
 from ctxtest.runs.agents.experiment_rules import Settings, drop_entries
 from ctxtest.runs.agents.experiments import (
     EXPERIMENT_RULES,
