@@ -130,6 +130,21 @@ def test_the_command_of_a_hook_counts(workspace, target, path):
     assert statuses(workspace, target, PRIVATE[:4] + UNRELATED) == ["UNKNOWN"] * 4 + ["PASS"] * 3
 
 
+@pytest.mark.parametrize("path", [".claude/skills/a/SKILL.md", ".claude/agents/a.md"])
+def test_a_hook_in_frontmatter_counts(workspace, path):
+    hooks = f"hooks:\n  Stop:\n  - hooks:\n    - type: command\n      command: echo {SECRET} personal/n.md\n"
+    workspace.write({path: skill("a", more=hooks)})
+    assert statuses(workspace, "claude", PRIVATE[:4] + UNRELATED) == ["UNKNOWN"] * 4 + ["PASS"] * 3
+
+
+def test_a_hook_file_that_a_plugin_names_counts(workspace):
+    manifest = json.dumps({"name": "kit", "hooks": "./own.json"})
+    workspace.write({"kit/.claude-plugin/plugin.json": manifest, "kit/own.json": hook("cat personal/n.md")})
+    guard = {"expect": "unavailable", "source": "personal/**"}
+    assert workspace.status("claude", top={"plugins": ["kit"]}, **guard) == "UNKNOWN"
+    assert workspace.status("claude", **guard) == "PASS"
+
+
 @pytest.mark.parametrize(
     "command",
     [

@@ -91,7 +91,7 @@ def _query_for(subject: Subject) -> _Query:
 
 def _key_outcome(scenario: Scenario, subject: Subject, query: _Query, key: UnknownKey) -> Outcome:
     project, title = scenario.project, scenario.agent.title
-    place = read_any_config(project, key.path).place(*key.keys)
+    place = Place(key.path, key.line) if key.line else read_any_config(project, key.path).place(*key.keys)
     where = located(project.display_path(place.path), place.line)
     verb = "is in" if query.needle else "is named by"
     if key.is_hook:

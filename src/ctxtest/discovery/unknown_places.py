@@ -45,6 +45,8 @@ class UnknownKey(NamedTuple):
     texts: tuple[str, ...]
     """All the strings in it, without the escapes of JSON or TOML."""
     is_hook: bool = False
+    line: int | None = None
+    """Its line, where `keys` do not lead there."""
 
 
 class UnknownFolder(NamedTuple):
@@ -63,11 +65,16 @@ def unknown_keys(project: Project, scenario: Scenario) -> list[UnknownKey]:
     graph = scenario.graph
     ignored = {(each.place.path, each.subject) for each in graph.problems if each.code is Code.IGNORED_SETTING}
     found = []
-    for config in _declared(project, scenario).configs:
+    declared = _declared(project, scenario)
+    for config in declared.configs:
         found += [key for key in _keys_outside(project, config) if (key.path, ".".join(key.keys)) not in ignored]
     running = {(runtime.place.path, runtime.label) for runtime in graph.runtimes}
     for path in dict.fromkeys(runtime.place.path for runtime in graph.runtimes):
         found += [hook for hook in _hooks(project, path) if (path, HOOK.format(hook.keys[-1])) in running]
+    for path in declared.hook_files:
+        found += _hooks(project, path)
+    for place, text in declared.hook_texts:
+        found.append(UnknownKey(place.path, (), (text,), is_hook=True, line=place.line))
     return found
 
 

@@ -1,9 +1,15 @@
 """The keys and subfolders of Claude Code that are modelled, or that send nothing."""
 
-from ctxtest.agents.claude.settings import load_settings
+from ctxtest.agents.claude.frontmatter import parse_fields, split_frontmatter
+from ctxtest.agents.claude.settings import JSON, load_settings
 from ctxtest.agents.kit.adapter import Launch
-from ctxtest.agents.kit.known_places import KnownConfig, KnownFolder, KnownPlaces
-from ctxtest.graph import Graph
+from ctxtest.agents.kit.known_places import HookText, KnownConfig, KnownFolder, KnownPlaces
+from ctxtest.files import paths
+from ctxtest.files.project import Project, cached
+from ctxtest.files.tree import Unreadable
+from ctxtest.formats.json_file import read_json
+from ctxtest.formats.text import UTF8_DROPPING_BOM, read_text
+from ctxtest.graph import Graph, Kind, Place, State
 
 # Having a type in `setting_types` is not enough: `language` and `autoMode` have one, and reach a model.
 _SETTINGS = """
@@ -36,4 +42,35 @@ def known_places(launch: Launch, graph: Graph) -> KnownPlaces:
         KnownFolder(settings.managed_dir, ".claude managed-settings.d rules skills"),
         KnownFolder(f"{settings.managed_dir}/.claude", _SUBFOLDERS),
     ]
-    return KnownPlaces([*configs, KnownConfig(settings.state.path, _STATE)], folders)
+    configs.append(KnownConfig(settings.state.path, _STATE))
+    manifests = [path for path in graph.configs if path.endswith("/.claude-plugin/plugin.json")]
+    hook_files = [path for manifest in manifests for path in _hook_files(launch.project, manifest)]
+    hook_texts = []
+    for node in graph.nodes:
+        if node.kind in (Kind.SKILL, Kind.SUBAGENT) and node.state in (State.SENT, State.CONDITIONAL):
+            hook_texts += _frontmatter_hooks(launch.project, node.path)
+    return KnownPlaces(configs, folders, hook_files, hook_texts)
+
+
+def _hook_files(project: Project, manifest: str) -> list[str]:
+    """Return the files that a plugin's manifest names under `hooks`."""
+    file = read_json(project, manifest, JSON)
+    written = file.get("hooks")
+    plugin_root = paths.parent(paths.parent(manifest))
+    names = [written] if isinstance(written, str) else file.strings("hooks")
+    return [project.machine.path_from(name, plugin_root) for name in names if "\0" not in name]
+
+
+@cached
+def _frontmatter_hooks(project: Project, path: str) -> list[HookText]:
+    """Return the `hooks` of a skill or a subagent, which run once it is invoked."""
+    try:
+        text = read_text(project, path, UTF8_DROPPING_BOM)
+        header = split_frontmatter(text).header or ""
+        lines = parse_fields(header).lines if "hooks" in header else {}
+    except Unreadable:  # Its node would be UNREADABLE.
+        return []
+    if "hooks" not in lines:
+        return []
+    first, last = lines["hooks"]
+    return [HookText(Place(path, first), "\n".join(text.split("\n")[first - 1 : last]))]

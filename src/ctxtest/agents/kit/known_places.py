@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from typing import NamedTuple, Protocol
 
 from ctxtest.agents.kit.adapter import Launch
-from ctxtest.graph import Graph
+from ctxtest.graph import Graph, Place
 
 SHARED_FOLDER = ".agents"
 """The folder that several agents read, in a project and at home."""
@@ -40,11 +40,21 @@ class KnownFolder(NamedTuple):
     """The agent also reads it above the root, and in the folders of the files that it reads."""
 
 
+class HookText(NamedTuple):
+    """Hooks that are not in a JSON or TOML file, as they are written."""
+
+    place: Place
+    text: str
+
+
 class KnownPlaces(NamedTuple):
     """An agent's configs and own folders for one start, in the project, at home and in managed folders."""
 
     configs: Sequence[KnownConfig] = ()
     folders: Sequence[KnownFolder] = ()
+    hook_files: Sequence[str] = ()
+    """Files with a `hooks` key that no runtime of the graph points at."""
+    hook_texts: Sequence[HookText] = ()
 
 
 class PlaceKnower(Protocol):
