@@ -54,6 +54,15 @@ def comparable_work_tree(project: Project) -> Project:
     return Project(Tree(store), project.machine, project.root, origin=origin, is_isolated=project.is_isolated)
 
 
+def as_shared(project: Project) -> Project:
+    """Return what a fresh clone on a clean machine would have if all new files were committed. Raises GitError."""
+    assert project.git
+    fenced = FencedStore(project.root, project.tree.store)
+    store = MountedStore(project.root, _as_on_disk(project, project.git.visible_files()), fenced, fenced)
+    machine = CLEAN_MACHINE._replace(platform=project.machine.platform)
+    return Project(Tree(store), machine, project.root, origin=project, is_isolated=True)
+
+
 @contextmanager
 def at_commit(project: Project, git: Git, commit: str) -> Iterator[Project]:
     """Yield the project with the files of `commit`, on the same machine. Raises GitError."""

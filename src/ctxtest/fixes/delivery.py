@@ -1,7 +1,7 @@
 """What one agent gets from one start, before and after a change: what it loses, gains, or now gets twice."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from functools import cached_property
 
 from ctxtest.candidates.layout import folder_served_by, is_prose
@@ -26,6 +26,7 @@ class Received:
     def __init__(self, scenario: Scenario, near: Iterable[str]) -> None:
         self.project = scenario.project
         self.nodes = [*scenario.graph.nodes, *_later(scenario, near).nodes]
+        self.files = {*(node.path for node in self.nodes), *scenario.graph.configs}
         self.arriving = [node for node in self.nodes if node.state in _AT_LEAST and _has_content(node)]
         self._texts = {(node.state, node.name, node.text.text) for node in self.arriving}
         self._lost_bytes = {node.path: node.lost_bytes for node in self.nodes if node.lost_bytes}
@@ -62,28 +63,37 @@ class Received:
                 lines[node.state].update(content_lines(self.project, node.text.text))
         return lines
 
-    def sent_texts(self) -> list[tuple[str, str]]:
-        """Return the path and the text of each source that is sent at the start."""
-        return [(node.path, node.text.text) for node in self._sent_sources()]
+    def source_texts(self) -> list[tuple[str, str]]:
+        """Return the path and the text of each source that arrives."""
+        return [(node.path, node.text.text) for node in self._sources()]
 
-    def _sent_sources(self) -> Iterator[Node]:
-        return (node for node in self.arriving if node.state is State.SENT and node.kind not in _LISTED_KINDS)
+    def _sources(self) -> list[Node]:
+        """Return the sources that are sent at the start, and those that can join them later."""
+        sources = [node for node in self.arriving if node.kind not in _LISTED_KINDS]
+        sent = [node for node in sources if node.state is State.SENT]
+        sent_texts = {node.text.text for node in sent}
+        # What reads could add lists equal texts under each name, though an agent may send only one of them.
+        later = {(node.text.text, node.imported_by): node for node in sources if node.text.text not in sent_texts}
+        return [*sent, *later.values()]
 
-    def repeated_lines(self) -> dict[str, Node]:
-        """Return each line of prose that two sources of one folder both send, with the later of them.
+    def repeats(self) -> dict[str, list[Node]]:
+        """Return each line that arrives more than once, with the source of each further copy.
 
-        A line that people wrote into the files of two folders is their own choice, and does not count.
+        Any line of a file that arrives twice counts, and the prose that two files of one folder share.
+        A line that people wrote into the files of two folders is their own choice.
         """
-        seen: set[tuple[str, str]] = set()
-        repeated: dict[str, Node] = {}
-        for node in self._sent_sources():
+        seen_files: set[str] = set()
+        seen_lines: set[tuple[str, str]] = set()
+        repeats: dict[str, list[Node]] = defaultdict(list)
+        for node in self._sources():
             real = self.project.tree.resolve(node.path)
             owner = folder_served_by(real) or real
             for line in set(content_lines(self.project, node.text.text)):
-                if (owner, line) in seen and is_prose(line):
-                    repeated[line] = node
-                seen.add((owner, line))
-        return repeated
+                if (owner, line) in seen_lines and (real in seen_files or is_prose(line)):
+                    repeats[line].append(node)
+                seen_lines.add((owner, line))
+            seen_files.add(real)
+        return repeats
 
 
 def _has_content(node: Node) -> bool:

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
+from functools import cached_property
 from typing import NamedTuple
 
 from ctxtest.agents import AGENTS
@@ -16,8 +17,10 @@ from ctxtest.candidates.providers import PROVIDERS, candidates_for
 from ctxtest.discovery.scenarios import Scenario, under_each_answer
 from ctxtest.files import paths
 from ctxtest.files.edits import Changes, EditRefused, apply_edits, with_changes
+from ctxtest.files.git import GitError
 from ctxtest.files.project import Project
 from ctxtest.files.tree import Unreadable
+from ctxtest.files.versions import as_shared
 from ctxtest.findings import Code
 from ctxtest.fixes.proof import Gain, Trial, is_warning, paths_of
 from ctxtest.fixes.protected import refuse_protected
@@ -184,7 +187,24 @@ class Planner:
         after = with_changes(self.original, changes)
         candidates = [step.candidate for step in steps]
         trial = Trial(self.current, after, self.agents, self._contracts, candidates, self._files_in_use())
-        return Attempt(steps, changes, trial, trial.objection() or _unfixed(trial, steps))
+        objection = trial.objection() or _unfixed(trial, steps)
+        if objection is None and trial.sees_personal_files() and self._clone:
+            # A personal file or setting can hide a harm that the rest of the team would suffer.
+            before = self.current._replace(project=with_changes(self._clone, self.changes))
+            after = with_changes(self._clone, changes)
+            for_team = Trial(before, after, self.agents, self._contracts, candidates, self._files_in_use())
+            harm = for_team.objection()
+            if harm:
+                return Attempt(steps, changes, for_team, f"{harm} That is so in a fresh clone, with no personal files.")
+        return Attempt(steps, changes, trial, objection)
+
+    @cached_property
+    def _clone(self) -> Project | None:
+        """The original project as the rest of the team has it, or None if Git cannot tell."""
+        try:
+            return as_shared(self.original) if self.original.git else None
+        except GitError:
+            return None
 
     def _accept(self, attempt: Attempt, trial: Trial) -> None:
         self.proven += (Proven(step, trial.gains_of(step.fault.problem, step.candidate)) for step in attempt.steps)

@@ -21,7 +21,7 @@ from ctxtest.discovery.scenarios import Granted, open_scenario, under_each_answe
 from ctxtest.discovery.text import authored_text
 from ctxtest.errors import ContextTestError
 from ctxtest.files import paths
-from ctxtest.files.edits import Link, Rename
+from ctxtest.files.edits import Link, Rename, Write
 from ctxtest.files.project import Project
 from ctxtest.findings import FINDINGS, Code, Severity
 from ctxtest.fixes.delivery import Received, on_branches_of
@@ -97,7 +97,7 @@ class Trial:
         """What each start gets before and after. The answers are all those that either side asks for."""
         sides = {}
         projects = (self.before.project, self.after.project)
-        for folder in self.folders:
+        for folder in dict.fromkeys([*self.folders, *self._subfolders_of_new_imports()]):
             conditions = self.before.shared_conditions(folder)._replace(touching=None)
             for agent in self._agents:
                 asked = [under_each_answer(project, [agent], conditions, lambda _: None) for project in projects]
@@ -105,6 +105,25 @@ class Trial:
                     old, new = (open_scenario(project, agent, conditions, granted) for project in projects)
                     sides[Start(agent, folder, granted)] = Received(old, self._near), Received(new, self._near)
         return sides
+
+    def _subfolders_of_new_imports(self) -> Iterator[str]:
+        """Yield one subfolder beside each file that is written whole, even one with no context of its own.
+
+        Such a file may import what was sent directly, and an import can wait for approval in a subfolder.
+        """
+        project = self.before.project
+        written = {edit.path for each in self._candidates for edit in each.edits if isinstance(edit, Write)}
+        for folder in sorted({_start_folder_around(project, path) for path in written}):
+            subfolders = project.inventory.subfolders(folder)
+            yield from [each for each in subfolders if _may_start_in(self.after.project, each)][:1]
+
+    def sees_personal_files(self) -> bool:
+        """Return whether some start considers a file that is outside the root, or that Git ignores."""
+        project = self.before.project
+        files = {path for sides in self._sides.values() for side in sides for path in side.files}
+        if not all(paths.is_inside(path, project.root) for path in files):
+            return True
+        return bool(project.inventory.ignored_among({project.tree.resolve(path) for path in files}))
 
     def _describe(self, start: Start, verb: str, node: Node) -> str:
         project = self.before.project
@@ -169,11 +188,13 @@ class Trial:
 
     def _repeats(self) -> Iterator[str]:
         for start, (old, new) in self._sides.items():
-            if old.sent_texts() == new.sent_texts():
+            if old.source_texts() == new.source_texts():
                 continue
-            repeated = new.repeated_lines()
-            for line in repeated.keys() - old.repeated_lines().keys() if repeated else ():
-                yield f"{self._describe(start, 'get text of', repeated[line])} twice."
+            repeats = new.repeats()
+            known = old.repeats() if repeats else {}
+            for line, nodes in repeats.items():
+                if len(nodes) > len(known.get(line, ())):
+                    yield f"{self._describe(start, 'get text of', nodes[-1])} twice."
 
     def _problems(self, side: ResolvedRequest) -> list[Occurrence]:
         """Return the problems of the affected starts, as a check of the targets and one of the others find them."""
@@ -295,7 +316,11 @@ def _holds_under_fewer_answers(now: list[Occurrence], was: list[Occurrence]) -> 
 def _start_folder_around(project: Project, path: str) -> str:
     """Return the nearest folder above `path` that an agent may start in. The file matters there and below."""
     for folder in paths.upwards(paths.parent(path), project.root):
-        # What lies in a hidden folder, such as .github, is for the folder around it.
-        if is_swept(project, folder) and "/." not in folder.removeprefix(project.root):
+        if _may_start_in(project, folder):
             return folder
     return project.root
+
+
+def _may_start_in(project: Project, folder: str) -> bool:
+    # What lies in a hidden folder, such as .github, is for the folder around it.
+    return is_swept(project, folder) and "/." not in folder.removeprefix(project.root)
