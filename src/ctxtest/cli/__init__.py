@@ -6,12 +6,9 @@ import os
 import sys
 from collections.abc import Sequence
 
-import click
-
-from ctxtest.cli.commands import context_test
+from ctxtest.cli.output import write_stderr
 from ctxtest.errors import ContextTestError
 from ctxtest.host import Host, current_host
-from ctxtest.render.escaping import visible, without_commands
 
 _NO_REPORT = 2
 _INTERRUPTED = 130
@@ -35,15 +32,10 @@ def run(arguments: Sequence[str], host: Host | None = None) -> int:
     if sys.stdout is None:
         return _complain("standard output is closed. Send it to a file, or to /dev/null.")
     try:
-        code = context_test.main(
-            arguments, "context-test", standalone_mode=False, obj=host or current_host(), windows_expand_args=False
-        )
-        return int(code or 0)
+        return _run_command(arguments, host or current_host())
     except ContextTestError as error:
         return _complain(*error.messages)
-    except click.ClickException as error:
-        return _complain(f"{' '.join(error.format_message().split())} See context-test --help.")
-    except (click.Abort, KeyboardInterrupt):
+    except KeyboardInterrupt:
         return _INTERRUPTED
     except Exception as error:
         if os.environ.get("CONTEXT_TEST_DEBUG"):
@@ -51,8 +43,30 @@ def run(arguments: Sequence[str], host: Host | None = None) -> int:
         return _complain(f"internal error: {error!r:.300}. Please report it; CONTEXT_TEST_DEBUG=1 shows where it is.")
 
 
+def _run_command(arguments: Sequence[str], host: Host) -> int:
+    """Return the exit code of a command. The commonest one needs no parser, whose import takes a fifth of its time."""
+    directory = _plain_directory(arguments, host)
+    if directory is not None:
+        from ctxtest.cli.checking import run_plain_check
+
+        return run_plain_check(host, directory)
+
+    from ctxtest.cli.commands import parse_and_run
+
+    return parse_and_run(arguments, host)
+
+
+def _plain_directory(arguments: Sequence[str], host: Host) -> str | None:
+    """Return the folder of a bare `context-test [DIRECTORY]`, or None for anything that needs parsing."""
+    if len(arguments) > 1 or "_CONTEXT_TEST_COMPLETE" in os.environ:  # A shell asks for completions that way.
+        return None
+    directory = arguments[0] if arguments else "."
+    may_be_a_command = directory.startswith("-") or ("." not in directory and "/" not in directory)
+    return None if may_be_a_command or not os.path.isdir(host.native(directory)) else directory
+
+
 def _complain(*messages: str) -> int:
     """Print errors, and return the exit code for no report."""
     for message in messages:
-        click.echo(without_commands(f"error: {visible(message)}"), err=True)
+        write_stderr("error", message)
     return _NO_REPORT

@@ -1,20 +1,16 @@
 """`context-test [check]`."""
 
 import os
-from functools import partial
 from typing import Any
 
 import click
 
-from ctxtest.analysis.check import check_project
-from ctxtest.analysis.request import resolve_request
+from ctxtest.cli.checking import run_check
 from ctxtest.cli.commands import COMMANDS, version_option
 from ctxtest.cli.options import directory_option, request_from, request_options, scope_option
-from ctxtest.cli.output import PAGE_FORMATS, deliver, output_file, output_options, warn
+from ctxtest.cli.output import output_options
 from ctxtest.host import Host
-from ctxtest.render.check_page import check_page, quiet_page
-from ctxtest.render.formats import GITHUB_FORMATS, MACHINE_FORMATS, render
-from ctxtest.render.page import Folding
+from ctxtest.render.formats import GITHUB_FORMATS, MACHINE_FORMATS
 from ctxtest.wording import closest
 
 
@@ -32,25 +28,7 @@ def command(host: Host, /, **options: Any) -> int:
     """Inspect a folder, compare the agents and check the contract."""
     if options["named_directory"] is not None:
         options["directory"] = _named_directory(host, options["named_directory"], options["directory"])
-    resolved = resolve_request(request_from(options), host)
-    report = check_project(resolved)
-    folding = Folding(options["unfolded"])
-    page = partial(check_page, report, options["scope"], folding)
-    if options["quiet"]:
-        page = partial(quiet_page, report, folding)
-    if options["format"] in GITHUB_FORMATS:
-        from ctxtest.cli.github import add_to_summary, render_for_github
-
-        if options["format"] == "github":
-            add_to_summary(host, page())
-        deliver(
-            host, options, page, lambda name: render_for_github(name, host, resolved.project, report), resolved=resolved
-        )
-    else:
-        deliver(host, options, page, lambda name: render(name, report), resolved=resolved)
-    if options["format"] not in PAGE_FORMATS and output_file(options) is None:
-        warn(report.contract_warnings)
-    return report.exit_code
+    return run_check(host, request_from(options), options)
 
 
 def _named_directory(host: Host, argument: str, option: str) -> str:

@@ -1,8 +1,12 @@
 """The table of commands. Each is a module of this package with a `command`, imported only when it is used."""
 
+from collections.abc import Sequence
 from importlib import import_module
 
 import click
+
+from ctxtest.errors import ContextTestError
+from ctxtest.host import Host
 
 COMMANDS = {
     "check": "Inspect a folder, compare the agents and check the contract.",
@@ -66,3 +70,14 @@ def context_test() -> None:
     With no command it runs check, whose options are below. Exit codes: 0, nothing failed; 1, an assertion failed;
     2, no trustworthy report.
     """
+
+
+def parse_and_run(arguments: Sequence[str], host: Host) -> int:
+    """Return the exit code of the command that the arguments name. Raises ContextTestError for wrong usage."""
+    try:
+        code = context_test.main(arguments, "context-test", standalone_mode=False, obj=host, windows_expand_args=False)
+    except click.ClickException as error:
+        raise ContextTestError(f"{' '.join(error.format_message().split())} See context-test --help.") from error
+    except click.Abort as error:
+        raise KeyboardInterrupt from error
+    return int(code or 0)

@@ -1,14 +1,11 @@
-"""Sends a result to stdout and to `--output`."""
+"""Sends a result to stdout and to `--output`. A plain check runs without click, so it is imported late here."""
 
 import os
 import sys
 from collections.abc import Callable, Iterable, Mapping
 from typing import TYPE_CHECKING, Any, TypeVar
 
-import click
-
 from ctxtest.errors import ContextTestError
-from ctxtest.files.writing import write_atomically
 from ctxtest.host import Host
 from ctxtest.render.escaping import visible, without_commands
 from ctxtest.render.page import Page
@@ -19,7 +16,13 @@ if TYPE_CHECKING:
 
 F = TypeVar("F", bound=Callable[..., Any])
 PAGE_FORMATS = ("terminal", "markdown")
-no_color_option = click.option("--no-color", is_flag=True, help="No colour, as with NO_COLOR.")
+
+
+def no_color_option(function: F) -> F:
+    """Add the option `--no-color`."""
+    import click
+
+    return click.option("--no-color", is_flag=True, help="No colour, as with NO_COLOR.")(function)
 
 
 def combined(*decorators: Callable[[F], F]) -> Callable[[F], F]:
@@ -35,6 +38,8 @@ def combined(*decorators: Callable[[F], F]) -> Callable[[F], F]:
 
 def output_options(*machine_formats: str) -> Callable[[F], F]:
     """Return a decorator that adds the options of the output, with these formats beside the human ones."""
+    import click
+
     formats = click.Choice([*PAGE_FORMATS, *machine_formats], case_sensitive=False)
     return combined(
         click.option("--format", type=formats, default="terminal", help="The format of the report."),
@@ -97,6 +102,8 @@ def save_report(
 
 def save(host: Host, destination: str, pieces: Iterable[str]) -> None:
     """Write a file whole or not at all. Raises ContextTestError."""
+    from ctxtest.files.writing import write_atomically
+
     try:
         write_atomically(host.native(destination), (piece.encode() for piece in pieces))
     except (OSError, ValueError) as error:
@@ -135,4 +142,11 @@ def write_stdout(text: str, errors: str = "backslashreplace") -> None:
 def warn(messages: Iterable[str]) -> None:
     """Print warnings to stderr."""
     for message in messages:
-        click.echo(without_commands(f"warning: {visible(message)}"), err=True)
+        write_stderr("warning", message)
+
+
+def write_stderr(label: str, message: str) -> None:
+    """Print a message to stderr, after a label such as `error`."""
+    import click
+
+    click.echo(without_commands(f"{label}: {visible(message)}"), err=True)

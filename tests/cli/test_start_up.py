@@ -1,0 +1,63 @@
+"""A check with no options skips the parser, and imports only what the repository needs."""
+
+import os
+import subprocess
+import sys
+
+import pytest
+
+from ctxtest.analysis.request import Request
+from ctxtest.cli import check
+from ctxtest.cli.checking import PLAIN_OPTIONS
+from ctxtest.cli.options import request_from
+from tests.support.workspace import skill
+
+NOT_NEEDED = """
+    click rich yaml ruamel markdown_it jsonschema_rs tomllib dataclasses inspect difflib
+    ctxtest.runs ctxtest.fixes ctxtest.candidates ctxtest.contract.loading ctxtest.analysis.assertions
+    ctxtest.agents.claude.plugins ctxtest.agents.claude.subagents ctxtest.agents.gemini.adapter
+"""
+
+
+def test_a_plain_check_has_the_defaults_of_the_command():
+    options = check.command.make_context("check", []).params
+    assert {name: options[name] for name in PLAIN_OPTIONS} == PLAIN_OPTIONS
+    assert request_from(options) == Request()
+
+
+@pytest.mark.parametrize("arguments", [(), (".",), ("./db",), ("db",), ("./missing",), ("AGENTS.md",)])
+def test_a_plain_check_does_what_the_command_does(workspace, arguments):
+    workspace.copy_demo()
+    assert workspace.run(*arguments) == workspace.run("check", *arguments)
+
+
+def test_a_folder_does_not_hide_the_command_or_option_of_its_name(workspace):
+    workspace.write({"AGENTS.md": "Be brief.", "show/a.txt": "", "--contract=a.yml/a.txt": ""})
+    assert workspace.run("show") == workspace.run("show", "-C", ".")
+    assert "--contract a.yml was not found" in workspace.run("--contract=a.yml").stderr
+
+
+def test_a_shell_still_gets_completions(workspace):
+    env = os.environ | {"_CONTEXT_TEST_COMPLETE": "bash_complete", "COMP_WORDS": "context-test wh", "COMP_CWORD": "1"}
+    command = [sys.executable, "-m", "ctxtest"]
+    done = subprocess.run(command, cwd=workspace.repo, env=env, capture_output=True, text=True)
+    assert done.stdout == "plain,why\n"
+
+
+def test_a_plain_check_imports_only_what_it_needs(workspace):
+    files = {"AGENTS.md": "Be brief.", "CLAUDE.md": "Test first.", ".agents/skills/ship/SKILL.md": skill("ship")}
+    workspace.write(files).track()
+    script = (
+        "import sys; before = set(sys.modules); from ctxtest.cli import run;"
+        "from ctxtest.host import Host, DiskStore, Machine;"
+        "base, home, repo = sys.argv[1:];"
+        "code = run([], Host(Machine(home, {'PATH': sys.stdin.read()}, sys.platform), DiskStore(base), repo));"
+        "print(code, *set(sys.modules) - before)"
+    )
+    host = workspace.host
+    command = [sys.executable, "-c", script, host.disk.base, host.machine.home, host.shell_folder]
+    done = subprocess.run(command, input=os.environ["PATH"], capture_output=True, text=True)
+    code, *imported = done.stdout.splitlines()[-1].split()
+    assert code == "0"
+    assert "ctxtest.agents.codex.adapter" in imported
+    assert set(imported).intersection(NOT_NEEDED.split()) == set()
