@@ -5,7 +5,7 @@ WHEELS := .venv/wheels
 AGENTS := .tools/agents/node_modules
 WORKFLOWS := $(wildcard .github/workflows/*.yml docs/examples/*.yml)
 
-.PHONY: agents record demo test bench lint format
+.PHONY: floors agents record demo test bench lint format
 
 $(READY): pyproject.toml
 	$(PYTHON) -m venv .venv
@@ -33,6 +33,13 @@ demo: $(READY)
 # SLOW=1 adds the tests that take seconds each, or that need the real agents or a browser.
 test: $(READY) $(if $(SLOW),$(WHEELS))
 	$(BIN)/pytest --numprocesses auto --quiet $(if $(SLOW),--slow) $(ARGS)
+
+# The quick tests again, with the lowest release of each dependency that pyproject.toml allows.
+floors:
+	$(PYTHON) -m venv --clear .tools/floors
+	sed -n '/^dependencies/,/^]/s/^  "\(.*\)>=\(.*\)",$$/\1==\2/p' pyproject.toml > .tools/floors/lowest.txt
+	.tools/floors/bin/python -m pip install --quiet --disable-pip-version-check --constraint .tools/floors/lowest.txt --editable '.[test]'
+	.tools/floors/bin/pytest --numprocesses auto --quiet $(ARGS)
 
 # Records every case again and lists those that changed. AGENTS_DIR names other releases than the pinned ones.
 record: $(READY) $(if $(AGENTS_DIR),,$(AGENTS))
