@@ -86,6 +86,22 @@ class Place(NamedTuple):
     line: int | None = None
 
 
+class WantedSetting(NamedTuple):
+    """A change to a config that would end a problem."""
+
+    path: str
+    keys: tuple[str, ...] = ()
+    """The way to the setting from the top. With none, the byte-order mark and trailing commas are to go."""
+    value: int | str | tuple[str, ...] | None = None
+    """A tuple is what a list must hold. None takes over the value of `old_keys`."""
+    caveat: str = ""
+    """A sentence on what else the setting needs to take effect."""
+    old_keys: tuple[str, ...] = ()
+    """Where the setting is written now, to no effect."""
+    old_item: str = ""
+    """The entry of the list that `value` replaces."""
+
+
 class Reason(NamedTuple):
     """Why something arrives or does not. `why` and `fix` are whole sentences that quote no instruction text."""
 
@@ -94,6 +110,7 @@ class Reason(NamedTuple):
     fix: str | None = None
     place: Place | None = None
     """What is responsible: the file that shadows, the setting that excludes, the line that imports."""
+    wanted: WantedSetting | None = None
     meant: str | None = None
     """The path that a misplaced file should have, if it can be moved there."""
 
@@ -164,17 +181,6 @@ class SharedCause(NamedTuple):
     fix: str
     subject: str = ""
     """What tells it from other causes at this place. One that has a subject and no file of its own gives the root."""
-
-
-class WantedSetting(NamedTuple):
-    """A change to a config that would end a problem."""
-
-    path: str
-    keys: tuple[str, ...]
-    """The way to the setting, from the top of the file."""
-    value: int | str | tuple[str, ...] | None = None
-    caveat: str = ""
-    """A sentence on what else the setting needs to take effect."""
 
 
 class Problem(NamedTuple):

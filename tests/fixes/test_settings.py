@@ -2,6 +2,8 @@
 
 import pytest
 
+from tests.support.workspace import skill
+
 LONG = "Keep it small.\n" * 2300
 CODEX_CONFIG = ".codex/config.toml"
 TRUSTED = "version: 1\nassume: {trust: true}\n"
@@ -50,3 +52,131 @@ def test_a_link_that_passes_the_limit_raises_it_too(workspace):
     fix(workspace, "codex")
     assert (workspace.repo / "api/AGENTS.md").is_symlink()
     assert read(workspace, CODEX_CONFIG) == "project_doc_max_bytes = 65536\n"
+
+
+CLAUDE_SETTINGS = ".claude/settings.json"
+GEMINI_SETTINGS = ".gemini/settings.json"
+
+
+@pytest.mark.parametrize(
+    ("target", "config", "before", "after"),
+    [
+        ("claude", CLAUDE_SETTINGS, '{\r\n\t"a": ["é,]",],\r\n}\r\n', '{\r\n\t"a": ["é,]"]\r\n}\r\n'),
+        ("claude", CLAUDE_SETTINGS, '{"claudemdexcludes": ["**/x.md"]}', '{"claudeMdExcludes": ["**/x.md"]}'),
+        ("claude", CLAUDE_SETTINGS, '{"claudeMdExcludes": ["x.md"]}', '{"claudeMdExcludes": ["**/x.md"]}'),
+        (
+            "claude",
+            CLAUDE_SETTINGS,
+            '{\n  "permissions": {\n    "deny": [],\n    "claudeMdExcludes": [\n      "**/é.md"\n    ]\n  }\n}\n',
+            '{\n  "permissions": {\n    "deny": []\n  },\n  "claudeMdExcludes": [\n    "**/é.md"\n  ]\n}\n',
+        ),
+        ("gemini", GEMINI_SETTINGS, '\ufeff{"ui": {}, // ours\n}\n', '{"ui": {} // ours\n}\n'),
+        (
+            "gemini",
+            GEMINI_SETTINGS,
+            '{\r\n\t// é\r\n\t"contextFileName": "AGENTS.md",\r\n\t"ui": {} // ours\r\n}\r\n',
+            '{\r\n\t// é\r\n\t"ui": {}, // ours\r\n'
+            '\t"context": {\r\n\t\t"fileName": ["AGENTS.md", "GEMINI.md"]\r\n\t}\r\n}\r\n',
+        ),
+        (
+            "opencode",
+            "opencode.jsonc",
+            '{\n  "Instructions": ["x.md"], // ours\n}\n',
+            '{\n  "instructions": ["x.md"], // ours\n}\n',
+        ),
+        (
+            "codex",
+            CODEX_CONFIG,
+            "# project_doc_max_byte = 1\nproject_doc_max_byte = 90_000\nmodel = 'x'\n",
+            "# project_doc_max_byte = 1\nproject_doc_max_bytes = 90_000\nmodel = 'x'\n",
+        ),
+        (
+            "codex",
+            CODEX_CONFIG,
+            "[features]\r\nhooks = false\r\nproject_doc_max_bytes = 90_000 # ours\r\n",
+            "project_doc_max_bytes = 90_000 # ours\r\n\r\n[features]\r\nhooks = false\r\n",
+        ),
+    ],
+)
+def test_a_setting_takes_effect_and_the_rest_of_its_file_stays(workspace, target, config, before, after):
+    files = {"AGENTS.md": "Be brief.\n", "GEMINI.md": "Be kind.\n", "x.md": "Test it.\n"}
+    workspace.write({**files, config: before.encode(), ".context-tests.yml": TRUSTED})
+    report = fix(workspace, target)
+    assert read(workspace, config) == after, report["left"]
+    assert fix(workspace, target)["fixes"] == []
+
+
+def test_what_a_repaired_file_excludes_may_be_lost(workspace):
+    files = {"CLAUDE.md": "Be brief.\n", ".claude/rules/old.md": "Use tabs.\n"}
+    workspace.write({**files, CLAUDE_SETTINGS: '{"claudeMdExcludes": ["**/old.md"],}'})
+    fix(workspace, "claude")
+    assert read(workspace, CLAUDE_SETTINGS) == '{"claudeMdExcludes": ["**/old.md"]}'
+
+
+@pytest.mark.parametrize(
+    ("setting", "named"),
+    [
+        ('"hooks": {"Stop": [{"hooks": [{"type": "command", "command": "true"}]}]}', "hooks"),
+        ('"permissions": {"allow": ["Bash"]}', "permissions.allow"),
+        ('"enableAllProjectMcpServers": true', "enableAllProjectMcpServers"),
+    ],
+)
+def test_a_repair_that_switches_on_commands_is_unsafe_and_says_so(workspace, setting, named):
+    workspace.write({CLAUDE_SETTINGS: f"{{{setting},}}"})
+    assert fix(workspace, "claude")["fixes"] == []
+    assert f"also switches on {named}" in str(fix(workspace, "claude", "--unsafe")["fixes"])
+    assert read(workspace, CLAUDE_SETTINGS) == f"{{{setting}}}"
+
+
+@pytest.mark.parametrize(
+    "text", ['{\n// ours\n"model": "x",\n}', '{"claudeMdExcludes": ["**/a.md"], "claudemdexcludes": ["**/b.md"]}']
+)
+def test_no_comment_and_no_value_is_given_up(workspace, text):
+    workspace.write({CLAUDE_SETTINGS: text})
+    assert len(fix(workspace, "claude", "--unsafe")["left"]) == 1
+    assert read(workspace, CLAUDE_SETTINGS) == text
+
+
+@pytest.mark.parametrize(
+    ("target", "files", "config", "after"),
+    [
+        (
+            "opencode",
+            {".github/skills/a/SKILL.md": skill("a")},
+            "opencode.json",
+            '{\n  "skills": {\n    "paths": [".github/skills"]\n  }\n}\n',
+        ),
+        (
+            "opencode",
+            {
+                ".github/copilot-instructions.md": "Be brief.\n",
+                "opencode.jsonc": '{\n  "instructions": [\n    // ours\n  ],\n}\n',
+            },
+            "opencode.jsonc",
+            '{\n  "instructions": [\n    // ours\n    ".github/copilot-instructions.md"\n  ],\n}\n',
+        ),
+        (
+            "copilot",
+            {".codex/skills/a/SKILL.md": skill("a")},
+            ".github/copilot/settings.json",
+            '{\n  "skillDirectories": [".codex/skills"]\n}\n',
+        ),
+        (
+            "gemini",
+            {"AGENTS.md": "Be brief.\n", ".gitignore": "GEMINI.md\n"},
+            GEMINI_SETTINGS,
+            '{\n  "context": {\n    "fileName": ["GEMINI.md", "AGENTS.md"]\n  }\n}\n',
+        ),
+        (
+            "codex",
+            {"CLAUDE.md": "Be brief.\n", ".gitignore": "AGENTS.md\n"},
+            CODEX_CONFIG,
+            'project_doc_fallback_filenames = ["CLAUDE.md"]\n',
+        ),
+    ],
+)
+def test_without_links_a_setting_brings_the_context(workspace, target, files, config, after):
+    workspace.write({**files, ".context-tests.yml": TRUSTED})
+    report = fix(workspace, target, "--no-links")
+    assert [edit["path"] for each in report["fixes"] for edit in each["edits"]] == [config], report["left"]
+    assert read(workspace, config) == after

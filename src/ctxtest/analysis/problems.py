@@ -36,7 +36,8 @@ def _graph_problems(scenario: Scenario) -> Iterator[Problem]:
         message = f"{scenario.agent.title} will not start. {graph.refusal.why}"
         fix = graph.refusal.fix or "Fix it."
         place = graph.refusal.place or start_folder
-        yield Problem(Code.AGENT_WILL_NOT_START, place, message, fix, subject=scenario.agent.id)
+        wanted = graph.refusal.wanted
+        yield Problem(Code.AGENT_WILL_NOT_START, place, message, fix, subject=scenario.agent.id, wanted=wanted)
     yield from graph.problems
     yield from duplicate_problems(scenario)
     yield from _cut_descriptions(scenario)

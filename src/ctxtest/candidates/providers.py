@@ -11,6 +11,8 @@ from ctxtest.findings import Code
 Provider = Callable[[Fault], Iterable[Candidate]]
 
 PROVIDERS: dict[Code, tuple[Provider, ...]] = {
+    Code.AGENT_WILL_NOT_START: (settings.make_effective,),
+    Code.IGNORED_SETTING: (settings.make_effective,),
     Code.LINK_AS_TEXT: (imports.restore_link,),
     Code.MISPLACED_FILE: (moves.move_to_meant_path,),
     Code.SKIPPED_SKILL: (moves.move_to_meant_path, skills.repair_frontmatter, skills.replace_linked_file),
@@ -19,7 +21,7 @@ PROVIDERS: dict[Code, tuple[Provider, ...]] = {
     Code.UNEXPANDED_IMPORT: (imports.repair_import, imports.deliver_without_import),
     Code.SHADOWED_INSTRUCTIONS: (layout.bring_instructions,),
     Code.EXTERNAL_IMPORT_APPROVAL: (layout.avoid_approval,),
-    Code.UNREAD_CONTEXT: (layout.bring_unread,),
+    Code.UNREAD_CONTEXT: (settings.list_skills_folder, layout.bring_unread, settings.list_instructions),
     Code.DUPLICATE_CONTEXT: (layout.send_once,),
     Code.CODEX_INSTRUCTION_LIMIT: (settings.raise_limit,),
 }

@@ -107,14 +107,31 @@ def parse_json_file(path: str, text: str, dialect: JsonDialect) -> JsonFile:
 def parse_json(text: str, dialect: JsonDialect) -> Any:
     """Return the value in `text`. Raises JSONDecodeError, with the file's own line, or RecursionError."""
     if dialect.comments and "/" in text:
-        text = re.sub(f"{_STRING}|{_COMMENT}", _blank_unless_string, text)
+        text = blank_comments(text)
     if dialect.trailing_commas:
-        text = re.sub(f"{_STRING}|{_TRAILING_COMMA}", _blank_unless_string, text)
+        text = blank_trailing_commas(text)
 
     def refuse(word: str) -> None:
         raise json.JSONDecodeError(f"{word} is not JSON", text, text.find(word))
 
     return json.loads(text, parse_constant=refuse, parse_int=_number)
+
+
+def blank_comments(text: str) -> str:
+    """Return the text with spaces in place of its comments, so that all offsets stay."""
+    return re.sub(f"{_STRING}|{_COMMENT}", _blank_unless_string, text)
+
+
+def blank_trailing_commas(text: str) -> str:
+    """Return a text that has no comments with a space in place of each trailing comma."""
+    return re.sub(f"{_STRING}|{_TRAILING_COMMA}", _blank_unless_string, text)
+
+
+def without_trailing_commas(text: str) -> str:
+    """Return the text without its trailing commas. Its comments stay."""
+    plain = blank_comments(text)
+    characters = zip(text, plain, blank_trailing_commas(plain), strict=True)
+    return "".join(written for written, before, after in characters if before == after)
 
 
 def _blank_unless_string(match: re.Match[str]) -> str:

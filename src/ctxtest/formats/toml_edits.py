@@ -1,26 +1,66 @@
-"""Changes one key of a TOML text, and leaves its comments, order and line ends as they are."""
+"""Changes one key of a TOML text, and leaves its comments, order and line ends as they are.
 
-from collections.abc import Callable
+Each function raises ValueError if the text does not have the shape that the change needs.
+"""
+
+import re
+from collections.abc import Sequence
 from typing import Any
 
 import tomlkit
 from tomlkit.exceptions import TOMLKitError
+from tomlkit.items import Array, Item
+
+from ctxtest.formats.value_types import value_at
 
 Keys = tuple[str, ...]
 
 
 def with_value(text: str, keys: Keys, value: Any) -> str:
-    """Return the text with `value` under `keys`. Raises ValueError."""
-    if len(keys) == 1 and _starts_with_a_table(text):
+    """Return the text with `value` under `keys`."""
+    if len(keys) == 1 and _starts_with_a_table(text) and keys[0] not in _parse(text):
         # tomlkit would put the key between the table and the comment above it.
         directive = text[: text.index("\n") + 1] if text.startswith("#:") else ""
-        added = tomlkit.dumps({keys[0]: value}) + "\n"
-        return directive + added.replace("\n", "\r\n" if "\r\n" in text else "\n") + text.removeprefix(directive)
+        added = with_value("", keys, value) + "\n"
+        return directive + _with_line_ends_of(text, added) + text.removeprefix(directive)
+    document = _parse(text)
+    _table_for(document, keys)[keys[-1]] = value
+    return _with_line_ends_of(text, document.as_string())
 
-    def change(document: Any) -> None:
-        _table_for(document, keys)[keys[-1]] = value
 
-    return _edited(text, change)
+def with_items(text: str, keys: Keys, items: Sequence[str]) -> str:
+    """Return the text with a list under `keys` that has all of `items`. A list that is there keeps its own."""
+    document = _parse(text)
+    listed = value_at(document, *keys)
+    if not isinstance(listed, Array):
+        return with_value(text, keys, list(items))
+    listed.extend([item for item in items if item not in listed])
+    return _with_line_ends_of(text, document.as_string())
+
+
+def with_key_moved(text: str, old: Keys, new: Keys) -> str:
+    """Return the text with the value of `old`, and the comment on its line, under `new`."""
+    document = _parse(text)
+    if value_at(document, *old) is None or value_at(document, *new) is not None:
+        raise ValueError(f"{'.'.join(old)} is not written there, or {'.'.join(new)} is set already")
+    if old[:-1] == new[:-1]:
+        return _with_key_renamed(text, old, new)
+    table = _table_for(document, old)
+    item = table.item(old[-1]) if hasattr(table, "item") else table[old[-1]]
+    if isinstance(item, dict) or not isinstance(item, Item):
+        raise ValueError(f"{'.'.join(old)} is no plain value")
+    item.trivia.indent = ""
+    del table[old[-1]]
+    return with_value(_with_line_ends_of(text, document.as_string()), new, item)
+
+
+def _with_key_renamed(text: str, old: Keys, new: Keys) -> str:
+    """Return the text with a key renamed where it stands, which tomlkit has no call for."""
+    for match in re.finditer(rf"(?<![\w-]){re.escape(old[-1])}(?=[\"']?[ \t]*[=\]])", text):
+        renamed = text[: match.start()] + new[-1] + text[match.end() :]
+        if value_at(_parse(renamed), *old) is None:  # The other matches are in comments, strings or other tables.
+            return renamed
+    raise ValueError(f"{'.'.join(old)} is written in several places")
 
 
 def _starts_with_a_table(text: str) -> bool:
@@ -40,13 +80,17 @@ def _table_for(document: Any, keys: Keys) -> Any:
     return table
 
 
-def _edited(text: str, change: Callable[[Any], None]) -> str:
+def _uses_crlf(text: str) -> bool:
+    return "\r\n" in text and text.count("\r\n") == text.count("\n")
+
+
+def _parse(text: str) -> tomlkit.TOMLDocument:
     # tomlkit ends the lines that it adds with LF, whatever the others end with.
-    uses_crlf = "\r\n" in text and text.count("\r\n") == text.count("\n")
     try:
-        document = tomlkit.parse(text.replace("\r\n", "\n") if uses_crlf else text)
-        change(document)
+        return tomlkit.parse(text.replace("\r\n", "\n") if _uses_crlf(text) else text)
     except TOMLKitError as error:
         raise ValueError("it is not valid TOML") from error
-    edited = tomlkit.dumps(document)
-    return edited.replace("\n", "\r\n") if uses_crlf else edited
+
+
+def _with_line_ends_of(original: str, edited: str) -> str:
+    return edited.replace("\n", "\r\n") if _uses_crlf(original) else edited

@@ -18,7 +18,7 @@ from ctxtest.files.project import Project
 from ctxtest.findings import Code
 from ctxtest.formats.braces import PatternTooLarge
 from ctxtest.formats.json_file import JsonFile
-from ctxtest.graph import Cause, Gap, Graph, Problem, Reason, Scope
+from ctxtest.graph import Cause, Gap, Graph, Problem, Reason, Scope, WantedSetting
 from ctxtest.wording import choices, shorten
 
 _CLAUDE_NAMES = ("CLAUDE.md", "CLAUDE.local.md")
@@ -173,7 +173,9 @@ def _dead_exclude(project: Project, exclude: Setting) -> Iterator[Problem]:
     else:
         return
     message = f"`{shorten(pattern)}` in `claudeMdExcludes` excludes nothing, because {because}."
-    yield Problem(Code.IGNORED_SETTING, exclude.place, message, f"Write `{shorten(corrected)}`.", subject=pattern)
+    fix = f"Write `{shorten(corrected)}`."
+    wanted = WantedSetting(exclude.place.path, ("claudeMdExcludes",), corrected, old_item=exclude.value)
+    yield Problem(Code.IGNORED_SETTING, exclude.place, message, fix, subject=pattern, wanted=wanted)
 
 
 def _names_a_folder(project: Project, exclude: Setting, pattern: str) -> bool:

@@ -1,6 +1,6 @@
 """OpenAI's Codex CLI. It settles all of its context at the start: reading a file adds nothing."""
 
-from ctxtest.agents.kit.adapter import Agent, PeopleOnlyMark
+from ctxtest.agents.kit.adapter import Agent, ListSetting, PeopleOnlyMark
 
 AGENT = Agent(
     id="codex",
@@ -21,4 +21,10 @@ AGENT = Agent(
     own_folders=(".agents", ".codex"),
     own_names=("AGENTS.md", ".agents", ".codex"),
     people_only_mark=PeopleOnlyMark("allow_implicit_invocation", False, "agents/openai.yaml"),
+    instructions_setting=ListSetting(
+        (".codex/config.toml",),
+        ("project_doc_fallback_filenames",),
+        takes_names=True,
+        caveat="Codex applies it only in a trusted project.",
+    ),
 )

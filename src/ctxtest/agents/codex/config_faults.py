@@ -12,7 +12,7 @@ from ctxtest.files.project import Project, cached
 from ctxtest.findings import Code
 from ctxtest.formats.toml_file import Table, TomlFile
 from ctxtest.formats.value_types import FLAG, TEXT, TEXTS, ValueType, WrongType, list_of, one_of, wrong_types
-from ctxtest.graph import Graph, Place, Problem, Scope
+from ctxtest.graph import Graph, Place, Problem, Scope, WantedSetting
 
 # The keys of config.toml, which a role file may hold too. Any other key voids a role, so all must be known.
 _TABLE_KEYS = """
@@ -218,6 +218,8 @@ class _IgnoredSetting(NamedTuple):
     fix: str
     entry: str = ""
     """Which entry is meant, where the value is a list."""
+    meant: tuple[str, ...] = ()
+    """Where in the same file it would take effect."""
 
 
 _RETIRED_KEYS = {
@@ -255,7 +257,11 @@ def _problem(file: TomlFile, setting: _IgnoredSetting) -> Problem:
     name = ".".join(setting.keys)
     subject = f"{name}[{setting.entry}]" if setting.entry else name
     message = f"Codex ignores {name}: {setting.because}."
-    return Problem(Code.IGNORED_SETTING, file.place(*setting.keys), message, setting.fix, subject=subject)
+    wanted = None
+    if setting.meant and file.get(*setting.meant) is None:
+        wanted = WantedSetting(file.path, setting.meant, old_keys=setting.keys)
+    place = file.place(*setting.keys)
+    return Problem(Code.IGNORED_SETTING, place, message, setting.fix, subject=subject, wanted=wanted)
 
 
 def _ignored_in_layer(project: Project, config: Config, layer: Layer) -> Iterator[_IgnoredSetting]:
@@ -276,12 +282,12 @@ def _misnamed_keys(file: TomlFile) -> Iterator[_IgnoredSetting]:
     for key in file.values:
         meant = _RETIRED_KEYS.get(key) or _misspelling_of(key)
         if meant:
-            yield _IgnoredSetting((key,), "config.toml has no such key", f"Rename it to {meant}.")
+            yield _IgnoredSetting((key,), "config.toml has no such key", f"Rename it to {meant}.", meant=(meant,))
     for near in near_keys(file.values, (*_CONTEXT_KEYS, *_SKILL_KEYS), _PEOPLES_TABLES):
         name = near.written[-1]
         is_reported = name in _CONTEXT_KEYS or (len(near.written) == 1 and _misspelling_of(name))
         if not is_reported:
-            yield _IgnoredSetting(near.written, "config.toml has no such key", fix_for(near))
+            yield _IgnoredSetting(near.written, "config.toml has no such key", fix_for(near), meant=near.meant)
 
 
 def _misspelling_of(key: str) -> str | None:
@@ -304,7 +310,8 @@ def _keys_below_a_header(file: TomlFile) -> Iterator[_IgnoredSetting]:
             if table == "profiles":
                 yield _IgnoredSetting(keys, "[profiles] tables have no effect", _move_to_top(key))
             elif key.startswith("project_") or table in plain_tables:
-                yield _IgnoredSetting(keys, "a key below a [table] header belongs to that table", _move_to_top(key))
+                because = "a key below a [table] header belongs to that table"
+                yield _IgnoredSetting(keys, because, _move_to_top(key), meant=(key,))
 
 
 def _fallbacks_with_a_slash(file: TomlFile) -> Iterator[_IgnoredSetting]:
@@ -315,7 +322,7 @@ def _fallbacks_with_a_slash(file: TomlFile) -> Iterator[_IgnoredSetting]:
     with_slash = [name for name in names if isinstance(name, str) and "/" in name]
     if with_slash:
         because = f"a name with a slash is never tried ({', '.join(with_slash[:5])})"
-        yield _IgnoredSetting((key,), because, "Use a bare file name, or make AGENTS.md a link to the file.")
+        yield _IgnoredSetting((key,), because, f"List only bare file names in {key}.")
 
 
 def _not_for_projects(project: Project, config: Config, file: TomlFile) -> Iterator[_IgnoredSetting]:

@@ -1,6 +1,6 @@
 """GitHub Copilot CLI. It loads every kind of instruction file that it finds, and more as it reads files."""
 
-from ctxtest.agents.kit.adapter import Agent, PeopleOnlyMark, RuleScope
+from ctxtest.agents.kit.adapter import Agent, ListSetting, PeopleOnlyMark, RuleScope
 
 AGENT = Agent(
     id="copilot",
@@ -31,4 +31,10 @@ AGENT = Agent(
     rule_folder=".github/instructions",
     rule_scope=RuleScope("applyTo", is_list=False, is_like_gitignore=False),
     people_only_mark=PeopleOnlyMark("disable-model-invocation", True),
+    skills_setting=ListSetting(
+        (".github/copilot/settings.json",),
+        ("skillDirectories",),
+        caveat="Copilot CLI applies it only in a trusted folder.",
+    ),
+    privileged_settings=("hooks", "mcpServers", "enabledPlugins", "extraKnownMarketplaces"),
 )

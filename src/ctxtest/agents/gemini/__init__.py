@@ -1,6 +1,6 @@
 """Google's Gemini CLI, started headless."""
 
-from ctxtest.agents.kit.adapter import Agent
+from ctxtest.agents.kit.adapter import Agent, ListSetting
 
 AGENT = Agent(
     id="gemini",
@@ -13,4 +13,20 @@ AGENT = Agent(
     own_folders=(".agents", ".gemini"),
     own_names=("GEMINI.md", ".gemini/settings.json", ".gemini/skills", ".gemini/agents"),
     import_line="@./{}",
+    instructions_setting=ListSetting(
+        (".gemini/settings.json",),
+        ("context", "fileName"),
+        takes_names=True,
+        default=("GEMINI.md",),
+        caveat="Gemini CLI applies it only when it starts in the root.",
+    ),
+    privileged_settings=(
+        "hooks",
+        "mcpServers",
+        "mcp",
+        "tools",
+        "security",
+        "general.defaultApprovalMode",
+        "context.includeDirectories",
+    ),
 )

@@ -17,7 +17,7 @@ from ctxtest.findings import Code
 from ctxtest.formats.javascript import WHITESPACE
 from ctxtest.formats.json_file import JsonDialect, JsonFile, read_json
 from ctxtest.formats.text import UTF8, UTF8_DROPPING_BOM, read_text
-from ctxtest.graph import Assumption, Cause, Gap, Graph, Place, Problem, Reason
+from ctxtest.graph import Assumption, Cause, Gap, Graph, Place, Problem, Reason, WantedSetting
 
 DEFAULT_NAME = AGENT.instruction_file
 PROJECT_FILE = ".gemini/settings.json"
@@ -293,11 +293,16 @@ def _file_graph(project: Project, path: str) -> Graph:
 
 def _ignored_keys(file: JsonFile) -> Iterator[Problem]:
     names = as_strings(file.get(*_NAMES)) or []
-    lost = set(as_strings(file.get("contextFileName")) or ()) - {*names, DEFAULT_NAME}
+    old_names = as_strings(file.get("contextFileName")) or []
+    lost = set(old_names) - {*names, DEFAULT_NAME}
     if lost:
         message = f"Gemini CLI no longer reads contextFileName, so this does not make it load {min(lost)}."
-        fix = 'Move the value to {"context": {"fileName": ...}}.'
-        yield Problem(Code.IGNORED_SETTING, file.place("contextFileName"), message, fix, subject="contextFileName")
+        fix = f"Move the value to fileName inside context, and list {DEFAULT_NAME} there too if you have one."
+        # The list replaces the default, so it must also name what is read now.
+        all_names = tuple(dict.fromkeys([*old_names, *(names or [DEFAULT_NAME])]))
+        wanted = WantedSetting(file.path, _NAMES, all_names, old_keys=("contextFileName",))
+        place = file.place("contextFileName")
+        yield Problem(Code.IGNORED_SETTING, place, message, fix, subject="contextFileName", wanted=wanted)
     yield from near_key_problems(AGENT, near_keys(file.values, _CONTEXT_KEYS, _OTHER_KEYS), file.place)
     patterns = [name for name in names if "*" in name]
     if patterns:

@@ -27,6 +27,20 @@ class RuleScope(NamedTuple):
     """Otherwise a pattern must match a file's whole path from the root."""
 
 
+class ListSetting(NamedTuple):
+    """A list in a project's config that brings the agent more files."""
+
+    configs: tuple[str, ...]
+    """The files in the root that can hold it. The first is created if there is none."""
+    keys: tuple[str, ...]
+    takes_names: bool = False
+    """It lists names that count in every folder, and not paths from the root."""
+    default: tuple[str, ...] = ()
+    """What the agent would no longer read if the list left it out."""
+    caveat: str = ""
+    """A sentence on what else it needs to take effect."""
+
+
 class Agent(NamedTuple):
     """The facts about an agent that are needed without its adapter. All paths are relative to any one folder."""
 
@@ -52,6 +66,10 @@ class Agent(NamedTuple):
     """Where its scoped rules go, if it has any."""
     rule_scope: RuleScope | None = None
     people_only_mark: PeopleOnlyMark | None = None
+    instructions_setting: ListSetting | None = None
+    skills_setting: ListSetting | None = None
+    privileged_settings: tuple[str, ...] = ()
+    """The dotted keys that run commands or widen permissions. A fix that makes one take effect is unsafe."""
     plugin_names: tuple[str, ...] = ()
     """The files that make a folder a plugin or a marketplace for it. An agent with any has a `PluginReader`."""
     without_comments: Callable[[str], str] | None = None

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from ctxtest.agents.kit.adapter import Agent
 from ctxtest.findings import Code
 from ctxtest.formats.value_types import value_at
-from ctxtest.graph import Place, Problem
+from ctxtest.graph import Place, Problem, WantedSetting
 
 _MAX_KEY_LENGTH = 60
 _MIN_LENGTH_FOR_TYPO = 12
@@ -21,6 +21,8 @@ class NearKey(NamedTuple):
 
     written: Keys
     meant: Keys
+    is_taken: bool = False
+    """The right key has another value, so a person must choose between the two."""
 
 
 def near_keys(values: Mapping[str, Any], context_keys: Collection[str], others: Collection[str] = ()) -> list[NearKey]:
@@ -36,7 +38,7 @@ def near_keys(values: Mapping[str, Any], context_keys: Collection[str], others: 
     for written, value in _entries(values, (), depth, passed_over):
         meant = next((keys for keys in wanted if _resembles(written, keys)), None)
         if meant and value_at(values, *meant) != value:
-            found.append(NearKey(written, meant))
+            found.append(NearKey(written, meant, is_taken=value_at(values, *meant) is not None))
     return found
 
 
@@ -46,13 +48,23 @@ def near_key_problems(agent: Agent, found: list[NearKey], place_of: Callable[...
     for near in found:
         written = ".".join(near.written)
         message = f"{agent.title} ignores {written}: it has no such setting."
-        problems.append(Problem(Code.IGNORED_SETTING, place_of(*near.written), message, fix_for(near), subject=written))
+        place = place_of(*near.written)
+        wanted = wanted_for(near, place.path)
+        problems.append(Problem(Code.IGNORED_SETTING, place, message, fix_for(near), subject=written, wanted=wanted))
     return tuple(problems)
+
+
+def wanted_for(near: NearKey, config: str) -> WantedSetting | None:
+    """Return the change that makes a near key the right one, unless that would overwrite a value."""
+    return None if near.is_taken else WantedSetting(config, near.meant, old_keys=near.written)
 
 
 def fix_for(near: NearKey) -> str:
     """Return the sentence that tells how to make a near key the right one."""
     *tables, name = near.meant
+    written = ".".join(near.written)
+    if near.is_taken:
+        return f"Merge the value of {written} into {'.'.join(near.meant)}, which is set too."
     if list(near.written[:-1]) == tables:
         return f"Rename it to {name}."
     if tables:

@@ -3,11 +3,11 @@
 from collections.abc import Iterator
 
 from ctxtest.agents.kit.adapter import Agent
-from ctxtest.agents.kit.nodes import combine, refuses_to_start, unreadable_config
+from ctxtest.agents.kit.nodes import combine, unreadable_config
 from ctxtest.files.project import Project
 from ctxtest.findings import Code
-from ctxtest.formats.json_file import JsonDialect, JsonFault, JsonFile
-from ctxtest.graph import Graph, Place, Problem, Runtime
+from ctxtest.formats.json_file import JsonDialect, JsonFault, JsonFile, parse_json_file
+from ctxtest.graph import Cause, Graph, Place, Problem, Reason, Runtime, WantedSetting
 
 HOOK = "{} hook"
 MCP_SERVER = "MCP server {}"
@@ -19,8 +19,9 @@ def refuse_if_faulty(project: Project, file: JsonFile, dialect: JsonDialect) -> 
     if file.fault is None:
         return consulted(project, file)
     why = f"{project.display_path(file.path)} {file.fault}."
-    refusal = refuses_to_start(why, fix_for(file.fault, dialect), Place(file.path, file.fault_line))
-    return combine([consulted(project, file), refusal])
+    place = Place(file.path, file.fault_line)
+    refusal = Reason(Cause.INVALID, why, fix_for(file.fault, dialect), place, _syntax_repair(file, dialect))
+    return combine([consulted(project, file), Graph(refusal=refusal)])
 
 
 def ignore_if_faulty(project: Project, agent: Agent, file: JsonFile, dialect: JsonDialect) -> Graph:
@@ -29,7 +30,15 @@ def ignore_if_faulty(project: Project, agent: Agent, file: JsonFile, dialect: Js
         return consulted(project, file)
     place = Place(file.path, file.fault_line)
     problem = whole_file_ignored(agent, place, f"it {file.fault}", fix_for(file.fault, dialect))
-    return consulted(project, file)._replace(problems=(problem,))
+    return consulted(project, file)._replace(problems=(problem._replace(wanted=_syntax_repair(file, dialect)),))
+
+
+def _syntax_repair(file: JsonFile, dialect: JsonDialect) -> WantedSetting | None:
+    """Return the repair of a file whose only faults are a byte-order mark and trailing commas."""
+    if file.fault not in (JsonFault.BYTE_ORDER_MARK, JsonFault.SYNTAX):
+        return None
+    repaired = parse_json_file(file.path, file.text.removeprefix("\ufeff"), dialect._replace(trailing_commas=True))
+    return None if repaired.fault or repaired.unreadable else WantedSetting(file.path)
 
 
 def consulted(project: Project, file: JsonFile) -> Graph:

@@ -1,6 +1,8 @@
 """OpenCode. It has no folder trust and no imports. Reading a file adds instruction files, and never skills."""
 
-from ctxtest.agents.kit.adapter import Agent
+from ctxtest.agents.kit.adapter import Agent, ListSetting
+
+_CONFIGS = ("opencode.json", "opencode.jsonc")
 
 AGENT = Agent(
     id="opencode",
@@ -21,4 +23,7 @@ AGENT = Agent(
     reads_through_links=True,
     own_folders=(".opencode",),
     own_names=("opencode.json", "opencode.jsonc", ".opencode"),
+    instructions_setting=ListSetting(_CONFIGS, ("instructions",)),
+    skills_setting=ListSetting(_CONFIGS, ("skills", "paths")),
+    privileged_settings=("mcp", "plugin", "permission", "default_agent", "skills.urls"),
 )
