@@ -38,3 +38,22 @@ def test_an_import_never_replaces_text_that_a_start_in_a_plain_subfolder_gets(wo
     workspace.write({"CLAUDE.md": "Be brief.\n", "src/main.py": ""})
     fix(workspace, "--no-links")
     assert workspace.status("claude", expect="available", contains="Be brief.", cwd="src") == "PASS"
+
+
+def leave_out(workspace, path):
+    """Hide a tracked file, as a sparse checkout does."""
+    workspace.commit().git("update-index", "--skip-worktree", path)
+    (workspace.repo / path).unlink()
+
+
+def test_no_link_takes_the_place_of_a_file_that_is_not_checked_out(workspace):
+    leave_out(workspace.write({"CLAUDE.md": "Be brief.\n", "AGENTS.md": "Use REST.\n"}), "AGENTS.md")
+    assert "this sparse checkout leaves it out" in reasons(fix(workspace))
+    assert links(workspace) == {}
+
+
+def test_no_link_hides_a_file_that_is_not_checked_out(workspace):
+    leave_out(workspace.write({"CLAUDE.md": "Be brief.\n", "api/CLAUDE.md": "Use REST.\n"}), "api/CLAUDE.md")
+    workspace.write({"opencode.json": "{}"})
+    assert "OpenCode, started in api, would lose api/CLAUDE.md" in reasons(fix(workspace))
+    assert "AGENTS.md" not in links(workspace)

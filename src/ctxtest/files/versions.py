@@ -58,7 +58,10 @@ def as_shared(project: Project) -> Project:
     """Return what a fresh clone on a clean machine would have if all new files were committed. Raises GitError."""
     assert project.git
     fenced = FencedStore(project.root, project.tree.store)
-    store = MountedStore(project.root, _as_on_disk(project, project.git.visible_files()), fenced, fenced)
+    checkout = checkout_of(project)
+    entries = _as_on_disk(project, project.git.visible_files())
+    entries |= {paths.relative(path, project.root): entry for path, entry in checkout.left_out.items()}
+    store = MountedStore(project.root, entries, checkout, fenced)
     machine = CLEAN_MACHINE._replace(platform=project.machine.platform)
     return Project(Tree(store), machine, project.root, origin=project, is_isolated=True)
 

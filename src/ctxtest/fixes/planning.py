@@ -188,15 +188,18 @@ class Planner:
         candidates = [step.candidate for step in steps]
         trial = Trial(self.current, after, self.agents, self._contracts, candidates, self._files_in_use())
         objection = trial.objection() or _unfixed(trial, steps)
-        if objection is None and trial.sees_personal_files() and self._clone:
-            # A personal file or setting can hide a harm that the rest of the team would suffer.
+        if objection is None and self._may_differ_in_a_clone(trial) and self._clone:
+            # A personal file, a setting or a sparse checkout can hide a harm that the rest of the team would suffer.
             before = self.current._replace(project=with_changes(self._clone, self.changes))
             after = with_changes(self._clone, changes)
             for_team = Trial(before, after, self.agents, self._contracts, candidates, self._files_in_use())
             harm = for_team.objection()
             if harm:
-                return Attempt(steps, changes, for_team, f"{harm} That is so in a fresh clone, with no personal files.")
+                return Attempt(steps, changes, for_team, f"{harm} That is so in a fresh clone.")
         return Attempt(steps, changes, trial, objection)
+
+    def _may_differ_in_a_clone(self, trial: Trial) -> bool:
+        return bool(self.original.inventory.not_checked_out) or trial.sees_personal_files()
 
     @cached_property
     def _clone(self) -> Project | None:

@@ -15,6 +15,8 @@ def refuse_protected(original: Project, changes: Changes) -> None:
         shown = original.display_path(path)
         if original.inventory.is_ignored(path):
             raise EditRefused(_ignored(original, path))
+        if path in original.inventory.not_checked_out:
+            raise EditRefused(f"Git tracks {shown}, but this sparse checkout leaves it out.")
         if original.inventory.submodule_around(path) or not DEPENDENCY_FOLDERS.isdisjoint(shown.split("/")):
             raise EditRefused(f"{shown} belongs to a submodule or an installed dependency.")
         generated = why_generated(original, path)
