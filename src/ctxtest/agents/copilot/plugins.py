@@ -6,6 +6,7 @@ from typing import Any, NamedTuple, TypeGuard
 from ctxtest.agents.copilot.settings import PROJECT_FILES, Places, load_settings, trusts_the_root
 from ctxtest.agents.kit.adapter import Launch
 from ctxtest.agents.kit.nodes import cannot_read
+from ctxtest.agents.kit.skills import SKILL_FILE
 from ctxtest.files import paths
 from ctxtest.files.project import Project, cached
 from ctxtest.formats.json_file import JsonDialect, JsonFile, read_json
@@ -15,10 +16,12 @@ _ENABLING_FILES = (".claude/settings.json", ".claude/settings.local.json", *PROJ
 """Weakest first."""
 _MARKETPLACES = ("", ".plugin", ".github/plugin", ".claude-plugin")
 _MANIFESTS = (".plugin", "", ".github/plugin", ".claude-plugin")
+_OPEN_FORMAT = "https://agent-plugins.org/"
+"""How the `$schema` of a manifest starts that several agents share. Its parts have fixed places."""
 
 
 class Plugin(NamedTuple):
-    """One enabled plugin, with the folders of its parts."""
+    """One enabled plugin, with the folders of its parts. A command or an agent may also be named as a file."""
 
     name: str
     skills: tuple[str, ...]
@@ -60,8 +63,7 @@ def _enabled_by(project: Project, settings_paths: tuple[str, ...], root: str) ->
         for folder in _sources(project, marketplace, top, name):
             manifest = _first_file(project, folder, _MANIFESTS, "plugin.json")
             consulted.append(manifest)
-            parts = (_part(project, manifest, folder, part) for part in ("skills", "commands", "agents"))
-            plugins.append(Plugin(name, *parts))
+            plugins.append(_plugin(project, name, folder, manifest))
     unreadable = (cannot_read(project, file.path, file.unreadable) for file in consulted if file.unreadable)
     graph = Graph(
         gaps=tuple(Gap(reason, instructions=True, skills=True) for reason in unreadable),
@@ -108,6 +110,16 @@ def _sources(project: Project, marketplace: JsonFile, top: str, name: str) -> It
         if isinstance(entry, dict) and entry.get("name") == name and _is_path(entry.get("source")):
             yield project.machine.path_from(entry["source"], top, expands_home=False)
             return
+
+
+def _plugin(project: Project, name: str, folder: str, manifest: JsonFile) -> Plugin:
+    """Return a plugin with the places of its parts."""
+    skills, commands, agents = (_part(project, manifest, folder, key) for key in ("skills", "commands", "agents"))
+    if str(manifest.get("$schema")).startswith(_OPEN_FORMAT):
+        own = paths.join(folder, "com.github.copilot")
+        return Plugin(name, (f"{folder}/skills",), (f"{own}/commands",), (f"{own}/agents",))
+    is_one_skill = project.tree.is_file(paths.join(folder, SKILL_FILE)) and not any(map(project.tree.exists, skills))
+    return Plugin(name, (folder,) if is_one_skill else skills, commands, agents)
 
 
 def _part(project: Project, manifest: JsonFile, folder: str, key: str) -> tuple[str, ...]:

@@ -1,5 +1,6 @@
 """The list of skills: where they come from, which one gets each name, and the list's budget."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from itertools import groupby
 from typing import NamedTuple
@@ -63,6 +64,7 @@ class _Source(NamedTuple):
     location: str = "project"
     """The label that the list gives its skills."""
     has_commands: bool = False
+    plugin: str = ""
 
     def read(self, project: Project) -> Graph:
         """Return the graph of what the folder holds."""
@@ -96,13 +98,20 @@ def skills(launch: Launch, places: Places, plugins: Sequence[Plugin]) -> Graph:
         parts.append(_awaiting_trust(project, settings, added))
         added = []
     candidates = _sources(project, places, added, plugins)
-    sources = tuple(source for source in candidates if _may_hold_skills(project, source.folder))
+    sources = tuple(source for source in candidates if _may_add(project, source))
     return combine([_listing(project, sources, places.user), *parts, _plugins(project, places.user)])
 
 
 def _custom_folders(project: Project, user: str) -> list[str]:
     """Return the user's `skillDirectories` as written. A relative one starts in the start folder."""
     return load_settings(project, paths.join(user, "settings.json")).strings("skillDirectories")
+
+
+def _may_add(project: Project, source: _Source) -> bool:
+    """Return whether a source is worth reading. A plugin may name one command's file."""
+    if source.location == "plugin" and project.tree.is_file(source.folder):
+        return source.has_commands
+    return _may_hold_skills(project, source.folder)
 
 
 def _may_hold_skills(project: Project, folder: str) -> bool:
@@ -128,7 +137,9 @@ def _sources(project: Project, places: Places, added: list[_Source], plugins: Se
     yield _Source(paths.join(places.user, "skills"), "user", "user")
     if not project.machine.env.get("COPILOT_HOME"):
         yield _Source(paths.join(project.machine.home, ".agents/skills"), "agents", "user")
-    yield from (_Source(folder, "plugin", "plugin") for plugin in plugins for folder in plugin.skills)
+    yield from (
+        _Source(folder, "plugin", "plugin", plugin=plugin.name) for plugin in plugins for folder in plugin.skills
+    )
     configured = _custom_folders(project, places.user)
     for folder in (*folders_in_variable(project, "COPILOT_SKILLS_DIRS", places.cwd), *configured):
         yield _Source(project.machine.path_from(folder, places.cwd, expands_home=False), "custom", "custom")
@@ -144,12 +155,15 @@ def _listing(project: Project, sources: tuple[_Source, ...], user: str) -> Graph
     owners: dict[str, Node] = {}
     entries: list[ListEntry] = []
     parts = [settings_graph(project, settings.path)]
+    contested = _names_of_several_plugins(project, sources)
     for _, neighbours in groupby(sources, lambda source: source.group):
         won = []
         for source in neighbours:
             graph = source.read(project)
             parts.append(graph._replace(nodes=()))
             for node in graph.nodes:
+                if source.plugin and node.name in contested:
+                    node = node._replace(name=f"{source.plugin}:{node.name}", aliases=(node.name,))
                 turned_off = _switched_off(project, node, settings)
                 if turned_off:
                     parts.append(turned_off)
@@ -165,6 +179,12 @@ def _listing(project: Project, sources: tuple[_Source, ...], user: str) -> Graph
                     parts.append(Graph((node,)))
         entries += sorted(won, key=lambda entry: entry.node.name)
     return combine([within_budget(entries), *parts])
+
+
+def _names_of_several_plugins(project: Project, sources: tuple[_Source, ...]) -> set[str]:
+    """Return the skill names that more than one plugin has. Each is listed with its plugin's name in front."""
+    pairs = {(source.plugin, node.name) for source in sources if source.plugin for node in source.read(project).nodes}
+    return {name for name, plugins in Counter(name for _, name in pairs).items() if plugins > 1}
 
 
 def _switched_off(project: Project, node: Node, settings: JsonFile) -> Graph | None:

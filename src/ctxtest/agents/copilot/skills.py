@@ -72,7 +72,9 @@ def _hidden_skills(project: Project, path: str, folders: list[str]) -> Graph:
 
 @cached
 def commands_in(project: Project, folder: str) -> Graph:
-    """Return the commands at the top level of one commands folder."""
+    """Return the commands at the top level of one commands folder, or the one command that a plugin names."""
+    if folder.endswith(".md") and project.tree.is_file(folder):
+        return _read_skill(project, folder, Scope.PROJECT, is_command=True)
     try:
         names = [name for name in project.tree.listing(folder) if name.lower().endswith(".md") and name[0] != "."]
     except Unreadable as error:
@@ -169,8 +171,15 @@ def subagents(project: Project, places: Places, plugins: Sequence[Plugin]) -> Gr
 
 def _plugin_subagents(project: Project, plugin: Plugin) -> Graph:
     """Return a plugin's agents. Their names start with the plugin's, so they compete with no others."""
-    tops = ((top, Scope.PROJECT if paths.is_inside(top, project.root) else Scope.USER) for top in plugin.agents)
-    graph = _subagents_in(project, tuple(tops))
+    parts = []
+    for path in plugin.agents:
+        scope = Scope.PROJECT if paths.is_inside(path, project.root) else Scope.USER
+        if project.tree.is_file(path):
+            own_name = paths.name_of(path).removesuffix(".md").removesuffix(".agent")
+            parts.append(_read_subagent(project, path, scope, own_name))
+        else:
+            parts.append(_subagents_in(project, ((path, scope),)))
+    graph = combine(parts)
     nodes = (node._replace(name=f"{plugin.name}:{node.name}") if node.name else node for node in graph.nodes)
     return graph._replace(nodes=tuple(nodes))
 

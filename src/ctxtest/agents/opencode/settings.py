@@ -96,7 +96,7 @@ class _ConfigFile(NamedTuple):
     path: str
     scope: Scope
     is_json: bool = True
-    """Keeps it from being equal to a `Folder` of the same path, as tuples would be."""
+    """Otherwise it is TOML. This also keeps it from being equal to a `Folder` of the same path, as tuples would be."""
 
 
 class _MissingFile(Exception):
@@ -107,6 +107,9 @@ class _MissingFile(Exception):
 def load_config(project: Project, cwd: str) -> Config:
     """Return the config that OpenCode has when it starts in `cwd`."""
     user_files = _files_in(project, places.user_folder(project, cwd), Scope.USER, ("config.json", *CONFIG_NAMES))
+    oldest = paths.join(places.user_folder(project, cwd), "config")
+    if project.tree.is_file(oldest):
+        user_files.append(_ConfigFile(oldest, Scope.USER, is_json=False))
     sources: list[Folder | _ConfigFile] = [*user_files]
     custom = places.from_variable(project, cwd, "OPENCODE_CONFIG")
     if custom and places.is_there(project, custom):
@@ -137,14 +140,16 @@ def _config_from(
     for source in sources:
         if isinstance(source, Folder):
             layers += _markdown_layers(project, source)
-        else:
+        elif source.is_json:
             layers.append(_file_layer(project, source.path, source.scope))
+        else:
+            layers.append(_toml_layer(project, source.path))
     if inline_path:
         layers.append(_text_layer(project, inline_path, Scope.USER, project.machine.env[INLINE]))
     managed = _files_in(project, places.managed_folder(project), Scope.MANAGED)
     layers += (_file_layer(project, file.path, file.scope) for file in managed)
 
-    # Among the user's three files, and only there, a list of instructions replaces the one before.
+    # Among the user's own files, and only there, a list of instructions replaces the one before.
     with_instructions = [index for index in range(user_files) if "instructions" in layers[index].values]
     for index in with_instructions[:-1]:
         layers[index] = layers[index]._replace(values={**layers[index].values, "instructions": []})
@@ -161,6 +166,17 @@ def _file_layer(project: Project, path: str, scope: Scope) -> Layer:
         return _text_layer(project, path, scope, read_text(project, path, _JSON.decoding))
     except Unreadable as error:
         return Layer(path, scope, {}, faults=unreadable_config(project, path, error))
+
+
+def _toml_layer(project: Project, path: str) -> Layer:
+    """Return the layer of the oldest kind of config. OpenCode still reads it, and passes over a faulty one."""
+    from ctxtest.formats.toml_file import read_toml
+
+    file = read_toml(project, path)
+    if file.unreadable:
+        return Layer(path, Scope.USER, {}, faults=unreadable_config(project, path, file.unreadable))
+    settings = {key: value for key, value in file.values.items() if key not in ("provider", "model")}
+    return _text_layer(project, path, Scope.USER, json.dumps(settings, default=str))
 
 
 def _text_layer(project: Project, path: str, scope: Scope, text: str) -> Layer:
