@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from ctxtest.agents.claude import AGENT
 from ctxtest.agents.claude.frontmatter import Fields, Split, parse_fields, split_frontmatter
-from ctxtest.agents.claude.settings import Setting, Settings
+from ctxtest.agents.claude.settings import Setting, Settings, turned_off_by
 from ctxtest.agents.kit.adapter import Launch
 from ctxtest.agents.kit.frontmatter_faults import unseen_header
 from ctxtest.agents.kit.instructions import garbled_lines
@@ -68,6 +68,7 @@ class Plugin(NamedTuple):
     """The problems, gaps and configs that come from its manifest."""
     dependencies: tuple[str, ...]
     """Each is `NAME` or `NAME@MARKETPLACE`."""
+    workflows: tuple[str, ...] = ()
 
 
 class Subagents(NamedTuple):
@@ -106,6 +107,21 @@ def folders_by_precedence(
         named = plugin.agents if kind == "agents" else plugin.styles
         folders += [SearchedFolder(path, plugin.scope, plugin.off, plugin.prefix) for path in named]
     return tuple(folders)
+
+
+def workflow_folders(launch: Launch, settings: Settings, plugins: Sequence[Plugin]) -> tuple[SearchedFolder, ...]:
+    """Return the folders of workflows that exist. The project beats the user, and there is no managed one."""
+    own = [folder for folder in own_folders(launch, settings, "workflows") if folder.scope is not Scope.MANAGED]
+    folders = sorted(own, key=lambda folder: folder.scope is Scope.USER)
+    for plugin in plugins:
+        present = filter(launch.tree.exists, plugin.workflows)
+        folders += [SearchedFolder(path, plugin.scope, plugin.off, plugin.prefix) for path in present]
+    off = settings.switch("CLAUDE_CODE_DISABLE_WORKFLOWS")
+    for key, value_for_off in (("disableWorkflows", True), ("enableWorkflows", False)):
+        setting = settings.value(key)
+        if setting and setting.value is value_for_off:
+            off = turned_off_by(launch.project, setting, key, "workflows")
+    return tuple(folder._replace(off=folder.off or off) for folder in folders)
 
 
 @cached

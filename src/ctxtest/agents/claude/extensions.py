@@ -7,6 +7,7 @@ import re
 from collections.abc import Iterator, Sequence
 
 from ctxtest.agents.claude import AGENT
+from ctxtest.agents.claude.binary_files import is_refused
 from ctxtest.agents.claude.extension_files import (
     KINDS,
     MANIFEST,
@@ -47,11 +48,13 @@ def discover(launch: Launch, settings: Settings) -> Graph:
     subagents = _subagents(launch, settings, plugins)
     policy = read_policy(launch.project, settings, subagents.no_skill_tool)
     skills = starting_skills(launch, settings, plugins, policy)
-    style_and_subagents = [_styles(launch, settings, plugins), subagents.listing]
+    attribution, language = _setting_text(launch, settings)
+    style_and_subagents = [combine([_styles(launch, settings, plugins), language]), subagents.listing]
     if settings.flag("CLAUDE_CODE_DISABLE_ATTACHMENTS"):
         style_and_subagents.reverse()
     return combine(
         [
+            attribution,
             subagents.first_prompt,
             *style_and_subagents,
             skills.graph,
@@ -72,11 +75,11 @@ def reach(launch: Launch, settings: Settings, folders: Sequence[str]) -> Graph:
 
 
 def _reads(launch: Launch, settings: Settings) -> list[str]:
-    """Return the reads that can add skills. Paths count as written, and a read that is denied adds nothing."""
+    """Return the reads that can add skills. Paths count as written, and a read that is refused adds nothing."""
     written = map(paths.normalize, launch.touching)
     inside = [path for path in written if path != launch.cwd and paths.is_inside(path, launch.cwd)]
     screen = Screen(launch, settings)
-    return [path for path in inside if not screen.denial(path)]
+    return [path for path in inside if not is_refused(path) and not screen.denial(path)]
 
 
 def _plugins(launch: Launch, settings: Settings) -> tuple[tuple[Plugin, ...], Graph]:
@@ -84,7 +87,8 @@ def _plugins(launch: Launch, settings: Settings) -> tuple[tuple[Plugin, ...], Gr
     scopes = {paths.join(settings.config_dir, "skills"): Scope.USER}
     scopes.setdefault(paths.join(launch.cwd, ".claude/skills"), Scope.PROJECT)
     roots = [(root, scope) for folder, scope in scopes.items() for root in _plugin_roots(launch.project, folder)]
-    if not roots and not launch.plugins and not settings.value("enabledPlugins"):
+    is_named = settings.value("enabledPlugins") or settings.env.get("CLAUDE_CODE_PLUGIN_DIRS")
+    if not roots and not launch.plugins and not is_named:
         return (), Graph()
     from ctxtest.agents.claude.plugins import find_plugins
 
@@ -113,6 +117,15 @@ def _subagents(launch: Launch, settings: Settings, plugins: Sequence[Plugin]) ->
     from ctxtest.agents.claude.subagents import find_subagents
 
     return find_subagents(launch, settings, folders)
+
+
+def _setting_text(launch: Launch, settings: Settings) -> tuple[Graph, Graph]:
+    """Return what `attribution` and what `language` add to the prompt."""
+    if not settings.value("attribution") and not settings.value("language"):
+        return Graph(), Graph()
+    from ctxtest.agents.claude.setting_text import attribution, language
+
+    return attribution(launch.project, settings), language(settings)
 
 
 def _styles(launch: Launch, settings: Settings, plugins: Sequence[Plugin]) -> Graph:

@@ -11,9 +11,10 @@ from ctxtest.formats.json_file import read_json
 from ctxtest.formats.text import UTF8_DROPPING_BOM, read_text
 from ctxtest.graph import Graph, Kind, Place, State
 
-# Having a type in `setting_types` is not enough: `language` and `autoMode` have one, and reach a model.
+# Having a type in `setting_types` is not enough: `autoMode` has one, and reaches a model.
 _SETTINGS = """
     $schema agent claudeMd claudeMdExcludes autoMemoryDirectory outputStyle skillOverrides hooks env
+    attribution.commit attribution.pr language
     enabledPlugins extraKnownMarketplaces strictKnownMarketplaces blockedMarketplaces pluginConfigs
     permissions.allow permissions.ask permissions.deny permissions.defaultMode permissions.additionalDirectories
     permissions.disableBypassPermissionsMode ignorePatterns sandbox mcpServers *McpjsonServers *McpServers
@@ -26,7 +27,8 @@ _STATE = """
     cached* *Cache *History last* first*
 """
 _SUBFOLDERS = """
-    rules skills commands agents output-styles plugins agent-memory agent-memory-local hooks worktrees .claude CLAUDE.md
+    rules skills commands agents output-styles workflows plugins agent-memory agent-memory-local hooks worktrees
+    .claude CLAUDE.md
     projects sessions session-env shell-snapshots file-history todos tasks plans backups debug logs ide local
     downloads statsig telemetry usage-data chrome cache *-cache
 """

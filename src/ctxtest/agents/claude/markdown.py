@@ -276,9 +276,27 @@ def _parser() -> "MarkdownIt":
 
     # Claude Code leaves entities as they are written.
     parser = MarkdownIt("commonmark", {"maxNesting": _MAX_NESTING}).disable("entity")
+    parser.block.ruler.at("reference", _link_definition)
     parser.block.ruler.before("lheading", "tag_ends_list", _tag_ends_list, {"alt": ["paragraph"]})
     parser.block.ruler.before("paragraph", "heading_over_list", _heading_over_list)
     return parser
+
+
+def _link_definition(state: "StateBlock", start: int, end: int, is_probe: bool) -> bool:
+    """Return whether a link definition starts here. Unlike in CommonMark, any kind of space ends its destination."""
+    from markdown_it.rules_block import reference
+
+    lines = [_text_of(state, line) for line in range(start, min(start + 2, end))]
+    destination = re.match(r"\[(?:[^\]\\]|\\.)*+\]:[ \t]*+\n?+([^<][^ \t\n]*+)", "\n".join(lines))
+    if destination and any(character in WHITESPACE for character in destination[1]):
+        return False
+    if reference(state, start, end, is_probe):
+        return True
+    # Claude Code also takes a destination with an open bracket, or with a scheme such as `javascript:`.
+    is_definition = destination is not None and re.fullmatch(r' +"[^"]*" *', lines[0][destination.end() :]) is not None
+    if is_definition and not is_probe:
+        state.line = start + 1
+    return is_definition
 
 
 def _tag_ends_list(state: "StateBlock", line: int, _end: int, is_probe: bool) -> bool:

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 
 from ctxtest.agents.claude.agents_md import AGENTS_MD_NAMES, ArrivingFiles, load_agents_md, skipped_file
+from ctxtest.agents.claude.binary_files import is_refused
 from ctxtest.agents.claude.imports import ImportWalk, Outside, Provenance, Session
 from ctxtest.agents.claude.instructions import StartUp, folder_chain, why_passed_over
 from ctxtest.agents.claude.rules import RuleFolder, load_rules, managed_rules, project_rules, trigger_of, user_rules
@@ -75,7 +76,7 @@ def _triggers_loading(session: Session, path: str) -> bool:
     for name in (path, session.project.tree.resolve(path)):
         if name == session.cwd or not paths.is_inside(name, session.cwd):
             return False
-    return session.screen.denial(path) is None
+    return not is_refused(path) and session.screen.denial(path) is None
 
 
 def _only_new(session: Session, start: StartUp, found: list[Source]) -> list[Source]:

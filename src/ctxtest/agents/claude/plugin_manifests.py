@@ -96,6 +96,7 @@ def read_plugin(project: Project, name: str, root: str, boundary: str, entry: Ma
         commands=part("commands", "commands"),
         agents=part("agents", "agents"),
         styles=part("outputStyles", "output-styles"),
+        workflows=part("workflows", "workflows"),
         off=off,
         rest=_manifest_graph(project, manifest, off)._replace(configs=(path,) if found else ()),
         dependencies=tuple(map(_dependency_name, _as_list(manifest.get("dependencies")))),

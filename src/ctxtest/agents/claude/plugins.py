@@ -1,5 +1,6 @@
 """Which plugins load: those enabled from a marketplace, and those that lie in a skills folder."""
 
+import re
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
@@ -53,7 +54,7 @@ def find_plugins(
     `in_skills_folders` has the root and the scope of each plugin that lies in a skills folder.
     """
     finder = _PluginFinder(launch, settings)
-    installed = install(launch.project, launch.plugins)
+    installed = install(launch.project, launch.plugins) + finder.from_variable()
     replaced = {plugin.prefix for plugin in installed}
     from_marketplaces = {}
     for key, setting in finder.enabled.items():
@@ -99,6 +100,9 @@ class _PluginFinder:
         self._launch = launch
         self._project = launch.project
         self._settings = settings
+        moved = settings.env.get("CLAUDE_CODE_PLUGIN_CACHE_DIR")
+        default = paths.join(settings.config_dir, "plugins")
+        self._folder = launch.machine.path_from(moved, launch.cwd) if moved else default
         self.enabled = settings.entries("enabledPlugins")
         self.parts: list[Graph] = []
 
@@ -124,6 +128,17 @@ class _PluginFinder:
         if fault:
             return failed_plugin(self._project, plugin, fault, Place(market.catalogue))
         return self._declared_by_project(plugin, market.declared_by) if market.declared_by else plugin
+
+    def from_variable(self) -> list[Plugin]:
+        """Return the plugins of CLAUDE_CODE_PLUGIN_DIRS. Each absolute path is a plugin, or a folder of plugins."""
+        machine = self._project.machine
+        separator = ";" if machine.platform == "win32" else ":"
+        roots = []
+        for written in self._settings.env.get("CLAUDE_CODE_PLUGIN_DIRS", "").split(separator):
+            folder = machine.path_from(written.strip(), self._launch.cwd)
+            if machine.is_absolute(machine.expand_home(written.strip())) and self._project.tree.is_folder(folder):
+                roots += _plugins_at(self._project, folder)
+        return [read_plugin(self._project, paths.name_of(root), root, root, {}) for root in dict.fromkeys(roots)]
 
     def from_skills_folder(self, root: str, scope: Scope) -> Plugin:
         """Return the plugin that lies in a skills folder at `root`. It is on unless a setting turns it off."""
@@ -159,10 +174,10 @@ class _PluginFinder:
         return plugin._replace(off=Reason(Cause.NEEDS_TRUST, why, _TRUST_FIX, place), rest=rest)
 
     def _marketplace(self, name: str) -> _Marketplace | None:
-        known = self._read(paths.join(self._settings.config_dir, "plugins/known_marketplaces.json")).get(name)
+        known = self._read(paths.join(self._folder, "known_marketplaces.json")).get(name)
         location = value_at(known, "installLocation")
         if isinstance(location, str):
-            return _Marketplace(self._path_from(location), is_live=_is_directory(known), is_known=True)
+            return _Marketplace(self._recorded_folder(location), is_live=_is_directory(known), is_known=True)
         for setting in self._settings.each("extraKnownMarketplaces", name):
             path = value_at(setting.value, "source", "path")
             if _is_directory(setting.value) and isinstance(path, str):
@@ -183,16 +198,26 @@ class _PluginFinder:
         return root if root and self._project.tree.is_folder(root) else None
 
     def _installed_root(self, key: str) -> str | None:
-        installed = self._read(paths.join(self._settings.config_dir, "plugins/installed_plugins.json"))
+        # Claude Code renames the older file over the newer one as it starts.
+        installed = self._read(paths.join(self._folder, "installed_plugins_v2.json"))
+        installed = installed or self._read(paths.join(self._folder, "installed_plugins.json"))
         here = (self._launch.cwd, self._settings.checkout.project_root)
         for installation in _objects_in(value_at(installed, "plugins", key)):
             applies = installation.get("scope") in ("user", "managed") or installation.get("projectPath") in here
             written = installation.get("installPath")
             if applies and isinstance(written, str):
-                root = self._path_from(written)
+                root = self._recorded_folder(written)
                 if self._project.tree.is_folder(root):
                     return root
         return None
+
+    def _recorded_folder(self, written: str) -> str:
+        """Return the folder that a record names, or this machine's copy if the record comes from another machine."""
+        folder = self._path_from(written)
+        inside = re.search(r".*/plugins/((?:cache|marketplaces)/.+)", written.replace("\\", "/"))
+        if inside and not self._project.tree.is_folder(folder):
+            return self._project.machine.path_from(inside[1], self._folder)
+        return folder
 
     def _absence(
         self, key: str, setting: Setting, market: _Marketplace | None, entry: Mapping[str, Any] | None
@@ -227,6 +252,14 @@ class _PluginFinder:
 
     def _path_from(self, written: str) -> str:
         return self._project.machine.path_from(written, self._launch.cwd, expands_home=False)
+
+
+def _plugins_at(project: Project, folder: str) -> list[str]:
+    """Return the plugins that lie directly in a folder with no manifest, or else the folder itself."""
+    if project.tree.exists(paths.join(folder, MANIFEST)):
+        return [folder]
+    children = [paths.join(folder, name) for name in project.inventory.listing(folder)]
+    return [child for child in children if project.tree.exists(paths.join(child, MANIFEST))] or [folder]
 
 
 def _without_marketplace(key: str, setting: Setting) -> Problem:

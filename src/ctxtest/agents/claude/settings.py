@@ -27,7 +27,7 @@ _FALSE_WORDS = ("0", "no", "off", "false")
 _BARE_MODES = ("CLAUDE_CODE_SIMPLE", "CLAUDE_CODE_SAFE_MODE")
 _ALL_SCOPES = tuple(Scope)
 
-NOT_FOR_PROJECTS = ("CLAUDE_CONFIG_DIR", "CLAUDE_CODE_DISABLE_ATTACHMENTS", *_BARE_MODES)
+NOT_FOR_PROJECTS = ("CLAUDE_CONFIG_DIR", "CLAUDE_CODE_PLUGIN_DIRS", "CLAUDE_CODE_DISABLE_ATTACHMENTS", *_BARE_MODES)
 """The variables that a project's `env` can neither set nor clear."""
 
 
@@ -210,7 +210,9 @@ def _load(project: Project, cwd: str) -> Settings:
     layers = tuple(each.layer for each in loaded if each.layer)
 
     state_dir = first_config_dir if machine.env.get("CLAUDE_CONFIG_DIR") else machine.home
-    state_path = paths.join(state_dir, ".claude.json")
+    state_path = paths.join(first_config_dir, ".config.json")  # The older name wins (claude-legacy-config-json).
+    if not project.tree.exists(state_path):
+        state_path = paths.join(state_dir, ".claude.json")
     state = read_config(project, state_path) or JsonFile(state_path, {}, exists=False)
     graph = combine([*(each.graph for each in loaded), refuse_if_faulty(project, state, JSON)])
 

@@ -6,7 +6,14 @@ from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
 from ctxtest.agents.claude import AGENT
-from ctxtest.agents.claude.extension_files import Plugin, SearchedFolder, not_offered, own_folders, why_turned_off
+from ctxtest.agents.claude.extension_files import (
+    Plugin,
+    SearchedFolder,
+    not_offered,
+    own_folders,
+    why_turned_off,
+    workflow_folders,
+)
 from ctxtest.agents.claude.path_patterns import dead_pattern_problems
 from ctxtest.agents.claude.settings import Settings
 from ctxtest.agents.claude.skill_budget import (
@@ -188,7 +195,8 @@ def starting_skills(
     """Return the skills and commands that Claude Code finds as it starts."""
     skill_folders = tuple(own_folders(launch, settings, "skills"))
     command_folders = tuple(own_folders(launch, settings, "commands"))
-    return _starting_skills(launch.project, skill_folders, command_folders, tuple(plugins), policy)
+    workflows = workflow_folders(launch, settings, plugins)
+    return _starting_skills(launch.project, skill_folders, command_folders, workflows, tuple(plugins), policy)
 
 
 @cached
@@ -196,10 +204,11 @@ def _starting_skills(
     project: Project,
     skill_folders: tuple[SearchedFolder, ...],
     command_folders: tuple[SearchedFolder, ...],
+    workflows: tuple[SearchedFolder, ...],
     plugins: tuple[Plugin, ...],
     policy: ListingPolicy,
 ) -> StartingSkills:
-    found = _in_load_order(project, skill_folders, command_folders, plugins)
+    found = _in_load_order(project, skill_folders, command_folders, workflows, plugins)
     listing = SkillListing(project, policy)
     listed = listing.announce([skill for skill in found.skills if not skill.paths], is_first=True)
     # Of skills that share a name and wait for a read, the last stays: a project's beats the user's.
@@ -220,9 +229,10 @@ def _in_load_order(
     project: Project,
     skill_folders: Sequence[SearchedFolder],
     command_folders: Sequence[SearchedFolder],
+    workflows: Sequence[SearchedFolder],
     plugins: Sequence[Plugin],
 ) -> FoundSkills:
-    """Return skills, commands, the plugins' commands and then the plugins' skills."""
+    """Return skills, commands, workflows, the plugins' commands and then the plugins' skills."""
     skills = gather(
         read_skill_folder(project, SkillOrigin(folder.path, folder.scope)).unless(folder.off)
         for folder in skill_folders
@@ -233,6 +243,10 @@ def _in_load_order(
     )
     by_name = sorted(commands.skills, key=lambda command: locale_order(command.name))
     own = _each_file_once(project, gather([skills, FoundSkills(tuple(by_name), commands.rest)]))
+    if workflows:
+        from ctxtest.agents.claude.workflows import find_workflows
+
+        own = gather([own, find_workflows(project, workflows)])
     commands_of_plugins = gather(plugin_commands(project, plugin).unless(plugin.off) for plugin in plugins)
     skills_of_plugins = gather(plugin_skills(project, plugin).unless(plugin.off) for plugin in plugins)
     personal = [skill for skill in skills.skills if skill.origin.scope is Scope.USER]

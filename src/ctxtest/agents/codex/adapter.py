@@ -28,6 +28,7 @@ from ctxtest.agents.codex.instructions import (
 from ctxtest.agents.codex.roles import roles
 from ctxtest.agents.codex.skill_file import POLICY_FILE
 from ctxtest.agents.codex.skills import skills, usable_skills
+from ctxtest.agents.codex.start_faults import rule_files
 from ctxtest.agents.kit.adapter import Launch, nothing_loads_later
 from ctxtest.agents.kit.near_misses import (
     meant_instruction_file,
@@ -83,6 +84,16 @@ def discover(launch: Launch) -> Graph:
 def _context(launch: Launch, config: Config, folders: Sequence[str], own_folders: Sequence[str]) -> Graph:
     """Return all that one config gives, in the order of Codex's first request."""
     project = launch.project
+    listed = skills(project, config, folders, own_folders, launch.plugins)
+    instructions = project_instructions(project, config, folders, why_instructions_barred(project, config, launch.cwd))
+    permissions = Graph()
+    if config.get("default_permissions", default=""):
+        from ctxtest.agents.codex.permissions import Profile
+
+        profile = Profile(project, config, launch.cwd)
+        listed = profile.applied_to(listed)
+        permissions = profile.opening_text()
+        instructions = combine([profile.applied_to(instructions), profile.closing_text()])
     return combine(
         [
             config_errors(project, config),
@@ -91,12 +102,22 @@ def _context(launch: Launch, config: Config, folders: Sequence[str], own_folders
             roles(project, config),
             opening_text(project, config),
             memory_summary(project, config),
-            skills(project, config, folders, own_folders, launch.plugins),
+            listed,
+            _allowed_commands(project, config),
+            permissions,
             global_instructions(project, config.home),
-            project_instructions(project, config, folders, why_instructions_barred(project, config, launch.cwd)),
+            instructions,
             closing_text(project, config),
         ]
     )
+
+
+def _allowed_commands(project: Project, config: Config) -> Graph:
+    if not any(rule_files(project, layer.folder) for layer in config.folder_layers):
+        return Graph()
+    from ctxtest.agents.codex.command_rules import allowed_prefixes
+
+    return allowed_prefixes(project, config)
 
 
 def _barred_folder(project: Project, folder: CodexFolder) -> Graph:

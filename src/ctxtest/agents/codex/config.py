@@ -1,8 +1,9 @@
 """The layers of config.toml, the roots and the trust that decide which apply, and what they add up to."""
 
+import re
 from typing import Any, NamedTuple, TypeVar
 
-from ctxtest.agents.codex.start_faults import folder_faults
+from ctxtest.agents.codex.start_faults import folder_faults, rule_files
 from ctxtest.agents.kit.adapter import Launch
 from ctxtest.agents.kit.repository import is_repository, main_checkout
 from ctxtest.agents.kit.settings import HOOK, MCP_SERVER, runtimes_under
@@ -259,7 +260,7 @@ def _first_that_needs_trust(project: Project, folder: str) -> str | None:
     refusal = folder_faults(project, folder).refusal
     if first is None and refusal and refusal.place:
         return refusal.place.path
-    return first
+    return first or next(iter(rule_files(project, folder)), None)
 
 
 def why_instructions_barred(project: Project, config: Config, cwd: str) -> Reason | None:
@@ -317,6 +318,7 @@ _MODELS = {
 def model_of(config: Config) -> Model:
     """Return the model with the longest known name that the configured one starts with."""
     configured = config.get("model", default=_DEFAULT_MODEL)
+    configured = re.sub(r"^[\w-]+/(?=[^/]*$)", "", configured, flags=re.ASCII)  # A provider, as in `openai/`.
     matches = [name for name in _MODELS if configured.startswith(name)]
     return _MODELS[max(matches, key=len)] if matches else _UNKNOWN_MODEL
 

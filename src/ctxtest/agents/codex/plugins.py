@@ -14,6 +14,9 @@ from ctxtest.formats.text import STRICT_UTF8
 from ctxtest.graph import Cause, Gap, Reason, Scope
 
 MANIFEST_FILES = (".codex-plugin/plugin.json", ".claude-plugin/plugin.json", ".cursor-plugin/plugin.json")
+_MIGRATED_COMMANDS = ".codex-plugin/migrated-command-skills"
+_PORTABLE_SCHEMAS = "https://agent-plugins.org/schemas/"
+_PORTABLE_SCHEMA = f"{_PORTABLE_SCHEMAS}1.0.0/plugin.schema.json"
 _MANIFEST_JSON = JsonDialect(decoding=STRICT_UTF8)
 
 
@@ -23,6 +26,8 @@ class Manifest(NamedTuple):
     name: str
     skill_folders: tuple[str, ...] = ()
     gaps: tuple[Gap, ...] = ()
+    is_portable: bool = False
+    """It follows the Agent Plugins schema, so only the folders directly in `skills` count."""
 
 
 class Plugin(NamedTuple):
@@ -92,11 +97,27 @@ def installed_plugins(project: Project, config: Config) -> tuple[list[Plugin], t
         versions = [version for version in listing if project.tree.is_folder(f"{folder}/{version}")]
         if not versions:
             continue
-        manifest = _manifest_in(project, f"{folder}/{max(versions, key=_version_order)}")
+        manifest = _installed_manifest(project, f"{folder}/{max(versions, key=_version_order)}")
         if manifest:
             gaps += manifest.gaps
             plugins.append(Plugin(manifest, paths.parent(folder), _why_disabled(config, key)))
     return plugins, tuple(gaps)
+
+
+def _installed_manifest(project: Project, folder: str) -> Manifest | None:
+    """Return the manifest of a plugin in the cache. A root plugin.json with the Agent Plugins schema comes first."""
+    root_file = read_json(project, paths.join(folder, "plugin.json"), JsonDialect())
+    if root_file.unreadable:
+        return Manifest("", gaps=(Gap(cannot_read(project, root_file.path, root_file.unreadable), skills=True),))
+    schema, name = root_file.get("$schema"), root_file.get("name")
+    if schema == _PORTABLE_SCHEMA and isinstance(name, str):
+        return Manifest(name, (paths.join(folder, "skills"),), is_portable=True)
+    if isinstance(schema, str) and schema.startswith(_PORTABLE_SCHEMAS):
+        return None
+    manifest = _manifest_in(project, folder)
+    if manifest is None:
+        return None
+    return manifest._replace(skill_folders=(*manifest.skill_folders, paths.join(folder, _MIGRATED_COMMANDS)))
 
 
 def _version_order(version: str) -> tuple[bool, list[int], bool, str]:

@@ -146,6 +146,11 @@ def _first_paths(project: Project, roots: list[_Root]) -> dict[str, str]:
 def _judge(project: Project, config: Config, root: _Root, found: FoundSkill, first_paths: dict[str, str]) -> Graph:
     """Return the graph of one skill, withheld if Codex has reached the file before or config disables it."""
     plugin_name = root.plugin.manifest.name if root.plugin else None
+    if root.plugin and root.plugin.manifest.is_portable and paths.parent(paths.parent(found.path)) != root.path:
+        missed = _missed(
+            "this plugin's skills must lie directly in its skills folder", "Move the skill's folder there."
+        )
+        found = found._replace(missed=missed)
     graph = load_skill(project, found, root.scope, plugin_name)
     real = project.tree.resolve(found.path)
     first_path = first_paths.get(real, found.path)

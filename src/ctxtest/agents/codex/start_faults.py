@@ -21,9 +21,15 @@ def folder_faults(project: Project, folder: str) -> Graph:
         if project.tree.is_file(path):
             why = f"{project.display_path(path)} is a file, and Codex needs a folder of that name."
             return refuses_to_start(why, "Remove it, or make it a folder. Instructions go in AGENTS.md.", Place(path))
+    return combine(_rules_fault(project, path) for path in rule_files(project, folder))
+
+
+@cached
+def rule_files(project: Project, folder: str) -> list[str]:
+    """Return the files of command rules in a config folder."""
     rules = paths.join(folder, "rules")
     names = [name for name, entry in project.inventory.listing(rules).items() if entry is Entry.FILE]
-    return combine(_rules_fault(project, paths.join(rules, name)) for name in names if name.endswith(".rules"))
+    return [paths.join(rules, name) for name in names if name.endswith(".rules")]
 
 
 def _rules_fault(project: Project, path: str) -> Graph:

@@ -154,6 +154,9 @@ class Recipe(Protocol):
 _ROLES = {Kind.SKILL: Role.SKILL, Kind.SUBAGENT: Role.SUBAGENT, Kind.OUTPUT_STYLE: Role.STYLE}
 
 
+QUOTED_SETTING = "The agent quotes this setting inside its own text, which is left out of the comparison."
+
+
 def predicted_pieces(graph: Graph) -> list[Piece]:
     """Return a piece for each node that is sent."""
     return [

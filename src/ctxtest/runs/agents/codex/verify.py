@@ -12,7 +12,17 @@ from ctxtest.agents.codex.plugins import MANIFEST_FILES
 from ctxtest.files import paths
 from ctxtest.formats.toml_file import Table, TomlFile
 from ctxtest.graph import Place
-from ctxtest.runs.agents.recipe import Body, Piece, Role, Stage, Start, Unrecognised, predicted_pieces, strings
+from ctxtest.runs.agents.recipe import (
+    QUOTED_SETTING,
+    Body,
+    Piece,
+    Role,
+    Stage,
+    Start,
+    Unrecognised,
+    predicted_pieces,
+    strings,
+)
 
 PROGRAM = "codex"
 MUST_BE_TRUSTED = False
@@ -224,7 +234,13 @@ def is_main(request: Body) -> bool:
 
 def expect(stage: Stage) -> list[Piece]:
     """Return the pieces that the graph predicts, in the form in which `extract` returns them."""
-    return [piece._replace(text=_without_separator(piece.text or "")) for piece in predicted_pieces(stage.graph)]
+    expected = []
+    for piece in predicted_pieces(stage.graph):
+        if piece.node and piece.node.is_mention:
+            expected.append(piece._replace(not_compared=QUOTED_SETTING))
+        else:
+            expected.append(piece._replace(text=_without_separator(piece.text or "")))
+    return expected
 
 
 def _without_separator(text: str) -> str:

@@ -7,7 +7,7 @@ from typing import Any
 from ctxtest.agents.claude.skill_budget import BUNDLED_LINE_LENGTHS
 from ctxtest.graph import Cause, Kind, Node, Scope
 from ctxtest.runs.agents.claude.verify.start import EXCLUDED_LINK, SKIPPED_IN_HOME, links_to_user_file, skipped_in_home
-from ctxtest.runs.agents.recipe import Body, Piece, Role, Stage, Unrecognised, predicted_pieces
+from ctxtest.runs.agents.recipe import QUOTED_SETTING, Body, Piece, Role, Stage, Unrecognised, predicted_pieces
 
 _FILE_LISTS = ("Codebase and user instructions are shown below.", "Auto-memory is shown below.")
 _HEADER = re.compile(r"\n\nContents of (/[^\n]*|<managed-settings>) \(([^\n()]*)\):\n\n")
@@ -67,6 +67,8 @@ def expect(stage: Stage) -> list[Piece]:
             continue
         if piece.path in skipped and piece.node.scope is Scope.PROJECT:
             expected.append(piece._replace(not_compared=SKIPPED_IN_HOME))
+        elif piece.node.is_mention:
+            expected.append(piece._replace(not_compared=QUOTED_SETTING))
         elif _is_open_prompt(stage, piece.node):
             expected.append(piece._replace(not_compared=_OPEN_PROMPT))
         else:

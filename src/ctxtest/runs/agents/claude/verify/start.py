@@ -22,6 +22,7 @@ _CONTEXT_VARIABLES = (
     "CLAUDE_CODE_DISABLE_AUTO_MEMORY",
     "CLAUDE_CODE_DISABLE_CLAUDE_MDS",
     "CLAUDE_CODE_DISABLE_POLICY_SKILLS",
+    "CLAUDE_CODE_DISABLE_WORKFLOWS",
     "CLAUDE_CODE_SAFE_MODE",
     "CLAUDE_CODE_SIMPLE",
     "SLASH_COMMAND_TOOL_CHAR_BUDGET",
@@ -32,6 +33,8 @@ _PASSIVE_CONTEXT_KEYS = (
     "claudeMd",
     "claudeMdExcludes",
     "disableBundledSkills",
+    "disableWorkflows",
+    "enableWorkflows",
     "model",
     "outputStyle",
     "permissions",
@@ -82,7 +85,7 @@ _IDLE_KEYS = (
 _MEMORY_NAME = "CLAUDE_CODE_PROJECT_DIR_NAME"
 
 _CONFIG = ".claude"
-_LINKED = ("CLAUDE.md", "rules", "skills", "commands", "agents", "output-styles")
+_LINKED = ("CLAUDE.md", "rules", "skills", "commands", "agents", "output-styles", "workflows")
 _MEMORIES = ("projects/*/memory/MEMORY.md", "agent-memory/*/MEMORY.md")
 _ANSWERS = ("hasTrustDialogAccepted", "hasClaudeMdExternalIncludesApproved")
 
