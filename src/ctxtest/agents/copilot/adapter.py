@@ -13,6 +13,7 @@ from ctxtest.agents.copilot.instructions import (
     root_boundary,
     start_up,
 )
+from ctxtest.agents.copilot.language_servers import language_servers
 from ctxtest.agents.copilot.plugins import enabled_plugins
 from ctxtest.agents.copilot.rules import SUFFIX
 from ctxtest.agents.copilot.settings import Places, locate, runtimes
@@ -44,6 +45,7 @@ def discover(launch: Launch) -> Graph:
         [
             plugins.graph,
             skills(launch, places, plugins.found),
+            language_servers(project, places),
             with_unexpanded_imports(instructions, project),
             subagents(project, places, plugins.found),
             runtimes(project, places.user, places.root),

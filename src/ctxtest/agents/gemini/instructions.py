@@ -22,6 +22,7 @@ _EXTENSION = Reason(Cause.DISCOVERED, "An extension brings it.")
 _PROJECT = Reason(Cause.DISCOVERED, "It is in a workspace folder, or between one and its repository's root.")
 _CONFIGURED = Reason(Cause.CONFIGURED, "context.fileName lists its name.")
 _SUBAGENTS_PLACEHOLDER = "${SubAgents}"
+_SUBAGENT_TOOL = "invoke_agent"
 _SKILLS_PLACEHOLDER = "${AgentSkills}"
 
 
@@ -171,6 +172,7 @@ def with_system_prompt(project: Project, settings: Settings, subagents: Graph, s
     """Return the two lists inside the user's own system prompt, if there is one. It may leave them out."""
     path = prompt_file(project, settings)
     if path is None:
+        subagents = _if_invocable(settings, subagents)
         return combine([_section(settings, "AGENTCONTEXTS", subagents), _section(settings, "AGENTSKILLS", skills)])
     shown = project.display_path(path)
     if project.tree.entry(path) in (Entry.MISSING, Entry.LOOP, Entry.FOLDER):
@@ -194,6 +196,19 @@ def _section(settings: Settings, name: str, graph: Graph) -> Graph:
         return graph
     why = f"{variable} turns off the part of the system prompt that would list it."
     return _unlisted(graph, Reason(Cause.EXCLUDED, why, f"Unset {variable}, which a .env file can also set."))
+
+
+def _if_invocable(settings: Settings, subagents: Graph) -> Graph:
+    """Return the built-in prompt's list of subagents, withheld if settings take away the tool that starts one."""
+    excluded = [tool for tool, _ in settings.layers.gathered("tools", "exclude")]
+    core = settings.layers.strings("tools", "core")
+    if _SUBAGENT_TOOL in excluded:
+        why = f"tools.exclude names {_SUBAGENT_TOOL}, so Gemini CLI lists no subagents."
+        return _unlisted(subagents, Reason(Cause.EXCLUDED, why, "Remove it from tools.exclude."))
+    if core and not any(tool.startswith((_SUBAGENT_TOOL, "AgentTool", "*")) for tool in core):
+        why = f"tools.core leaves out {_SUBAGENT_TOOL}, so Gemini CLI lists no subagents."
+        return _unlisted(subagents, Reason(Cause.EXCLUDED, why, "Add it to tools.core."))
+    return subagents
 
 
 def _unlisted(graph: Graph, reason: Reason) -> Graph:

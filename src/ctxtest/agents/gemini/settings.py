@@ -197,9 +197,17 @@ def _markers(layers: Layers) -> Markers:
     return tuple(marker for marker in listed if not paths.is_absolute(marker) and ".." not in marker)
 
 
+def included_folders(project: Project, layers: Layers) -> list[str]:
+    """Return the further workspace folders as written: those of the settings, then those that an editor has open."""
+    separator = ";" if project.machine.platform == "win32" else ":"
+    from_editor = layers.env.get("GEMINI_CLI_IDE_WORKSPACE_PATH", "").split(separator)
+    configured = [written for written, _ in layers.gathered("context", "includeDirectories")]
+    return configured + [written for written in from_editor if written.strip()]
+
+
 def _workspace(project: Project, cwd: str, home: str, layers: Layers) -> tuple[str, ...]:
     folders = [cwd]
-    for written, _ in layers.gathered("context", "includeDirectories"):
+    for written in included_folders(project, layers):
         folder = path_with_home(project, cwd, home, written)
         if project.tree.is_folder(folder):
             folders.append(project.tree.resolve(folder))

@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterator
 from html import unescape
 
+from ctxtest.agents.copilot.language_servers import NAMED_SERVER
 from ctxtest.agents.copilot.settings import Places, load_settings, locate, project_settings
 from ctxtest.files import paths
 from ctxtest.findings import Code
@@ -128,6 +129,8 @@ def _as_sent(piece: Piece, added: list[str]) -> Piece:
     """Return a predicted piece in the form that `extract` gives. `added` are the project's own skill folders."""
     text = piece.text or ""
     node = piece.node
+    if node and node.reason == NAMED_SERVER:
+        return piece._replace(not_compared="The names of language servers are not compared.")
     if node and piece.role is Role.SKILL:
         # The config folder reaches these through `skillDirectories`, which changes their place in the list.
         is_moved = node.scope is Scope.USER or any(paths.is_inside(node.path, folder) for folder in added)
@@ -166,7 +169,7 @@ def _instructions(stage: Stage, text: str) -> Iterator[Piece]:
     yield Piece(re.sub(_WRAPPERS, "\n", own_text))
 
     ends = locate(stage.project, stage.cwd).ends
-    unclaimed = {node.path for node in stage.graph.nodes if node.is_mention}
+    unclaimed = {node.path for node in stage.graph.nodes if node.is_mention and node.reason != NAMED_SERVER}
     for kind, rows in re.findall(_TABLE, text):
         if kind != "instruction":  # The other table only names AGENTS.md files.
             continue

@@ -14,6 +14,7 @@ from ctxtest.agents.gemini.settings import (
     Layers,
     Settings,
     expand_variables,
+    included_folders,
     literal_path,
     load_settings,
     path_with_home,
@@ -197,7 +198,7 @@ def _user_settings(stage: Stage, settings: Settings) -> dict[str, Any]:
     file = read_config(project, paths.join(settings.home, PROJECT_FILE))
     kept = {key: _expanded(file.get(key), layers) for key in _CONTEXT_KEYS if isinstance(file.get(key), dict)}
     # In the stage, `~` is another folder.
-    entries = (entry for entry, _ in layers.gathered("context", "includeDirectories"))
+    entries = included_folders(project, layers)
     folders = [path_with_home(project, stage.cwd, settings.home, entry) for entry in entries]
     return kept | {"context": kept.get("context", {}) | {"includeDirectories": folders}}
 
