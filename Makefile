@@ -5,7 +5,7 @@ WHEELS := .venv/wheels
 AGENTS := .tools/agents/node_modules
 WORKFLOWS := $(wildcard .github/workflows/*.yml docs/examples/*.yml)
 
-.PHONY: floors agents record demo test bench lint format
+.PHONY: floors agents record demo test platforms bench lint format
 
 $(READY): pyproject.toml
 	$(PYTHON) -m venv .venv
@@ -40,6 +40,10 @@ floors:
 	sed -n '/^dependencies/,/^]/s/^  "\(.*\)>=\(.*\)",$$/\1==\2/p' pyproject.toml > .tools/floors/lowest.txt
 	.tools/floors/bin/python -m pip install --quiet --disable-pip-version-check --constraint .tools/floors/lowest.txt --editable '.[test]'
 	.tools/floors/bin/pytest --numprocesses auto --quiet $(ARGS)
+
+# The command on Windows' own Python under Wine, and on a mounted disk that ignores case. What cannot run here is skipped.
+platforms: $(READY)
+	$(BIN)/pytest --quiet tests/platforms/real_folded_disk.py tests/platforms/real_wine.py $(ARGS)
 
 # Records every case again and lists those that changed. AGENTS_DIR names other releases than the pinned ones.
 record: $(READY) $(if $(AGENTS_DIR),,$(AGENTS))

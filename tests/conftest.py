@@ -5,6 +5,7 @@ from pathlib import Path
 import pytest
 from hypothesis import HealthCheck, settings
 
+from tests.support.system_limits import is_impossible_name, skip_on_making_a_fifo, why_skipped
 from tests.support.workspace import Workspace
 
 CHECKOUT = Path(__file__).parents[1]
@@ -25,6 +26,7 @@ def _watch(event, arguments):
 
 
 sys.addaudithook(_watch)
+skip_on_making_a_fifo()
 
 
 def pytest_addoption(parser):
@@ -34,13 +36,27 @@ def pytest_addoption(parser):
 def pytest_runtest_setup(item):
     if item.get_closest_marker("slow") and not item.config.getoption("--slow"):
         pytest.skip("takes seconds, or needs real agents or a browser: run make test SLOW=1")
+    reason = why_skipped(item.nodeid)
+    if reason:
+        pytest.skip(reason)
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_call():
+    try:
+        return (yield)
+    except OSError as error:
+        if is_impossible_name(pytest.ExceptionInfo.from_exception(error)):
+            pytest.skip(f"this system does not allow the name {error.filename!a}")
+        raise
 
 
 @pytest.fixture(autouse=True)
 def keep_off_the_real_machine(tmp_path_factory, monkeypatch):
     for name in [name for name in os.environ if name.startswith(("GIT_", "CLAUDE_", "CODEX_", "GITHUB_", "XDG_"))]:
         monkeypatch.delenv(name)
-    monkeypatch.setenv("HOME", str(tmp_path_factory.getbasetemp() / "unused-home"))
+    for name in ("HOME", "USERPROFILE"):
+        monkeypatch.setenv(name, str(tmp_path_factory.getbasetemp() / "unused-home"))
     monkeypatch.setenv("GIT_CONFIG_NOSYSTEM", "1")
     monkeypatch.setenv("CONTEXT_TEST_DEBUG", "1")
     _trespasses.clear()

@@ -40,7 +40,22 @@ def current_host() -> Host:
     except OSError as error:
         raise ContextTestError("the current folder no longer exists. Change to one that does.") from error
     home = with_slashes(os.path.abspath(os.path.expanduser("~")))
-    host = Host(Machine(home, dict(os.environ), sys.platform), DiskStore(), with_slashes(shell_folder))
+    machine = Machine(home, dict(os.environ), sys.platform, read_registry=_read_registry)
+    host = Host(machine, DiskStore(), with_slashes(shell_folder))
     host.disk.allow_share(home)
     host.disk.allow_share(host.shell_folder)
     return host
+
+
+def _read_registry(key: str, name: str) -> str | None:
+    """Return a value of Windows' registry as text, or None."""
+    if sys.platform != "win32":
+        return None
+    import winreg
+
+    hive, _, below = key.partition("/")
+    try:
+        with winreg.OpenKey(getattr(winreg, hive), below.replace("/", "\\")) as opened:
+            return str(winreg.QueryValueEx(opened, name)[0])
+    except OSError:
+        return None

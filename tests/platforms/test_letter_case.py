@@ -111,6 +111,10 @@ def test_a_file_is_tracked_after_a_rename_in_case(workspace):
 
 def test_fix_renames_in_case_alone(workspace):
     folded(workspace.write({"agents.md": "Rules.\n"}).commit())
-    assert workspace.run("fix", "--target", "codex").code == 0
+    assert "Run git rm --cached for agents.md" in workspace.run("fix", "--target", "codex").stdout
     assert sorted(os.listdir(workspace.repo)) == [".git", "AGENTS.md"]
     assert (workspace.repo / "AGENTS.md").read_text() == "Rules.\n"
+    assert workspace.warnings("--target", "codex", "--isolated") == [("misplaced-file", "agents.md")]
+    workspace.git("rm", "--cached", "agents.md")
+    workspace.git("add", "AGENTS.md")
+    assert workspace.git("ls-files") == "AGENTS.md"

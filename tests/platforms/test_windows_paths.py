@@ -1,7 +1,8 @@
-"""Drives, shares and each agent's keys, on a played Windows. `test_wine.py` tries them on Windows' own Python."""
+"""Drives, shares and each agent's keys, on a played Windows. `real_wine.py` tries them on Windows' own Python."""
 
 import json
 import os
+import plistlib
 import subprocess
 import sys
 
@@ -117,3 +118,26 @@ def test_piped_errors_are_utf8(tmp_path):
     env = os.environ | {"PYTHONIOENCODING": "cp1252"}
     done = subprocess.run([sys.executable, "-m", "ctxtest", "日本/a"], cwd=tmp_path, env=env, capture_output=True)
     assert "日本/a does not exist" in done.stderr.decode()
+
+
+def test_claude_takes_a_plist_in_place_of_the_managed_files(workspace):
+    on_macos(workspace).write(
+        {
+            "../../Library/Application Support/ClaudeCode/managed-settings.json": '{"claudeMd": "From the file."}',
+            "../../Library/Managed Preferences/com.anthropic.claudecode.plist": plistlib.dumps({"claudeMd": "Policy."}),
+        }
+    )
+    assert workspace.status("claude", expect="available", contains="Policy.") == "PASS"
+    assert workspace.status("claude", expect="available", contains="From the file.") == "FAIL"
+    assert workspace.status("claude", "--isolated", expect="available", contains="Policy.") == "FAIL"
+
+
+@pytest.mark.parametrize(
+    ("of_machine", "status"), [(None, "FAIL"), ("{}", "FAIL"), ('{"claudeMd": "Other."}', "PASS"), ("{", "UNKNOWN")]
+)
+def test_claude_takes_the_users_registry_key_last(windows, of_machine, status):
+    def read_registry(key, name):
+        return of_machine if key.startswith("HKEY_LOCAL_MACHINE/") else '{"claudeMd": "Mine."}'
+
+    windows.host = windows.host._replace(machine=windows.host.machine._replace(read_registry=read_registry))
+    assert windows.status("claude", expect="unavailable", contains="Mine.") == status

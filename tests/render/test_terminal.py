@@ -1,11 +1,12 @@
 import os
-import pty
 import subprocess
 import sys
 
 import pytest
 
 from tests.support.workspace import skill
+
+pty = pytest.importorskip("pty", reason="Windows has no pseudo-terminals")
 
 
 def on_terminal(workspace, *arguments, **env):

@@ -1,6 +1,6 @@
 """All that an agent takes from the computer it runs on, as a value."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import NamedTuple
 
 from ctxtest.files import paths
@@ -17,6 +17,8 @@ class Machine(NamedTuple):
     """Put before every managed folder, so that a test can have an `/etc` of its own."""
     top: str = ""
     """Where upward searches end. Empty is the top of the file system."""
+    read_registry: Callable[[str, str], str | None] | None = None
+    """On Windows, a function that returns the text under a key, written with `/`, and a name. None if there is none."""
 
     def managed_folder(self, *, linux: str, macos: str, windows: str) -> str:
         """Return the one of these folders that an administrator manages on this system."""

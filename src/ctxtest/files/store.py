@@ -64,8 +64,12 @@ class DiskStore:
         return self.base + path
 
     def entry(self, path: str) -> Entry:
-        if _IS_WINDOWS and self.is_barred_share(path):
-            return Entry.DENIED
+        if _IS_WINDOWS:
+            whole = paths.from_windows(path)
+            if self.is_barred_share(whole):
+                return Entry.DENIED
+            if whole.startswith("//") and paths.top_of(whole) == "/":  # A host alone, with no share.
+                return Entry.MISSING
         try:
             status = os.lstat(self.base + path)
         except PermissionError:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from ctxtest.files.letter_case import fold
 from ctxtest.render.page import (
     Block,
     Closing,
@@ -52,7 +53,12 @@ def _new_paths(plan: FixPlan, folding: Folding) -> list[Block]:
     new = dict.fromkeys(edit.to if edit.action == "rename" and edit.to else edit.path for edit in edits)
     if not plan.applied or not new:
         return []
-    return [Line(f"Run git add for {series(list(new), folding.most(10))}.")]
+    lines: list[Block] = []
+    in_case_alone = [edit.path for edit in edits if edit.action == "rename" and fold(edit.to or "") == fold(edit.path)]
+    if in_case_alone:
+        old = series(in_case_alone, folding.most(10))
+        lines.append(Line(f"Run git rm --cached for {old}, or on macOS and Windows Git keeps the old name."))
+    return [*lines, Line(f"Run git add for {series(list(new), folding.most(10))}.")]
 
 
 def _left(left: Left, folding: Folding) -> Entry:

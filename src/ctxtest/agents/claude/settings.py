@@ -288,6 +288,19 @@ def _fix_for_type(wrong: WrongType) -> str:
 
 @cached
 def _load_managed(project: Project, managed_dir: str) -> list[_LoadedFile]:
+    """Return the managed settings, from the first source that has any."""
+    from_files = _load_managed_files(project, managed_dir)
+    if project.machine.platform not in ("darwin", "win32"):
+        return from_files
+    from ctxtest.agents.claude.device_policy import administrators_policy, users_policy
+
+    policy = administrators_policy(project)
+    if policy is None and not from_files:
+        policy = users_policy(project)
+    return [_managed_layer(project, policy)] if policy else from_files
+
+
+def _load_managed_files(project: Project, managed_dir: str) -> list[_LoadedFile]:
     drop_ins = paths.join(managed_dir, "managed-settings.d")
     candidates = [paths.join(managed_dir, "managed-settings.json")]
     loaded = []
