@@ -57,3 +57,10 @@ def test_no_link_hides_a_file_that_is_not_checked_out(workspace):
     workspace.write({"opencode.json": "{}"})
     assert "OpenCode, started in api, would lose api/CLAUDE.md" in reasons(fix(workspace))
     assert "AGENTS.md" not in links(workspace)
+
+
+def test_a_persons_own_skill_is_not_replaced_either(workspace):
+    workspace.write({"../home/.gemini/skills/deploy/SKILL.md": skill("deploy", body="Deploy by hand.")})
+    workspace.write({f".claude/skills/{name}/SKILL.md": skill(name) for name in ("deploy", "review")})
+    fix(workspace, "--target=gemini")
+    assert links(workspace) == {".agents/skills/review": "../../.claude/skills/review"}

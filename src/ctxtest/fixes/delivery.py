@@ -48,6 +48,23 @@ class Received:
                 missing.pop()
         return missing
 
+    def has_replaced(self, node: Node) -> bool:
+        """Return whether a skill from the other side still exists, but a different one is listed under its name."""
+        tree = self.project.tree
+        if node.kind not in _LISTED_KINDS or not tree.is_file(node.path):
+            return False
+        listed = self._listed[node.kind, node.name]
+        if any(each.path == node.path or tree.resolve(each.path) == tree.resolve(node.path) for each in listed):
+            return False
+        return not any((each.text.text, each.body.text) == (node.text.text, node.body.text) for each in listed)
+
+    @cached_property
+    def _listed(self) -> dict[tuple[Kind, str], list[Node]]:
+        by_name = defaultdict(list)
+        for node in self.arriving:
+            by_name[node.kind, node.name].append(node)
+        return by_name
+
     def is_new(self, node: Node) -> bool:
         """Return whether a node from the other side brings anything that is missing here, a new description too."""
         if node.kind in _LISTED_KINDS:

@@ -137,6 +137,8 @@ class Trial:
                 lacking = new.lacking(node)
                 if lacking and not self._is_kept_out(node, new) and not self._is_rewritten(node, lacking):
                     yield f"{self._describe(start, 'lose', node)}."
+                elif not lacking and new.has_replaced(node):
+                    yield f"{self._describe(start, 'lose', node)}, to another of the same name."
 
     def _is_kept_out(self, lost: Node, new: Received) -> bool:
         """Return whether a scope or a setting that now takes effect is what keeps `lost` out."""
