@@ -27,7 +27,7 @@ def test_a_folder_with_instructions_for_one_agent(workspace):
     workspace.write(SHARED | {"api/CLAUDE.md": "Api."}, LINKED)
     assert unread(workspace) == unread(workspace, "codex") == [("warning", "codex", ["api/CLAUDE.md"])]
     (finding,) = workspace.findings(code="unread-context")
-    assert (finding["folders"], finding["fix"]) == (["api"], "Add api/AGENTS.md as a link to api/CLAUDE.md.")
+    assert (finding["folders"], finding["fix"]) == (["api"], "Link api/AGENTS.md to api/CLAUDE.md.")
 
 
 def test_one_finding_for_each_target_and_kind(workspace):
@@ -50,9 +50,12 @@ def test_it_is_a_warning_only_for_an_agent_that_the_team_uses(workspace):
     assert unread(workspace.contract().write({".codex/config.toml": ""})) == [("warning", "codex", ["CLAUDE.md"])]
 
 
-def test_an_empty_file_gives_nothing_and_is_not_replaced(workspace):
+def test_an_empty_file_gives_nothing(workspace):
     (finding,) = workspace.write({"AGENTS.md": "", "CLAUDE.md": "Rules."}).findings()
-    assert (finding["severity"], finding["fix"]) == ("warning", "Copy its text into AGENTS.md.")
+    assert (finding["severity"], finding["fix"]) == (
+        "warning",
+        "Replace AGENTS.md, which has no text of its own, with a link to CLAUDE.md.",
+    )
 
 
 def test_the_place_is_the_file_that_has_the_text(workspace):

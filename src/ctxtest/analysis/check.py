@@ -35,6 +35,11 @@ def check_project(resolved: ResolvedRequest) -> Report:
     folders = start_folders(resolved)
     traces = tuple(trace for each, found in runs for trace in _traces(each, found))
     reported, allowed = sort_out_sweeps(runs)
+    fixable = 0
+    if any(finding.severity is Severity.WARNING for finding in merge(project, reported)):
+        from ctxtest.analysis.fixable import advise
+
+        reported, fixable = advise(project, reported)
     findings = merge(project, reported)
     inspections = [
         inspect(project, agent, conditions, _seen_by(resolved, agent, reported)) for agent in resolved.targets
@@ -56,13 +61,13 @@ def check_project(resolved: ResolvedRequest) -> Report:
         contract_warnings=tuple(warning for each in contracts for warning in each.warnings),
         notes=(*notes_to_act_on, *other_notes),
         notes_to_act_on=tuple(notes_to_act_on),
-        summary=_summary(traces, findings, allowed=len(merge(project, allowed))),
+        summary=_summary(traces, findings, allowed=len(merge(project, allowed)), fixable=fixable),
         plugins=tuple(checked_plugins(resolved)) or None,
         contract_paths=contract_paths if resolved.more_contracts else None,
     )
 
 
-def _summary(traces: Sequence[Trace], findings: Sequence[Finding], allowed: int) -> Summary:
+def _summary(traces: Sequence[Trace], findings: Sequence[Finding], allowed: int, fixable: int) -> Summary:
     statuses = Counter(trace.status for trace in traces)
     severities = Counter(finding.severity for finding in findings)
     return Summary(
@@ -72,6 +77,7 @@ def _summary(traces: Sequence[Trace], findings: Sequence[Finding], allowed: int)
         warnings=severities[Severity.WARNING],
         infos=severities[Severity.INFO],
         allowed=allowed,
+        fixable=fixable,
     )
 
 

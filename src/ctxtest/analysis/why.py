@@ -45,6 +45,8 @@ def explain(resolved: ResolvedRequest, kind: str, subject: str) -> Why:
         if project.tree.case_has_mattered(project.root):
             there = judge(on_other_disk(project), question, [agent], conditions, Explainer(searches=0)).status
             outcome = outcome._replace(sentences=outcome.sentences + other_disk_remark(project, outcome.status, there))
+        if resolved.contract is None:
+            outcome = _with_advice_on_files(outcome)
         explanations.append(_explanation(scenario, nodes, looked_for, outcome, is_skill=kind == "skill"))
         is_nowhere = outcome.status is Status.FAIL and outcome.place is None
         if nearest is None and is_nowhere and isinstance(looked_for, Text) and isinstance(looked_for.needle, str):
@@ -70,6 +72,13 @@ def _with_other_places(scenario: Scenario, nodes: Sequence[Node], subject: Subje
     place, reason, _ = obstacle
     where = f"{subject.label} is at {located(scenario.project.display_path(place.path), place.line)}."
     return Outcome(Status.FAIL, (where, reason.why), reason.fix, place=place, cause=reason.cause)
+
+
+def _with_advice_on_files(outcome: Outcome) -> Outcome:
+    """Return `outcome` with the file's own fix in place of one about `touching`, which is a key of a contract."""
+    if "touching" in outcome.settled_by and outcome.sightings:
+        return outcome._replace(fix=outcome.sightings[0].node.reason.fix)
+    return outcome
 
 
 def _question(project: Project, kind: str, subject: str) -> Assertion:

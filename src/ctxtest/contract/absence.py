@@ -46,6 +46,8 @@ class Explainer:
             place, reason, node = obstacle
             sentences = (f"{subject.label} is at {located(project.display_path(place.path), place.line)}.", reason.why)
             fix = reason.fix or f"Move it to a file that {scenario.agent.title} loads."
+            if reason.cause is Cause.NEEDS_TOUCH:
+                fix = f"Name such a file under `touching`. {fix}"
             sightings = (Sighting(node, place.line),) if node else ()
             return Outcome(Status.FAIL, sentences, fix, sightings, place, cause=reason.cause)
         sentence = (

@@ -4,9 +4,9 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
 from ctxtest.analysis.findings import with_findings
+from ctxtest.analysis.fixable import has_links
 from ctxtest.analysis.request import ResolvedRequest
 from ctxtest.files.edits import Changes, Edit, Link, Rename, Write
-from ctxtest.files.git import GitError
 from ctxtest.files.project import Project
 from ctxtest.files.store import DiskStore
 from ctxtest.fixes.patch import make_patch
@@ -19,7 +19,7 @@ from ctxtest.results.fix import Fix, FixPlan, Gained, Left, PlannedEdit
 def plan(resolved: ResolvedRequest, options: FixOptions, disk: DiskStore) -> tuple[FixPlan, Changes]:
     """Return the proven fixes for a request, and the changes that make them. Nothing is written."""
     project = resolved.project
-    if not _has_links(project):
+    if not has_links(project):
         options = options._replace(use_links=False)
     planner = Planner(resolved, options)
     planner.run()
@@ -35,14 +35,6 @@ def plan(resolved: ResolvedRequest, options: FixOptions, disk: DiskStore) -> tup
         patch=patch.decode(errors="surrogateescape"),
     )
     return result, planner.changes
-
-
-def _has_links(project: Project) -> bool:
-    """Return False where Git checks links out as text files."""
-    try:
-        return project.git is None or project.git.setting("core.symlinks") != "false"
-    except GitError:
-        return True
 
 
 def _fix(project: Project, proven: Proven) -> Fix:

@@ -281,7 +281,8 @@ def closing(report: Report) -> Closing:
     """Return the line that sums a check up."""
     summary = report.summary
     results = f"{summary.passed:,} passed, {summary.failed:,} failed, {summary.unknown:,} unknown"
-    findings = [count(summary.warnings, "warning")]
+    fixable = f" (`fix` can try {summary.fixable:,})" if summary.fixable else ""
+    findings = [count(summary.warnings, "warning") + fixable]
     findings += (f"{n:,} {word}" for n, word in ((summary.infos, "info"), (summary.allowed, "allowed")) if n)
     text = dotted(
         results if report.contract_path or report.traces else "No contract",

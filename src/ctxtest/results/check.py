@@ -211,6 +211,8 @@ class Summary(NamedTuple):
     warnings: int
     infos: int
     allowed: int
+    fixable: int = 0
+    """The warnings that `fix` has a candidate for. It may yet fail its proof."""
 
 
 class Report(NamedTuple):

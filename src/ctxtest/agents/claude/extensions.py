@@ -264,7 +264,7 @@ def _why_not_searched(launch: Launch, holder: str, kind: str) -> Reason:
     ways = f"Claude Code in {shown}, or move it to .claude/{kind} in the start folder or at the root."
     if kind == "skills" and holder != launch.cwd and paths.is_inside(holder, launch.cwd):
         why = f"Claude Code lists this skill only after it reads a file in {shown}."
-        return Reason(Cause.NEEDS_TOUCH, why, f"Name such a file under `touching`. Or: start {ways}")
+        return Reason(Cause.NEEDS_TOUCH, why, f"To have it from the start, start {ways}")
     searched = project_folders(project, launch.cwd)
     top = _folder_in_words(project, searched[-1]) if searched else "the home folder"
     why = (

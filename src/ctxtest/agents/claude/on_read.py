@@ -63,7 +63,7 @@ def needs_read_below(project: Project, folder: str) -> Reason:
     """Return the reason for an instruction file of `folder`, which is below the start folder."""
     name = project.display_path(folder)
     why = f"Claude Code loads it only once it reads a file in {name}/."
-    fix = f"Name such a file under `touching`. To have the text from the start, start in {name} or move the text up."
+    fix = f"To have the text from the start, start in {name} or move the text up."
     return Reason(Cause.NEEDS_TOUCH, why, fix)
 
 

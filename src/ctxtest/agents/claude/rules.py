@@ -59,7 +59,7 @@ class Trigger(NamedTuple):
     def reason(self) -> Reason:
         """Why the rule waits."""
         why = f"Claude Code loads it only once it reads a file that matches {quoted(self.patterns.written)}."
-        fix = "Name such a file under `touching`. To have the rule from the start, remove its `paths`."
+        fix = "To have the rule from the start, remove its `paths`."
         return Reason(Cause.NEEDS_TOUCH, why, fix, self.place)
 
 

@@ -332,7 +332,7 @@ def _waits_for_paths(skill: Skill) -> Reason:
     patterns = skill.paths.written if skill.paths else []
     shown = series([f"`{shorten(pattern)}`" for pattern in patterns], most=5, last="or")
     why = f"Claude Code lists this skill only after it reads a file that matches {shown}, relative to the start folder."
-    fix = "Name such a file under `touching`, or remove `paths`."
+    fix = "To have the skill from the start, remove its `paths`."
     return Reason(Cause.NEEDS_TOUCH, why, fix, Place(skill.path, skill.paths_line))
 
 
@@ -366,7 +366,7 @@ def _name_nested_skills(
 def _under_any_name(launch: Launch, listing: SkillListing, skill: Skill, *, shares_name: bool) -> Skill:
     """Return a nested skill with each name that some order of reads would give it."""
     why = f"Claude Code lists this skill only after it reads a file in {launch.project.display_path(_holder(skill))}."
-    fix = "Name such a file under `touching`, start there, or move the skill up to the start folder's .claude/skills."
+    fix = "To have it from the start, start there, or move the skill up to the start folder's .claude/skills."
     skill = _with_reason(skill, Reason(Cause.NEEDS_TOUCH, why, fix))
     if listing.is_taken(skill.name):
         return _with_prefix(launch, skill)

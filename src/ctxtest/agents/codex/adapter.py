@@ -193,9 +193,10 @@ def why_unread(launch: Launch, path: str) -> Reason:
     if "/.codex/" in path and name.endswith(".toml"):
         why = f"Codex takes no instructions from this part of {shown}, from this start folder."
         return Reason(Cause.NOT_SEARCHED, why, "Put the text in AGENTS.md, or in a top-level developer_instructions.")
-    fix = f"Move the text into AGENTS.md, or make AGENTS.md a link to {name}."
-    if project.tree.exists(paths.join(paths.parent(path), "AGENTS.md")) or skills_folder_around(AGENT, path):
-        fix = "Move the text into AGENTS.md."
+    fix = f"Copy the text into AGENTS.md, or say there when to read {shown}."
+    # Only another agent's main file may become this one's, and only where that replaces nothing.
+    if name in ("CLAUDE.md", "GEMINI.md") and not project.tree.is_present(paths.join(paths.parent(path), "AGENTS.md")):
+        fix = f"Beside {shown}, make AGENTS.md a link to it."
     why = f"Codex does not read {shown}: it takes instructions from AGENTS.md files, and has no imports."
     return Reason(Cause.NOT_SEARCHED, why, fix)
 

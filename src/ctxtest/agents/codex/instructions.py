@@ -179,7 +179,11 @@ def _hidden_by(project: Project, path: str, winner: str, scope: Scope) -> Node:
     elif only_imports_winner or (words and winning_words and words in winning_words):
         reason = Reason(Cause.DUPLICATE, f"{why}, which adds nothing to it.", place=Place(winner))
     else:
-        fix = f"Delete {hider}, which is blank." if winning_words == "" else f"Merge {hider} and {shown}."
+        fix = (
+            f"Delete {hider}, which is blank."
+            if winning_words == ""
+            else f"Copy what {hider} lacks into it from {shown}."
+        )
         cause = Cause.OVERRIDDEN if paths.name_of(winner) == OVERRIDE_NAME else Cause.SHADOWED
         reason = Reason(cause, f"{why}.", fix, Place(winner))
     return Node(path, Kind.INSTRUCTION, scope, State.SHADOWED, reason)

@@ -116,7 +116,7 @@ def _unread_instructions(project: Project, places: Places, path: str) -> tuple[s
             f"Copilot CLI loads {project.display_path(path)} only once it reads "
             f"a file in {project.display_path(folder)}."
         )
-        return why, f"Give the assertion `touching` with a file there. Or: {move}"
+        return why, move
     why = (
         f"{project.display_path(folder)} is not inside the start folder, "
         f"and Copilot CLI's prompt mode reads nothing outside it."

@@ -238,7 +238,7 @@ def _as_nested(project: Project, file: ModularFile, folder: str, root: str) -> M
         return file
     shown = project.display_path(folder)
     why = f"Copilot CLI loads {project.display_path(file.path)} only once it reads a file in {shown}."
-    fix = f"Give the assertion `touching` with a file in {shown}, or move the text into the root's AGENTS.md."
+    fix = f"To have it from the start, start in {shown}, or move the text into the root's AGENTS.md."
     waits = Node(file.path, own.kind, own.scope, State.IGNORED, Reason(Cause.NEEDS_TOUCH, why, fix, Place(file.path)))
     touched = Reason(Cause.TOUCHED, f"Copilot CLI read a file in {shown}.")
     nodes = (node._replace(reason=touched) if node.reason is own.reason else node for node in file.graph.nodes)

@@ -111,7 +111,7 @@ def _scoped(project: Project, graph: Graph, header: Header, root: str) -> Modula
     listed = series([f"`{shorten(pattern)}`" for pattern in header.patterns], last="or")
     why = f"Copilot CLI loads this file only once it reads a file in the start folder that matches {listed}."
     fix = "To have it from the start, set `applyTo` to '**'."
-    waits = Reason(Cause.NEEDS_TOUCH, why, f"Give the assertion `touching` with such a file. {fix}", place)
+    waits = Reason(Cause.NEEDS_TOUCH, why, fix, place)
 
     problems = (*graph.problems, Problem(Code.CONDITIONAL_RULE, place, why, fix))
     if node.scope is not Scope.USER:  # A user's file need not fit this project.

@@ -43,7 +43,7 @@ def after_reads(launch: Launch, loader: Loader) -> Graph:
         if not loader.has(file):
             shown = project.display_path(path)
             why = f"An ignore file covers {shown}, so Gemini CLI refuses to read it, and loads nothing for it."
-            fix = "Take that file out of .gitignore or .geminiignore, or name another under `touching`."
+            fix = "Take that file out of .gitignore or .geminiignore."
             parts.append(ignored(file, Kind.INSTRUCTION, Scope.NESTED, Reason(Cause.EXCLUDED, why, fix)))
     return combine(parts)
 
@@ -52,7 +52,7 @@ def needs_touch(project: Project, folder: str) -> Reason:
     """Return the reason for an instruction file that waits for a read in `folder`."""
     shown = project.display_path(folder)
     why = f"Gemini CLI loads it only once it works on a file in {shown}."
-    return Reason(Cause.NEEDS_TOUCH, why, f"Name a file in {shown} under `touching`, or start Gemini CLI there.")
+    return Reason(Cause.NEEDS_TOUCH, why, f"To have the text from the start, start Gemini CLI in {shown}.")
 
 
 def within_reach(project: Project, loader: Loader, folders: Sequence[str]) -> Graph:

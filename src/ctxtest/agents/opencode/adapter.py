@@ -102,7 +102,7 @@ def why_unread(launch: Launch, path: str) -> Reason:
         return Reason(Cause.NOT_SEARCHED, why, fix)
     if paths.parent(path).startswith(launch.cwd):
         why = f"OpenCode looks in {folder} only when it reads another file in or below that folder."
-        return Reason(Cause.NEEDS_TOUCH, why, f"Add such a file to touching. {fix}")
+        return Reason(Cause.NEEDS_TOUCH, why, fix)
     why = f"{folder} is neither between the start folder and its Git root, nor below the start folder."
     return Reason(Cause.NOT_SEARCHED, why, fix)
 

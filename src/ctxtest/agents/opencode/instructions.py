@@ -104,7 +104,7 @@ def _hidden(project: Project, path: str, scope: Scope, hider: str) -> Graph:
     why = f"OpenCode reads {name} only where it finds no {paths.name_of(hider)}, and it finds {shown}."
     fix = f"Move the text into {shown}, or list {project.display_path(path)} under instructions in opencode.json."
     if scope is Scope.PROJECT and paths.parent(path) != paths.parent(hider):
-        fix = f"Rename it to {paths.name_of(hider)}, or make a link of that name beside it."
+        fix = f"Add {paths.name_of(hider)} beside it, as a link to {name}."
     cause = Cause.SHADOWED
     if project.tree.resolve(path) == project.tree.resolve(hider):
         cause, why = Cause.DUPLICATE, f"It is the same file as {shown}, which OpenCode reads instead."

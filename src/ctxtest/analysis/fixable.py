@@ -1,0 +1,87 @@
+"""What a check takes from the candidates of `fix`, without their proof: a count, and each warning's advice."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from ctxtest.agents import AGENTS
+from ctxtest.agents.kit.skills import SKILL_FILE
+from ctxtest.agents.kit.walk import WalkRules, walk
+from ctxtest.analysis.findings import Occurrence, with_findings
+from ctxtest.analysis.people_only import is_for_people_only
+from ctxtest.candidates.model import Candidate, Fault
+from ctxtest.candidates.providers import PROVIDERS, candidates_for
+from ctxtest.discovery.generated import why_generated
+from ctxtest.files import paths
+from ctxtest.files.edits import Link
+from ctxtest.files.git import GitError
+from ctxtest.files.project import Project, cached
+from ctxtest.findings import Severity
+from ctxtest.graph import Problem
+
+
+class Advised(NamedTuple):
+    """Occurrences whose advice is their first safe candidate, and the number of warnings that have a candidate."""
+
+    occurrences: list[Occurrence]
+    fixable: int
+
+
+@cached
+def has_links(project: Project) -> bool:
+    """Return False where Git checks links out as text files."""
+    try:
+        return project.git is None or project.git.setting("core.symlinks") != "false"
+    except GitError:
+        return True
+
+
+def advise(project: Project, occurrences: Sequence[Occurrence]) -> Advised:
+    """Return the occurrences with the advice of their candidates, in the same order."""
+    reworded: dict[tuple[str | None, Problem], Problem] = {}
+    fixable = 0
+    for finding, group in with_findings(project, occurrences):
+        if finding.severity is not Severity.WARNING or finding.code not in PROVIDERS:
+            continue
+        faults = {(each.agent, each.problem): each for each in reversed(group)}
+        candidates = {key: _candidates(project, each) for key, each in faults.items()}
+        if any(candidates.values()):
+            fixable += 1
+        titles = {key: _advice(project, found) for key, found in candidates.items()}
+        is_one_edit = len(set(titles.values())) == 1
+        for (agent, problem), title in titles.items():
+            if title:
+                shared = problem.shared._replace(fix=title) if problem.shared and is_one_edit else problem.shared
+                reworded[agent, problem] = problem._replace(fix=title, shared=shared)
+    advised = [each._replace(problem=reworded.get((each.agent, each.problem), each.problem)) for each in occurrences]
+    return Advised(advised, fixable)
+
+
+def _candidates(project: Project, occurrence: Occurrence) -> list[Candidate]:
+    if occurrence.agent is None:
+        return []
+    fault = Fault(project, AGENTS[occurrence.agent], occurrence.problem, occurrence.folder, has_links(project))
+    return [
+        candidate
+        for candidate in candidates_for(fault)
+        if not any(why_generated(project, edit.path) for edit in candidate.edits)
+    ]
+
+
+def _advice(project: Project, candidates: list[Candidate]) -> str | None:
+    """Return the title of the first candidate that is safe to follow by hand."""
+    for candidate in candidates:
+        targets = (edit.target for edit in candidate.edits if isinstance(edit, Link))
+        if candidate.is_safe and not any(_holds_a_private_skill(project, target) for target in targets):
+            return candidate.title
+    return None
+
+
+@cached
+def _holds_a_private_skill(project: Project, folder: str) -> bool:
+    """Return whether a link to `folder` would share a skill that is ignored by Git, or for people only."""
+    if not project.tree.is_folder(folder):
+        return False
+    files = walk(project, folder, WalkRules(skipped_names=("node_modules",))).files
+    skills = [project.tree.resolve(path) for path in files if paths.name_of(path) == SKILL_FILE]
+    project.inventory.ask_about(skills)
+    return any(project.inventory.is_ignored(path) or is_for_people_only(project, path) for path in skills)
