@@ -45,6 +45,12 @@ def test_a_guard_fails_under_any_spelling(mac, options, source):
     assert "untracked" not in trace["explanation"]
 
 
+def test_a_guard_on_the_usual_name_finds_a_nested_file(workspace):
+    workspace.write({"src/Claude.md": "Nested.\n", "src/a.py": ""})
+    trace = folded(workspace).trace("claude", expect="unavailable", source="**/CLAUDE.md", touching=["src/a.py"])
+    assert (trace["status"], trace["evidence"][0]["path"]) == ("FAIL", "src/Claude.md")
+
+
 @BOTH_WAYS
 def test_a_pass_says_that_linux_fails(mac, options):
     mac.contract({"expect": "available", "source": "agents.md"})

@@ -46,12 +46,10 @@ from ctxtest.results.fix import FixPlan
 def command(host: Host, /, **options: Any) -> int:
     """Fix findings for all agents at once. Each edit is proven in memory before anything is written."""
     resolved = resolve_request(request_from(options), host)
-    # The fixes are for the whole team, and a name in the wrong case is a fault only on Linux.
-    resolved = resolved._replace(project=as_on_linux(resolved.project))
     fix_options = FixOptions(tuple(map(Code, options["only"])), options["unsafe"], use_links=not options["no_links"])
     result, changes = plan(resolved, fix_options, host.disk)
     if changes and not options["diff"]:
-        save_changes(resolved.project, changes, host.disk)
+        save_changes(as_on_linux(resolved.project), changes, host.disk)
         result = result._replace(applied=True)
 
     folding = Folding(options["unfolded"])

@@ -8,6 +8,8 @@ from unicodedata import normalize
 
 from ctxtest.discovery.folders import IgnoredWalk, at_or_below, walk_ignored, walk_ignored_except, walk_whole
 from ctxtest.files import paths
+from ctxtest.files.letter_case import fold
+from ctxtest.files.other_disk import ignores_case
 from ctxtest.files.project import Project, cached
 from ctxtest.formats.braces import PatternTooLarge, expand_braces
 from ctxtest.formats.gitignore import gitignore_matcher, is_valid_pattern
@@ -151,6 +153,8 @@ def matches_source(project: Project, pattern: PathPattern, path: str) -> bool:
         anchored = _anchor(project, spelling)
         if any(_test(project, anchored, name) for name in names):
             return True
+        if ignores_case(project) and any(_matches_in_any_case(project, spelling, name) for name in names):
+            return True
         if _may_be_absolute(spelling) and any(map(_absolute_test(project, spelling), names)):
             return True
         # The pattern may itself go through a link, as when `personal` is a link to a folder of notes.
@@ -161,6 +165,14 @@ def matches_source(project: Project, pattern: PathPattern, path: str) -> bool:
             if _test(project, anchored, stem + names[-1].removeprefix(real_stem)):
                 return True
     return False
+
+
+def _matches_in_any_case(project: Project, spelling: str, path: str) -> bool:
+    """Return whether a file of the project matches, if neither case nor Unicode form counts."""
+    if not paths.is_inside(path, project.root):
+        return False
+    folded = paths.join(project.root, fold(paths.relative(path, project.root)))
+    return _test(project, _anchor(project, fold(spelling)), folded)
 
 
 def _may_be_absolute(spelling: str) -> bool:

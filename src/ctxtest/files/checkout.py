@@ -170,7 +170,7 @@ def whole_checkout(project: Project) -> WholeCheckout | None:
     if not hidden and not empty:
         return None
 
-    tree = Tree(_WholeStore(project.tree.store, hidden, checkout, empty))
+    tree = Tree(_WholeStore(project.tree.store, hidden, checkout, empty), project.tree.case_rule)
     whole = Project(
         tree, project.machine, project.root, project.git, origin=project.origin, is_isolated=project.is_isolated
     )

@@ -93,10 +93,12 @@ class Tree:
 
     def ignores_case(self, folder: str) -> bool:
         """Return whether the names in a real folder are found in any case. False if it has none that could tell."""
+        if self.case_rule and paths.is_inside(folder, self.case_rule.top):
+            return self.case_rule.ignores_case
         names = self._readable_listing(folder)
         for name in names:
             if name.isascii() and name.swapcase() not in names:
-                return self._own_entry(paths.join(folder, name.swapcase())) not in _NOT_FOUND
+                return self.store.entry(paths.join(folder, name.swapcase())) not in _NOT_FOUND
         return False
 
     def case_has_mattered(self, top: str) -> bool:

@@ -28,7 +28,9 @@ def isolated(project: Project) -> Project:
         except GitError as error:
             git_failure = f"Git did not list the tracked files ({error}), so all files under the root count."
     machine = CLEAN_MACHINE._replace(platform=project.machine.platform)
-    return Project(Tree(store), machine, project.root, origin=project, is_isolated=True, git_failure=git_failure)
+    return Project(
+        _tree(project, store), machine, project.root, origin=project, is_isolated=True, git_failure=git_failure
+    )
 
 
 def without_ignored(project: Project) -> Project:
@@ -36,7 +38,7 @@ def without_ignored(project: Project) -> Project:
     assert project.git
     disk = project.tree.store
     store = MountedStore(project.root, _as_on_disk(project, project.git.visible_files()), disk, disk)
-    return Project(Tree(store), project.machine, project.root, origin=project)
+    return Project(_tree(project, store), project.machine, project.root, origin=project)
 
 
 def comparable_work_tree(project: Project) -> Project:
@@ -51,7 +53,7 @@ def comparable_work_tree(project: Project) -> Project:
     tracked = set(checkout.tracked)
     entries |= {name: entry for name, entry in _hidden_entries(origin).items() if name in tracked}
     store = MountedStore(project.root, entries, checkout, project.tree.store)
-    return Project(Tree(store), project.machine, project.root, origin=origin, is_isolated=project.is_isolated)
+    return Project(_tree(project, store), project.machine, project.root, origin=origin, is_isolated=project.is_isolated)
 
 
 def as_shared(project: Project) -> Project:
@@ -63,7 +65,7 @@ def as_shared(project: Project) -> Project:
     entries |= {paths.relative(path, project.root): entry for path, entry in checkout.left_out.items()}
     store = MountedStore(project.root, entries, checkout, fenced)
     machine = CLEAN_MACHINE._replace(platform=project.machine.platform)
-    return Project(Tree(store), machine, project.root, origin=project, is_isolated=True)
+    return Project(_tree(project, store), machine, project.root, origin=project, is_isolated=True)
 
 
 @contextmanager
@@ -73,13 +75,18 @@ def at_commit(project: Project, git: Git, commit: str) -> Iterator[Project]:
         contents = CommitContents(git, blobs, commit, project.root, project.tree)
         store = MountedStore(project.root, contents.entries(), contents, project.tree.store)
         yield Project(
-            Tree(store),
+            _tree(project, store),
             project.machine,
             project.root,
             origin=project.origin,
             is_isolated=project.is_isolated,
             commit=commit,
         )
+
+
+def _tree(project: Project, store: Store) -> Tree:
+    """Return the tree of another version of the project, with the same rule for the case of names."""
+    return Tree(store, project.tree.case_rule)
 
 
 def _hidden_entries(project: Project) -> dict[str, Entry]:

@@ -7,6 +7,7 @@ from ctxtest.analysis.findings import with_findings
 from ctxtest.analysis.fixable import has_links
 from ctxtest.analysis.request import ResolvedRequest
 from ctxtest.files.edits import Changes, Edit, Link, Rename, Write
+from ctxtest.files.other_disk import as_on_linux
 from ctxtest.files.project import Project
 from ctxtest.files.store import DiskStore
 from ctxtest.fixes.patch import make_patch
@@ -18,7 +19,9 @@ from ctxtest.results.fix import Fix, FixPlan, Gained, Left, PlannedEdit
 
 def plan(resolved: ResolvedRequest, options: FixOptions, disk: DiskStore) -> tuple[FixPlan, Changes]:
     """Return the proven fixes for a request, and the changes that make them. Nothing is written."""
-    project = resolved.project
+    # The fixes are for the whole team, and a name in the wrong case is a fault only on Linux.
+    project = as_on_linux(resolved.project)
+    resolved = resolved._replace(project=project)
     if not has_links(project):
         options = options._replace(use_links=False)
     planner = Planner(resolved, options)

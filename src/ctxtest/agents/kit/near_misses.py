@@ -34,7 +34,7 @@ def misplaced(project: Project, agent: Agent, path: str, meant: str | None) -> R
     if _is_for_home(project, agent, path):
         fix = f"Nothing, if it is linked or copied into the home folder. Otherwise link {shown} to it."
         return Reason(Cause.MISPLACED, why, fix, Place(path))
-    return Reason(Cause.MISPLACED, why, fix, Place(path), meant)
+    return Reason(Cause.MISPLACED, why, fix, Place(path), meant=meant)
 
 
 def _is_for_home(project: Project, agent: Agent, path: str) -> bool:
