@@ -13,7 +13,7 @@ from ctxtest.cli.options import request_from
 from tests.support.workspace import skill
 
 NOT_NEEDED = """
-    click rich yaml ruamel markdown_it jsonschema_rs tomllib dataclasses inspect difflib
+    click rich yaml ruamel markdown_it jsonschema_rs tomllib dataclasses inspect difflib urllib.parse
     ctxtest.runs ctxtest.fixes ctxtest.candidates ctxtest.contract.loading ctxtest.analysis.assertions
     ctxtest.agents.claude.plugins ctxtest.agents.claude.subagents ctxtest.agents.gemini.adapter
 """

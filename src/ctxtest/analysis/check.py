@@ -117,14 +117,13 @@ def _other_agents(resolved: ResolvedRequest) -> Iterator[str]:
     """Yield a note for each agent that the project has files for, and that is no target."""
     project = resolved.project
     checked = {name for target in resolved.targets for name in AGENTS[target].context_names}
-    all_names = tuple(name for agent in AGENTS.values() for name in agent.own_names)
-    folders = at_or_below(folders_that_may_hold(project, all_names), resolved.directory)
-    folders = [folder for folder in folders if is_swept(project, folder)]
     for agent in AGENTS.values():
         # A default target is left out only on purpose.
         if agent.id in resolved.targets or agent.id in DEFAULT_TARGETS:
             continue
-        names = [name for name in agent.own_names if name not in checked]
+        names = tuple(name for name in agent.own_names if name not in checked)
+        folders = at_or_below(folders_that_may_hold(project, names), resolved.directory)
+        folders = [folder for folder in folders if is_swept(project, folder)]
         for path in (paths.join(folder, name) for folder in folders for name in names):
             if project.tree.exists(path) and not _is_out_of_sight(resolved, path):
                 shown = project.display_path(path)

@@ -29,8 +29,8 @@ _STAND_INS = (
 _STAND_IN = re.compile(b"|".join(b"(%s)" % start for start, _, _ in _STAND_INS), re.DOTALL)
 
 # Prompts use the same signs for edits (`<<<<<<< SEARCH`) and for banners (`<<<<<<< NOTE >>>>>>>`).
-_MARKER = re.compile(r"(?:<{7}|>{7})(?: (?!SEARCH|REPLACE|ORIGINAL|UPDATED)[^<>]*)?|<{8,} HEAD")
-_ABOUT_MERGING = re.compile(r"conflict|merg(?:e|ing)|rebas(?:e|ing)|marker|resolv", re.IGNORECASE)
+_MARKER = r"(?:<{7}|>{7})(?: (?!SEARCH|REPLACE|ORIGINAL|UPDATED)[^<>]*)?|<{8,} HEAD"
+_ABOUT_MERGING = r"(?i)conflict|merg(?:e|ing)|rebas(?:e|ing)|marker|resolv"
 
 
 def damage(project: Project, path: str) -> Problem | None:
@@ -67,11 +67,11 @@ def _damage(project: Project, path: str) -> Problem | None:
 
 def _first_conflict_line(text: str) -> int | None:
     """Return the line of the first conflict marker that is not shown as an example, or None."""
-    markers = [number for number, line in enumerate(text.split("\n"), 1) if _MARKER.fullmatch(line.rstrip())]
+    markers = [number for number, line in enumerate(text.split("\n"), 1) if re.fullmatch(_MARKER, line.rstrip())]
     if not markers:
         return None
     # A merge can also conflict inside a code block. An example fills its block, or is in a text about merging.
-    is_about_merging = _ABOUT_MERGING.search(text) is not None
+    is_about_merging = re.search(_ABOUT_MERGING, text) is not None
     left = set(markers)
     for block in fenced_blocks(text):
         if is_about_merging or (block.start in left and block.stop - 1 in left):

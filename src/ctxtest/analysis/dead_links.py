@@ -17,10 +17,10 @@ _MARKDOWN_SUFFIXES = (".md", ".mdc", ".mdx", ".markdown")
 _LEFT_OFF_SUFFIXES = ("", ".md", ".mdx")
 """A documentation site links to its pages without their extension."""
 
-_AFTER_PATH = re.compile(r"[#?].*|:\d[\d:-]*$")
+_AFTER_PATH = r"[#?].*|:\d[\d:-]*$"
 """An anchor, a query, or a line number."""
-_NOT_RELATIVE = re.compile(r"[/~@\\]|[a-z][\w+.-]*:|www\.|[\w.-]+\.(?:com|org|net|io|dev|ai)(?:/|$)", re.IGNORECASE)
-_PLACEHOLDER = re.compile(
+_NOT_RELATIVE = r"(?i)[/~@\\]|[a-z][\w+.-]*:|www\.|[\w.-]+\.(?:com|org|net|io|dev|ai)(?:/|$)"
+_PLACEHOLDER = (
     r"[{}<>$*|%…\"'`]|\.\.\.|^\[|\[[A-Z_ ]+\]"
     r"|(?i:\bpath/to\b|\b(?:your|foo|xxx+|yyyy|nnn+)(?![a-z]))"
 )
@@ -49,12 +49,12 @@ def _is_ours(project: Project, path: str) -> bool:
 
 
 def _path_in(target: str) -> str:
-    return _AFTER_PATH.sub("", target)
+    return re.sub(_AFTER_PATH, "", target)
 
 
 def _is_meant_as_path(project: Project, written: str, folders: tuple[str, ...]) -> bool:
     """Return whether a link's target is a relative path, and neither an address nor a placeholder."""
-    if not written or _NOT_RELATIVE.match(written) or _PLACEHOLDER.search(written):
+    if not written or re.match(_NOT_RELATIVE, written) or re.search(_PLACEHOLDER, written):
         return False
     if "." in written or written.endswith("/"):
         return True

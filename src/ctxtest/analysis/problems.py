@@ -1,10 +1,12 @@
 """The problems that are the same for every agent: those that any graph shows, and those of files in no graph."""
 
+import re
 from collections.abc import Iterator, Sequence
 
 from ctxtest.agents import AGENTS, adapter_for
 from ctxtest.agents.kit.frontmatter_faults import line_cut_by_comment
 from ctxtest.agents.kit.near_misses import near_miss_problem
+from ctxtest.agents.kit.skills import SKILL_FILE
 from ctxtest.analysis.duplicates import duplicate_problems
 from ctxtest.analysis.file_faults import with_file_faults
 from ctxtest.analysis.other_ways import arrives_another_way
@@ -179,6 +181,7 @@ def stray_problems(
     `read` has the real paths of the files that some graph accounts for.
     """
     adapters = [(agent, adapter_for(agent)) for agent in agents]
+    has_telling_word = re.compile("|".join(_telling_words(agents))).search
     for folder in folders:
         names = paths.relative(folder, project.root).split("/")
         if not DEPENDENCY_FOLDERS.isdisjoint(names) or project.inventory.submodule_around(folder):
@@ -189,14 +192,23 @@ def stray_problems(
             for agent in agents:
                 yield agent, Problem(Code.UNREADABLE_SURFACE, Place(folder), message, fix, subject="listing")
         prefix = paths.join(folder, "")
-        for name, entry in project.inventory.listing(folder).items():
-            if entry is Entry.FOLDER:
+        listing = project.inventory.listing(folder)
+        is_plain_folder = folder != project.root and "/." not in folder
+        for name in listing:
+            if (is_plain_folder and not has_telling_word(name.lower())) or listing[name] is Entry.FOLDER:
                 continue
             path = prefix + name
             for agent, adapter in adapters:
                 reason = adapter.near_miss(project, path)
                 if reason and project.tree.resolve(path) not in read and not project.inventory.is_ignored(path):
                     yield agent, near_miss_problem(path, reason)
+
+
+def _telling_words(agents: Sequence[str]) -> list[str]:
+    """Return the words of which a near miss has one in its name, unless it is in the root or a hidden folder."""
+    names = (paths.name_of(name) for agent in agents for name in AGENTS[agent].context_names)
+    first_words = (re.split("[._-]", name.lower().removeprefix("."))[0] for name in (*names, SKILL_FILE))
+    return sorted({re.escape(word.removesuffix("s")) for word in first_words})
 
 
 def broken_folder_links(project: Project, folder: str, agent: str) -> Iterator[Problem]:

@@ -23,12 +23,12 @@ _POSSIBLE_BACKUP = re.compile(
     re.IGNORECASE,
 )
 """A skill `db-backup` may well make backups. Such a name counts only beside an original that it resembles."""
-_FILE_MANAGERS_COPY = re.compile(r" copy\b|\bcopy of |\(\d+\)", re.IGNORECASE)
+_FILE_MANAGERS_COPY = r"(?i) copy\b|\bcopy of |\(\d+\)"
 _SURE_ARCHIVE = re.compile(
     rf"[._]+(?:archives?|backups?|bak|old|trash){_DATE}|[._]*(?:archived|disabled)", re.IGNORECASE
 )
 _POSSIBLE_ARCHIVE = re.compile(rf"(?:archives?|backups?|bak|old|trash){_DATE}", re.IGNORECASE)
-_NAME_LINE = re.compile(r"^name:.*\S", re.MULTILINE)
+_NAME_LINE = r"(?m)^name:.*\S"
 
 _SKILL_FOLDERS = {f"/{folder}/" for agent in AGENTS.values() for folder in agent.skill_folders}
 _OWN_FOLDERS = {f"/{folder}/" for agent in AGENTS.values() for folder in (*agent.own_folders, *agent.own_names)}
@@ -114,9 +114,9 @@ def _resembles(project: Project, path: str, original: str) -> bool:
     if project.tree.resolve(original) == project.tree.resolve(path):
         return False
     text, original_text = authored_text(project, path).text, authored_text(project, original).text
-    if _FILE_MANAGERS_COPY.search(path.removeprefix(paths.parent(paths.parent(original)))):
+    if re.search(_FILE_MANAGERS_COPY, path.removeprefix(paths.parent(paths.parent(original)))):
         return True
-    name, original_name = _NAME_LINE.search(text), _NAME_LINE.search(original_text)
+    name, original_name = re.search(_NAME_LINE, text), re.search(_NAME_LINE, original_text)
     if name and original_name:
         return name[0] == original_name[0]
     lines = set(text.splitlines()) - {"", "---"}

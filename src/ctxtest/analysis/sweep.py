@@ -108,11 +108,10 @@ def _holding(project: Project, names: set[str], with_ignored: bool, ignore: tupl
     if not names:
         return []
     wanted = tuple(sorted(names))
-    candidates = folders_that_may_hold(project, wanted)
-    if with_ignored:
-        candidates = [*candidates, *with_any_name(project, search_ignored(project, ignore).searched, wanted)]
-    return [
-        folder
-        for folder in candidates
-        if is_swept(project, folder) and any(counts(paths.join(folder, name)) for name in wanted)
-    ]
+    ignored = with_any_name(project, search_ignored(project, ignore).searched, wanted) if with_ignored else []
+    holding: set[str] = set()
+    for name in wanted:
+        for folder in (*folders_that_may_hold(project, (name,)), *ignored):
+            if folder not in holding and is_swept(project, folder) and counts(paths.join(folder, name)):
+                holding.add(folder)
+    return sorted(holding)

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Iterable, Iterator
 
-from ctxtest.discovery.text import normalized
+from ctxtest.discovery.text import normalized_lines
 from ctxtest.files.project import Project, cached
 from ctxtest.graph import Kind, Node, State
 
@@ -14,8 +14,8 @@ _ONLY_IMPORTS = re.compile(r"(?:[-*+] )?@\S+(?: @\S+)*")
 @cached
 def content_lines(project: Project, text: str) -> tuple[str, ...]:
     """Return the lines that say something. One that only imports does not: the imported file speaks for itself."""
-    lines = (normalized(line) for line in text.removeprefix("\ufeff").splitlines())
-    return tuple(line for line in lines if line and not _ONLY_IMPORTS.fullmatch(line))
+    lines = normalized_lines(text.removeprefix("\ufeff"))
+    return tuple([line for line in lines if "@" not in line or not _ONLY_IMPORTS.fullmatch(line)])
 
 
 class Delivery:

@@ -1,7 +1,7 @@
 """Which folders hold context for an agent."""
 
 from bisect import bisect_left
-from collections import deque
+from collections import defaultdict, deque
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
@@ -25,20 +25,23 @@ def at_or_below(folders: Sequence[str], top: str) -> list[str]:
 def folders_that_may_hold(project: Project, names: tuple[str, ...]) -> list[str]:
     """Return the folders that Git does not ignore and that may hold one of `names`, even an ignored one."""
     index, wanted = _folders_by_name(project), {name.partition("/")[0].lower() for name in names}
-    unreadable = project.inventory.unreadable_folders.intersection(project.inventory.folders)
+    unreadable = project.inventory.unreadable_folders
+    if unreadable:
+        unreadable = unreadable.intersection(project.inventory.folders)
     return sorted(unreadable.union(*(index.get(name, ()) for name in wanted)))
 
 
 @cached
 def _folders_by_name(project: Project) -> dict[str, list[str]]:
     """Return, for each name in lower case, the folders that have an entry of that name."""
-    index: dict[str, list[str]] = {}
+    index: dict[str, list[str]] = defaultdict(list)
     for folder in project.inventory.folders:
         for name in project.inventory.listing(folder):
-            index.setdefault(name.lower(), []).append(folder)
+            index[name.lower()].append(folder)
     return index
 
 
+@cached
 def is_swept(project: Project, folder: str) -> bool:
     """Return whether someone may start an agent in `folder`.
 

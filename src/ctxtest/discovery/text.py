@@ -38,6 +38,14 @@ def normalized(text: str) -> str:
     return " ".join(text.split()) if len(text) < MAX_BYTES_A_FILE else _collapse_in_pieces(text)
 
 
+def normalized_lines(text: str) -> list[str]:
+    """Return each line of `text` that is not blank, as `normalized` does."""
+    if len(text) >= MAX_BYTES_A_FILE:
+        return list(filter(None, map(normalized, text.splitlines())))
+    words_by_line = map(str.split, normalize("NFC", text).splitlines())
+    return [" ".join(words) for words in words_by_line if words]
+
+
 def _collapse_in_pieces(text: str) -> str:
     # One `split` of 16 MiB makes millions of strings.
     pieces = (" ".join(piece[0].split()) for piece in re.finditer(r"(?s).{1,65536}\S*", text))

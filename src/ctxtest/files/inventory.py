@@ -145,8 +145,8 @@ class Inventory:
 
     def subfolders(self, folder: str) -> list[str]:
         """Return the folders directly in `folder`, except links and `.git`."""
-        entries = self.listing(folder).items()
-        return [paths.join(folder, name) for name, entry in entries if entry is Entry.FOLDER and name != ".git"]
+        prefix, wanted = paths.join(folder, ""), Entry.FOLDER
+        return [prefix + name for name, entry in self.listing(folder).items() if entry is wanted and name != ".git"]
 
     def _repository_of(self, path: str) -> "_Repository | None":
         """Return the innermost repository above `path` that Git accepts."""

@@ -37,9 +37,9 @@ def is_absolute(path: str) -> bool:
 
 def join(folder: str, name: str) -> str:
     """Return `name` inside `folder`, or `name` itself when it is absolute. `..` is kept."""
-    if is_absolute(name):
+    if "/" in name and is_absolute(name):
         return name
-    return folder + name if folder.endswith("/") else f"{folder}/{name}"
+    return folder + name if folder[-1:] == "/" else f"{folder}/{name}"
 
 
 def parent(path: str) -> str:

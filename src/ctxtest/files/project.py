@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Hashable
 from functools import wraps
-from typing import Any, Concatenate, ParamSpec, TypeVar, cast
+from typing import Any, Concatenate, ParamSpec, TypeVar
 
 from ctxtest.files import paths
 from ctxtest.files.git import Git
@@ -13,6 +13,7 @@ from ctxtest.files.tree import Tree
 
 P = ParamSpec("P")
 T = TypeVar("T")
+_NOT_COMPUTED: Any = object()
 
 
 class Project:
@@ -71,9 +72,10 @@ def cached(function: Callable[Concatenate[Project, P], T]) -> Callable[Concatena
     @wraps(function)
     def remembered(project: Project, /, *args: P.args, **kwargs: P.kwargs) -> T:
         key = (function, args, *kwargs.items())
-        if key not in project.cache:
-            project.cache[key] = function(project, *args, **kwargs)
-        return cast(T, project.cache[key])
+        value: T = project.cache.get(key, _NOT_COMPUTED)
+        if value is _NOT_COMPUTED:
+            value = project.cache[key] = function(project, *args, **kwargs)
+        return value
 
     return remembered
 

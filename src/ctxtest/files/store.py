@@ -82,7 +82,8 @@ class DiskStore:
 
     def listing(self, folder: str) -> Mapping[str, Entry]:
         with os.scandir(self.base + folder) as found:
-            return {item.name: _entry_of(item) for item in found}
+            file = Entry.FILE  # Most are, and need no further look.
+            return {item.name: file if item.is_file(follow_symlinks=False) else _entry_of(item) for item in found}
 
     def link_target(self, path: str) -> str:
         return with_slashes(os.readlink(self.base + path))
@@ -120,8 +121,7 @@ def _is_junction(native: str, status: os.stat_result) -> bool:
 
 
 def _entry_of(item: os.DirEntry[str]) -> Entry:
-    if item.is_file(follow_symlinks=False):
-        return Entry.FILE
+    """Return what an entry is that is no regular file."""
     if item.is_dir(follow_symlinks=False):
         is_junction = _IS_WINDOWS and _is_junction(item.path, item.stat(follow_symlinks=False))
         return Entry.LINK if is_junction else Entry.FOLDER

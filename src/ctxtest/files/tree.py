@@ -9,6 +9,7 @@ from ctxtest.files.store import Entry, Store
 MAX_FILE_BYTES = 16 * 1024 * 1024
 _MAX_PATH_LENGTH = 4096
 _MAX_LINKS = 40  # As Linux.
+_EXISTING = (Entry.FILE, Entry.FOLDER, Entry.SPECIAL)
 _NOT_FOUND = (Entry.MISSING, Entry.DENIED)
 
 
@@ -52,7 +53,7 @@ class Tree:
 
     def exists(self, path: str) -> bool:
         """Return whether `path` leads to anything."""
-        return self._locate(path)[1] in (Entry.FILE, Entry.FOLDER, Entry.SPECIAL)
+        return self._locate(path)[1] in _EXISTING
 
     def is_link(self, path: str) -> bool:
         """Return whether the last part of `path` is a link, dangling or not."""
@@ -112,17 +113,25 @@ class Tree:
         """Return a folder's entries in name order, links as LINK; none for what is no folder. Raises Unreadable."""
         if folder in self._listings:
             return self._listings[folder]
-        real, entry = self._locate(folder)
+        real, entry = (folder, Entry.FOLDER) if self._is_listed_folder(folder) else self._locate(folder)
         if entry is Entry.DENIED:
             raise Unreadable(entry.value)
         if entry is not Entry.FOLDER:
             return {}
         if real not in self._listings:
             try:
-                self._listings[real] = dict(sorted(self.store.listing(real).items()))
+                entries = self.store.listing(real)
             except OSError as error:
                 raise _unreadable(error) from error
+            self._listings[real] = {name: entries[name] for name in sorted(entries)}
+            self._located.setdefault(real, (real, Entry.FOLDER))
         return self._listings[real]
+
+    def _is_listed_folder(self, path: str) -> bool:
+        """Return whether the listing of its parent has shown `path` to be a real folder, as in a walk of the tree."""
+        parent, _, name = path.rpartition("/")
+        is_listed = parent in self._listings and self._listings[parent].get(name) is Entry.FOLDER
+        return is_listed and len(path) <= _MAX_PATH_LENGTH
 
     def size(self, path: str) -> int:
         """Return a file's size in bytes. Raises Unreadable."""
@@ -226,13 +235,7 @@ class Tree:
         """Return the real path of `path` and what is there, following links name by name as the system does."""
         if len(path) > _MAX_PATH_LENGTH:
             return path, Entry.MISSING
-        folder, _, name = path.rpartition("/")
-        if folder in self._located and not path.startswith("//"):
-            real, entry = self._located[folder]
-            pending = [name]
-        else:
-            real, pending = self._split_from_top(path)
-            entry = self._entry_of_top(real)
+        real, entry, pending = self._start_of_walk(path)
         links = 0
         while pending:
             if entry is not Entry.FOLDER:
@@ -253,6 +256,18 @@ class Tree:
                 pending += parts
                 entry = self._entry_of_top(real)
         return real, entry
+
+    def _start_of_walk(self, path: str) -> tuple[str, Entry, list[str]]:
+        """Return the nearest located path above `path`, what is there, and the names below it as a stack."""
+        folder, pending = path, []
+        while folder and not folder.startswith("//"):
+            folder, _, name = folder.rpartition("/")
+            pending.append(name)
+            if folder in self._located:
+                real, entry = self._located[folder]
+                return real, entry, pending
+        top, pending = self._split_from_top(path)
+        return top, self._entry_of_top(top), pending
 
     def _split_from_top(self, path: str) -> tuple[str, list[str]]:
         """Return the top of the file system, the drive or the share, and the names below it as a stack."""

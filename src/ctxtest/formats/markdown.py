@@ -7,7 +7,6 @@ import re
 from collections.abc import Collection, Iterator
 from functools import cache
 from typing import TYPE_CHECKING, Any, NamedTuple
-from urllib.parse import unquote
 
 if TYPE_CHECKING:
     from markdown_it import MarkdownIt
@@ -18,8 +17,8 @@ MAX_CHARACTERS = 256 * 1024
 
 # What follows the `](` of a link or the `]:` of a definition: a target in angle brackets, or one with no spaces.
 _TARGET = re.compile(r"\][(:]\s{0,80}+(?:<([^<>\n]{1,500}+)>|((?:[^\s()]|\([^\s()]{0,100}+\)){1,500}+))")
-_ESCAPED = re.compile(r"\\([!-/:-@\[-`{-~])")
-_FRONTMATTER = re.compile(r"---[ \t]*\n.*?\n---[ \t]*$", re.DOTALL | re.MULTILINE)
+_ESCAPED = r"\\([!-/:-@\[-`{-~])"
+_FRONTMATTER = r"(?ms)---[ \t]*\n.*?\n---[ \t]*$"
 
 
 class Link(NamedTuple):
@@ -32,7 +31,15 @@ class Link(NamedTuple):
 def possible_link_targets(text: str) -> set[str]:
     """Return the targets of all that looks like a link, even in code. It needs no parser."""
     matches = _TARGET.finditer(text, 0, MAX_CHARACTERS)
-    return {unquote(_ESCAPED.sub(r"\1", match[1] or match[2])) for match in matches}
+    return {_unquoted(re.sub(_ESCAPED, r"\1", match[1] or match[2])) for match in matches}
+
+
+def _unquoted(target: str) -> str:
+    if "%" not in target:
+        return target
+    from urllib.parse import unquote
+
+    return unquote(target)
 
 
 def links_to(text: str, targets: Collection[str]) -> Iterator[Link]:
@@ -48,7 +55,7 @@ def links_to(text: str, targets: Collection[str]) -> Iterator[Link]:
                 lines.setdefault(target, number)
         for token in _parser().inline.parse(block.content, _parser(), definitions, []):
             if token.type == "link_open":
-                target = unquote(str(token.attrs["href"]))
+                target = _unquoted(str(token.attrs["href"]))
                 if target in targets:
                     yield Link(target, lines.get(target, first_line))
 
@@ -64,7 +71,7 @@ def fenced_blocks(text: str) -> list[range]:
 def _blocks(text: str, definitions: dict[str, Any]) -> "list[Token]":
     """Return the blocks of `text`, and put its link definitions in `definitions`."""
     text = text[:MAX_CHARACTERS].replace("\r\n", "\n")
-    frontmatter = _FRONTMATTER.match(text)
+    frontmatter = re.match(_FRONTMATTER, text)
     if frontmatter:
         text = "\n" * frontmatter[0].count("\n") + text[frontmatter.end() :]
     blocks: list[Token] = []

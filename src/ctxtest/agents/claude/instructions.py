@@ -19,7 +19,12 @@ from ctxtest.agents.claude.rules import managed_rules, project_rules, rules_at_s
 from ctxtest.agents.claude.settings import Setting
 from ctxtest.agents.claude.sources import Source
 from ctxtest.files import paths
+from ctxtest.files.project import Project, cached
 from ctxtest.graph import Cause, Excerpt, Gap, Kind, Node, Reason, Scope, State
+
+_RULES = ".claude/rules"
+_CLAUDE_NAMES = ("CLAUDE.md", ".claude/CLAUDE.md", _RULES, "CLAUDE.local.md")
+"""In the order in which they load."""
 
 _MANAGED = Provenance(
     Scope.MANAGED, Reason(Cause.DISCOVERED, "Claude Code loads managed instructions at start-up."), Outside.IF_APPROVED
@@ -123,12 +128,18 @@ def _user_files(walk: ImportWalk) -> Iterator[Source]:
     yield from rules_at_start(walk, user_rules(walk.session), _USER)
 
 
+@cached
+def _present_names(project: Project, folder: str, names: tuple[str, ...]) -> list[str]:
+    """Return those of `names` that may be in `folder`. Each start folder below it asks the same."""
+    return [name for name in names if project.tree.is_present(paths.join(folder, name))]
+
+
 def _claude_files(walk: ImportWalk, folder: str) -> Iterator[Source]:
-    yield from _claude_file(walk, folder, "CLAUDE.md")
-    yield from _claude_file(walk, folder, ".claude/CLAUDE.md")
-    if not why_passed_over(walk.session, folder, ".claude/rules"):
-        yield from rules_at_start(walk, project_rules(folder), _PROJECT)
-    yield from _claude_file(walk, folder, "CLAUDE.local.md")
+    for name in _present_names(walk.session.project, folder, _CLAUDE_NAMES):
+        if name != _RULES:
+            yield from _claude_file(walk, folder, name)
+        elif not why_passed_over(walk.session, folder, name):
+            yield from rules_at_start(walk, project_rules(folder), _PROJECT)
 
 
 def _claude_file(walk: ImportWalk, folder: str, name: str) -> list[Source]:
@@ -140,7 +151,7 @@ def _claude_file(walk: ImportWalk, folder: str, name: str) -> list[Source]:
 
 
 def _agents_files(walk: ImportWalk, folder: str, choice: ModeChoice, hiders: list[str]) -> Iterator[Source]:
-    for name in AGENTS_MD_NAMES:
+    for name in _present_names(walk.session.project, folder, AGENTS_MD_NAMES):
         path = paths.join(folder, name)
         reason = why_passed_over(walk.session, folder, name)
         if reason:

@@ -132,7 +132,8 @@ class Adapter(Protocol):
     def near_miss(self, project: Project, path: str) -> Reason | None:
         """Return why a file that looks meant for this agent is never read, or None for any other file.
 
-        It is called for every file in the project, so it should reject most by name alone.
+        The sweep asks it about each file in the root or below a hidden folder. Elsewhere it asks only about a name with
+        `skill` in it, or with the first word of a file or folder in `Agent.context_names`, such as `agent`.
         """
 
 

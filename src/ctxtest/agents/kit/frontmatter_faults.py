@@ -11,10 +11,10 @@ SKILL_KEYS = ("name", "description")
 
 _MAX_SEARCHED = 4000
 _MAX_BANNER_LINES = 10
-_KEY = re.compile(r"(?<!\S)([A-Za-z][\w-]*+):(?!\S)")
-_FIELD_LINE = re.compile(r"[\w-]++:(?:\s|$)|[ \t]|- |#")
+_KEY = r"(?<!\S)([A-Za-z][\w-]*+):(?!\S)"
+_FIELD_LINE = r"[\w-]++:(?:\s|$)|[ \t]|- |#"
 # A formatter takes the opening dashes for a thematic break. The fields then become a heading or a paragraph.
-_FLATTENED = re.compile(
+_FLATTENED = (
     r"\ufeff?\s*+(?P<rule>[-_*](?: ?[-_*]){2,}+)[ \t\r]*+\n\s*+"
     r"(?P<heading>#{1,2} )?(?P<fields>[a-z][\w-]*+:(?:.++\n?)*+)"
 )
@@ -42,8 +42,8 @@ def unseen_header(text: str, keys: Collection[str] = SKILL_KEYS) -> UnseenHeader
 
 def flattened_header(text: str, keys: Collection[str] = SKILL_KEYS) -> UnseenHeader | None:
     """Return the remains of frontmatter with one of `keys` that a Markdown formatter has rewritten, or None."""
-    found = _FLATTENED.match(text[:_MAX_SEARCHED])
-    if found is None or not any(key in keys for key in _KEY.findall(found["fields"])):
+    found = re.match(_FLATTENED, text[:_MAX_SEARCHED])
+    if found is None or not any(key in keys for key in re.findall(_KEY, found["fields"])):
         return None
     if found["rule"].startswith("---") and not found["heading"]:
         return None
@@ -62,7 +62,7 @@ def _misplaced_header(text: str, keys: Collection[str]) -> UnseenHeader | None:
     if opening is None:
         return None
     end = opening + 1
-    while end < len(lines) and (not lines[end] or _FIELD_LINE.match(lines[end])):
+    while end < len(lines) and (not lines[end] or re.match(_FIELD_LINE, lines[end])):
         end += 1
     if not any(line.partition(":")[0] in keys for line in lines[opening + 1 : end]):
         return None

@@ -11,7 +11,9 @@ from ctxtest.graph import NO_TEXT, Cause, Gap, Graph, Kind, Node, Place, Reason,
 
 def combine(parts: Iterable[Graph]) -> Graph:
     """Return one graph of all the parts. Nodes keep their order and their repeats, and the first refusal stands."""
-    graphs = list(parts)
+    graphs = [graph for graph in parts if any(graph)]  # Most parts are empty.
+    if not graphs:
+        return Graph()
     return Graph(
         nodes=tuple(chain.from_iterable(graph.nodes for graph in graphs)),
         problems=tuple(dict.fromkeys(chain.from_iterable(graph.problems for graph in graphs))),
