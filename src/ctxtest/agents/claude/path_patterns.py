@@ -19,6 +19,7 @@ from ctxtest.formats.braces import (
 )
 from ctxtest.formats.gitignore import gitignore_matcher, is_valid_pattern
 from ctxtest.formats.javascript import WHITESPACE
+from ctxtest.formats.path_index import PathIndex
 from ctxtest.graph import Place, Problem
 from ctxtest.wording import series, shorten
 
@@ -172,19 +173,21 @@ def _as_gitignore_pattern(glob: str) -> str:
 @cached
 def _is_live(project: Project, globs: tuple[str, ...], base: str, from_any_folder: bool) -> bool:
     """Return whether the globs match a file, or may match one that we do not list."""
-    matches = _matcher(tuple(f"**/{glob.removeprefix('/')}" for glob in globs) if from_any_folder else globs)
-    if any(map(matches, _relative_paths_below(project, base))):
+    patterns = tuple(f"**/{glob.removeprefix('/')}" for glob in globs) if from_any_folder else globs
+    index = _paths_below(project, base)
+    candidates = (path for pattern in patterns for path in index.candidates(pattern))
+    if any(map(_matcher(patterns), candidates)):
         return True
     return any(_aims_out_of_sight(project, glob, base) for glob in globs)
 
 
 @cached
-def _relative_paths_below(project: Project, base: str) -> list[str]:
+def _paths_below(project: Project, base: str) -> PathIndex:
     prefix = paths.join(base, "")
     folders = [folder for folder in project.inventory.folders if paths.is_inside(folder, base)]
     files = [paths.join(folder, name) for folder in folders for name in project.inventory.listing(folder)]
     ignored = [f"{folder}/" for folder in project.inventory.ignored_folders if folder.startswith(prefix)]
-    return [path[len(prefix) :] for path in files + ignored]
+    return PathIndex(path[len(prefix) :] for path in files + ignored)
 
 
 def _aims_out_of_sight(project: Project, glob: str, base: str) -> bool:
