@@ -248,11 +248,13 @@ def _has_fifo(top: str) -> bool:
 
 
 class BlobReader:
-    """One `git cat-file` for all the blobs of a run, and one for their sizes. Its methods raise GitError."""
+    """One `git cat-file` for all the blobs of a run. Its methods raise GitError."""
 
     def __init__(self, git: Git) -> None:
         self._git = git
-        self._processes: dict[str, subprocess.Popen[bytes]] = {}
+        self._process: subprocess.Popen[bytes] | None = None
+        self._last: dict[str, bytes] = {}
+        """The last blob that came whole. A file is asked for its size, and then for its content."""
 
     def read(self, row: TreeRow, limit: int) -> bytes:
         """Return the first `limit` bytes of a file of a commit."""
@@ -260,28 +262,32 @@ class BlobReader:
 
     def read_object(self, object_name: str, limit: int) -> bytes:
         """Return the first `limit` bytes of a blob."""
-        size, output = self._ask("--batch", object_name)
-        if size <= max(limit, _MAX_BYTES_TO_SKIP):
-            return output.read(size + 1)[: min(size, limit)]
-        head = output.read(limit)
-        self.close()
-        return head
+        return self._size_and_head(object_name, limit)[1]
 
     def size(self, object_name: str) -> int:
         """Return the size of a blob in bytes."""
-        return self._ask("--batch-check", object_name)[0]
+        return self._size_and_head(object_name, 0)[0]
 
     def close(self) -> None:
-        for process in self._processes.values():
-            with process:
+        if self._process:
+            with self._process as process:
                 process.kill()
-        self._processes.clear()
+            self._process = None
 
-    def _ask(self, mode: str, object_name: str) -> tuple[int, IO[bytes]]:
-        """Return an object's size, and the pipe in which the rest of the answer waits."""
-        if mode not in self._processes:
-            self._processes[mode] = self._git.start("cat-file", mode)
-        process = self._processes[mode]
+    def _size_and_head(self, object_name: str, limit: int) -> tuple[int, bytes]:
+        if object_name not in self._last:
+            size, output = self._ask(object_name)
+            if size > _MAX_BYTES_TO_SKIP:
+                head = output.read(min(size, limit))
+                self.close()
+                return size, head
+            self._last = {object_name: output.read(size + 1)[:size]}
+        content = self._last[object_name]
+        return len(content), content[:limit]
+
+    def _ask(self, object_name: str) -> tuple[int, IO[bytes]]:
+        """Return an object's size, and the pipe in which its content waits."""
+        process = self._process = self._process or self._git.start("cat-file", "--batch")
         assert process.stdin and process.stdout
         process.stdin.write(f"{object_name}\n".encode())
         process.stdin.flush()

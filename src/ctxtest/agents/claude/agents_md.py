@@ -104,7 +104,8 @@ def _hidden_file(session: Session, path: str, scope: Scope, hiders: Sequence[str
     if source.node.state is State.IGNORED:
         return [source]
     folder = paths.parent(path)
-    beside = (hider for hider in hiders if paths.parent(hider) in (folder, paths.join(folder, ".claude")))
+    places = (folder, paths.join(folder, ".claude"))
+    beside = (hider for hider in hiders if hider.startswith(folder) and paths.parent(hider) in places)
     return [source.withheld(_hidden_by(session.project, path, next(beside, hiders[0])), State.SHADOWED)]
 
 

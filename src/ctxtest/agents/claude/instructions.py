@@ -72,11 +72,11 @@ def start_up(session: Session) -> StartUp:
 
     claude_files = ArrivingFiles(project, sources)
     agents_walk = ImportWalk(session)
+    order = _SendingOrder(sources)
     for folder in folders:
         agents_files = list(_agents_files(agents_walk, folder, choice, hiders))
         if agents_files:
-            index = _first_below(sources, folder)
-            sources[index:index] = [claude_files.excuse(claude_files.drop_copy(source)) for source in agents_files]
+            order.insert(folder, [claude_files.excuse(claude_files.drop_copy(source)) for source in agents_files])
 
     if choice.mode is Mode.MANAGED_ONLY and choice.off:
         sources = [_off_unless_managed(source, choice.off) for source in sources]
@@ -161,23 +161,34 @@ def _agents_files(walk: ImportWalk, folder: str, choice: ModeChoice, hiders: lis
                 yield with_defeated_scope(walk.session.project, source)
 
 
-def _first_below(sources: list[Source], folder: str) -> int:
-    """Return the index of the first sent file of a folder below `folder`, which is where an AGENTS.md goes.
+class _SendingOrder:
+    """Puts each AGENTS.md into `sources`, before the first sent file of a folder below its own.
 
-    An import belongs to the same folder as the file that imports it.
+    The folders come from the top down, so each search goes on from where the last one ended.
     """
-    sent_as = {source.node.path: source.sent_as for source in sources}
-    owners: dict[str, str] = {}
-    for index, source in enumerate(sources):
-        node = source.node
-        if not source.is_sent or node.scope is not Scope.PROJECT:
-            continue
+
+    def __init__(self, sources: list[Source]) -> None:
+        self._sources = sources
+        self._sent_as = {source.node.path: source.sent_as for source in sources}
+        self._owners: dict[str, str] = {}
+        self._position = 0
+
+    def insert(self, folder: str, agents_files: list[Source]) -> None:
+        """Insert the AGENTS.md files of `folder`, with their imports."""
+        while self._position < len(self._sources):
+            source = self._sources[self._position]
+            if source.is_sent and source.node.scope is Scope.PROJECT:
+                owner = self._owner_of(source.node)
+                if owner != folder and paths.is_inside(owner, folder):
+                    break
+                self._owners[source.node.path] = owner
+            self._position += 1
+        self._sources[self._position : self._position] = agents_files
+
+    def _owner_of(self, node: Node) -> str:
+        """Return the folder that a file belongs to. An import belongs to the same as the file that imports it."""
         importer = node.imported_by.path if node.imported_by else node.path
-        owner = owners.get(importer) or _owner(sent_as.get(importer, importer))
-        if owner != folder and paths.is_inside(owner, folder):
-            return index
-        owners[node.path] = owner
-    return len(sources)
+        return self._owners.get(importer) or _owner(self._sent_as.get(importer, importer))
 
 
 def _owner(path: str) -> str:
