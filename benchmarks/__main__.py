@@ -5,7 +5,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from benchmarks import linter, runner, transcripts
+from benchmarks import growth, linter, runner, transcripts
 from benchmarks.measuring import Bench
 
 BENCHMARKS = {
@@ -14,6 +14,9 @@ BENCHMARKS = {
         linter.real_repository,
         linter.start_up,
         linter.growth,
+        growth.scoped_rules,
+        growth.nested_folders,
+        growth.many_faults,
         linter.hard_input,
         transcripts.long_transcripts,
         runner.cost_of_a_run,

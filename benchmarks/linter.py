@@ -24,6 +24,9 @@ def real_repository(bench: Bench) -> Iterator[Row]:
         bench.commit_all(folder)
     ours, theirs = bench.medians(15, (bench.command("context-test"), folder), (bench.command("agnix", "."), folder))
     yield cpu_ratio("prefect, against agnix", ours, theirs, 1.5)
+    commands = (bench.command("context-test", "fix", "--diff"), bench.command("context-test"))
+    fix, check = bench.medians(5, *((command, folder) for command in commands))
+    yield cpu_ratio("prefect, fix --diff against check", fix, check, 5)
 
 
 def start_up(bench: Bench) -> Iterator[Row]:
