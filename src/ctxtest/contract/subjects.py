@@ -8,7 +8,7 @@ from ctxtest.contract.outcome import Sighting
 from ctxtest.contract.patterns import PathPattern, matches_source
 from ctxtest.discovery.text import Needle, authored_text, find_text, normalized
 from ctxtest.files.project import Project
-from ctxtest.graph import Gap, Kind, Node
+from ctxtest.graph import Cause, Gap, Kind, Node
 
 
 class Subject(Protocol):
@@ -62,7 +62,9 @@ class Source:
         self.label = "The file" if pattern.is_literal else f"A source that matches {pattern.text}"
 
     def find(self, node: Node) -> Sighting | None:
-        return Sighting(node) if self.may_be_in(node) and not node.is_mention else None
+        # A setting that the agent quotes is no instruction file, but some text of its file does arrive.
+        is_only_named = node.is_mention and node.reason.cause is not Cause.CONFIGURED
+        return Sighting(node) if self.may_be_in(node) and not is_only_named else None
 
     def find_on_invoking(self, node: Node) -> Sighting | None:
         is_attached = any(matches_source(self._project, self.pattern, path) for path in node.attachments)

@@ -28,6 +28,7 @@ AGENT = Agent(
         ".claude/commands",
         ".claude/agents",
         ".claude/output-styles",
+        ".claude/workflows",
         ".mcp.json",
     ),
     plugin_names=(".claude-plugin/plugin.json", ".claude-plugin/marketplace.json"),

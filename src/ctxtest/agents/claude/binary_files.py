@@ -7,6 +7,7 @@ _ENDINGS = """
     zip tar gz tgz bz2 7z rar xz z zst iso dmg exe dll so dylib bin o a obj lib app msi deb rpm apk
     doc docx xls xlsx ppt pptx odt ods odp ttf otf woff woff2 eot pyc pyo class jar war ear node wasm rlib
     sqlite sqlite3 db mdb idx psd ai eps sketch fig xd blend 3ds max swf fla lockb dat data parquet npy whl
+    lz4 xlsm docm pptm xlsb numbers epub npz pickle feather
 """
 _REFUSED = frozenset(_ENDINGS.split())
 

@@ -198,11 +198,13 @@ class _PluginFinder:
         return root if root and self._project.tree.is_folder(root) else None
 
     def _installed_root(self, key: str) -> str | None:
-        # Claude Code renames the older file over the newer one as it starts.
-        installed = self._read(paths.join(self._folder, "installed_plugins_v2.json"))
-        installed = installed or self._read(paths.join(self._folder, "installed_plugins.json"))
+        installed = self._read(paths.join(self._folder, "installed_plugins.json"))
+        installed = installed or self._read(paths.join(self._folder, "installed_plugins_v2.json"))  # An older name.
+        recorded = value_at(installed, "plugins", key)
+        if installed.get("version") == 1 and isinstance(recorded, dict):  # The first format has one, with no scope.
+            recorded = [{**recorded, "scope": "user"}]
         here = (self._launch.cwd, self._settings.checkout.project_root)
-        for installation in _objects_in(value_at(installed, "plugins", key)):
+        for installation in _objects_in(recorded):
             applies = installation.get("scope") in ("user", "managed") or installation.get("projectPath") in here
             written = installation.get("installPath")
             if applies and isinstance(written, str):

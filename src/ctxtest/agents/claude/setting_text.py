@@ -6,17 +6,25 @@ from ctxtest.files.project import Project
 from ctxtest.graph import Cause, Excerpt, Graph, Kind, Node, Reason, State
 
 _LANGUAGE_REPEATS = 3
+_NO_GIT_INSTRUCTIONS = "CLAUDE_CODE_DISABLE_GIT_INSTRUCTIONS"
 
 
 def attribution(project: Project, settings: Settings) -> Graph:
     """Return the lines that the model is told to end commits and pull requests with."""
     found = [settings.value("attribution", key) for key in ("commit", "pr")]
     graph = Graph(tuple(_node(setting, setting.value) for setting in found if setting and setting.value))
-    off = settings.switch("CLAUDE_CODE_SIMPLE", "CLAUDE_CODE_DISABLE_GIT_INSTRUCTIONS")
-    included = settings.value("includeGitInstructions")
-    if not off and included and not included.value:
-        off = turned_off_by(project, included, "includeGitInstructions", "the attribution")
+    off = _why_no_attribution(project, settings)
     return switched_off(graph, off) if off else graph
+
+
+def _why_no_attribution(project: Project, settings: Settings) -> Reason | None:
+    for rule in settings.strings("permissions", "deny"):
+        if rule.value == "Bash":
+            return turned_off_by(project, rule, "permissions.deny", "the attribution")
+    included = settings.value("includeGitInstructions")
+    if included and not included.value and settings.flag(_NO_GIT_INSTRUCTIONS) is None:
+        return turned_off_by(project, included, "includeGitInstructions", "the attribution")
+    return settings.switch("CLAUDE_CODE_SIMPLE", _NO_GIT_INSTRUCTIONS)
 
 
 def language(settings: Settings) -> Graph:

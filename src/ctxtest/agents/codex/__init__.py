@@ -15,6 +15,7 @@ AGENT = Agent(
         ".codex/config.toml",
         ".codex/skills",
         ".codex/agents",
+        ".codex/rules",
         ".codex/hooks.json",
     ),
     plugin_names=(".codex-plugin/plugin.json", ".agents/plugins/marketplace.json"),

@@ -87,12 +87,12 @@ def _context(launch: Launch, config: Config, folders: Sequence[str], own_folders
     listed = skills(project, config, folders, own_folders, launch.plugins)
     instructions = project_instructions(project, config, folders, why_instructions_barred(project, config, launch.cwd))
     permissions = Graph()
-    if config.get("default_permissions", default=""):
+    if "default_permissions" in config.values or config.requirements.get("permissions"):
         from ctxtest.agents.codex.permissions import Profile
 
         profile = Profile(project, config, launch.cwd)
         listed = profile.applied_to(listed)
-        permissions = profile.opening_text()
+        permissions = combine([profile.faults(), profile.opening_text()])
         instructions = combine([profile.applied_to(instructions), profile.closing_text()])
     return combine(
         [

@@ -43,13 +43,34 @@ class Profile:
         self._config = config
         self._cwd = cwd
         self._grants: dict[str, _Grant] = {}
-        name = config.get("default_permissions", default="")
+        self._add_required_denials()
+        name = _chosen_name(config)
         seen = set()
         while name in config.table("permissions") and name not in seen:
             seen.add(name)
             self._add_grants(name)
             name = config.get("permissions", name, "extends", default="")
-        self._reads_the_rest = name.startswith(":")  # The built-in profiles read every file.
+        self._reads_the_rest = not seen or name.startswith(":")  # The built-in profiles read every file.
+
+    def _add_required_denials(self) -> None:
+        file = self._config.requirements
+        keys = ("permissions", "filesystem", "deny_read")
+        denied = file.get(*keys)
+        for written in denied if isinstance(denied, list) else ():
+            path = self._project.machine.path_from(str(written), paths.parent(file.path))
+            self._grants[path] = _Grant(path, "deny", file.place(*keys), Scope.MANAGED)
+
+    def faults(self) -> Graph:
+        """Return the refusal that a name causes which no profile has."""
+        config = self._config
+        name = _chosen_name(config)
+        is_defined = name in config.table("permissions") or config.requirements.get("permissions", name) is not None
+        if not name or name.startswith(":") or is_defined:
+            return Graph()
+        why = f"default_permissions names `{name}`, and there is no such permission profile."
+        return refuses_to_start(
+            why, "Define it under [permissions], or remove the key.", config.place("default_permissions")
+        )
 
     def _add_grants(self, name: str) -> None:
         keys = ("permissions", name, "filesystem")
@@ -114,6 +135,16 @@ class Profile:
         if node.kind is Kind.SKILL:
             return Graph((withheld(node, Reason(Cause.EXCLUDED, why, _FIX, denial.place)),))
         return refuses_to_start(why, _FIX, denial.place)._replace(nodes=(node,))
+
+
+def _chosen_name(config: Config) -> str:
+    """Return the name of the profile, or nothing if a higher layer chooses a `sandbox_mode` in its place."""
+    for layer in reversed(config.layers):
+        if "default_permissions" in layer.values:
+            return config.get("default_permissions", default="")
+        if "sandbox_mode" in layer.values:
+            break
+    return ""
 
 
 def _covers(grant: _Grant, path: str) -> bool:
