@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from ctxtest.analysis.damaged_files import damage, stand_in
 from ctxtest.analysis.dead_links import dead_link_problems
 from ctxtest.analysis.stray_context import is_apple_double, stray_problem
-from ctxtest.files.project import Project
+from ctxtest.files.project import Project, cached
 from ctxtest.findings import Code
 from ctxtest.graph import Cause, Graph, Kind, Node, Place, Problem, State
 
@@ -27,12 +27,10 @@ def with_file_faults(project: Project, graph: Graph, problems: Iterable[Problem]
     """Yield the faults of the files in `graph`, and those of `problems` that are not mere symptoms of them."""
     faults: dict[str, Problem] = {}
     for node in graph.nodes:
-        fault = _fault_of(project, node)
+        fault, others = _problems_of_node(project, node)
         if fault:
             faults[node.path] = fault
-        elif _loads(node):
-            yield from dead_link_problems(project, node.path)
-        yield from filter(None, (damage(project, path) for path in node.attachments))
+        yield from others
     yield from faults.values()
 
     explained = _explained(graph, faults) if faults else set()
@@ -44,6 +42,15 @@ def with_file_faults(project: Project, graph: Graph, problems: Iterable[Problem]
             yield problem
         elif path not in faults:  # An adapter need not give a node to each file that it rejects.
             yield _cause_of(project, path) or problem
+
+
+@cached
+def _problems_of_node(project: Project, node: Node) -> tuple[Problem | None, list[Problem]]:
+    """Return the fault of a node's own file, and the problems of what it links to or attaches."""
+    fault = _fault_of(project, node)
+    others = list(dead_link_problems(project, node.path)) if _loads(node) and not fault else []
+    others += filter(None, (damage(project, path) for path in node.attachments))
+    return fault, others
 
 
 def _fault_of(project: Project, node: Node) -> Problem | None:

@@ -9,6 +9,7 @@ _WAITING = (Cause.NEEDS_TRUST, Cause.NEEDS_APPROVAL)
 _ARRIVING = (State.SENT, State.CONDITIONAL, State.MANUAL)
 
 
+@cached
 def viewed_nodes(project: Project, agent: str, conditions: StartConditions) -> list[Node]:
     """Return what is sent headless, then one node for each other file. What an answer would add is CONDITIONAL."""
 

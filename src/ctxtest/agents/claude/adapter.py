@@ -6,23 +6,22 @@ from ctxtest.agents.claude import extensions
 from ctxtest.agents.claude.attachments import with_attachments
 from ctxtest.agents.claude.cut_off import cut_off_context
 from ctxtest.agents.claude.imports import Session
-from ctxtest.agents.claude.instructions import start_up
+from ctxtest.agents.claude.instructions import StartUp, start_up
 from ctxtest.agents.claude.near_misses import check_settings, misplaced_instructions, why_not_instructions
 from ctxtest.agents.claude.on_read import after_reads, all_reachable
-from ctxtest.agents.claude.settings import load_settings
+from ctxtest.agents.claude.settings import Settings, load_settings
 from ctxtest.agents.claude.sources import Source, to_graph
 from ctxtest.agents.kit.adapter import Launch
 from ctxtest.agents.kit.nodes import apply_refusal, combine, switched_off
 from ctxtest.agents.kit.other_places import OtherPlace
-from ctxtest.files.project import Project
-from ctxtest.graph import Graph, Reason
+from ctxtest.files.project import Project, cached
+from ctxtest.graph import Gap, Graph, Reason
 
 
 def discover(launch: Launch) -> Graph:
     """Return what Claude Code has after it starts and reads `launch.touching`."""
-    settings = load_settings(launch)
-    session = Session(launch, settings)
-    start = start_up(session)
+    session, start = _started(launch)
+    settings = session.settings
     later = after_reads(session, start) if launch.touching else []
     parts = [
         Graph(problems=settings.problems, gaps=settings.gaps, configs=settings.configs),
@@ -36,10 +35,9 @@ def discover(launch: Launch) -> Graph:
 
 def reach(launch: Launch, folders: Sequence[str]) -> Graph:
     """Return all that reading some set of files could add to the start."""
-    settings = load_settings(launch)
-    session = Session(launch, settings)
-    sources = all_reachable(session, start_up(session), folders)
-    return _finished(session, [_instruction_graph(session, sources), extensions.reach(launch, settings, folders)])
+    session, start = _started(launch)
+    instructions = _instruction_graph(session, all_reachable(session, start, folders))
+    return _finished(session, [instructions, extensions.reach(launch, session.settings, folders)])
 
 
 def why_unread(launch: Launch, path: str) -> Reason:
@@ -58,6 +56,20 @@ def other_places(launch: Launch) -> Iterator[OtherPlace]:
     from ctxtest.agents.claude.other_places import places_for_mistakes
 
     return places_for_mistakes(launch)
+
+
+def _started(launch: Launch) -> tuple[Session, StartUp]:
+    """Return a session of the caller's own, as it is after the start, and what the start has loaded."""
+    settings, start, gaps = _start_of(launch.project, launch)
+    session = Session(launch, settings)
+    session.gaps += gaps
+    return session, start
+
+
+@cached
+def _start_of(project: Project, launch: Launch) -> tuple[Settings, StartUp, list[Gap]]:
+    session = Session(launch, load_settings(launch))
+    return session.settings, start_up(session), session.gaps
 
 
 def _instruction_graph(session: Session, sources: list[Source]) -> Graph:

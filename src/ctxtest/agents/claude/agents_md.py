@@ -8,7 +8,7 @@ from ctxtest.agents.claude.imports import ImportWalk, Outside, Provenance, Sessi
 from ctxtest.agents.claude.settings import Setting, Settings, turned_off_by
 from ctxtest.agents.claude.sources import Source, read_instructions
 from ctxtest.files import paths
-from ctxtest.files.project import Project
+from ctxtest.files.project import Project, cached
 from ctxtest.graph import Cause, Kind, Place, Reason, Scope, State
 
 AGENTS_MD_NAMES = ("AGENTS.md", ".claude/AGENTS.md")
@@ -97,16 +97,23 @@ def skipped_file(session: Session, path: str, scope: Scope, reason: Reason) -> l
 
 
 def _hidden_file(session: Session, path: str, scope: Scope, hiders: Sequence[str]) -> list[Source]:
+    if not session.project.tree.is_present(path):
+        return []
     source = ImportWalk(session).file_alone(path, Provenance(scope, AS_FALLBACK, Outside.NEVER))
     if source is None:
         return []
-    source = source._replace(problems=())
     if source.node.state is State.IGNORED:
-        return [source]
+        return [source._replace(problems=())]
     folder = paths.parent(path)
     places = (folder, paths.join(folder, ".claude"))
     beside = (hider for hider in hiders if hider.startswith(folder) and paths.parent(hider) in places)
-    return [source.withheld(_hidden_by(session.project, path, next(beside, hiders[0])), State.SHADOWED)]
+    return [_shadowed(session.project, source, next(beside, hiders[0]))]
+
+
+@cached
+def _shadowed(project: Project, source: Source, hider: str) -> Source:
+    """Return `source` as hidden by the file `hider`, which it is for every start folder below."""
+    return source._replace(problems=()).withheld(_hidden_by(project, source.node.path, hider), State.SHADOWED)
 
 
 def _hidden_by(project: Project, path: str, hider: str) -> Reason:
@@ -119,6 +126,11 @@ def _hidden_by(project: Project, path: str, hider: str) -> Reason:
     else:
         fix = f"Put the line `@AGENTS.md` in {project.display_path(beside)}."
     return Reason(Cause.SHADOWED, why, fix, Place(hider))
+
+
+@cached
+def _duplicate(project: Project, source: Source, carrier: str) -> Source:
+    return source.duplicate_of(project, carrier)
 
 
 class ArrivingFiles:
@@ -151,7 +163,7 @@ class ArrivingFiles:
         if source.node.reason.cause is not Cause.SHADOWED:
             return source
         carrier = self._carrier(source)
-        return source.duplicate_of(self._project, carrier) if carrier else source
+        return _duplicate(self._project, source, carrier) if carrier else source
 
     def _carrier(self, source: Source) -> str | None:
         """Return the file through which the text of a hidden AGENTS.md arrives, or None."""

@@ -213,6 +213,47 @@ class _Step(NamedTuple):
         return self.path, self.kind, self.provenance.scope
 
 
+# What a step yields is cached, because every start folder below a file takes the same steps to it.
+
+
+@cached
+def _may_be_a_file(project: Project, path: str) -> bool:
+    """Return whether something other than a folder is at `path`, if only a link that leads nowhere."""
+    entry = project.tree.entry(path)
+    if entry in (Entry.MISSING, Entry.LOOP):
+        return project.tree.is_link(path)
+    return entry is not Entry.FOLDER
+
+
+@cached
+def _source_for(project: Project, step: _Step) -> Source:
+    """Return the source that a step leads to, without its text."""
+    scope, reason, outside = step.provenance
+    if step.imported_by:
+        importer = located(project.display_path(step.imported_by.path), step.imported_by.line)
+        reason = Reason(Cause.IMPORTED, f"{importer} imports it.", place=step.imported_by)
+    node = Node(step.path, step.kind, scope, State.SENT, reason, imported_by=step.imported_by)
+    is_outside = outside is not Outside.ALWAYS and (step.after_exit or step.exit is not None)
+    return Source(node, project.tree.resolve(step.path), is_outside)
+
+
+@cached
+def _loaded(project: Project, step: _Step) -> Source:
+    """Return the source that a step leads to, with its text and the problems of its imports."""
+    source = _source_for(project, step)
+    source = source.with_text(read_instructions(project, source.real))
+    if not source.is_sent or not step.follows_imports:
+        return source
+    return source.with_problems(*imports_of(project, source.real).broken)
+
+
+@cached
+def _awaiting_approval(project: Project, step: _Step, exit_place: Place) -> Source:
+    """Return the source of a step that leaves the start folder at `exit_place`, and is not approved."""
+    waiting = _source_for(project, step).withheld(_NEEDS_APPROVAL._replace(place=exit_place))
+    return waiting._replace(loss=_unapproved(project, step, exit_place))
+
+
 class ImportWalk:
     """Loads files and, depth first, what they import. One walk visits each file once.
 
@@ -229,6 +270,8 @@ class ImportWalk:
 
     def file(self, path: str, provenance: Provenance) -> list[Source]:
         """Return an instruction file and its imports, or nothing if there is no such file."""
+        if not _may_be_a_file(self._project, path):
+            return []
         return list(self._visit(_Step(path, Kind.INSTRUCTION, provenance)))
 
     def file_alone(self, path: str, provenance: Provenance) -> Source | None:
@@ -243,12 +286,10 @@ class ImportWalk:
         return list(self._visit(step))
 
     def _visit(self, step: _Step) -> Iterator[Source]:
-        tree = self._project.tree
-        entry = tree.entry(step.path)
-        is_absent = entry in (Entry.MISSING, Entry.LOOP)
-        if entry is Entry.FOLDER or (is_absent and not tree.is_link(step.path)):
+        if not _may_be_a_file(self._project, step.path):
             return
-        source = self._source_for(step)
+        is_absent = self._project.tree.entry(step.path) in (Entry.MISSING, Entry.LOOP)
+        source = _source_for(self._project, step)
         obstacle = leads_nowhere(self._project, step.path) if is_absent else self._screened(step, source.real)
         stopped = source.withheld(obstacle) if obstacle else self._stopped(source, step)
         if stopped:
@@ -256,16 +297,7 @@ class ImportWalk:
             return
         self._first_name.setdefault(source.real, step.path)
         self._fewest_hops[step.key] = len(step.trail)
-        yield from self._load(source, step)
-
-    def _source_for(self, step: _Step) -> Source:
-        scope, reason, outside = step.provenance
-        if step.imported_by:
-            importer = located(self._project.display_path(step.imported_by.path), step.imported_by.line)
-            reason = Reason(Cause.IMPORTED, f"{importer} imports it.", place=step.imported_by)
-        node = Node(step.path, step.kind, scope, State.SENT, reason, imported_by=step.imported_by)
-        is_outside = outside is not Outside.ALWAYS and (step.after_exit or step.exit is not None)
-        return Source(node, self._project.tree.resolve(step.path), is_outside)
+        yield from self._load(step)
 
     def _screened(self, step: _Step, real: str) -> Reason | None:
         """Return the setting that keeps a file out. None reaches managed files, and no denial reaches the user's."""
@@ -307,22 +339,19 @@ class ImportWalk:
             return None
         if step.provenance.outside is Outside.NEVER:
             return source.withheld(OUTSIDE_ON_READ._replace(place=step.exit))
-        waiting = source.withheld(_NEEDS_APPROVAL._replace(place=step.exit))
-        return waiting._replace(loss=_unapproved(project, step, step.exit))
+        return _awaiting_approval(project, step, step.exit)
 
     def _is_visited(self, source: Source, step: _Step) -> bool:
         if self._exhaustive:
             return step.key in self._fewest_hops and self._fewest_hops[step.key] <= len(step.trail)
         return source.real in self._first_name
 
-    def _load(self, source: Source, step: _Step) -> Iterator[Source]:
-        source = source.with_text(read_instructions(self._project, source.real))
+    def _load(self, step: _Step) -> Iterator[Source]:
+        source = _loaded(self._project, step)
+        yield source
         if not source.is_sent or not step.follows_imports:
-            yield source
             return
-        imports = imports_of(self._project, source.real)
-        yield source.with_problems(*imports.broken)
-        for found in imports.found:
+        for found in imports_of(self._project, source.real).found:
             yield from self._follow(found, source, step)
 
     def _follow(self, found: Import, importer: Source, step: _Step) -> Iterator[Source]:

@@ -10,7 +10,7 @@ from ctxtest.agents.claude.rules import RuleFolder, load_rules, managed_rules, p
 from ctxtest.agents.claude.sources import Source, length_that_fits
 from ctxtest.agents.kit.nodes import cannot_read
 from ctxtest.files import paths
-from ctxtest.files.project import Project
+from ctxtest.files.project import Project, cached
 from ctxtest.files.tree import Unreadable
 from ctxtest.formats.javascript import utf16_length
 from ctxtest.graph import Cause, Reason, Scope, State
@@ -56,9 +56,15 @@ def all_reachable(session: Session, start: StartUp, folders: Sequence[str]) -> l
     for folder in nested:
         found += _agents_files(session, start, at_start, folder, needs_read_below(project, folder))
     new = _only_new(session, start, found)
-    return [source.with_reason(source.node.reason, State.CONDITIONAL) if source.is_sent else source for source in new]
+    return [_conditional(project, source) if source.is_sent else source for source in new]
 
 
+@cached
+def _conditional(project: Project, source: Source) -> Source:
+    return source.with_reason(source.node.reason, State.CONDITIONAL)
+
+
+@cached
 def needs_read_below(project: Project, folder: str) -> Reason:
     """Return the reason for an instruction file of `folder`, which is below the start folder."""
     name = project.display_path(folder)
