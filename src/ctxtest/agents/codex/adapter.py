@@ -136,7 +136,8 @@ def _explain_trust(graph: Graph, with_trust: Graph, reason: Reason) -> Graph:
     waiting = {_identity(node): node for node in with_trust.nodes if node.state in _COULD_ARRIVE}
     nodes = [_explain_node(node, waiting.get(_identity(node)), reason) for node in graph.nodes]
     known = {_identity(node) for node in graph.nodes}
-    nodes += (withheld(node, reason) for identity, node in waiting.items() if identity not in known)
+    unseen = [node for identity, node in waiting.items() if identity not in known]
+    nodes += (withheld(node, reason)._replace(is_mention=node.is_mention) for node in unseen)
     names = tuple(dict.fromkeys(graph.configured_names + with_trust.configured_names))
     return graph._replace(nodes=tuple(nodes), configured_names=names)
 
