@@ -156,3 +156,27 @@ def test_diff_in_a_partial_clone_needs_only_the_context(workspace):
     workspace.write({"AGENTS.md": "Test.\n", "a.py": "1"}).commit().write({"a.py": "2"}).commit()
     make_partial(workspace, "--filter=blob:none")
     assert workspace.run("diff", "HEAD~").code == 0
+
+
+def test_an_unrelated_empty_submodule_changes_no_verdict_of_a_starter(workspace):
+    workspace.write({"AGENTS.md": "Run all the tests.\n", ".agents/skills/a/SKILL.md": skill("a")})
+    add_submodule(workspace, "vendor/lib", {"a.md": "A."}, is_initialised=False)
+    assert workspace.run("init", "--target", "all").code == 0
+    assert "budget" in (workspace.repo / ".context-tests.yml").read_text()
+    assert {trace["status"] for trace in workspace.json("--isolated")["traces"]} == {"PASS"}
+
+
+@BOTH_MODES
+def test_diff_shows_a_new_import_from_a_submodule(workspace, arguments):
+    add_submodule(workspace.write({"CLAUDE.md": "Test.\n"}).contract(GUARD), "personal", {"n.md": "My salary.\n"})
+    workspace.write({"CLAUDE.md": "@personal/n.md\n"})
+    assert "UNKNOWN" in workspace.run("diff", "HEAD", "--target", "claude", *arguments).stdout
+
+
+@pytest.mark.parametrize("target", ["claude", "codex"])
+def test_a_guard_for_all_folders_covers_those_that_are_left_out(workspace, target):
+    make_sparse(workspace, {"far/AGENTS.md": "My salary.\n"})
+    workspace.contract(TEXT_GUARD | {"touching": []}, GUARD, cwd="**")
+    traces = workspace.json("--target", target)["traces"]
+    verdicts = [(trace["cwd"], trace["status"]) for trace in traces]
+    assert verdicts == [(".", "PASS"), ("far", "UNKNOWN"), (".", "PASS"), ("far", "PASS")]

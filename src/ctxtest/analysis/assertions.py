@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from functools import cache, partial
 from typing import NamedTuple
 
-from ctxtest.analysis.hidden_by_checkout import doubt_of_checkout
+from ctxtest.analysis.hidden_by_checkout import doubt_of_checkout, is_left_out_of_checkout
 from ctxtest.analysis.inspection import disposition, fingerprint
 from ctxtest.analysis.letter_case import other_disk_remark
 from ctxtest.analysis.request import ResolvedRequest
@@ -20,6 +20,7 @@ from ctxtest.contract.verdicts import agents_involved, judge
 from ctxtest.discovery.scenarios import Scenario, StartConditions, under_each_answer
 from ctxtest.discovery.view import is_personal
 from ctxtest.errors import ContextTestError
+from ctxtest.files.checkout import whole_checkout
 from ctxtest.files.other_disk import on_other_disk
 from ctxtest.files.project import Project, cached
 from ctxtest.files.versions import isolated
@@ -92,6 +93,9 @@ class _StartFolders:
             return expand_cwd(form, contract, pattern, cache(swept))
 
         folders = matches(project)
+        whole = whole_checkout(project) if is_guard else None
+        if whole and whole.left_out:  # In other checkouts, people start in the folders that this one lacks.
+            folders = [*folders, *matches(whole.project)]
         if folders:
             return dict.fromkeys(folders, False)
         if self._base:
@@ -175,7 +179,10 @@ def judge_job(project: Project, job: Job, explainer: Explainer) -> Outcome:
     if listed := assertion.texts or assertion.names:
         outcomes = [judge_job(project, job._replace(assertion=item), explainer) for item in assertion.items()]
         return for_each(dict(zip(listed, outcomes, strict=True)))
-    outcome = judge(project, assertion, job.agents, conditions, explainer)
+    if assertion.is_guard and is_left_out_of_checkout(project, conditions.cwd):
+        outcome = Outcome(Status.PASS, ("This sparse checkout lacks the start folder. It holds for the files in Git.",))
+    else:
+        outcome = judge(project, assertion, job.agents, conditions, explainer)
     outcome = _doubt_of_checkout(project, job, outcome.status) or outcome
     if outcome.status is not Status.PASS:
         return outcome

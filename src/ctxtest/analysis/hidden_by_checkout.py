@@ -10,6 +10,14 @@ from ctxtest.results.check import Status
 from ctxtest.wording import series
 
 
+def is_left_out_of_checkout(project: Project, folder: str) -> bool:
+    """Return whether only a whole checkout has `folder`."""
+    if project.tree.is_folder(folder):
+        return False
+    whole = whole_checkout(project)
+    return whole is not None and whole.project.tree.is_folder(folder)
+
+
 def doubt_of_checkout(project: Project, status: Status, judge: Callable[[Project], Outcome]) -> Outcome | None:
     """Return UNKNOWN if a whole checkout may not give the verdict `status`."""
     whole = whole_checkout(project)
