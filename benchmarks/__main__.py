@@ -17,6 +17,7 @@ BENCHMARKS = {
         growth.scoped_rules,
         growth.nested_folders,
         growth.many_faults,
+        linter.many_repositories,
         linter.hard_input,
         transcripts.long_transcripts,
         runner.cost_of_a_run,

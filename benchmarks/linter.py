@@ -5,7 +5,7 @@ import tarfile
 from collections.abc import Iterator
 from pathlib import Path
 
-from benchmarks.measuring import Bench, Row, cpu_ratio
+from benchmarks.measuring import Bench, Cost, Row, cpu_ratio
 from tests.support.cases import FIXTURES
 from tests.support.hard_inputs import HARD_INPUTS, build
 from tests.support.workspace import Workspace, skill
@@ -75,3 +75,26 @@ def hard_input(bench: Bench) -> Iterator[Row]:
     slowest, largest = max(costs, key=lambda n: costs[n].wall_seconds), max(costs, key=lambda n: costs[n].megabytes)
     yield Row("the slowest hard input", costs[slowest].wall_seconds, " s", 10, slowest)
     yield Row("the largest hard input", costs[largest].megabytes, " MB", 300, largest)
+
+
+def many_repositories(bench: Bench) -> Iterator[Row]:
+    if bench.prefect is None or not bench.prefect.is_file():
+        print("many repositories: not measured. Pass --prefect an archive that lies beside those of the others.")
+        return
+    folders = []
+    for path in sorted(bench.prefect.parent.glob("*.tar.xz")):
+        folder = bench.scratch / "many" / path.name.removesuffix(".tar.xz")
+        with tarfile.open(path) as archive:
+            archive.extractall(folder, filter="tar")
+        folders.append(str(bench.commit_all(folder)))
+
+    def check(*directories: str) -> Cost:
+        options = ("--contract", str(FIXTURES.parent / "docs/examples/policy.yml"), "--format", "json")
+        return bench.once(bench.command("context-test", *directories, *options), bench.scratch)
+
+    singly = sum(check(folder).cpu_seconds for folder in folders)
+    together, four_times = check(*folders), check(*folders * 4)
+    detail = f"{together.cpu_seconds:.1f} s against {singly:.1f} s"
+    yield Row(f"{len(folders)} repositories, against single runs", together.cpu_seconds / singly, "x", 1, detail)
+    detail = f"{four_times.megabytes:.0f} MB against {together.megabytes:.0f} MB"
+    yield Row("four times as many: memory", four_times.megabytes / together.megabytes, "x", 1.25, detail)

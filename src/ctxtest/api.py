@@ -1,7 +1,6 @@
 """The functions of the public API. They import the engine when called, so that `import ctxtest` is cheap."""
 
 import os
-import warnings
 from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
@@ -104,8 +103,6 @@ def _open(
     from ctxtest.analysis.request import Request, resolve_request
     from ctxtest.host import current_host
 
-    if isolated and home is not None:
-        warnings.warn("isolated reads no home folder, so home has no effect.", stacklevel=3)
     contracts = () if contract is None else _as_texts(contract)
     request = Request(
         directory=os.fspath(directory),
@@ -113,7 +110,7 @@ def _open(
         more_contracts=contracts[1:],
         targets=(targets,) if isinstance(targets, str) else tuple(targets),
         touching=None if touching is None else _as_texts(touching),
-        home=None if home is None or isolated else os.fspath(home),
+        home=None if home is None else os.fspath(home),
         isolated=isolated,
         strict=strict,
     )

@@ -42,8 +42,9 @@ def test_the_api_takes_one_contract_or_several(two, monkeypatch):
     monkeypatch.setattr(host, "current_host", lambda: two.host)
     assert len(ctxtest.check(contract="a.yml").traces) == 1
     assert len(ctxtest.check(contract=["a.yml", "b.yml", "./a.yml"]).traces) == 2
-    with pytest.warns(UserWarning, match="home has no effect"):
-        ctxtest.check(home="/case/home", isolated=True)
+    two.write({"../home/.claude/CLAUDE.md": "Mine."})
+    (claude,) = ctxtest.check(home="/case/home", isolated=True, targets=["claude"]).targets
+    assert claude.surfaces[0].path == "~/.claude/CLAUDE.md"
 
 
 @pytest.mark.parametrize("named", BOTH)

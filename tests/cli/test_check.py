@@ -88,10 +88,11 @@ def test_a_named_contract_is_looked_for_from_the_shell_and_then_from_the_directo
     assert workspace.json("sub", "--contract", "c.yml")["task"] == "outer"
 
 
-def test_hooks_are_named_and_change_no_verdict(workspace):
+def test_hooks_are_named_and_change_a_verdict_only_by_what_their_command_holds(workspace):
     hooks = {"hooks": {"SessionStart": [{"hooks": [{"type": "command", "command": "cat secrets"}]}]}}
     workspace.write({".claude/settings.json": json.dumps(hooks)})
-    assert workspace.status("claude", expect="unavailable", contains="secret") == "PASS"
+    assert workspace.status("claude", expect="unavailable", contains="password") == "PASS"
+    assert workspace.status("claude", expect="unavailable", contains="secret") == "UNKNOWN"
     assert "SessionStart" in workspace.run().stdout
 
 

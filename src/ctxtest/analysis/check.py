@@ -53,6 +53,7 @@ def check_project(resolved: ResolvedRequest) -> Report:
         contract_path=project.display_path(contract.path) if contract else None,
         isolated=project.is_isolated,
         strict=resolved.is_strict,
+        strict_outside_root=resolved.request.strict_outside_root,
         start_folders=tuple(map(project.display_path, folders)),
         targets=tuple(inspections),
         traces=traces,

@@ -33,6 +33,8 @@ class Request(NamedTuple):
     home: str | None = None
     isolated: bool = False
     strict: bool = False
+    strict_outside_root: bool = False
+    """A strict run also objects to warnings about personal and managed files."""
     more_contracts: tuple[str, ...] = ()
     """Those that were named after `contract`."""
 
@@ -136,7 +138,7 @@ def resolve_request(request: Request, host: Host, *, with_contract: bool = True)
         raise ContextTestError(*errors)
     project = open_project(directory, machine, host.disk)
     if request.isolated:
-        project = isolated(project)
+        project = isolated(project, keeps_home=True) if request.home else isolated(project)
         if not project.tree.is_folder(directory):
             raise ContextTestError(
                 f"{request.directory} has no tracked files. Run git add there, or leave out --isolated."

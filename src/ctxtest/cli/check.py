@@ -8,27 +8,35 @@ import click
 from ctxtest.cli.checking import run_check
 from ctxtest.cli.commands import COMMANDS, version_option
 from ctxtest.cli.options import directory_option, request_from, request_options, scope_option
-from ctxtest.cli.output import output_options
+from ctxtest.cli.output import PAGE_FORMATS, output_options
 from ctxtest.host import Host
 from ctxtest.render.formats import GITHUB_FORMATS, MACHINE_FORMATS
 from ctxtest.wording import closest
 
 
 @click.command("check")
-@click.argument("named_directory", metavar="[DIRECTORY]", required=False)
+@click.argument("directories", metavar="[DIRECTORY]...", nargs=-1)
 @directory_option
 @request_options
-@click.option("--strict", is_flag=True, help="UNKNOWN, and warnings inside the root, exit 1 too.")
+@click.option("--strict", is_flag=True, help="UNKNOWN, and warnings in the root or the --scope, exit 1 too.")
 @click.option("-q", "--quiet", is_flag=True, help="Print only what needs action, or nothing.")
 @scope_option(default="project")
 @output_options(*MACHINE_FORMATS, *GITHUB_FORMATS)
 @version_option
 @click.pass_obj
 def command(host: Host, /, **options: Any) -> int:
-    """Inspect a folder, compare the agents and check the contract."""
-    if options["named_directory"] is not None:
-        options["directory"] = _named_directory(host, options["named_directory"], options["directory"])
-    return run_check(host, request_from(options), options)
+    """Inspect a folder, compare the agents and check the contract. Several folders get a row each."""
+    directories = options["directories"]
+    if directories:
+        options["directory"] = _named_directory(host, directories[0], options["directory"])
+    request = request_from(options)._replace(strict_outside_root=options["scope"] != "project")
+    if len(directories) <= 1:
+        return run_check(host, request, options)
+    if options["format"] not in (*PAGE_FORMATS, "json"):
+        raise click.UsageError(f"--format {options['format']} takes one DIRECTORY. Use json, markdown or terminal.")
+    from ctxtest.cli.many import run_many
+
+    return run_many(host, [request._replace(directory=each) for each in directories], options)
 
 
 def _named_directory(host: Host, argument: str, option: str) -> str:

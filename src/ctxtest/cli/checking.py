@@ -45,7 +45,7 @@ def run_check(host: Host, request: Request, options: Mapping[str, Any]) -> int:
             host, options, page, lambda name: render_for_github(name, host, resolved.project, report), resolved=resolved
         )
     else:
-        deliver(host, options, page, lambda name: render(name, report), resolved=resolved)
+        deliver(host, options, page, lambda name: render(name, report, resolved.project), resolved=resolved)
     if options["format"] not in PAGE_FORMATS and output_file(options) is None:
         warn(report.contract_warnings)
     return report.exit_code

@@ -35,5 +35,12 @@ def command(host: Host, /, **options: Any) -> int:
     diff = diff_project(resolved, base, head)
     folding = Folding(options["unfolded"])
     most = folding.most(_MAX_COMMENT_CHARACTERS)
-    deliver(host, options, lambda: diff_page(diff, folding), lambda _: render_json(diff), most, resolved=resolved)
+    deliver(
+        host,
+        options,
+        lambda: diff_page(diff, folding),
+        lambda _: render_json(diff, resolved.project),
+        most,
+        resolved=resolved,
+    )
     return diff.exit_code

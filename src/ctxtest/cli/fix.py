@@ -56,7 +56,12 @@ def command(host: Host, /, **options: Any) -> int:
     if options["diff"] and options["format"] == "terminal":
         _print_patch(result, folding)
     else:
-        deliver(host, options | {"output": None}, lambda: fix_page(result, folding), lambda _: render_json(result))
+        deliver(
+            host,
+            options | {"output": None},
+            lambda: fix_page(result, folding),
+            lambda _: render_json(result, resolved.project),
+        )
     fails_on_changes = options["diff"] or options["exit_non_zero_on_fix"]
     return 1 if changes and fails_on_changes else 0
 

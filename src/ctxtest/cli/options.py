@@ -52,9 +52,6 @@ def request_options(function: F) -> F:
 
 def request_from(options: Options) -> Request:
     """Return the request that a command's options make."""
-    if options.get("isolated") and options.get("home") is not None:
-        click.echo("warning: --isolated reads no home folder, so --home has no effect.", err=True)
-        options = options | {"home": None}
     contracts = options.get("contracts", ())
     return Request(
         directory=options["directory"],

@@ -37,4 +37,4 @@ def command(host: Host, /, **options: Any) -> None:
     shown = show(resolved, SCOPES[options["scope"]], with_text=with_text, by_size=by_size)
     folding = Folding(options["unfolded"])
     page = partial(show_page, shown, folding, with_text=with_text, by_size=by_size)
-    deliver(host, options, page, lambda _: render_json(shown), resolved=resolved)
+    deliver(host, options, page, lambda _: render_json(shown, resolved.project), resolved=resolved)

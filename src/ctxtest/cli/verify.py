@@ -40,5 +40,5 @@ def command(host: Host, /, **options: Any) -> int:
     verification = verify(resolved, options["timeout"])
     folding = Folding(options["unfolded"])
     page = partial(verification_page, verification, folding)
-    deliver(host, options, page, lambda _: render_json(verification), resolved=resolved)
+    deliver(host, options, page, lambda _: render_json(verification, resolved.project), resolved=resolved)
     return verification.exit_code

@@ -31,4 +31,4 @@ def command(host: Host, /, **options: Any) -> None:
     if kind == "file":
         subject = typed_path(resolved.project, host, resolved.directory, subject)
     why = explain(resolved, kind, subject)
-    deliver(host, options, lambda: why_page(why), lambda _: render_json(why), resolved=resolved)
+    deliver(host, options, lambda: why_page(why), lambda _: render_json(why, resolved.project), resolved=resolved)

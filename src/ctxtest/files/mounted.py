@@ -81,21 +81,26 @@ class MountedStore:
 
 
 class FencedStore:
-    """A store with nothing outside `root` but the bare folders that lead there, so nothing outside is opened."""
+    """A store with nothing outside `root` and `also` but the bare folders that lead there, which are not opened."""
 
-    def __init__(self, root: str, inside: Store) -> None:
-        self._root, self._inside = root, inside
-        self._way_there = set(paths.upwards(root))
+    def __init__(self, root: str, inside: Store, also: str | None = None) -> None:
+        self._tops = (root, also) if also else (root,)
+        self._inside = inside
+        self._way_there = {folder for top in self._tops for folder in paths.upwards(top)}
+
+    def _is_open(self, path: str) -> bool:
+        return any(paths.is_inside(path, top) for top in self._tops)
 
     def entry(self, path: str) -> Entry:
-        if paths.is_inside(path, self._root):
+        if self._is_open(path):
             return self._inside.entry(path)
         return Entry.FOLDER if path in self._way_there else Entry.MISSING
 
     def listing(self, folder: str) -> Mapping[str, Entry]:
-        if paths.is_inside(folder, self._root):
+        if self._is_open(folder):
             return self._inside.listing(folder)
-        return {paths.relative(self._root, folder).partition("/")[0]: Entry.FOLDER}
+        below = (path for path in self._way_there if path != folder and paths.parent(path) == folder)
+        return {paths.name_of(path): Entry.FOLDER for path in below}
 
     def link_target(self, path: str) -> str:
         return self._inside.link_target(path)

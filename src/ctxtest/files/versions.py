@@ -15,9 +15,16 @@ from ctxtest.files.tree import Tree
 
 
 @cached
-def isolated(project: Project) -> Project:
-    """Return the tracked files alone, on a clean machine. Where Git does not answer, all files under the root."""
+def isolated(project: Project, *, keeps_home: bool = False) -> Project:
+    """Return the tracked files alone, on a clean machine. Where Git does not answer, all files under the root.
+
+    With `keeps_home` that machine has the project's home folder, of which a part inside the root is tracked files too.
+    """
+    machine = CLEAN_MACHINE._replace(platform=project.machine.platform)
     store: Store = FencedStore(project.root, project.tree.store)
+    if keeps_home:
+        machine = machine._replace(home=project.machine.home)
+        store = FencedStore(project.root, project.tree.store, also=machine.home)
     git_failure = None
     if project.git:
         try:
@@ -27,7 +34,6 @@ def isolated(project: Project) -> Project:
             store = MountedStore(project.root, entries, checkout, store)
         except GitError as error:
             git_failure = f"Git did not list the tracked files ({error}), so all files under the root count."
-    machine = CLEAN_MACHINE._replace(platform=project.machine.platform)
     return Project(
         _tree(project, store), machine, project.root, origin=project, is_isolated=True, git_failure=git_failure
     )

@@ -2,22 +2,23 @@
 
 from collections.abc import Callable
 
+from ctxtest.files.project import Project
 from ctxtest.results.check import Report
 
 
-def _json(report: Report) -> str:
+def _json(report: Report, project: Project) -> str:
     from ctxtest.render.json_report import render_json
 
-    return render_json(report)
+    return render_json(report, project)
 
 
-def _junit(report: Report) -> str:
+def _junit(report: Report, project: Project) -> str:
     from ctxtest.render.junit import render_junit
 
     return render_junit(report)
 
 
-MACHINE_FORMATS: dict[str, Callable[[Report], str]] = {
+MACHINE_FORMATS: dict[str, Callable[[Report, Project], str]] = {
     "json": _json,
     "junit": _junit,
 }
@@ -25,6 +26,6 @@ GITHUB_FORMATS = ("github", "sarif")
 """Their paths depend on the runner, so `cli/github.py` renders them."""
 
 
-def render(format_name: str, report: Report) -> str:
+def render(format_name: str, report: Report, project: Project) -> str:
     """Return the report in one of MACHINE_FORMATS."""
-    return MACHINE_FORMATS[format_name](report)
+    return MACHINE_FORMATS[format_name](report, project)

@@ -1,9 +1,12 @@
 """Frozen data as JSON: fields in camelCase, and no key for what is None. `schema/` describes the result."""
 
+import contextlib
 from collections.abc import Mapping
 from functools import cache
 from typing import Any
 
+from ctxtest.files.git import GitError
+from ctxtest.files.project import Project
 from ctxtest.render.escaping import json_text
 from ctxtest.results.check import Finding, Report, Summary, Trace
 from ctxtest.results.diff import Diff
@@ -21,13 +24,22 @@ _RENAMED: dict[tuple[type, str], str | None] = {
     (Summary, "failed"): "fail",
     (Trace, "sentences"): None,
     (Report, "notes_to_act_on"): None,
+    (Report, "strict_outside_root"): None,
     (Explanation, "state"): None,
 }
 
 
-def render_json(result: tuple[Any, ...]) -> str:
-    """Return a command's result as JSON."""
-    return json_text({"schemaVersion": SCHEMA_VERSION, **as_data(result)})
+def render_json(result: tuple[Any, ...], project: Project | None = None) -> str:
+    """Return a command's result as JSON, with the release of this tool and the project's checked-out commit."""
+    from importlib.metadata import version  # It costs more than a small check, so only JSON pays for it.
+
+    made_by = {"schemaVersion": SCHEMA_VERSION, "toolVersion": version("ctxtest")}
+    git = project.origin.git if project else None
+    with contextlib.suppress(GitError):
+        commit = git.commit_of("HEAD") if git else None
+        if commit:
+            made_by["commit"] = commit
+    return json_text(made_by | as_data(result))
 
 
 def as_data(value: Any) -> Any:

@@ -4,7 +4,6 @@ from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 from xml.etree import ElementTree
 
-from ctxtest.findings import Severity
 from ctxtest.render.entries import finding_entry
 from ctxtest.render.escaping import visible
 from ctxtest.render.page import Folding, dotted
@@ -34,10 +33,9 @@ def _cases(report: Report) -> Iterator[Case]:
         fix = (f"Fix: {trace.suggested_fix}",) if trace.suggested_fix else ()
         yield Case(trace.contract_path, trace.target, name, trace.status, (trace.explanation, *fix))
     # Only what can change the exit code is a test.
-    for finding in report.findings if report.strict else ():
-        if finding.severity is Severity.WARNING and finding.inside_root:
-            entry = finding_entry(finding, Folding())
-            yield Case("findings", finding.code, entry.headline, Status.FAIL, entry.lines)
+    for finding in report.objections:
+        entry = finding_entry(finding, Folding())
+        yield Case("findings", finding.code, entry.headline, Status.FAIL, entry.lines)
 
 
 def junit_text(cases: Iterable[Case]) -> str:

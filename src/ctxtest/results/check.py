@@ -237,13 +237,20 @@ class Report(NamedTuple):
     plugins: tuple[CheckedPlugin, ...] | None = None
     notes_to_act_on: tuple[str, ...] = ()
     """Those of `notes` that `--quiet` prints too."""
+    strict_outside_root: bool = False
+
+    @property
+    def objections(self) -> tuple[Finding, ...]:
+        """Return the warnings that fail this run. There are none unless it is strict."""
+        warnings = (finding for finding in self.findings if self.strict and finding.severity is Severity.WARNING)
+        return tuple(finding for finding in warnings if finding.inside_root or self.strict_outside_root)
 
     @property
     def exit_code(self) -> int:
         """Return 1 if an assertion fails or, in a strict run, if one is unknown or the project has a warning."""
         if self.summary.failed:
             return 1
-        if self.strict and (self.summary.unknown or has_own_warning(self.findings)):
+        if self.objections or (self.strict and self.summary.unknown):
             return 1
         return 0
 
