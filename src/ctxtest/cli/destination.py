@@ -100,7 +100,8 @@ def _is_context(host: Host, project: Project, start: str, names: Sequence[str]) 
             return True
     # Discovery has now read, or looked for, all that is imported, linked to or named in a config. A tracked file that
     # was deleted is also looked for, because Git lists it.
-    is_awaited = project.tree.was_missed(real) and not project.inventory.is_tracked(real)
+    is_deleted = project.origin.git is not None and project.inventory.is_tracked(real)
+    is_awaited = project.tree.was_missed(real) and not is_deleted
     return is_awaited or _was_read(host, host.disk.native(real))
 
 
