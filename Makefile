@@ -3,6 +3,8 @@ BIN := .venv/bin
 READY := .venv/.installed
 WHEELS := .venv/wheels
 AGENTS := .tools/agents/node_modules
+# Pi needs Node 22.19. Where the system's is older, the agents get one of their own.
+NODE_IS_NEW_ENOUGH := const [major, minor] = process.versions.node.split("."); process.exit(major * 100 + +minor < 2219 ? 1 : 0)
 WORKFLOWS := $(wildcard .github/workflows/*.yml docs/examples/*.yml)
 
 .PHONY: floors agents record demo test platforms bench lint format
@@ -22,6 +24,8 @@ agents: $(AGENTS)
 $(AGENTS): fixtures/agents/package.json
 	mkdir -p $(@D) && cp $< $(@D)
 	cd $(@D) && npm install --silent --ignore-scripts --no-audit --no-fund --no-package-lock
+	node -e '$(NODE_IS_NEW_ENOUGH)' || test -x $(@D)/node/bin/node || \
+	  micromamba create --quiet --yes --prefix "$(abspath $(@D))/node" --channel conda-forge 'nodejs>=22.19,<23'
 	touch $@
 
 # The example is copied out, so that it is a repository of its own. One assertion fails on purpose (exit 1), until fix.

@@ -21,8 +21,9 @@ jobs:
           sudo apt-get install -y -qq bubblewrap
           # Ubuntu keeps unprivileged programs from making the namespaces that bubblewrap needs.
           sudo sysctl -w kernel.apparmor_restrict_unprivileged_userns=0
-          # The sandbox sees only /usr, and looks for programs in /usr/bin.
-          [ -e /usr/bin/node ] || sudo cp "$(readlink -f "$(command -v node)")" /usr/bin/node
+      - name: Check that Node is new enough for Pi
+        run: node -e 'const [major, minor] = process.versions.node.split("."); process.exit(major * 100 + +minor < 2219 ? 1 : 0)'
+      # All of fixtures/agents/package.json: Claude Code, Cline, Codex, Copilot CLI, Gemini CLI, OpenCode and Pi.
       - name: Install the newest agents
         run: | # zizmor: ignore[adhoc-packages] Unpinned releases are the point, and they run only in the sandbox.
           mkdir -p .tools/newest

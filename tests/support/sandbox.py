@@ -17,6 +17,7 @@ from pathlib import Path
 import pytest
 
 from tests.support.cases import ROOT, content, expand
+from tests.support.node import NODE, node_mounts
 from tests.support.workspace import Result, Workspace, validator
 
 CHECKOUT = Path(__file__).parents[2]
@@ -28,6 +29,8 @@ PROGRAMS = {
     "gemini": "@google/gemini-cli/bundle/gemini.js",
     "opencode": "opencode-linux-x64/bin/opencode",
     "copilot": "@github/copilot-linux-x64/copilot",
+    "pi": "@earendil-works/pi-coding-agent/dist/bundle/cli.js",
+    "cline": "@cline/cli-linux-x64/bin/cline",
 }
 _ISOLATION = [
     *("bwrap", "--unshare-all", "--uid", "1000", "--gid", "1000", "--die-with-parent", "--clearenv"),
@@ -66,9 +69,8 @@ class Sandbox(Workspace):
         (self.root / "bin").mkdir(exist_ok=True)
         for agent in agents:
             (self.root / "bin" / agent).symlink_to(real_program(agent))
-        if node := shutil.which("node"):
-            (self.root / "bin/node").symlink_to("/node")
-        self._mounts = [(MODULES, "/agents"), *([(Path(node).resolve(), "/node")] if node else [])]
+        (self.root / "bin/node").symlink_to(NODE)
+        self._mounts = [(MODULES, "/agents"), *node_mounts(MODULES.parent)]
         self._mounts += [(path, path) for path in dict.fromkeys((sys.base_prefix, sys.prefix, str(CHECKOUT)))]
 
     def with_env(self, **variables):
