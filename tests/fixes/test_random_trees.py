@@ -49,6 +49,7 @@ class Delivery(NamedTuple):
     skills: set
     commands: set
     """The skills that a person can invoke."""
+    is_refused: bool
 
 
 def disk(repo):
@@ -99,6 +100,7 @@ def deliver(start):
         descriptions={marker for node in skills for marker in MARKER.findall(node.text.text)},
         skills={node.name for node in skills},
         commands={node.name for node in graph.nodes if node.state is ctxtest.State.MANUAL},
+        is_refused=graph.refusal is not None,
     )
 
 
@@ -137,8 +139,10 @@ def assert_no_agent_is_harmed(tree, before, after, private):
         assert not twice, f"{start} gets text twice"
         assert tree.manual_skills.isdisjoint(new.descriptions - old.descriptions), f"{start} gets a manual skill"
 
-    for agent in {start.agent for start in before.deliveries}:
-        assert private.isdisjoint(markers_for(after, agent) - markers_for(before, agent)), f"{agent} gets ignored text"
+    for start, new in after.deliveries.items():
+        if not before.deliveries[start].is_refused:  # An agent that now starts gets its own personal files too.
+            gained = {*new.lines, *new.descriptions} - markers_for(before, start.agent)
+            assert private.isdisjoint(gained), f"{start} gets ignored text"
 
 
 def markers_for(view, agent):

@@ -8,6 +8,7 @@ from typing import NamedTuple
 from ctxtest.agents import AGENTS
 from ctxtest.analysis.assertions import judge_job, plan_jobs
 from ctxtest.analysis.findings import Identity, Occurrence, identity, sweep_problems
+from ctxtest.analysis.in_use import agents_in_use
 from ctxtest.analysis.people_only import is_for_people_only
 from ctxtest.analysis.request import ResolvedRequest
 from ctxtest.analysis.sweep import swept_folders
@@ -81,6 +82,8 @@ class Trial:
         self._touched_folders = sorted({*changed, *map(paths.parent, changed | targets)})
         distant = {folder for path in changed for folder in users.get(path, ())}
         starts = {folder for side in (before, self.after) for folder in swept_folders(side, None, self._agents)}
+        if agents_in_use(before) != agents_in_use(self.after):
+            distant |= starts  # The files of an agent that is now in use are compared in every folder.
         starts = {*on_branches_of(self._near, starts), *distant, after.root}
         self.folders = sorted(filter(after.tree.is_folder, starts))
         """The start folders that the candidates can affect."""
