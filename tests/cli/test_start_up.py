@@ -7,6 +7,7 @@ import sys
 import pytest
 
 from ctxtest.analysis.request import Request
+from ctxtest.candidates.providers import PROVIDERS, load_provider
 from ctxtest.cli import check
 from ctxtest.cli.checking import PLAIN_OPTIONS
 from ctxtest.cli.options import request_from
@@ -14,7 +15,8 @@ from tests.support.workspace import skill
 
 NOT_NEEDED = """
     click rich yaml ruamel markdown_it jsonschema_rs tomllib dataclasses inspect difflib urllib.parse
-    ctxtest.runs ctxtest.fixes ctxtest.candidates ctxtest.contract.loading ctxtest.analysis.assertions
+    ctxtest.runs ctxtest.fixes ctxtest.contract.loading ctxtest.analysis.assertions ctxtest.files.versions
+    ctxtest.candidates.frontmatter ctxtest.candidates.imports ctxtest.candidates.references
     ctxtest.agents.claude.plugins ctxtest.agents.claude.subagents ctxtest.agents.gemini.adapter
 """
 
@@ -42,6 +44,10 @@ def test_a_shell_still_gets_completions(workspace):
     command = [sys.executable, "-m", "ctxtest"]
     done = subprocess.run(command, cwd=workspace.repo, env=env, capture_output=True, text=True)
     assert done.stdout == "plain,why\n"
+
+
+def test_each_provider_that_is_imported_late_exists():
+    assert all(callable(load_provider(name)) for names in PROVIDERS.values() for name in names)
 
 
 def test_a_plain_check_imports_only_what_it_needs(workspace):

@@ -5,7 +5,6 @@ from collections.abc import Collection, Iterator, Sequence
 from typing import NamedTuple
 
 from ctxtest.agents import AGENTS, plugin_reader_for
-from ctxtest.agents.kit.plugin_skills import passed_over_skills
 from ctxtest.agents.kit.plugins import LocalPlugin, Offer
 from ctxtest.analysis.problems import problems_of
 from ctxtest.analysis.request import ResolvedRequest
@@ -37,6 +36,8 @@ def plugin_problems(resolved: ResolvedRequest, agent: str, known: Collection[Pro
         considered.update(node.path for node in scenario.graph.nodes)
         problems += (each for each in problems_of(scenario) if paths.is_inside(each.place.path, project.root))
     for folder in dict.fromkeys(plugin.folder for plugin in offer.plugins):
+        from ctxtest.agents.kit.plugin_skills import passed_over_skills
+
         problems += passed_over_skills(project, folder, considered)
     new = [problem for problem in dict.fromkeys(problems) if problem not in known]
     return PluginProblems(_with_shared_causes(new), considered)

@@ -1,7 +1,7 @@
 """The problems that are the same for every agent: those that any graph shows, and those of files in no graph."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 
 from ctxtest.agents import AGENTS, adapter_for
 from ctxtest.agents.kit.frontmatter_faults import line_cut_by_comment
@@ -181,7 +181,7 @@ def stray_problems(
     `read` has the real paths of the files that some graph accounts for.
     """
     adapters = [(agent, adapter_for(agent)) for agent in agents]
-    has_telling_word = re.compile("|".join(_telling_words(agents))).search
+    words = _telling_words(agents)
     for folder in folders:
         names = paths.relative(folder, project.root).split("/")
         if not DEPENDENCY_FOLDERS.isdisjoint(names) or project.inventory.submodule_around(folder):
@@ -193,9 +193,9 @@ def stray_problems(
                 yield agent, Problem(Code.UNREADABLE_SURFACE, Place(folder), message, fix, subject="listing")
         prefix = paths.join(folder, "")
         listing = project.inventory.listing(folder)
-        is_plain_folder = folder != project.root and "/." not in folder
-        for name in listing:
-            if (is_plain_folder and not has_telling_word(name.lower())) or listing[name] is Entry.FOLDER:
+        is_ordinary = folder != project.root and "/." not in folder
+        for name in _names_with_any(listing, words) if is_ordinary else listing:
+            if listing[name] is Entry.FOLDER:
                 continue
             path = prefix + name
             for agent, adapter in adapters:
@@ -208,7 +208,16 @@ def _telling_words(agents: Sequence[str]) -> list[str]:
     """Return the words of which a near miss has one in its name, unless it is in the root or a hidden folder."""
     names = (paths.name_of(name) for agent in agents for name in AGENTS[agent].context_names)
     first_words = (re.split("[._-]", name.lower().removeprefix("."))[0] for name in (*names, SKILL_FILE))
-    return sorted({re.escape(word.removesuffix("s")) for word in first_words})
+    return sorted({word.removesuffix("s") for word in first_words})
+
+
+def _names_with_any(names: Collection[str], words: Sequence[str]) -> list[str]:
+    """Return the names that have one of `words` in any case. Most folders have none, which one look at all shows."""
+    all_names = "/".join(names).lower()
+    found = [word for word in words if word in all_names]
+    if not found:
+        return []
+    return [name for name in names if any(word in name.lower() for word in found)]
 
 
 def broken_folder_links(project: Project, folder: str, agent: str) -> Iterator[Problem]:

@@ -13,7 +13,6 @@ from ctxtest.files import paths
 from ctxtest.files.project import Project, open_project
 from ctxtest.files.store import with_slashes
 from ctxtest.files.tree import Tree
-from ctxtest.files.versions import isolated
 from ctxtest.host import Host
 from ctxtest.wording import choices, closest
 
@@ -138,6 +137,8 @@ def resolve_request(request: Request, host: Host, *, with_contract: bool = True)
         raise ContextTestError(*errors)
     project = open_project(directory, machine, host.disk)
     if request.isolated:
+        from ctxtest.files.versions import isolated
+
         project = isolated(project, keeps_home=True) if request.home else isolated(project)
         if not project.tree.is_folder(directory):
             raise ContextTestError(

@@ -81,11 +81,12 @@ def _is_inner_root(project: Project, folder: str) -> bool:
 
 def _has_config(project: Project, agent: str, folder: str) -> bool:
     """Return whether the agent may have other settings in `folder` than in the folders above."""
-    return folder == project.root or any(
-        project.tree.is_file(paths.join(folder, name))
-        for name in AGENTS[agent].context_names
-        if not name.endswith(".md")
-    )
+    if folder == project.root:
+        return True
+    names = tuple(name for name in AGENTS[agent].context_names if not name.endswith(".md"))
+    if not with_any_name(project, [folder], names):
+        return False
+    return any(project.tree.is_file(paths.join(folder, name)) for name in names)
 
 
 def _configured_names(project: Project, agent: str, folder: str) -> set[str]:

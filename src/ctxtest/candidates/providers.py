@@ -1,8 +1,8 @@
 """Which functions offer candidates for each finding."""
 
 from collections.abc import Callable, Iterable
+from importlib import import_module
 
-from ctxtest.candidates import imports, layout, moves, rules, settings, skills
 from ctxtest.candidates.model import Candidate, Fault
 from ctxtest.files import paths
 from ctxtest.files.tree import Unreadable
@@ -10,22 +10,29 @@ from ctxtest.findings import Code
 
 Provider = Callable[[Fault], Iterable[Candidate]]
 
-PROVIDERS: dict[Code, tuple[Provider, ...]] = {
-    Code.AGENT_WILL_NOT_START: (settings.make_effective,),
-    Code.IGNORED_SETTING: (settings.make_effective,),
-    Code.LINK_AS_TEXT: (imports.restore_link,),
-    Code.MISPLACED_FILE: (moves.move_to_meant_path,),
-    Code.SKIPPED_SKILL: (moves.move_to_meant_path, skills.repair_frontmatter, skills.replace_linked_file),
-    Code.RULE_ALWAYS_LOADS: (rules.restore_scope, imports.stop_importing_rule),
-    Code.DEAD_RULE_PATTERN: (rules.correct_patterns,),
-    Code.UNEXPANDED_IMPORT: (imports.repair_import, imports.deliver_without_import),
-    Code.SHADOWED_INSTRUCTIONS: (layout.bring_instructions,),
-    Code.EXTERNAL_IMPORT_APPROVAL: (layout.avoid_approval,),
-    Code.UNREAD_CONTEXT: (settings.list_skills_folder, layout.bring_unread, settings.list_instructions),
-    Code.DUPLICATE_CONTEXT: (layout.send_once,),
-    Code.CODEX_INSTRUCTION_LIMIT: (settings.raise_limit,),
+PROVIDERS: dict[Code, tuple[str, ...]] = {
+    Code.AGENT_WILL_NOT_START: ("settings.make_effective",),
+    Code.IGNORED_SETTING: ("settings.make_effective",),
+    Code.LINK_AS_TEXT: ("imports.restore_link",),
+    Code.MISPLACED_FILE: ("moves.move_to_meant_path",),
+    Code.SKIPPED_SKILL: ("moves.move_to_meant_path", "skills.repair_frontmatter", "skills.replace_linked_file"),
+    Code.RULE_ALWAYS_LOADS: ("rules.restore_scope", "imports.stop_importing_rule"),
+    Code.DEAD_RULE_PATTERN: ("rules.correct_patterns",),
+    Code.UNEXPANDED_IMPORT: ("imports.repair_import", "imports.deliver_without_import"),
+    Code.SHADOWED_INSTRUCTIONS: ("layout.bring_instructions",),
+    Code.EXTERNAL_IMPORT_APPROVAL: ("layout.avoid_approval",),
+    Code.UNREAD_CONTEXT: ("settings.list_skills_folder", "layout.bring_unread", "settings.list_instructions"),
+    Code.DUPLICATE_CONTEXT: ("layout.send_once",),
+    Code.CODEX_INSTRUCTION_LIMIT: ("settings.raise_limit",),
 }
 """In the order in which they are fixed: a file is repaired before it is shared, and limits are raised last."""
+
+
+def load_provider(name: str) -> Provider:
+    """Return the function `module.function` of this package. A check imports only the modules for its own warnings."""
+    module, _, function = name.partition(".")
+    provider: Provider = getattr(import_module(f"ctxtest.candidates.{module}"), function)
+    return provider
 
 
 def candidates_for(fault: Fault) -> list[Candidate]:
@@ -33,9 +40,9 @@ def candidates_for(fault: Fault) -> list[Candidate]:
     if not paths.is_inside(fault.problem.place.path, fault.project.root):
         return []
     candidates: list[Candidate] = []
-    for provide in PROVIDERS.get(fault.problem.code, ()):
+    for name in PROVIDERS.get(fault.problem.code, ()):
         try:
-            candidates += provide(fault)
+            candidates += load_provider(name)(fault)
         except Unreadable:
             continue
     return sorted(dict.fromkeys(candidates), key=lambda candidate: not candidate.is_safe)

@@ -2,12 +2,11 @@
 
 import re
 from collections.abc import Iterator
-from urllib.parse import unquote
 
 from ctxtest.candidates.text_edits import exact_text, with_spans_replaced
 from ctxtest.files import paths
 from ctxtest.files.project import Project
-from ctxtest.formats.markdown import fenced_blocks
+from ctxtest.formats.markdown import fenced_blocks, unquoted
 
 _REFERENCE = re.compile(
     r"`[^`\n]*+`"  # Code is passed over.
@@ -53,7 +52,7 @@ def _references(project: Project, text: str, folder: str) -> Iterator[tuple[int,
         for found in () if number in in_code else _REFERENCE.finditer(line):
             if found.lastgroup is None:
                 continue
-            relative_path = unquote(found[found.lastgroup]).replace("\\ ", " ")
+            relative_path = unquoted(found[found.lastgroup]).replace("\\ ", " ")
             target = paths.normalize(paths.join(folder, relative_path))
             if not paths.is_absolute(relative_path) and project.tree.exists(target):
                 yield offset + found.start(found.lastgroup), offset + found.end(found.lastgroup)

@@ -1,15 +1,15 @@
 """Candidates that change a config. The adapter says which change it wants, and the edit is worked out late."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
-from ctxtest.agents import AGENTS, adapter_for
-from ctxtest.agents.kit.adapter import Agent, Launch, ListSetting
+from ctxtest.agents import AGENTS
+from ctxtest.agents.kit.adapter import Agent, ListSetting
 from ctxtest.agents.kit.skills import SKILL_FILE
 from ctxtest.candidates.layout import folder_served_by
 from ctxtest.candidates.model import Candidate, Fault
 from ctxtest.discovery.folders import folders_that_may_hold, is_swept
+from ctxtest.discovery.scenarios import StartConditions, under_each_answer
 from ctxtest.files import paths
 from ctxtest.files.edits import Rewrite
 from ctxtest.files.project import Project, cached
@@ -17,7 +17,7 @@ from ctxtest.findings import Code
 from ctxtest.formats.json_file import JsonDialect, read_json, without_trailing_commas
 from ctxtest.formats.toml_file import read_toml
 from ctxtest.formats.value_types import value_at
-from ctxtest.graph import Assumption, WantedSetting
+from ctxtest.graph import Graph, WantedSetting
 from ctxtest.wording import series, shorten
 
 _BOM = "\ufeff"
@@ -39,16 +39,21 @@ def raise_limit(fault: Fault) -> Iterator[Candidate]:
 @cached
 def _highest_limits(project: Project, agent: Agent, code: Code) -> dict[str, WantedSetting]:
     """Return, for each config, the highest limit that any start folder wants of it once the project is trusted."""
-    discover = adapter_for(agent.id).discover
-    names = (*agent.context_names, *discover(Launch(project, project.root, tuple(Assumption))).configured_names)
+    names = (*agent.context_names, *_graph_when_trusted(project, agent, project.root).configured_names)
     wanted = [
         problem.wanted
         for folder in {project.root, *folders_that_may_hold(project, names)}
         if is_swept(project, folder)
-        for problem in discover(Launch(project, folder, tuple(Assumption))).problems
+        for problem in _graph_when_trusted(project, agent, folder).problems
         if problem.code is code and problem.wanted
     ]
     return {each.path: each for each in sorted(wanted)}
+
+
+def _graph_when_trusted(project: Project, agent: Agent, folder: str) -> Graph:
+    """Return the graph in which every question of the agent is answered yes. The sweep has usually made it."""
+    by_granted = under_each_answer(project, [agent.id], StartConditions(folder), lambda scenario: scenario.graph)
+    return by_granted[max(by_granted, key=len)]
 
 
 def make_effective(fault: Fault) -> Iterator[Candidate]:
@@ -143,8 +148,7 @@ def _candidate(fault: Fault, title: str, wanted: WantedSetting) -> Candidate:
     return Candidate(f"{title} {wanted.caveat}".strip(), (Rewrite(fault.own_path(wanted.path), _Change(wanted)),))
 
 
-@dataclass(frozen=True)
-class _Change:
+class _Change(NamedTuple):
     """Makes a wanted change in a config's bytes. A check never calls it, and so imports no parser for it."""
 
     wanted: WantedSetting

@@ -14,8 +14,13 @@ _ONLY_IMPORTS = re.compile(r"(?:[-*+] )?@\S+(?: @\S+)*")
 @cached
 def content_lines(project: Project, text: str) -> tuple[str, ...]:
     """Return the lines that say something. One that only imports does not: the imported file speaks for itself."""
-    lines = normalized_lines(text.removeprefix("\ufeff"))
-    return tuple([line for line in lines if "@" not in line or not _ONLY_IMPORTS.fullmatch(line)])
+    # Agents differ in what they trim, so the trimmed text is the key under which they share the work.
+    return _content_lines(project, text.removeprefix("\ufeff").strip())
+
+
+@cached
+def _content_lines(project: Project, text: str) -> tuple[str, ...]:
+    return tuple([line for line in normalized_lines(text) if "@" not in line or not _ONLY_IMPORTS.fullmatch(line)])
 
 
 class Delivery:

@@ -11,7 +11,7 @@ from ctxtest.formats.text import UTF8, decode
 _GENERATOR_MARKS = {"rulesync.jsonc": "rulesync", ".rulesync": "rulesync", ".ruler": "ruler"}
 _HEAD_BYTES = 2048
 # Only a comment or the opening of a line counts. "Do not edit generated files" is an ordinary instruction.
-_SAYS_GENERATED = re.compile(
+_SAYS_GENERATED = (
     r"(?im)^[^\w\n]*+(?:"
     r"@?generated(?: (?:by|from|with|automatically|file[.:,; ]+(?:-+ )?do not)\b|[^\w\n]*+$|[^\w\n]++do not)"
     r"|(?:auto|automatically|machine)[- ]?generated(?! (?:files|code)\b)"
@@ -56,4 +56,4 @@ def _says_that_it_is_generated(project: Project, path: str) -> bool:
         head = decode(project.tree.read(path, _HEAD_BYTES), UTF8)
     except Unreadable:
         return False
-    return _SAYS_GENERATED.search(head) is not None
+    return re.search(_SAYS_GENERATED, head) is not None

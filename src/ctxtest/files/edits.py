@@ -32,7 +32,7 @@ class Rewrite(NamedTuple):
 
     path: str
     change: Callable[[bytes], bytes]
-    """Raises ValueError if it cannot be done. Equal changes must compare equal, as a frozen dataclass does."""
+    """Raises ValueError if it cannot be done. Equal changes must compare equal, as named tuples do."""
 
 
 class Rename(NamedTuple):

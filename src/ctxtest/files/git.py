@@ -100,6 +100,10 @@ class Git:
         """Return the tracked files, and the untracked ones that are not ignored. A nested repository is one entry."""
         return _split(self._run("ls-files", "-z", "--cached", "--others", "--exclude-standard"))
 
+    def indexed_files(self) -> list[str]:
+        """Return the tracked files. It is quick, since Git need not look at the disk."""
+        return _split(self._run("ls-files", "-z", "--cached"))
+
     def untracked_files(self) -> list[str]:
         """Return the files that Git neither tracks nor ignores."""
         return _split(self._run("ls-files", "-z", "--others", "--exclude-standard"))

@@ -160,8 +160,9 @@ class Inventory:
                 self._repositories[folder] = found
             else:
                 folder = paths.parent(folder)
-        self._repositories |= dict.fromkeys(unsettled, self._repositories[folder])
-        return self._repositories[folder]
+        repository = self._repositories[folder]
+        self._repositories |= dict.fromkeys(unsettled, repository)
+        return None if repository and repository.has_refused else repository
 
     def _open(self, git: Git, folder: str) -> "_Repository | None":
         try:
@@ -176,11 +177,25 @@ class _Repository:
     def __init__(self, folder: str, git: Git) -> None:
         self.folder, self._git = folder, git
         self._is_ignored: dict[str, bool] = {}
-        for relative_path in git.visible_files():
-            relative_path = relative_path.rstrip("/")
-            while relative_path and relative_path not in self._is_ignored:
-                self._is_ignored[relative_path] = False
-                relative_path = relative_path.rpartition("/")[0]
+        self._has_listed_untracked = False
+        self.has_refused = False
+        """Git could not list the untracked files, as where a `.gitignore` is a FIFO. It is then asked no more."""
+        self._add_visible(git.indexed_files())
+
+    def _add_visible(self, relative_paths: list[str]) -> None:
+        """Note that these files, and the folders above them, are not ignored."""
+        names = {relative_path.rstrip("/") for relative_path in relative_paths}
+        while names:
+            self._is_ignored.update(dict.fromkeys(names, False))
+            names = {name.rpartition("/")[0] for name in names} - {""}
+
+    def _list_untracked(self) -> None:
+        """Note the untracked files that are not ignored. Git walks the disk for it, which a fresh clone never needs."""
+        self._has_listed_untracked = True
+        try:
+            self._add_visible(self._git.untracked_files())
+        except GitError:
+            self.has_refused = True
 
     @cached_property
     def tracked(self) -> dict[str, str]:
@@ -209,6 +224,10 @@ class _Repository:
     def ignored_among(self, candidates: list[str]) -> set[str]:
         """Return those of the candidates that Git ignores."""
         relative_paths = {path: paths.relative(path, self.folder) for path in candidates}
+        if not self._has_listed_untracked and not all(each in self._is_ignored for each in relative_paths.values()):
+            self._list_untracked()
+        if self.has_refused:
+            return set()
         # What the listing lacks may also be empty, missing, or a folder with only ignored files in it.
         if unlisted := [
             relative_path for relative_path in relative_paths.values() if relative_path not in self._is_ignored

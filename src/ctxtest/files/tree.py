@@ -32,6 +32,7 @@ class Tree:
         self._folded_listings: dict[str, dict[str, str]] = {}
         self._located: dict[str, tuple[str, Entry]] = {}
         self._entries: dict[str, Entry] = {}
+        self._is_link: dict[str, bool] = {}
         self._listings: dict[str, Mapping[str, Entry]] = {}
         self._contents: dict[str, bytes] = {}
 
@@ -59,8 +60,11 @@ class Tree:
         """Return whether the last part of `path` is a link, dangling or not."""
         if path in self._entries:
             return self._entries[path] is Entry.LINK
-        folder, entry = self._locate(paths.parent(path))
-        return entry is Entry.FOLDER and self._own_entry(paths.join(folder, paths.name_of(path))) is Entry.LINK
+        if path not in self._is_link:
+            folder, entry = self._locate(paths.parent(path))
+            real = paths.join(folder, paths.name_of(path))
+            self._is_link[path] = entry is Entry.FOLDER and self._own_entry(real) is Entry.LINK
+        return self._is_link[path]
 
     def is_dangling(self, path: str) -> bool:
         """Return whether `path` is a link that leads nowhere, or round in a loop."""

@@ -31,10 +31,11 @@ class Link(NamedTuple):
 def possible_link_targets(text: str) -> set[str]:
     """Return the targets of all that looks like a link, even in code. It needs no parser."""
     matches = _TARGET.finditer(text, 0, MAX_CHARACTERS)
-    return {_unquoted(re.sub(_ESCAPED, r"\1", match[1] or match[2])) for match in matches}
+    return {unquoted(re.sub(_ESCAPED, r"\1", match[1] or match[2])) for match in matches}
 
 
-def _unquoted(target: str) -> str:
+def unquoted(target: str) -> str:
+    """Return a link's target without escapes such as `%20`. Few have any, and urllib is costly to import."""
     if "%" not in target:
         return target
     from urllib.parse import unquote
@@ -55,7 +56,7 @@ def links_to(text: str, targets: Collection[str]) -> Iterator[Link]:
                 lines.setdefault(target, number)
         for token in _parser().inline.parse(block.content, _parser(), definitions, []):
             if token.type == "link_open":
-                target = _unquoted(str(token.attrs["href"]))
+                target = unquoted(str(token.attrs["href"]))
                 if target in targets:
                     yield Link(target, lines.get(target, first_line))
 

@@ -1,6 +1,7 @@
 """Claude Code: instruction files first, then what `extensions` finds (skills, subagents, styles and hooks)."""
 
 from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING
 
 from ctxtest.agents.claude import extensions
 from ctxtest.agents.claude.attachments import with_attachments
@@ -13,9 +14,11 @@ from ctxtest.agents.claude.settings import Settings, load_settings
 from ctxtest.agents.claude.sources import Source, to_graph
 from ctxtest.agents.kit.adapter import Launch
 from ctxtest.agents.kit.nodes import apply_refusal, combine, switched_off
-from ctxtest.agents.kit.other_places import OtherPlace
 from ctxtest.files.project import Project, cached
 from ctxtest.graph import Gap, Graph, Reason
+
+if TYPE_CHECKING:
+    from ctxtest.agents.kit.other_places import OtherPlace
 
 
 def discover(launch: Launch) -> Graph:
@@ -51,7 +54,7 @@ def near_miss(project: Project, path: str) -> Reason | None:
     return misplaced_instructions(project, path) or extensions.near_miss(project, path)
 
 
-def other_places(launch: Launch) -> Iterator[OtherPlace]:
+def other_places(launch: Launch) -> "Iterator[OtherPlace]":
     """Yield the places outside the project where people put context for Claude Code by mistake."""
     from ctxtest.agents.claude.other_places import places_for_mistakes
 

@@ -86,7 +86,7 @@ def own_folders(launch: Launch, settings: Settings, kind: str) -> list[SearchedF
     relative_path = f".claude/{kind}"
     scopes = {paths.join(settings.managed_dir, relative_path): Scope.MANAGED}
     scopes.setdefault(paths.join(settings.config_dir, kind), Scope.USER)
-    for folder in project_folders(launch.project, launch.cwd):
+    for folder in _folders_with_own_folder(launch.project, launch.cwd):
         scopes.setdefault(paths.join(folder, relative_path), Scope.PROJECT)
     git_root, main = settings.checkout.git_root, settings.checkout.main
     if git_root and main and not launch.tree.exists(paths.join(git_root, relative_path)):
@@ -135,6 +135,13 @@ def project_folders(project: Project, cwd: str) -> list[str]:
         if project.tree.exists(paths.join(folder, ".git")):
             break
     return folders
+
+
+@cached
+def _folders_with_own_folder(project: Project, cwd: str) -> list[str]:
+    """Return those of `project_folders` that may have a `.claude`."""
+    folders = project_folders(project, cwd)
+    return [folder for folder in folders if project.tree.is_present(paths.join(folder, ".claude"))]
 
 
 def why_turned_off(settings: Settings, kind: str, scope: Scope) -> Reason | None:

@@ -27,7 +27,7 @@ _MAX_READINGS = 12
 _MAX_INLINE = 20_000
 """The inline parser takes quadratic time on unclosed markup, so a longer paragraph is parsed in parts."""
 
-_AT = re.compile(r"(?<![A-Za-z0-9])@")
+_AT = re.compile(r"@(?<![A-Za-z0-9]@)")  # With the `@` first, the search is many times as fast.
 _WORD = re.compile(rf"(?:[^{WHITESPACE}\\]|\\ ){{1,{_MAX_WORD}}}+")
 
 Span = tuple[int, int]

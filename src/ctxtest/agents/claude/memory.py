@@ -1,6 +1,7 @@
 """Auto memory: where a project's or an agent's MEMORY.md is, and how much of it loads."""
 
 import re
+from functools import lru_cache
 
 from ctxtest.agents.claude.settings import Settings, turned_off_by
 from ctxtest.agents.claude.sources import EMPTY, InstructionText, Source, length_that_fits, read_instructions, trim
@@ -118,6 +119,7 @@ def _sent_length(text: str) -> int:
     return kept + 1 + quoted_length
 
 
+@lru_cache(maxsize=16)
 def _project_key(root: str) -> str:
     """Return the name of a project's folder in `projects`: its path, with a dash for each other UTF-16 unit."""
     encoded = root.encode("utf-16-le", "surrogatepass")

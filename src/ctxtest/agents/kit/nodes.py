@@ -1,7 +1,6 @@
 """The pieces of a graph that every adapter needs, and the way to put them together."""
 
 from collections.abc import Iterable
-from itertools import chain
 
 from ctxtest.agents.kit.adapter import Agent
 from ctxtest.files.project import Project
@@ -15,16 +14,16 @@ def combine(parts: Iterable[Graph]) -> Graph:
     if not graphs:
         return Graph()
     return Graph(
-        nodes=tuple(chain.from_iterable(graph.nodes for graph in graphs)),
-        problems=tuple(dict.fromkeys(chain.from_iterable(graph.problems for graph in graphs))),
-        gaps=tuple(dict.fromkeys(chain.from_iterable(graph.gaps for graph in graphs))),
-        configs=tuple(dict.fromkeys(chain.from_iterable(graph.configs for graph in graphs))),
-        runtimes=tuple(chain.from_iterable(graph.runtimes for graph in graphs)),
-        budgets=tuple(chain.from_iterable(graph.budgets for graph in graphs)),
-        notes=tuple(chain.from_iterable(graph.notes for graph in graphs)),
+        nodes=tuple([each for graph in graphs for each in graph.nodes]),
+        problems=tuple(dict.fromkeys([each for graph in graphs for each in graph.problems])),
+        gaps=tuple(dict.fromkeys([each for graph in graphs for each in graph.gaps])),
+        configs=tuple(dict.fromkeys([each for graph in graphs for each in graph.configs])),
+        runtimes=tuple([each for graph in graphs for each in graph.runtimes]),
+        budgets=tuple([each for graph in graphs for each in graph.budgets]),
+        notes=tuple([each for graph in graphs for each in graph.notes]),
         refusal=next((graph.refusal for graph in graphs if graph.refusal), None),
-        start_patterns=tuple(chain.from_iterable(graph.start_patterns for graph in graphs)),
-        configured_names=tuple(chain.from_iterable(graph.configured_names for graph in graphs)),
+        start_patterns=tuple([each for graph in graphs for each in graph.start_patterns]),
+        configured_names=tuple([each for graph in graphs for each in graph.configured_names]),
     )
 
 
