@@ -15,6 +15,7 @@ from ctxtest.contract.false_passes import cut_short, meant_file, near_match
 from ctxtest.contract.model import Allowance, Assertion, Contract, FolderPattern
 from ctxtest.contract.outcome import Outcome, for_each
 from ctxtest.contract.patterns import parse_pattern
+from ctxtest.contract.setting_aside import judged_assertions
 from ctxtest.contract.start_folders import expand_cwd, no_match_message, searched_top
 from ctxtest.contract.verdicts import agents_involved, judge
 from ctxtest.discovery.scenarios import Scenario, StartConditions, under_each_answer
@@ -105,18 +106,18 @@ class _StartFolders:
             # A folder that Git ignores is on neither side of a diff, so no verdict changes there.
             if not project.is_isolated and matches(project.origin):
                 return {}
-        where = located(project.display_path(contract.path), pattern.line)
+        where = located(project.display_path(pattern.contract_path), pattern.line)
         self.errors.append(f"{where}: {no_match_message(project, contract, pattern)}")
         return {}
 
 
 def _jobs_of(resolved: ResolvedRequest, contract: Contract, start_folders: _StartFolders) -> Iterator[Job]:
-    """Yield a job for each assertion of `contract`, each of its start folders and each of its targets."""
+    """Yield a job for each judged assertion of `contract`, each of its start folders and each of its targets."""
     project = resolved.project
     requested = resolved.request.targets
     allowances = [entry for each in (contract, resolved.contract) if each for entry in each.allow]
     ignore = resolved.ignore_under(contract)
-    for written in contract.assertions:
+    for written in judged_assertions(project, contract):
         assertion = written._replace(ignore=ignore)
         targets = assertion.targets or resolved.targets_under(contract)
         judged = [agent for agent in targets if not requested or agent in requested]
@@ -175,7 +176,7 @@ def judge_job(project: Project, job: Job, explainer: Explainer) -> Outcome:
         shown = project.display_path(conditions.cwd)
         sentence = f"Its cwd matched {shown} before this change, and now matches no folder."
         fix = "Restore the folder, or correct the assertion's cwd."
-        return Outcome(Status.FAIL, (sentence,), fix, place=Place(job.contract.path, assertion.line))
+        return Outcome(Status.FAIL, (sentence,), fix, place=Place(assertion.contract_path, assertion.line))
     if listed := assertion.texts or assertion.names:
         outcomes = [judge_job(project, job._replace(assertion=item), explainer) for item in assertion.items()]
         return for_each(dict(zip(listed, outcomes, strict=True)))
@@ -255,6 +256,7 @@ def _trace(project: Project, job: Job, outcome: Outcome) -> Trace:
         Evidence(project.display_path(node.path), node.kind, disposition(node), line, fingerprint(node))
         for node, line in outcome.sightings[:MAX_EVIDENCE]
     )
+    is_inherited = job.assertion.contract_path != job.contract.path
     return Trace(
         assertion_id=job.assertion.id,
         target=job.agents[0],
@@ -264,7 +266,8 @@ def _trace(project: Project, job: Job, outcome: Outcome) -> Trace:
         sentences=tuple(sentences),
         suggested_fix=outcome.fix,
         evidence=tuple(evidence),
-        contract_path=project.display_path(job.contract.path),
+        contract_path=project.display_path(job.assertion.contract_path),
+        inherited_by=project.display_path(job.contract.path) if is_inherited else None,
         line=job.assertion.line,
         location=Location(project.display_path(outcome.place.path), outcome.place.line) if outcome.place else None,
         settled_by=outcome.settled_by,

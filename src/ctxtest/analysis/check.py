@@ -8,6 +8,7 @@ from ctxtest.analysis.findings import Occurrence, merge
 from ctxtest.analysis.inspection import differences, inspect
 from ctxtest.analysis.plugins import checked_plugins, plugin_notes
 from ctxtest.analysis.request import ResolvedRequest
+from ctxtest.analysis.set_aside import listed_left_out, listed_waivers
 from ctxtest.analysis.suppressions import sort_out_sweeps
 from ctxtest.analysis.sweep import start_folders
 from ctxtest.contract.locating import contract_file_in, lower_contracts, untracked_contracts
@@ -15,7 +16,7 @@ from ctxtest.contract.model import Contract, is_left_out
 from ctxtest.discovery.folders import at_or_below, folders_that_may_hold, is_swept
 from ctxtest.files import paths
 from ctxtest.findings import Severity
-from ctxtest.results.check import Finding, Report, Status, Summary, Trace
+from ctxtest.results.check import Finding, Report, Status, Summary, Trace, WaiverState
 
 
 def contracts_of(resolved: ResolvedRequest) -> list[Contract]:
@@ -46,6 +47,9 @@ def check_project(resolved: ResolvedRequest) -> Report:
     ]
     contract_paths = tuple(project.display_path(each.path) for each in contracts)
     notes_to_act_on, other_notes = _notes(resolved, contracts)
+    waivers, left_out = listed_waivers(project, contracts), listed_left_out(project, contracts)
+    waived = {waiver.id for waiver in waivers if waiver.state is WaiverState.WAIVED}
+    summary = _summary(traces, findings, allowed=len(merge(project, allowed)), fixable=fixable)
     return Report(
         project_root=project.root,
         cwd=project.display_path(resolved.directory),
@@ -59,10 +63,12 @@ def check_project(resolved: ResolvedRequest) -> Report:
         traces=traces,
         differences=differences(project, resolved.targets, conditions),
         findings=findings,
-        contract_warnings=tuple(warning for each in contracts for warning in each.warnings),
+        contract_warnings=tuple(dict.fromkeys(warning for each in contracts for warning in each.warnings)),
         notes=(*notes_to_act_on, *other_notes),
         notes_to_act_on=tuple(notes_to_act_on),
-        summary=_summary(traces, findings, allowed=len(merge(project, allowed)), fixable=fixable),
+        summary=summary._replace(waived=len(waived), left_out=len(left_out)),
+        waivers=waivers,
+        left_out=left_out,
         plugins=tuple(checked_plugins(resolved)) or None,
         contract_paths=contract_paths if resolved.more_contracts else None,
     )

@@ -9,10 +9,12 @@ from ctxtest.analysis.findings import Occurrence, findings_only_in
 from ctxtest.analysis.loosening import find_loosenings
 from ctxtest.analysis.request import ResolvedRequest, in_commit
 from ctxtest.analysis.revisions import Revision, find_revisions
+from ctxtest.analysis.set_aside import listed_left_out, listed_waivers
 from ctxtest.analysis.suppressions import sort_out_sweeps
 from ctxtest.analysis.sweep import start_folders
 from ctxtest.contract.absence import Explainer
 from ctxtest.contract.model import Contract
+from ctxtest.contract.setting_aside import applies_to
 from ctxtest.discovery.scenarios import open_scenario
 from ctxtest.discovery.view import project_bytes
 from ctxtest.errors import ContextTestError
@@ -86,6 +88,8 @@ def _compare(base_project: Project, after: ResolvedRequest, base: Revision, head
         contracts=tuple(_used_contract(after.project, contract) for contract in contracts),
         head=head.name if head else None,
         head_commit=head.commit if head else None,
+        waivers=listed_waivers(after.project, contracts),
+        left_out=listed_left_out(after.project, contracts),
     )
 
 
@@ -127,7 +131,7 @@ def _verdict_changes(
     jobs = plan_jobs(after, contracts, base=before.project)
     for job, trace in zip(jobs, run_jobs(after.project, jobs), strict=True):
         old = None
-        if before.project.tree.is_folder(job.conditions.cwd):
+        if before.project.tree.is_folder(job.conditions.cwd) and applies_to(before.project, job.assertion):
             old = judge_job(before.project, job._replace(is_folder_gone=False), Explainer(searches=0)).status
         if trace.status is not (old or Status.PASS):
             yield VerdictChange(old, trace)

@@ -15,6 +15,7 @@ from ctxtest.analysis.findings import Occurrence, merge
 from ctxtest.analysis.request import ResolvedRequest, in_commit
 from ctxtest.analysis.suppressions import covers, sort_out_sweeps
 from ctxtest.contract.model import Allowance, Assertion, Contract, is_left_out
+from ctxtest.contract.setting_aside import applies_to, left_out_assertions
 from ctxtest.contract.verdicts import BYTES_A_TOKEN
 from ctxtest.files import paths
 from ctxtest.files.project import Project
@@ -23,6 +24,7 @@ from ctxtest.results.diff import Loosening, LooseningType
 from ctxtest.wording import series, shorten
 
 _BUDGET_KEYS = ("max_bytes", "max_tokens")
+_FOR_EVER = "9999-12-31"
 _DEMANDING_KEYS = ("every", "whole", "once")
 _KEYS_THAT_HOLD_FOR_EACH = ("contains", "name", "targets", "cwd")
 
@@ -44,6 +46,8 @@ class _Step(NamedTuple):
     key: str | None = None
     hides_result: Callable[[Trace], bool] = _never
     hides_warning: Callable[[Occurrence], bool] = _never
+    written_in: str | None = None
+    """The file that has the edit, where that may be an extended one."""
 
 
 class _Objections(NamedTuple):
@@ -61,7 +65,10 @@ def find_loosenings(base: Project, after: ResolvedRequest) -> tuple[Loosening, .
     for old_run in old_runs:
         old_run_now = old_run._replace(project=after.project)
         for old in contracts_of(old_run):
-            steps = list(_steps(after.project, old, new_contracts.get(_slot(after, old))))
+            new = new_contracts.get(_slot(after, old))
+            steps = list(_steps(after.project, old, new))
+            if new is not None:
+                steps += _newly_left_out(base, after.project, old, new)
             if steps:
                 objections = _hidden_objections(base, old_run_now, old, after)
                 loosenings += (_loosening(after.project, old, step, objections) for step in steps)
@@ -93,7 +100,7 @@ def _loosening(project: Project, old: Contract, step: _Step, objections: _Object
     warnings = tuple(finding for finding in findings if has_own_warning((finding,)))
     return Loosening(
         change=step.change,
-        contract_path=project.display_path(old.path),
+        contract_path=project.display_path(step.written_in or old.path),
         id=step.id,
         key=step.key,
         message=step.message,
@@ -107,12 +114,80 @@ def _steps(project: Project, old: Contract, new: Contract | None) -> Iterator[_S
     """Yield the edits from `old` to `new`, which is None if the contract no longer runs."""
     if new is not None:
         for compare in _COMPARISONS:
-            yield from compare(project, old, new)
+            for step in compare(project, old, new):
+                yield step._replace(written_in=step.written_in or _file_that_sets(step.key, old, new))
         return
     message = "The contract no longer runs." if project.tree.exists(old.path) else "The contract is deleted."
     yield _Step(LooseningType.DELETED, message, key="contract", hides_result=_always, hides_warning=_always)
     for assertion in old.assertions:
         yield _assertion_step(LooseningType.REMOVED, assertion, "The assertion goes with its contract.")
+
+
+def _file_that_sets(key: str | None, old: Contract, new: Contract) -> str | None:
+    """Return the nearest file that writes the setting `key` now, or else the one that wrote it before."""
+    for contract in (new, old):
+        for file in (contract, *reversed(contract.extended)):
+            if key in file.stated:
+                return file.path
+    return None
+
+
+def _extends(project: Project, old: Contract, new: Contract) -> Iterator[_Step]:
+    """Yield the files that are no longer extended. What that takes away, the other comparisons find."""
+    before, after = ([file.path for file in contract.extended] for contract in (old, new))
+    added = [project.display_path(path) for path in after if path not in before]
+    for file in old.extended:
+        if file.path in after:
+            continue
+        message = f"It no longer extends {project.display_path(file.path)}."
+        if added:
+            message += f" It now extends {series(added)}."
+        yield _Step(
+            LooseningType.CHANGED if added else LooseningType.DROPPED,
+            message,
+            key="extends",
+            hides_result=partial(_is_result_of, _ids_not_kept(file, new)),
+        )
+
+
+def _ids_not_kept(file: Contract, new: Contract) -> set[str]:
+    """Return the assertions of `file` that `new` lacks, or has in another form."""
+    written = {assertion.id: assertion.written for assertion in new.assertions}
+    return {assertion.id for assertion in file.assertions if written.get(assertion.id) != assertion.written}
+
+
+def _waivers(project: Project, old: Contract, new: Contract) -> Iterator[_Step]:
+    """Yield each waiver that is new or lasts longer. One for an unknown id counts: a policy given later may have it."""
+    last_days: dict[str, str] = {}
+    for waiver in old.waivers:
+        last_days[waiver.id] = max(last_days.get(waiver.id, ""), waiver.until or _FOR_EVER)
+    for waiver in new.waivers:
+        if waiver.has_expired or (waiver.until or _FOR_EVER) <= last_days.get(waiver.id, ""):
+            continue
+        message = f"It is now waived {_duration(waiver.until)}"
+        if waiver.id in last_days:
+            message += f", and was until {last_days[waiver.id]}"
+        yield _Step(
+            LooseningType.WAIVED,
+            f"{message}. Reason: {' '.join(waiver.reason.split())}",
+            id=waiver.id,
+            hides_result=partial(_is_result_of, {waiver.id}),
+            written_in=waiver.contract_path,
+        )
+
+
+def _duration(until: str | None) -> str:
+    return f"until {until}" if until else "with no end"
+
+
+def _newly_left_out(base: Project, project: Project, old: Contract, new: Contract) -> Iterator[_Step]:
+    """Yield the assertions that the change takes out with no edit, by removing all that their `if_exists` matched."""
+    conditions = {each.id: each.written.get("if_exists") for each in old.assertions}
+    for assertion in left_out_assertions(project, new):
+        pattern = assertion.written["if_exists"]
+        if conditions.get(assertion.id) == pattern and applies_to(base, assertion):
+            message = f"Its if_exists, {pattern}, no longer matches a file, so it is left out."
+            yield _assertion_step(LooseningType.REMOVED, assertion, message)
 
 
 def _assertions(project: Project, old: Contract, new: Contract) -> Iterator[_Step]:
@@ -137,6 +212,8 @@ def _may_loosen(key: str, before: Assertion, after: Assertion) -> bool:
         return False
     if key in _DEMANDING_KEYS:
         return bool(old) and not new
+    if key == "if_exists" and new is None:
+        return False
     if old is None or new is None:
         return old != new
     if key in _KEYS_THAT_HOLD_FOR_EACH:
@@ -153,7 +230,8 @@ def _byte_limit(assertion: Assertion) -> int:
 
 
 def _assertion_step(change: LooseningType, assertion: Assertion, message: str) -> _Step:
-    return _Step(change, message, id=assertion.id, hides_result=lambda trace: trace.assertion_id == assertion.id)
+    hides_result = partial(_is_result_of, {assertion.id})
+    return _Step(change, message, id=assertion.id, hides_result=hides_result, written_in=assertion.contract_path)
 
 
 def _edit(key: str, old: object, new: object) -> str:
@@ -189,13 +267,25 @@ def _strict(project: Project, old: Contract, new: Contract) -> Iterator[_Step]:
 
 
 def _allow(project: Project, old: Contract, new: Contract) -> Iterator[_Step]:
-    known = {(entry.finding, entry.path.spellings if entry.path else None) for entry in old.allow}
+    last_days: dict[tuple[str, tuple[str, ...] | None], str] = {}
+    for entry in old.allow:
+        subject = (entry.finding, entry.path.spellings if entry.path else None)
+        last_days[subject] = max(last_days.get(subject, ""), entry.until or _FOR_EVER)
     for entry in new.allow:
         spellings = entry.path.spellings if entry.path else None
-        if (entry.finding, spellings) in known or (entry.finding, None) in known:
+        last_day = max(last_days.get((entry.finding, spellings), ""), last_days.get((entry.finding, None), ""))
+        if (entry.until or _FOR_EVER) <= last_day:
             continue
-        message = f"It now allows {entry.finding} in {entry.path.text if entry.path else 'every file'}."
-        yield _Step(LooseningType.ADDED, message, key="allow", hides_warning=partial(_is_allowed, project, entry))
+        message = f"It now allows {entry.finding} in {entry.path.text if entry.path else 'every file'}"
+        if last_day:
+            message += f" {_duration(entry.until)}, and did until {last_day}"
+        yield _Step(
+            LooseningType.ADDED,
+            f"{message}.",
+            key="allow",
+            hides_warning=partial(_is_allowed, project, entry),
+            written_in=entry.contract_path,
+        )
 
 
 def _is_allowed(project: Project, entry: Allowance, occurrence: Occurrence) -> bool:
@@ -213,6 +303,7 @@ def _ignore(project: Project, old: Contract, new: Contract) -> Iterator[_Step]:
                 key="ignore",
                 hides_result=partial(_is_result_ignored, project, alone),
                 hides_warning=partial(_is_warning_ignored, project, alone),
+                written_in=next((file.path for file in new.extended if pattern in file.ignore), new.path),
             )
 
 
@@ -258,7 +349,9 @@ def _is_result_of(ids: set[str], trace: Trace) -> bool:
 
 
 _COMPARISONS: Sequence[Callable[[Project, Contract, Contract], Iterator[_Step]]] = (
+    _extends,
     _assertions,
+    _waivers,
     _targets,
     _strict,
     _allow,

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from ctxtest.agents import AGENTS, DEFAULT_TARGETS
 from ctxtest.analysis.in_use import agents_in_use
-from ctxtest.contract.locating import nearest_contract, read_contract
+from ctxtest.contract.locating import nearest_contract, read_contract, with_own_entries
 from ctxtest.contract.model import Contract
 from ctxtest.contract.patterns import PathPattern
 from ctxtest.discovery.scenarios import StartConditions
@@ -169,6 +169,7 @@ def in_commit(resolved: ResolvedRequest, project: Project) -> ResolvedRequest:
             named.append(read_contract(project, project.tree, contract.path, contract.folder))
         else:
             named.append(contract)
+    named = [with_own_entries(project, resolved.directory, contract) for contract in named]
     return _with_targets(resolved._replace(project=project, contract=named[0], more_contracts=tuple(named[1:])))
 
 
@@ -202,7 +203,7 @@ def _read_named(project: Project, tree: Tree, directory: str, contract_paths: li
             errors += error.messages
     if errors:
         raise ContextTestError(*errors)
-    return contracts
+    return [with_own_entries(project, directory, contract) for contract in contracts]
 
 
 def typed_path(project: Project, host: Host, directory: str, text: str) -> str:

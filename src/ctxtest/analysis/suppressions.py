@@ -11,6 +11,7 @@ from ctxtest.analysis.sweep import start_folders
 from ctxtest.analysis.unread import folders_to_compare, unread_problems
 from ctxtest.contract.model import Allowance, Assertion, Contract, is_left_out
 from ctxtest.contract.patterns import PathPattern, matches_name, some_matching_files
+from ctxtest.contract.setting_aside import judged_assertions
 from ctxtest.files.project import Project
 from ctxtest.findings import Code
 from ctxtest.graph import Place, Problem
@@ -76,9 +77,9 @@ def _sort_out(resolved: ResolvedRequest, contracts: Sequence[Contract], occurren
             result.reported.append(occurrence)
     # A run on a part of the project cannot tell that an entry is stale.
     if resolved.directory == contract.folder and set(resolved.targets) >= set(contract.targets or DEFAULT_TARGETS):
-        stale = [
-            _stale_entry(project, contract, entry, result.reported) for entry in contract.allow if entry not in used
-        ]
+        # An extended file serves many repositories, and another may need its entry.
+        written_here = [entry for entry in contract.allow if entry.contract_path == contract.path]
+        stale = [_stale_entry(project, contract, entry, result.reported) for entry in written_here if entry not in used]
         result.reported.extend(stale)
     return result
 
@@ -116,7 +117,9 @@ def confirms_guard(project: Project, entry: Allowance, contract: Contract, guard
     """Return whether `entry` says that a guard of `contract` is meant to match nothing here."""
     if entry.finding is not Code.UNMATCHED_PATTERN:
         return False
-    return entry.path is None or entry.path.text == guarded_name(guard) or _names(project, entry.path, contract.path)
+    if entry.path is None or entry.path.text == guarded_name(guard):
+        return True
+    return any(_names(project, entry.path, path) for path in (contract.path, guard.contract_path))
 
 
 def guarded_name(assertion: Assertion) -> str | None:
@@ -150,13 +153,16 @@ def meant_from_own_folder(project: Project, contract: Contract, pattern: PathPat
 
 def _unmatched_patterns(project: Project, contract: Contract) -> Iterator[Problem]:
     """Yield a problem for each `source` or `ignore` pattern that matches no file of the project."""
-    sources = [("source", assertion.source) for assertion in contract.assertions if assertion.source]
-    for key, pattern in (*sources, *(("ignore", pattern) for pattern in contract.ignore)):
+    judged = judged_assertions(project, contract)
+    sources = [("source", each.source, each.contract_path) for each in judged if each.source]
+    inherited = {pattern for file in contract.extended for pattern in file.ignore}
+    ignored = [("ignore", pattern, contract.path) for pattern in contract.ignore if pattern not in inherited]
+    for key, pattern, written_in in (*sources, *ignored):
         is_outside = any(spelling.startswith(("~/", "../")) for spelling in pattern.spellings)
         if not is_outside and not some_matching_files(project, pattern):
             message = f"The {key} pattern {pattern.text} matches no file here."
             fix = "Check its spelling: it is relative to the root. Keep it if the files exist only on some machines."
             if meant := meant_from_own_folder(project, contract, pattern):
                 fix = f"Write {meant}: patterns are relative to the root."
-            place = Place(contract.path, pattern.line)
+            place = Place(written_in, pattern.line)
             yield Problem(Code.UNMATCHED_PATTERN, place, message, fix, subject=f"{key}:{pattern.text}")

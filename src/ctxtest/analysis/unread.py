@@ -21,17 +21,17 @@ from ctxtest.analysis.people_only import is_for_people_only
 from ctxtest.analysis.problems import linked_as_text
 from ctxtest.analysis.request import ResolvedRequest
 from ctxtest.analysis.sweep import start_folders
-from ctxtest.contract.locating import nearest_contract
+from ctxtest.contract.locating import own_contract
 from ctxtest.contract.model import Assertion, Contract, is_left_out
+from ctxtest.contract.setting_aside import judged_assertions
 from ctxtest.discovery.folders import at_or_below, folders_that_may_hold, is_swept
 from ctxtest.discovery.text import authored_text
 from ctxtest.files import paths
-from ctxtest.files.project import Project, cached
+from ctxtest.files.project import Project
 from ctxtest.findings import Code
 from ctxtest.graph import Kind, Node, Place, Problem, SharedCause
 
 MAX_POINTER_CHARACTERS = 400
-_nearest_contract = cached(nearest_contract)
 
 
 class Lacking(StrEnum):
@@ -210,9 +210,9 @@ def _is_guarded(resolved: ResolvedRequest, target: FolderContext, node: Node) ->
     project = resolved.project
     contracts = [resolved.contract]
     if resolved.request.contract is None:
-        contracts.append(_nearest_contract(project, target.folder))
+        contracts.append(own_contract(project, target.folder))
     for contract in filter(None, contracts):
-        for guard in (item for assertion in contract.assertions for item in assertion.items()):
+        for guard in (item for assertion in judged_assertions(project, contract) for item in assertion.items()):
             is_for_target = target.agent.id in (guard.targets or resolved.targets_under(contract))
             if guard.is_guard and is_for_target and _guard_covers(project, contract, guard, target.folder, node):
                 return True

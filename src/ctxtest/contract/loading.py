@@ -6,7 +6,8 @@ from typing import Any, TypeVar
 
 from ctxtest.agents import AGENTS, plugin_reader_for
 from ctxtest.agents.kit.plugins import LocalPlugin
-from ctxtest.contract.model import Allowance, Assertion, Compared, Contract, Expect, FolderPattern
+from ctxtest.contract.dates import has_passed, parse_date
+from ctxtest.contract.model import Allowance, Assertion, Compared, Contract, Expect, Extension, FolderPattern, Waiver
 from ctxtest.contract.patterns import BadPattern, PathPattern, parse_pattern, with_forward_slashes
 from ctxtest.contract.start_folders import expand_cwd, no_match_message
 from ctxtest.errors import ContextTestError
@@ -26,7 +27,7 @@ E = TypeVar("E", bound=StrEnum)
 
 
 def load_contract(project: Project, tree: Tree, path: str, folder: str) -> Contract:
-    """Return the contract at `path`, or raise all of its errors together.
+    """Return the one file at `path`, without what it extends, or raise all of its errors together.
 
     It is read from `tree`, which for one named on the command line need not be the project's.
     """
@@ -46,15 +47,17 @@ def parse_contract(project: Project, content: bytes, path: str, folder: str) -> 
     if data.keys() <= {"version", "task"}:
         document.reject(1, "the file lacks the key assertions. Write assertions: [] for none.")
 
-    reader = _Reader(document)
+    reader = _Reader(project, document, path)
+    extends = [reader.extension(text, ("extends", index)) for index, text in _items(data, "extends", str)]
+    waivers = [reader.waiver(entry, ("waive", index)) for index, entry in _items(data, "waive", dict)]
     cwd = reader.folders(data, ())
     touching = reader.files(data, ())
     ignore = [reader.pattern(text, ("ignore", index)) for index, text in _items(data, "ignore", str)]
-    plugins = [reader.plugin(project, text, ("plugins", index)) for index, text in _items(data, "plugins", str)]
+    plugins = [reader.plugin(text, ("plugins", index)) for index, text in _items(data, "plugins", str)]
     allow = [reader.allowance(entry, ("allow", index)) for index, entry in _items(data, "allow", dict)]
     assertions = [reader.assertion(entry, ("assertions", index)) for index, entry in _items(data, "assertions", dict)]
     if document.has_errors:  # Otherwise the run itself finds these, and those that need the sweep.
-        for patterns in (cwd, *(assertion.cwd for assertion in assertions)):
+        for patterns in (cwd, *(assertion.cwd for assertion in assertions if not assertion.if_exists)):
             _reject_missing_folders(project, document, Contract(path, folder), patterns or ())
     document.raise_errors()
 
@@ -72,6 +75,9 @@ def parse_contract(project: Project, content: bytes, path: str, folder: str) -> 
         allow=tuple(filter(None, allow)),
         assertions=tuple(assertions),
         warnings=tuple(document.warnings),
+        waivers=tuple(waivers),
+        extends=tuple(extends),
+        stated=frozenset(data),
     )
 
 
@@ -119,8 +125,10 @@ def _as_reported(entry: dict[str, Any]) -> dict[str, Any]:
 class _Reader:
     """Turns the parts of a contract into records, and makes the checks that a schema cannot make."""
 
-    def __init__(self, document: Document) -> None:
+    def __init__(self, project: Project, document: Document, contract_path: str) -> None:
+        self._project = project
         self._document = document
+        self._contract_path = contract_path
         self._lines_by_id: dict[str, int] = {}
 
     def assertion(self, entry: dict[str, Any], key_path: KeyPath) -> Assertion:
@@ -153,6 +161,8 @@ class _Reader:
             max_bytes=entry.get("max_bytes"),
             max_tokens=entry.get("max_tokens"),
             line=line,
+            contract_path=self._contract_path,
+            if_exists=self.pattern(entry.get("if_exists"), (*key_path, "if_exists")),
             written=_as_reported(entry),
             targets=_targets(entry),
             cwd=self.folders(entry, key_path),
@@ -161,10 +171,45 @@ class _Reader:
         )
 
     def allowance(self, entry: dict[str, Any], key_path: KeyPath) -> Allowance | None:
-        """Return an entry of `allow`, or None if the schema has rejected its finding."""
+        """Return an entry of `allow`, or None if it has expired or the schema has rejected its finding."""
         pattern = self.pattern(entry.get("path"), (*key_path, "path"))
         code = _member(Code, entry.get("finding"))
-        return Allowance(code, pattern, self._document.line(key_path)) if code else None
+        until = self._until(entry, key_path)
+        if code is None:
+            return None
+        if has_passed(self._project, until):
+            self._document.warn(key_path, f"the allow entry for {code} expired after {until}. Renew or remove it.")
+            return None
+        return Allowance(code, pattern, self._document.line(key_path), self._contract_path, until)
+
+    def waiver(self, entry: dict[str, Any], key_path: KeyPath) -> Waiver:
+        """Return an entry of `waive`. One that has errors is only a stand-in, since loading then fails."""
+        reason = str(entry.get("reason"))
+        if reason.isspace():
+            self._document.reject((*key_path, "reason"), "reason is empty. Give it a value.")
+        until = self._until(entry, key_path)
+        return Waiver(
+            id=str(entry.get("id")),
+            reason=reason.strip(),
+            until=until,
+            has_expired=has_passed(self._project, until),
+            contract_path=self._contract_path,
+            line=self._document.line(key_path),
+        )
+
+    def extension(self, text: str, key_path: KeyPath) -> Extension:
+        """Return an entry of `extends`."""
+        return Extension(self._path(text, key_path), self._document.line(key_path))
+
+    def _until(self, entry: dict[str, Any], key_path: KeyPath) -> str | None:
+        """Return the date of `until` as YYYY-MM-DD, or None if it is absent or rejected."""
+        text = entry.get("until")
+        if not text or not isinstance(text, str):
+            return None
+        until = parse_date(text)
+        if until is None:
+            self._reject((*key_path, "until"), text, "Write a day of the calendar as YYYY-MM-DD, such as 2030-01-31.")
+        return until
 
     def pattern(self, text: object, key_path: KeyPath, is_guard: bool = False) -> PathPattern | None:
         """Return a parsed pattern, or None if it is absent or rejected."""
@@ -176,8 +221,9 @@ class _Reader:
             self._reject(key_path, text, str(error))
             return None
 
-    def plugin(self, project: Project, text: str, key_path: KeyPath) -> LocalPlugin:
+    def plugin(self, text: str, key_path: KeyPath) -> LocalPlugin:
         """Return an entry of `plugins`, which must be a plugin or a marketplace of the project, for some agent."""
+        project = self._project
         folder = paths.normalize(paths.join(project.root, self._path(text, key_path)))
         if not paths.is_inside(folder, project.root) or not project.tree.is_folder(folder):
             self._reject(key_path, text, "Name a folder in the repository, relative to the root.")
@@ -190,7 +236,8 @@ class _Reader:
         found = []
         for index, text in _items(data, "cwd", str):
             where = (*key_path, "cwd", index)
-            found.append(FolderPattern(paths.normalize(self._path(text, where)), self._document.line(where)))
+            folder = paths.normalize(self._path(text, where))
+            found.append(FolderPattern(folder, self._document.line(where), self._contract_path))
             try:
                 expand_braces(text)
             except PatternTooLarge as error:

@@ -32,6 +32,29 @@ def nearest_contract(project: Project, directory: str) -> Contract | None:
     return _read_untracked(project, max(above, key=len)) if above else None
 
 
+@cached
+def own_contract(project: Project, directory: str) -> Contract | None:
+    """Return the repository's own contract for `directory`, whichever `--contract` names. Raises its errors."""
+    return nearest_contract(project, directory)
+
+
+def with_own_entries(project: Project, directory: str, named: Contract) -> Contract:
+    """Return a contract that `--contract` names, with the entries that the repository's own contract lends it.
+
+    An own contract that cannot be read lends nothing, which can only make the run stricter, and is a warning.
+    """
+    named = named._replace(waivers=tuple(waiver for waiver in named.waivers if not waiver.is_borrowed))
+    try:
+        own = own_contract(project, directory)
+    except ContextTestError as error:
+        warning = f"The repository's own contract has an error, so none of it applies: {error.messages[0]}"
+        return named._replace(warnings=tuple(dict.fromkeys((*named.warnings, warning))))
+    if own is None:
+        return named
+    borrowed = (waiver._replace(is_borrowed=True) for waiver in own.waivers if waiver not in named.waivers)
+    return named._replace(waivers=(*named.waivers, *borrowed))
+
+
 def untracked_contracts(project: Project, directory: str, governing: Contract | None) -> list[Contract]:
     """Return the other contracts that a plain run would judge, and that an isolated project lacks."""
     top = governing.folder if governing else directory
@@ -87,8 +110,13 @@ def _has_another_root(project: Project, folder: str) -> bool:
 
 
 def read_contract(project: Project, tree: Tree, path: str, folder: str) -> Contract:
-    """Return the contract at `path` in `tree`, which governs `folder`."""
+    """Return the contract at `path` in `tree`, which governs `folder`, with all that it extends."""
     # Without a contract, a run needs neither the YAML parser nor the validator.
     from ctxtest.contract.loading import load_contract
 
-    return load_contract(project, tree, path, folder)
+    contract = load_contract(project, tree, path, folder)
+    if not contract.extends:
+        return contract
+    from ctxtest.contract.extending import with_extended
+
+    return with_extended(project, tree, contract)

@@ -17,6 +17,14 @@ class FolderPattern(NamedTuple):
 
     text: str
     line: int
+    contract_path: str = ""
+
+
+class Extension(NamedTuple):
+    """One entry of `extends`: the path of another contract as it is written, and its line."""
+
+    text: str
+    line: int
 
 
 class Expect(StrEnum):
@@ -42,6 +50,9 @@ class Assertion(NamedTuple):
     id: str
     expect: Expect
     line: int = 0
+    contract_path: str = ""
+    """The file that it is written in, which may be one that the running contract extends."""
+    if_exists: PathPattern | None = None
     targets: tuple[str, ...] | None = None
     cwd: tuple[FolderPattern, ...] | None = None
     touching: tuple[str, ...] | None = None
@@ -91,10 +102,30 @@ class Allowance(NamedTuple):
     finding: Code
     path: PathPattern | None
     line: int
+    contract_path: str = ""
+    until: str | None = None
+    """The last day on which it counts, as YYYY-MM-DD."""
+
+
+class Waiver(NamedTuple):
+    """One entry of `waive`: an assertion that is set aside."""
+
+    id: str
+    reason: str
+    until: str | None
+    """The last day on which it counts, as YYYY-MM-DD."""
+    has_expired: bool
+    contract_path: str
+    line: int
+    is_borrowed: bool = False
+    """It comes from the repository's own contract, and is lent to one that `--contract` names."""
 
 
 class Contract(NamedTuple):
-    """The keys of one contract file. Those that it may leave to the command line are None when absent."""
+    """The keys of one contract, with those of the files that it extends.
+
+    Those that it may leave to the command line are None when absent.
+    """
 
     path: str
     folder: str
@@ -108,8 +139,15 @@ class Contract(NamedTuple):
     ignore: tuple[PathPattern, ...] = ()
     plugins: tuple[LocalPlugin, ...] = ()
     allow: tuple[Allowance, ...] = ()
+    """Without the entries that have expired."""
+    waivers: tuple[Waiver, ...] = ()
     assertions: tuple[Assertion, ...] = ()
     warnings: tuple[str, ...] = ()
+    extends: tuple[Extension, ...] = ()
+    extended: tuple["Contract", ...] = ()
+    """Each file that `extends` leads to, with its own keys alone, and the nearest last."""
+    stated: frozenset[str] = frozenset()
+    """The top-level keys that the file itself writes."""
 
 
 def is_left_out(project: Project, contract: Contract | None, path: str, *, is_folder: bool = False) -> bool:

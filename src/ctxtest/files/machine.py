@@ -19,6 +19,8 @@ class Machine(NamedTuple):
     """Where upward searches end. Empty is the top of the file system."""
     read_registry: Callable[[str, str], str | None] | None = None
     """On Windows, a function that returns the text under a key, written with `/`, and a name. None if there is none."""
+    today: str | None = None
+    """The date as YYYY-MM-DD, so that a test can set it. None is the clock's."""
 
     def managed_folder(self, *, linux: str, macos: str, windows: str) -> str:
         """Return the one of these folders that an administrator manages on this system."""

@@ -22,6 +22,7 @@ from ctxtest.render.page import (
     sections,
     tone_for,
 )
+from ctxtest.render.set_aside import left_out_blocks, waiver_entry
 from ctxtest.results.check import Disposition, Inspection, Report, Skill, Status, Surface, Trace
 from ctxtest.results.states import state_word
 from ctxtest.wording import count, series
@@ -50,9 +51,10 @@ def check_page(report: Report, scope: str, folding: Folding) -> Page:
 
 
 def quiet_page(report: Report, folding: Folding) -> Page:
-    """Return only what needs action, which for a healthy repository is an empty page."""
+    """Return only the waivers and what needs action, which for a healthy repository is an empty page."""
+    results = [*_contract_warnings(report, folding), *_unpassed(report, folding), *map(waiver_entry, report.waivers)]
     body = sections(
-        (_contract_heading(report), [*_contract_warnings(report, folding), *_unpassed(report, folding)]),
+        (_contract_heading(report), results),
         ("Findings", _warnings(report, folding)),
         (_ACCEPTANCE_HEADING, _acceptance(report, folding)),
         ("Notes", map(Line, report.notes_to_act_on)),
@@ -84,11 +86,13 @@ def _overview(report: Report) -> Table:
 
 
 def _results(report: Report, folding: Folding) -> Iterator[Block]:
-    """Yield the contract's warnings, then the results that passed, then the others."""
+    """Yield the contract's warnings, then the results that passed, the others, and what was set aside."""
     yield from _contract_warnings(report, folding)
     yield from _passed(report, folding)
     yield from _unpassed(report, folding)
-    if report.contract_path and not report.traces:
+    yield from map(waiver_entry, report.waivers)
+    yield from left_out_blocks(report.left_out, folding)
+    if report.contract_path and not (report.traces or report.summary.waived or report.left_out):
         yield Line("No assertions for these agents.", Tone.QUIET)
 
 
@@ -281,11 +285,15 @@ def closing(report: Report) -> Closing:
     """Return the line that sums a check up."""
     summary = report.summary
     results = f"{summary.passed:,} passed, {summary.failed:,} failed, {summary.unknown:,} unknown"
+    if summary.waived:
+        results += f", {summary.waived:,} waived"
+    if summary.left_out:
+        results += f", {summary.left_out:,} left out"
     fixable = f" (`fix` can try {summary.fixable:,})" if summary.fixable else ""
     findings = [count(summary.warnings, "warning") + fixable]
     findings += (f"{n:,} {word}" for n, word in ((summary.infos, "info"), (summary.allowed, "allowed")) if n)
     text = dotted(
-        results if report.contract_path or report.traces else "No contract",
+        results if report.contract_path or report.traces or summary.waived or summary.left_out else "No contract",
         ", ".join(findings),
         count(len(report.start_folders), "start folder"),
         "strict" if report.strict else None,

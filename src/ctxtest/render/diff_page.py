@@ -16,6 +16,7 @@ from ctxtest.render.page import (
     sections,
     tone_for,
 )
+from ctxtest.render.set_aside import left_out_blocks, waiver_entry
 from ctxtest.results.check import Status
 from ctxtest.results.diff import Change, ChangeType, ContextChange, Diff, Loosening, VerdictChange
 from ctxtest.wording import count, series
@@ -37,6 +38,7 @@ def diff_page(diff: Diff, folding: Folding) -> Page:
     page += sections(
         ("Contract", folding.fold([_loosening_entry(each, folding) for each in diff.loosened], 25)),
         ("Assertions", folding.fold(warnings, 10) + folding.fold(list(_verdicts(diff.verdicts, folding)), 25)),
+        ("Waived or left out", [*map(waiver_entry, diff.waivers), *left_out_blocks(diff.left_out, folding)]),
         ("Context", _contexts(diff.contexts, folding)),
         ("New findings", folding.fold(new, 15)),
         ("Findings that are gone", folding.fold(gone, 15)),
@@ -76,8 +78,10 @@ def _verdicts(verdicts: Sequence[VerdictChange], folding: Folding) -> Iterator[B
     for status in (Status.FAIL, Status.UNKNOWN, Status.PASS):
         for before in (*Status, None):
             traces = [each.after for each in verdicts if (each.before, each.after.status) == (before, status)]
-            for entry in (trace_entry(same, folding) for same in group_traces(traces, folding)):
-                yield entry._replace(headline=dotted(entry.headline, f"was {before}" if before else "a new folder"))
+            for same in group_traces(traces, folding):
+                entry = trace_entry(same, folding)
+                why_new = "not judged before" if "if_exists" in same[0].expected else "a new folder"
+                yield entry._replace(headline=dotted(entry.headline, f"was {before}" if before else why_new))
 
 
 def _contexts(contexts: Sequence[ContextChange], folding: Folding) -> Iterator[Block]:

@@ -21,7 +21,8 @@ def trace_entry(same: Sequence[Trace], folding: Folding) -> Entry:
     first = same[0]
     agents, folders = dict.fromkeys(trace.target for trace in same), list(dict.fromkeys(trace.cwd for trace in same))
     origin = None if folders == ["."] else f"from {format_folders(folders, folding)}"
-    headline = dotted(shorten(first.assertion_id, 200), ", ".join(agents), origin)
+    written_in = located(first.contract_path, first.line) if first.inherited_by else None
+    headline = dotted(shorten(first.assertion_id, 200), ", ".join(agents), origin, written_in)
     if first.status is Status.PASS and not folding.unfolded:
         return Entry(first.status, Tone.GOOD, headline, first.sentences[1:])
     lines = [str(first.expected["description"])] if first.expected.get("description") else []

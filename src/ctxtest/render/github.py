@@ -3,6 +3,7 @@
 from ctxtest.render.check_page import closing
 from ctxtest.render.escaping import visible, without_commands
 from ctxtest.render.remarks import is_inside_root, remarks
+from ctxtest.render.set_aside import set_aside_notices
 from ctxtest.results.check import Location, Report
 from ctxtest.wording import count, series, shorten
 
@@ -12,6 +13,7 @@ _MAX_OF_A_LEVEL = 10  # GitHub shows no more errors, and no more warnings, for o
 def render_github(report: Report, prefix: str = "") -> str:
     """Return the annotations of a report, the gravest first. `prefix` is put before each path."""
     errors, warnings, further_files = [], [], []
+    contract_paths = {report.contract_path, *(trace.contract_path for trace in report.traces if trace.inherited_by)}
     for remark in remarks(report):
         command = _command(remark.level, remark.title, remark.lines, remark.location, prefix)
         if remark.level == "error":
@@ -19,7 +21,7 @@ def render_github(report: Report, prefix: str = "") -> str:
         elif remark.level == "warning":
             warnings.append(command)
             for place, text in remark.related:
-                if place.path != report.contract_path and place != remark.location:
+                if place.path not in contract_paths and place != remark.location:
                     further_files.append(_command("warning", remark.title, (text,), place, prefix))
     lines = [*errors[:_MAX_OF_A_LEVEL], *[*warnings, *further_files][:_MAX_OF_A_LEVEL]]
     left_out = [
@@ -29,6 +31,9 @@ def render_github(report: Report, prefix: str = "") -> str:
     ]
     if left_out:
         lines.append(f"::notice title=context-test::{series(left_out)}: see the step summary.")
+    if notices := set_aside_notices(report):
+        text = "%0A".join(_data(visible(notice)) for notice in notices)
+        lines.append(f"::notice title=Waived or left out::{text}")
     return "".join(f"{line}\n" for line in (*lines, closing(report).text))
 
 

@@ -1,4 +1,4 @@
-"""JUnit XML. UNKNOWN is skipped."""
+"""JUnit XML. UNKNOWN is skipped, and so is an assertion that is waived or left out."""
 
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
@@ -7,7 +7,8 @@ from xml.etree import ElementTree
 from ctxtest.render.entries import finding_entry
 from ctxtest.render.escaping import visible
 from ctxtest.render.page import Folding, dotted
-from ctxtest.results.check import Report, Status
+from ctxtest.render.set_aside import left_out_reason, waiver_entry
+from ctxtest.results.check import Report, Status, WaiverState
 
 _TAGS = {Status.FAIL: "failure", Status.UNKNOWN: "skipped"}
 
@@ -32,6 +33,12 @@ def _cases(report: Report) -> Iterator[Case]:
         name = dotted(trace.assertion_id, trace.target, None if trace.cwd == "." else f"from {trace.cwd}")
         fix = (f"Fix: {trace.suggested_fix}",) if trace.suggested_fix else ()
         yield Case(trace.contract_path, trace.target, name, trace.status, (trace.explanation, *fix))
+    for waiver in report.waivers:
+        if waiver.state is WaiverState.WAIVED:
+            entry = waiver_entry(waiver)
+            yield Case(waiver.contract_path, "waived", waiver.id, Status.UNKNOWN, (*entry.lines, entry.headline))
+    for assertion in report.left_out:
+        yield Case(assertion.contract_path, "left out", assertion.id, Status.UNKNOWN, (left_out_reason(assertion),))
     # Only what can change the exit code is a test.
     for finding in report.objections:
         entry = finding_entry(finding, Folding())

@@ -10,6 +10,7 @@ from urllib.parse import quote
 from ctxtest.findings import FINDINGS, Severity
 from ctxtest.render.escaping import json_text, visible
 from ctxtest.render.remarks import FAILED_ASSERTION, UNKNOWN_ASSERTION, Remark, is_inside_root, remarks
+from ctxtest.render.set_aside import set_aside_notices
 from ctxtest.resources import resource_text
 from ctxtest.results.check import Location, Report
 from ctxtest.wording import shorten
@@ -35,7 +36,10 @@ def render_sarif(report: Report, prefix: str = "") -> str:
         "invocations": [
             {
                 "executionSuccessful": True,
-                "toolExecutionNotifications": [{"message": {"text": text}} for text in notices],
+                "toolExecutionNotifications": [
+                    *({"message": {"text": text}} for text in notices),
+                    *({"level": "note", "message": _message(text)} for text in set_aside_notices(report)),
+                ],
             }
         ],
         "results": results,

@@ -172,11 +172,42 @@ class Trace(NamedTuple):
     """The contract keys that would settle an UNKNOWN."""
     personal_files: tuple[str, ...] = ()
     """Files that a fresh clone lacks, where the result would differ without them."""
+    inherited_by: str | None = None
+    """The contract that runs the assertion, where that extends the one that it is written in."""
 
     @property
     def explanation(self) -> str:
         """Return the sentences as one text."""
         return " ".join(self.sentences)
+
+
+class WaiverState(StrEnum):
+    """What a waiver does in one run."""
+
+    WAIVED = "waived"
+    EXPIRED = "expired"
+    UNUSED = "unused"
+    """No assertion of the run has its id."""
+
+
+class ListedWaiver(NamedTuple):
+    """An entry of `waive`, and where it is written."""
+
+    id: str
+    state: WaiverState
+    reason: str
+    until: str | None
+    contract_path: str
+    line: int
+
+
+class LeftOut(NamedTuple):
+    """An assertion whose `if_exists` matches no file, and where it is written."""
+
+    id: str
+    if_exists: str
+    contract_path: str
+    line: int
 
 
 class Difference(NamedTuple):
@@ -213,6 +244,9 @@ class Summary(NamedTuple):
     allowed: int
     fixable: int = 0
     """The warnings that `fix` has a candidate for. It may yet fail its proof."""
+    waived: int = 0
+    left_out: int = 0
+    """This and `waived` count assertions, which have no results."""
 
 
 class Report(NamedTuple):
@@ -238,6 +272,8 @@ class Report(NamedTuple):
     notes_to_act_on: tuple[str, ...] = ()
     """Those of `notes` that `--quiet` prints too."""
     strict_outside_root: bool = False
+    waivers: tuple[ListedWaiver, ...] = ()
+    left_out: tuple[LeftOut, ...] = ()
 
     @property
     def objections(self) -> tuple[Finding, ...]:

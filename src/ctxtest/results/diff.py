@@ -3,7 +3,7 @@
 from enum import StrEnum
 from typing import NamedTuple
 
-from ctxtest.results.check import Finding, Status, Trace, has_own_warning
+from ctxtest.results.check import Finding, LeftOut, ListedWaiver, Status, Trace, has_own_warning
 
 
 class ChangeType(StrEnum):
@@ -77,11 +77,13 @@ class LooseningType(StrEnum):
     """The whole contract."""
     REMOVED = "removed"
     """An assertion."""
+    WAIVED = "waived"
+    """An assertion with a new waiver, or with one that lasts longer."""
     CHANGED = "changed"
     RAISED = "raised"
     """A budget."""
     DROPPED = "dropped"
-    """A target."""
+    """A target, or an extended file."""
     ADDED = "added"
     """An entry of `allow` or `ignore`."""
     OFF = "off"
@@ -130,6 +132,8 @@ class Diff(NamedTuple):
     head: str | None
     """The second commit as it was named, or None for the work tree."""
     head_commit: str | None
+    waivers: tuple[ListedWaiver, ...] = ()
+    left_out: tuple[LeftOut, ...] = ()
 
     @property
     def exit_code(self) -> int:

@@ -20,7 +20,7 @@ _MATCHED = frozenset(
 )
 _SENT = frozenset({"prompt", "prompt_template", "text", "should", "should_not"})
 _RUN = frozenset({"setup", "validate", "command", "resume", "env"})
-_LABELS = frozenset({"id", "description", "task"})
+_LABELS = frozenset({"id", "description", "task", "reason"})
 _MAX_SHOWN_CHARACTERS = 300
 
 
