@@ -148,6 +148,12 @@ def test_the_repositorys_own_waiver_applies_to_a_named_policy(project):
     assert (alone["exitCode"], alone["summary"]["waived"], alone["waivers"][0]["state"]) == (0, 0, "unused")
 
 
+def test_a_run_over_several_repositories_lists_the_waivers(project):
+    project.write({"../other/AGENTS.md": "Never drop a column."}).contract(waive=[WAIVER])
+    result = project.run(".", "../other", "--contract", OUTSIDE)
+    assert (result.code, "Reason: No database yet" in result.stdout) == (0, True)
+
+
 def test_a_broken_own_contract_waives_nothing(project):
     report = project.contract(waive=[{"id": "rule"}]).json("--contract", OUTSIDE)
     assert (report["exitCode"], "lacks the key reason" in report["contractWarnings"][0]) == (1, True)

@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from ctxtest.findings import Code, Severity
-from ctxtest.results.check import Report, Status, Summary
+from ctxtest.results.check import ListedWaiver, Report, Status, Summary
 
 NO_REPORT = 2
 
@@ -20,6 +20,8 @@ class RepositoryRow(NamedTuple):
     unpassed: tuple[tuple[Status, str], ...] = ()
     """Each assertion that did not pass, by verdict and id."""
     error: str | None = None
+    waivers: tuple[ListedWaiver, ...] = ()
+    contract_warnings: tuple[str, ...] = ()
 
 
 def row_of(directory: str, report: Report) -> RepositoryRow:
@@ -28,7 +30,15 @@ def row_of(directory: str, report: Report) -> RepositoryRow:
     unpassed = dict.fromkeys(
         (trace.status, trace.assertion_id) for trace in report.traces if trace.status is not Status.PASS
     )
-    return RepositoryRow(directory, report.exit_code, report.summary, warnings, tuple(unpassed))
+    return RepositoryRow(
+        directory,
+        report.exit_code,
+        report.summary,
+        warnings,
+        tuple(unpassed),
+        waivers=report.waivers,
+        contract_warnings=report.contract_warnings,
+    )
 
 
 def failed_row(directory: str, error: str) -> RepositoryRow:
