@@ -124,7 +124,7 @@ def _jobs_of(resolved: ResolvedRequest, contract: Contract, start_folders: _Star
         tops = _searched_tops(project, contract, assertion)
         unconfirmed = _unconfirmed(project, contract, assertion, allowances)
         for folder, is_gone in sorted(start_folders.of(assertion, targets).items()):
-            conditions = resolved.conditions(folder, contract, assertion.touching)
+            conditions = resolved.conditions(folder, contract, assertion.touching)._replace(moment=assertion.moment)
             for agent in judged:
                 agents = tuple(agents_involved(assertion, agent, targets))
                 yield Job(contract, assertion, agents, conditions, tops, unconfirmed, is_gone)

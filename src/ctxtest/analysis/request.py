@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 from ctxtest.agents import AGENTS, DEFAULT_TARGETS
+from ctxtest.agents.kit.adapter import MAIN_CONVERSATION, Moment
 from ctxtest.analysis.in_use import agents_in_use
 from ctxtest.contract.locating import nearest_contract, read_contract, with_own_entries
 from ctxtest.contract.model import Contract
@@ -32,6 +33,7 @@ class Request(NamedTuple):
     home: str | None = None
     isolated: bool = False
     strict: bool = False
+    moment: Moment = MAIN_CONVERSATION
     strict_outside_root: bool = False
     """A strict run also objects to warnings about personal and managed files."""
     more_contracts: tuple[str, ...] = ()
@@ -119,7 +121,7 @@ class ResolvedRequest(NamedTuple):
         lists = [conditions.touching for conditions in per_contract if conditions.touching is not None]
         touching = tuple(dict.fromkeys(path for files in lists for path in files)) if lists else None
         plugins = dict.fromkeys(plugin for conditions in per_contract for plugin in conditions.plugins)
-        return StartConditions(cwd, tuple(assume), touching, tuple(plugins))
+        return StartConditions(cwd, tuple(assume), touching, tuple(plugins), self.request.moment)
 
 
 def resolve_request(request: Request, host: Host, *, with_contract: bool = True) -> ResolvedRequest:

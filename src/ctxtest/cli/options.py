@@ -6,6 +6,7 @@ from typing import Any, TypeVar
 import click
 
 from ctxtest.agents import AGENTS, DEFAULT_TARGETS
+from ctxtest.agents.kit.adapter import Moment
 from ctxtest.analysis.request import Request
 from ctxtest.cli.output import combined
 from ctxtest.graph import SCOPES
@@ -50,6 +51,14 @@ def request_options(function: F) -> F:
     )(function)
 
 
+def moment_options(function: F) -> F:
+    """Add the options that ask about a subagent, or about the time after compaction."""
+    return combined(
+        click.option("--subagent", metavar="NAME", help="Ask about this subagent. --touching is then what it reads."),
+        click.option("--compacted", is_flag=True, help="Ask what is left once the conversation is compacted."),
+    )(function)
+
+
 def request_from(options: Options) -> Request:
     """Return the request that a command's options make."""
     contracts = options.get("contracts", ())
@@ -62,4 +71,5 @@ def request_from(options: Options) -> Request:
         home=options.get("home"),
         isolated=options.get("isolated", False),
         strict=options.get("strict", False),
+        moment=Moment(options.get("subagent"), options.get("compacted", False)),
     )

@@ -7,7 +7,7 @@ import click
 
 from ctxtest.analysis.request import resolve_request
 from ctxtest.analysis.show import show
-from ctxtest.cli.options import directory_option, request_from, request_options, scope_option
+from ctxtest.cli.options import directory_option, moment_options, request_from, request_options, scope_option
 from ctxtest.cli.output import deliver, output_options
 from ctxtest.graph import SCOPES
 from ctxtest.host import Host
@@ -26,6 +26,7 @@ from ctxtest.render.show_page import show_page
 )
 @directory_option
 @request_options
+@moment_options
 @scope_option(default="all")
 @output_options("json")
 @click.pass_obj

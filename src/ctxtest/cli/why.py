@@ -6,7 +6,7 @@ import click
 
 from ctxtest.analysis.request import resolve_request, typed_path
 from ctxtest.analysis.why import explain
-from ctxtest.cli.options import directory_option, request_from, request_options
+from ctxtest.cli.options import directory_option, moment_options, request_from, request_options
 from ctxtest.cli.output import deliver, output_options
 from ctxtest.host import Host
 from ctxtest.render.json_report import render_json
@@ -19,6 +19,7 @@ from ctxtest.render.why_page import why_page
 @click.option("--skill", metavar="NAME", help="Ask about a skill instead.")
 @directory_option
 @request_options
+@moment_options
 @output_options("json")
 @click.pass_obj
 def command(host: Host, /, **options: Any) -> None:

@@ -5,6 +5,7 @@ from enum import StrEnum
 from typing import Any, TypeVar
 
 from ctxtest.agents import AGENTS, plugin_reader_for
+from ctxtest.agents.kit.adapter import Moment
 from ctxtest.agents.kit.plugins import LocalPlugin
 from ctxtest.contract.dates import has_passed, parse_date
 from ctxtest.contract.model import Allowance, Assertion, Compared, Contract, Expect, Extension, FolderPattern, Waiver
@@ -167,6 +168,7 @@ class _Reader:
             targets=_targets(entry),
             cwd=self.folders(entry, key_path),
             touching=self.files(entry, key_path),
+            moment=Moment(entry.get("subagent"), entry.get("compacted") is True),
             source=self.pattern(entry.get("source"), (*key_path, "source"), expect is Expect.UNAVAILABLE),
         )
 

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from enum import StrEnum
 from typing import NamedTuple
 
+from ctxtest.agents.kit.adapter import MAIN_CONVERSATION, Moment
 from ctxtest.agents.kit.plugins import LocalPlugin
 from ctxtest.contract.patterns import PathPattern, matches_name
 from ctxtest.files.project import Project
@@ -33,6 +34,7 @@ class Expect(StrEnum):
     AVAILABLE = "available"
     UNAVAILABLE = "unavailable"
     SKILL = "skill"
+    SUBAGENT = "subagent"
     BUDGET = "budget"
     PARITY = "parity"
 
@@ -56,6 +58,8 @@ class Assertion(NamedTuple):
     targets: tuple[str, ...] | None = None
     cwd: tuple[FolderPattern, ...] | None = None
     touching: tuple[str, ...] | None = None
+    moment: Moment = MAIN_CONVERSATION
+    """The keys `subagent` and `compacted`."""
     source: PathPattern | None = None
     contains: str | None = None
     matches: Regex | None = None

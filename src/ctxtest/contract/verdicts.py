@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 from itertools import permutations
 from math import ceil
 
+from ctxtest.agents.kit.adapter import MAIN_CONVERSATION, Moment
 from ctxtest.contract.absence import Explainer
 from ctxtest.contract.model import Assertion, Compared, Expect
 from ctxtest.contract.outcome import Outcome, Sighting, first_doubt, incomplete, refused
@@ -19,6 +20,7 @@ from ctxtest.discovery.scenarios import (
     StartConditions,
     deciding,
     format_answers,
+    open_scenario,
     under_each_answer,
 )
 from ctxtest.discovery.view import is_projects, project_bytes
@@ -42,13 +44,18 @@ def judge(
 ) -> Outcome:
     """Return the verdict for the first of `agents`. The others are those that it is compared with."""
 
+    if assertion.expect is Expect.SUBAGENT:
+        conditions = conditions._replace(moment=Moment(subagent=assertion.name))
+
     def evaluate(*scenarios: Scenario) -> Outcome:
         own = scenarios[0]
         if own.graph.refusal:
-            return refused(own.agent.title, own.graph.refusal)
+            return refused(_who(own), own.graph.refusal)
         match assertion.expect:
             case Expect.AVAILABLE | Expect.UNAVAILABLE | Expect.SKILL:
                 return _judge_presence(assertion, own, explainer)
+            case Expect.SUBAGENT:
+                return _judge_subagent(assertion, own, conditions)
             case Expect.BUDGET:
                 return _judge_budget(assertion, own)
             case Expect.PARITY:
@@ -94,6 +101,28 @@ def _judge_presence(assertion: Assertion, scenario: Scenario, explainer: Explain
     return judge_demands(scenario, assertion, outcome)
 
 
+def _who(scenario: Scenario) -> str:
+    """Return the agent, or its subagent, as the start of a sentence."""
+    name = scenario.launch.moment.subagent
+    return f"{scenario.agent.title}'s subagent {name}" if name else scenario.agent.title
+
+
+def _judge_subagent(assertion: Assertion, started: Scenario, conditions: StartConditions) -> Outcome:
+    """Return whether a subagent that can start is listed too. A built-in one has no file, and always is."""
+    label = f"The subagent {assertion.name}"
+    doubt = first_doubt((), (gap for gap in started.graph.gaps if gap.removes))
+    if doubt:
+        return incomplete(f"{label} may be listed and start", doubt)
+    main_conditions = conditions._replace(moment=MAIN_CONVERSATION)
+    main = open_scenario(started.project, started.agent.id, main_conditions, frozenset(started.launch.granted))
+    named = [node for node in main.graph.nodes if node.kind is Kind.SUBAGENT and node.name == assertion.name]
+    listed = tuple(Sighting(node) for node in named if node.state is State.SENT)
+    if named and not listed:
+        reason = named[0].reason
+        return Outcome(Status.FAIL, (f"{label} is not listed.", reason.why), reason.fix, place=Place(named[0].path))
+    return Outcome(Status.PASS, (f"{label} is listed and can start.",), sightings=listed)
+
+
 def _judge_budget(assertion: Assertion, scenario: Scenario) -> Outcome:
     """Return whether the project's share of what is sent is within the assertion's limit."""
     project = scenario.project
@@ -134,7 +163,7 @@ def _judge_parity(assertion: Assertion, scenarios: tuple[Scenario, ...]) -> Outc
     scenarios = tuple(sorted(scenarios, key=lambda scenario: scenario.agent.id))
     for scenario in scenarios:
         if scenario.graph.refusal:
-            return refused(scenario.agent.title, scenario.graph.refusal)
+            return refused(_who(scenario), scenario.graph.refusal)
 
     of_skills = assertion.of is Compared.SKILLS
     noun = "skills" if of_skills else "instruction text"

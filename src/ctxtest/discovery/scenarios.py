@@ -4,7 +4,7 @@ from collections.abc import Callable, Hashable, Mapping, Sequence
 from typing import NamedTuple, TypeVar
 
 from ctxtest.agents import AGENTS, adapter_for
-from ctxtest.agents.kit.adapter import Launch
+from ctxtest.agents.kit.adapter import MAIN_CONVERSATION, Agent, Launch, Moment
 from ctxtest.agents.kit.plugins import LocalPlugin
 from ctxtest.discovery.disk_names import with_disk_names
 from ctxtest.discovery.folders import context_folders, ignored_context_folders
@@ -26,6 +26,7 @@ class StartConditions(NamedTuple):
     """None leaves open what the agent reads."""
     plugins: tuple[LocalPlugin, ...] = ()
     """Those of the project that count as installed."""
+    moment: Moment = MAIN_CONVERSATION
 
 
 class Scenario:
@@ -39,10 +40,16 @@ class Scenario:
         granted: Granted,
         touching: tuple[str, ...] | None,
         plugins: tuple[LocalPlugin, ...],
+        moment: Moment,
     ) -> None:
         self.project, self.agent, self.adapter = project, AGENTS[agent], adapter_for(agent)
-        self.launch = Launch(project, cwd, granted, touching or (), plugins)
+        unknown = _unknown_moment(self.agent, moment)
+        self.launch = Launch(project, cwd, granted, touching or (), plugins, MAIN_CONVERSATION if unknown else moment)
         self.graph = with_disk_names(project, self.adapter.discover(self.launch))
+        if unknown:
+            self.graph = self.graph._replace(
+                gaps=(unknown, *self.graph.gaps), notes=(*self.graph.notes, unknown.reason.why)
+            )
         self.is_settled = touching is not None or self.graph.refusal is not None
         self._reached: dict[tuple[str, ...], Graph] = {}
         self._reached_with_ignored: dict[tuple[str, ...], Graph] = {}
@@ -78,6 +85,18 @@ class Scenario:
         return self._reached[folders]
 
 
+def _unknown_moment(agent: Agent, moment: Moment) -> Gap | None:
+    """Return the gap for a moment that has not been recorded for this agent."""
+    if moment.subagent and not agent.knows_subagents:
+        why = f"What a subagent of {agent.title} gets has not been recorded."
+    elif moment.compacted and not agent.knows_compaction:
+        why = f"What {agent.title} keeps after compaction has not been recorded."
+    else:
+        return None
+    reason = Reason(Cause.UNREADABLE, why, f"Leave {agent.id} out of this assertion's targets.")
+    return Gap(reason, instructions=True, skills=True, removes=True)
+
+
 _scenario = cached(Scenario)
 
 
@@ -95,14 +114,16 @@ def waived_refusal(project: Project, agent: str, conditions: StartConditions) ->
     """
     if Assumption.TRUST in dict(conditions.assume):
         return None
-    refusal = _literal_scenario(project, agent, conditions, HEADLESS).graph.refusal
+    refusal = _literal_scenario(project, agent, conditions._replace(moment=MAIN_CONVERSATION), HEADLESS).graph.refusal
     return refusal if refusal and refusal.cause is Cause.NEEDS_TRUST else None
 
 
 def _literal_scenario(project: Project, agent: str, conditions: StartConditions, granted: Granted) -> Scenario:
     """Return the scenario for exactly these answers, even if the agent refuses to start in it."""
     stated = {assumption for assumption, answer in conditions.assume if answer}
-    return _scenario(project, agent, conditions.cwd, granted | stated, conditions.touching, conditions.plugins)
+    return _scenario(
+        project, agent, conditions.cwd, granted | stated, conditions.touching, conditions.plugins, conditions.moment
+    )
 
 
 def under_each_answer(

@@ -135,7 +135,7 @@ def test_one_bad_file_does_not_hide_the_rest(launch, tmp_path):
         (".agents/skills/a/SKILL.md", Cause.NOT_SEARCHED, "Link .claude/skills/a"),
         (".claude/skill/a/SKILL.md", Cause.MISPLACED, ".claude/skills/a/SKILL.md"),
         ("pkg/.claude/commands/a.md", Cause.NOT_SEARCHED, "Start Claude Code in pkg"),
-        ("pkg/.claude/skills/a/SKILL.md", Cause.NEEDS_TOUCH, "Start Claude Code in pkg"),
+        ("pkg/.claude/skills/a/SKILL.md", Cause.NEEDS_TOUCH, "start Claude Code in pkg"),
     ],
 )
 def test_an_unread_file_is_explained(launch, relative_path, cause, advice):

@@ -76,6 +76,21 @@ class Agent(NamedTuple):
     """If it strips comments from instructions, a function that does the same."""
     reads_through_links: bool = False
     """A read below a linked folder loads the instructions there, even where the link leaves the project."""
+    knows_subagents: bool = False
+    knows_compaction: bool = False
+    """Its adapter follows that part of `Launch.moment`. Otherwise all results for such a moment are UNKNOWN."""
+
+
+class Moment(NamedTuple):
+    """Whose context is asked about, and when. The default is the main conversation, before any compaction."""
+
+    subagent: str | None = None
+    """The name of a subagent that the main conversation starts, having read nothing itself."""
+    compacted: bool = False
+    """The conversation is compacted after its reads."""
+
+
+MAIN_CONVERSATION = Moment()
 
 
 class Launch:
@@ -88,6 +103,7 @@ class Launch:
         granted: Collection[Assumption] = (),
         touching: Sequence[str] = (),
         plugins: Sequence[LocalPlugin] = (),
+        moment: Moment = MAIN_CONVERSATION,
     ) -> None:
         self.project = project
         self.tree = project.tree
@@ -98,8 +114,10 @@ class Launch:
         """Absolute paths as written. They need not exist."""
         self.plugins = tuple(plugins)
         """Taken as installed and enabled, beside what the machine has. Those for other agents are passed over."""
+        self.moment = moment
+        """For a subagent, `touching` is what it reads, and a graph's refusal says why it cannot start."""
         self.asked: set[Assumption] = set()
-        self._granted = granted
+        self.granted = granted
 
     def assume(self, assumption: Assumption) -> bool:
         """Return the answer to a question that the machine has no record of.
@@ -107,7 +125,7 @@ class Launch:
         Ask only where the answer changes the graph: each question makes the caller discover again under the other.
         """
         self.asked.add(assumption)
-        return assumption in self._granted
+        return assumption in self.granted
 
 
 class Adapter(Protocol):
