@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from functools import cache, partial
 from typing import NamedTuple
 
+from ctxtest.analysis.generated_advice import outcome_at_source
 from ctxtest.analysis.hidden_by_checkout import doubt_of_checkout, is_left_out_of_checkout
 from ctxtest.analysis.inspection import disposition, fingerprint
 from ctxtest.analysis.letter_case import other_disk_remark
@@ -157,7 +158,7 @@ def run_jobs(project: Project, jobs: Sequence[Job]) -> tuple[Trace, ...]:
         outcome = judge_job(project, job, explainer)
         if outcome.status is not Status.PASS:
             explainer.searches_left -= 1
-        traces.append(_trace(project, job, outcome))
+        traces.append(_trace(project, job, outcome_at_source(project, outcome)))
     if project.tree.case_has_mattered(project.root):
         return tuple(_compared_with_other_disk(project, job, trace) for job, trace in zip(jobs, traces, strict=True))
     return tuple(traces)
@@ -185,6 +186,7 @@ def judge_job(project: Project, job: Job, explainer: Explainer) -> Outcome:
     else:
         outcome = judge(project, assertion, job.agents, conditions, explainer)
     outcome = _doubt_of_checkout(project, job, outcome.status) or outcome
+    outcome = _doubt_of_outputs(project, job, outcome.status) or outcome
     if outcome.status is not Status.PASS:
         return outcome
     if project.git_failure:
@@ -209,6 +211,18 @@ def _doubt_of_checkout(project: Project, job: Job, status: Status) -> Outcome | 
         return judge(whole, job.assertion, job.agents, job.conditions, Explainer(searches=0))
 
     return doubt_of_checkout(project, status, judge_in)
+
+
+def _doubt_of_outputs(project: Project, job: Job, status: Status) -> Outcome | None:
+    """Return UNKNOWN for a verdict that may rest on a file that is still to be generated."""
+    if not project.outputs.patterns:
+        return None
+    from ctxtest.analysis.absent_outputs import doubt_of_outputs
+
+    def judge_in(generated: Project) -> Outcome:
+        return judge(generated, job.assertion, job.agents, job.conditions, Explainer(searches=0))
+
+    return doubt_of_outputs(project, job.assertion, job.agents, job.conditions, status, judge_in)
 
 
 def _mistyped_touch(project: Project, job: Job) -> Outcome | None:

@@ -96,6 +96,10 @@ def _notes(resolved: ResolvedRequest, contracts: Sequence[Contract]) -> tuple[li
         *_other_agents(resolved),
         *plugin_notes(resolved),
     ]
+    if resolved.project.outputs.patterns:
+        from ctxtest.analysis.absent_outputs import absent_note
+
+        to_act_on.append(absent_note(resolved.project))
     if resolved.project.is_isolated:
         from ctxtest.analysis.untracked import untracked_notes
 

@@ -7,12 +7,13 @@ from ctxtest.agents import AGENTS
 from ctxtest.agents.kit.skills import SKILL_FILE
 from ctxtest.agents.kit.walk import WalkRules, walk
 from ctxtest.analysis.findings import Occurrence, with_findings
+from ctxtest.analysis.generated_advice import advice_without_candidate
 from ctxtest.analysis.people_only import is_for_people_only
 from ctxtest.candidates.model import Candidate, Fault
+from ctxtest.candidates.protected import why_protected
 from ctxtest.candidates.providers import PROVIDERS, candidates_for
-from ctxtest.discovery.generated import why_generated
 from ctxtest.files import paths
-from ctxtest.files.edits import Link
+from ctxtest.files.edits import Link, Rename
 from ctxtest.files.git import GitError
 from ctxtest.files.project import Project, cached
 from ctxtest.findings import Severity
@@ -43,10 +44,16 @@ def advise(project: Project, occurrences: Sequence[Occurrence]) -> Advised:
         if finding.severity is not Severity.WARNING or finding.code not in PROVIDERS:
             continue
         faults = {(each.agent, each.problem): each for each in reversed(group)}
-        candidates = {key: _candidates(project, each) for key, each in faults.items()}
+        offered = {key: _candidates(project, each) for key, each in faults.items()}
+        candidates = {
+            key: [each for each in found if not _protected_paths(project, each)] for key, found in offered.items()
+        }
         if any(candidates.values()):
             fixable += 1
         titles = {key: _advice(project, found) for key, found in candidates.items()}
+        for key, found in offered.items():
+            if found and not titles[key]:
+                titles[key] = advice_without_candidate(project, key[1], _protected_paths(project, found[0]))
         is_one_edit = len(set(titles.values())) == 1
         for (agent, problem), title in titles.items():
             if title:
@@ -60,11 +67,17 @@ def _candidates(project: Project, occurrence: Occurrence) -> list[Candidate]:
     if occurrence.agent is None:
         return []
     fault = Fault(project, AGENTS[occurrence.agent], occurrence.problem, occurrence.folder, has_links(project))
-    return [
-        candidate
-        for candidate in candidates_for(fault)
-        if not any(why_generated(project, edit.path) for edit in candidate.edits)
-    ]
+    return list(candidates_for(fault))
+
+
+def _protected_paths(project: Project, candidate: Candidate) -> list[str]:
+    """Return the paths for which `fix` would refuse the candidate."""
+    changed = [edit.path for edit in candidate.edits]
+    changed += [edit.to for edit in candidate.edits if isinstance(edit, Rename)]
+    targets = [edit.target for edit in candidate.edits if isinstance(edit, Link)]
+    inventory = project.origin.inventory
+    inventory.ask_about([*changed, *targets])
+    return [path for path in changed if why_protected(project, path)] + list(filter(inventory.is_ignored, targets))
 
 
 def _advice(project: Project, candidates: list[Candidate]) -> str | None:

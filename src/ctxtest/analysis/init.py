@@ -10,7 +10,8 @@ from ctxtest.analysis.assertions import judge_job, plan_jobs
 from ctxtest.analysis.check import contracts_of
 from ctxtest.analysis.findings import merge
 from ctxtest.analysis.in_use import agents_in_use
-from ctxtest.analysis.request import ResolvedRequest
+from ctxtest.analysis.init_outputs import propose_generated
+from ctxtest.analysis.request import ResolvedRequest, with_generated
 from ctxtest.analysis.suppressions import sort_out_sweeps
 from ctxtest.analysis.sweep import start_folders
 from ctxtest.contract.absence import Explainer
@@ -38,6 +39,9 @@ Passes = dict[str, bool]
 
 def plan_starter(resolved: ResolvedRequest) -> Starter:
     """Return a first contract that passes today, on this machine and in a fresh clone."""
+    generated = propose_generated(resolved.project.origin)
+    if generated:
+        resolved = with_generated(resolved, generated.patterns)
     targets = resolved.request.targets or agents_in_use(resolved) or resolved.targets
     resolved = resolved._replace(request=resolved.request._replace(targets=targets))
     proposer = _Proposer(resolved)
@@ -58,7 +62,7 @@ def plan_starter(resolved: ResolvedRequest) -> Starter:
         if passing:
             sections.append(Section(comment, passing))
     findings = tuple(finding for run in runs for finding in _findings(run, draft))
-    return Starter(targets, tuple(sections), findings)
+    return Starter(targets, tuple(sections), findings, generated)
 
 
 def _draft(resolved: ResolvedRequest, assertions: list[Written]) -> Contract:

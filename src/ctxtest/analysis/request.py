@@ -1,11 +1,13 @@
 """What was asked for, and the project and contract that it comes to."""
 
+from collections.abc import Sequence
+from contextlib import suppress
 from typing import NamedTuple
 
 from ctxtest.agents import AGENTS, DEFAULT_TARGETS
 from ctxtest.agents.kit.adapter import MAIN_CONVERSATION, Moment
 from ctxtest.analysis.in_use import agents_in_use
-from ctxtest.contract.locating import nearest_contract, read_contract, with_own_entries
+from ctxtest.contract.locating import lower_contracts, nearest_contract, own_contract, read_contract, with_own_entries
 from ctxtest.contract.model import Contract
 from ctxtest.contract.patterns import PathPattern
 from ctxtest.discovery.scenarios import StartConditions
@@ -139,9 +141,7 @@ def resolve_request(request: Request, host: Host, *, with_contract: bool = True)
         raise ContextTestError(*errors)
     project = open_project(directory, machine, host.disk)
     if request.isolated:
-        from ctxtest.files.versions import isolated
-
-        project = isolated(project, keeps_home=True) if request.home else isolated(project)
+        project = _isolated(project, request)
         if not project.tree.is_folder(directory):
             raise ContextTestError(
                 f"{request.directory} has no tracked files. Run git add there, or leave out --isolated."
@@ -155,7 +155,39 @@ def resolve_request(request: Request, host: Host, *, with_contract: bool = True)
     else:
         contract = nearest_contract(project, directory) if with_contract else None
         resolved = ResolvedRequest(project, directory, contract, request)
+    if with_contract:
+        resolved = with_generated(resolved, _generated_patterns(resolved))
     return _with_targets(resolved._replace(typed_targets=request.targets))
+
+
+def _isolated(project: Project, request: Request) -> Project:
+    from ctxtest.files.versions import isolated
+
+    return isolated(project, keeps_home=True) if request.home else isolated(project)
+
+
+def with_generated(resolved: ResolvedRequest, patterns: Sequence[str]) -> ResolvedRequest:
+    """Return the request with the files that `patterns` match as the project's own."""
+    if not patterns:
+        return resolved
+    from ctxtest.contract.outputs import with_outputs
+
+    project = with_outputs(resolved.project.origin, patterns)
+    if resolved.project.is_isolated:
+        project = _isolated(project, resolved.request)
+    return resolved._replace(project=project)
+
+
+def _generated_patterns(resolved: ResolvedRequest) -> list[str]:
+    """Return the `generated` of the governing contracts and of the repository's own, whichever of them run."""
+    project, directory = resolved.project, resolved.directory
+    contracts = [resolved.contract, *resolved.more_contracts]
+    # A run that needs one of these contracts reports its errors itself.
+    with suppress(ContextTestError):
+        own = resolved.contract if resolved.request.contract is None else own_contract(project, directory)
+        contracts.append(own)
+        contracts += lower_contracts(project, directory, own)
+    return [pattern.text for contract in contracts if contract for pattern in contract.generated]
 
 
 def in_commit(resolved: ResolvedRequest, project: Project) -> ResolvedRequest:

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from ctxtest.agents import DEFAULT_TARGETS
 from ctxtest.analysis.findings import Occurrence, sweep_problems
+from ctxtest.analysis.generated_advice import with_advice_at_source
 from ctxtest.analysis.letter_case import with_problems_on_linux
 from ctxtest.analysis.request import ResolvedRequest
 from ctxtest.analysis.sweep import start_folders
@@ -32,15 +33,21 @@ def sort_out_sweeps(runs: Sequence[tuple[ResolvedRequest, Sequence[Contract]]]) 
     strict = [resolved.contract for resolved, _ in runs if resolved.is_strict and resolved.contract]
     reported: list[Occurrence] = []
     allowed: list[Occurrence] = []
+    problems: set[Problem] = set()
     for resolved, contracts in runs:
         occurrences = with_problems_on_linux(resolved, _all_problems)
         own = _sort_out(resolved, contracts, occurrences)
+        if resolved.project.outputs.patterns:
+            from ctxtest.analysis.absent_outputs import without_premature
+
+            own = own._replace(reported=without_premature(resolved.project, own.reported))
         allowed += own.allowed
         for occurrence in own.reported:
             is_outvoted = not resolved.is_strict and _all_accept(resolved.project, strict, occurrence.problem)
             if not is_outvoted:
-                reported.append(occurrence)
-    problems = {occurrence.problem for occurrence in reported}
+                advised = with_advice_at_source(resolved.project, occurrence.problem)
+                reported.append(occurrence._replace(problem=advised))
+                problems.add(occurrence.problem)
     return Sorted(reported, [occurrence for occurrence in allowed if occurrence.problem not in problems])
 
 

@@ -60,7 +60,8 @@ def _context_among(resolved: ResolvedRequest, entries: list[str]) -> list[str]:
             continue
         for holder, path in _context_at(disk, project.root, entry.rstrip("/"), names):
             is_in_view = paths.is_inside(holder, resolved.directory) or paths.is_inside(resolved.directory, holder)
-            if is_in_view and not is_left_out(project, resolved.contract, path):
+            is_seen = project.outputs.matches(path) or (project.outputs.files and project.tree.is_present(path))
+            if is_in_view and not is_seen and not is_left_out(project, resolved.contract, path):
                 found.add(project.display_path(path))
     return sorted(found)
 

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from itertools import islice
 
 from ctxtest.analysis.elsewhere import find_elsewhere
+from ctxtest.analysis.generated_advice import outcome_at_source
 from ctxtest.analysis.letter_case import other_disk_remark
 from ctxtest.analysis.request import ResolvedRequest
 from ctxtest.contract.absence import Explainer, obstacles, searched_files
@@ -104,7 +105,7 @@ def _explanation(
         target=scenario.agent.id,
         status=outcome.status,
         explanation=" ".join(outcome.sentences),
-        fix=outcome.fix if has_fix else None,
+        fix=outcome_at_source(scenario.project, outcome).fix if has_fix else None,
         chain=tuple(reversed(chain)),
         losses=tuple(losses),
         state=_state(outcome, is_skill=is_skill),

@@ -47,6 +47,8 @@ def command(host: Host, /, **options: Any) -> None:
     if allowed:
         summary += f" It lists {count(len(allowed), 'warning')} of today under allow."
     advice = f"Commit it with {SCHEMA_FILE}, which editors check it against. Then run context-test."
+    if starter.generated:
+        advice += f" It never runs a generator, so run {starter.generated.command} first, in CI too."
     show_page(
         host,
         [Title("context-test init", f"wrote {project.display_path(contract)}"), Line(summary), Line(advice)],

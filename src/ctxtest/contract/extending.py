@@ -14,7 +14,7 @@ from ctxtest.wording import located, shorten
 
 MAX_EXTENDED_FILES = 100
 _NEAREST_WINS = ("task", "targets", "strict", "cwd", "touching")
-_ADDED_UP = ("ignore", "plugins", "allow", "waivers", "warnings")
+_ADDED_UP = ("ignore", "generated", "plugins", "allow", "waivers", "warnings")
 
 
 def with_extended(project: Project, tree: Tree, contract: Contract) -> Contract:

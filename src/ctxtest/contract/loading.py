@@ -54,6 +54,7 @@ def parse_contract(project: Project, content: bytes, path: str, folder: str) -> 
     cwd = reader.folders(data, ())
     touching = reader.files(data, ())
     ignore = [reader.pattern(text, ("ignore", index)) for index, text in _items(data, "ignore", str)]
+    generated = [reader.output(text, ("generated", index)) for index, text in _items(data, "generated", str)]
     plugins = [reader.plugin(text, ("plugins", index)) for index, text in _items(data, "plugins", str)]
     allow = [reader.allowance(entry, ("allow", index)) for index, entry in _items(data, "allow", dict)]
     assertions = [reader.assertion(entry, ("assertions", index)) for index, entry in _items(data, "assertions", dict)]
@@ -72,6 +73,7 @@ def parse_contract(project: Project, content: bytes, path: str, folder: str) -> 
         cwd=cwd,
         touching=touching,
         ignore=tuple(filter(None, ignore)),
+        generated=tuple(filter(None, generated)),
         plugins=tuple(plugins),
         allow=tuple(filter(None, allow)),
         assertions=tuple(assertions),
@@ -222,6 +224,14 @@ class _Reader:
         except BadPattern as error:
             self._reject(key_path, text, str(error))
             return None
+
+    def output(self, text: str, key_path: KeyPath) -> PathPattern | None:
+        """Return an entry of `generated`, or None if it is rejected."""
+        pattern = self.pattern(text, key_path)
+        if pattern and any(spelling.startswith(("~/", "../")) for spelling in pattern.spellings):
+            self._reject(key_path, text, "Name files in the repository, relative to the root.")
+            return None
+        return pattern
 
     def plugin(self, text: str, key_path: KeyPath) -> LocalPlugin:
         """Return an entry of `plugins`, which must be a plugin or a marketplace of the project, for some agent."""

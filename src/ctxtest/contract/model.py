@@ -141,6 +141,7 @@ class Contract(NamedTuple):
     cwd: tuple[FolderPattern, ...] | None = None
     touching: tuple[str, ...] | None = None
     ignore: tuple[PathPattern, ...] = ()
+    generated: tuple[PathPattern, ...] = ()
     plugins: tuple[LocalPlugin, ...] = ()
     allow: tuple[Allowance, ...] = ()
     """Without the entries that have expired."""

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from ctxtest.agents import AGENTS, OTHER_AGENTS_FOLDERS
 from ctxtest.agents.kit.plugins import PLUGIN_SKILLS
+from ctxtest.discovery.generated import is_source_folder
 from ctxtest.files import paths
 from ctxtest.files.project import Project, cached
 
@@ -45,14 +46,14 @@ def _folders_by_name(project: Project) -> dict[str, list[str]]:
 def is_swept(project: Project, folder: str) -> bool:
     """Return whether someone may start an agent in `folder`.
 
-    Nobody does inside an agent's own folder, a skill, an installed dependency or a submodule.
+    Nobody does inside an agent's own folder, a skill, a generator's sources, an installed dependency or a submodule.
     """
     relative_path = paths.relative(folder, project.root)
     if any(f"/{name}/" in f"/{relative_path}/" for name in _agents_folders(project)):
         return False
     if not DEPENDENCY_FOLDERS.isdisjoint(relative_path.split("/")):
         return False
-    if _is_in_skills_of_plugin(project, folder):
+    if _is_in_skills_of_plugin(project, folder) or is_source_folder(project, folder):
         return False
     return project.inventory.submodule_around(folder) in (None, folder)
 

@@ -15,9 +15,11 @@ class Inventory:
     """The folders and files of a project, and what Git says of them.
 
     Without `git`, or where Git refuses the repository, every file counts as tracked and none as ignored.
+    So do `outputs`, the files that a generator writes in every clone.
     """
 
-    def __init__(self, tree: Tree, root: str, git: Git | None) -> None:
+    def __init__(self, tree: Tree, root: str, git: Git | None, outputs: frozenset[str] = frozenset()) -> None:
+        self._outputs = outputs
         self._tree, self._root, self._git = tree, root, git
         self.unreadable_folders: set[str] = set()
         """Those met so far. Asking for `folders` meets all that are not ignored."""
@@ -92,7 +94,7 @@ class Inventory:
         if not paths.is_inside(path, self._root):
             return False
         repository = self._repository_of(path)
-        if repository is None:
+        if repository is None or path in self._outputs:
             return True
         relative_path = paths.relative(path, repository.folder)
         if relative_path in repository.tracked:
@@ -166,7 +168,9 @@ class Inventory:
 
     def _open(self, git: Git, folder: str) -> "_Repository | None":
         try:
-            return _Repository(folder, git if folder == self._root else git.inner(paths.relative(folder, self._root)))
+            if folder == self._root:
+                return _Repository(folder, git, [paths.relative(path, folder) for path in self._outputs])
+            return _Repository(folder, git.inner(paths.relative(folder, self._root)))
         except GitError:
             return None
 
@@ -174,13 +178,13 @@ class Inventory:
 class _Repository:
     """One Git repository, with what it has said so far of its paths."""
 
-    def __init__(self, folder: str, git: Git) -> None:
+    def __init__(self, folder: str, git: Git, outputs: Iterable[str] = ()) -> None:
         self.folder, self._git = folder, git
         self._is_ignored: dict[str, bool] = {}
         self._has_listed_untracked = False
         self.has_refused = False
         """Git could not list the untracked files, as where a `.gitignore` is a FIFO. It is then asked no more."""
-        self._add_visible(git.indexed_files())
+        self._add_visible([*git.indexed_files(), *outputs])
 
     def _add_visible(self, relative_paths: list[str]) -> None:
         """Note that these files, and the folders above them, are not ignored."""

@@ -24,6 +24,7 @@ def on_other_disk(project: Project) -> Project:
         is_isolated=project.is_isolated,
         git_failure=project.git_failure,
         commit=project.commit,
+        outputs=project.outputs,
     )
 
 

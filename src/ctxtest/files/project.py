@@ -8,6 +8,7 @@ from ctxtest.files import paths
 from ctxtest.files.git import Git
 from ctxtest.files.inventory import Inventory
 from ctxtest.files.machine import Machine
+from ctxtest.files.outputs import NO_OUTPUTS, Outputs
 from ctxtest.files.store import DiskStore, with_slashes
 from ctxtest.files.tree import Tree
 
@@ -30,6 +31,7 @@ class Project:
         is_isolated: bool = False,
         git_failure: str | None = None,
         commit: str | None = None,
+        outputs: Outputs = NO_OUTPUTS,
     ) -> None:
         self.tree, self.machine, self.root, self.git = tree, machine, root, git
         self.origin = origin or self
@@ -39,7 +41,8 @@ class Project:
         """Why an isolated project holds untracked files too, as a sentence."""
         self.commit = commit
         """The commit whose files it has, or None for those of the work tree."""
-        self.inventory = Inventory(tree, root, git)
+        self.outputs: Outputs = origin.outputs if origin else outputs
+        self.inventory = Inventory(tree, root, git, self.outputs.files)
         self.cache: dict[Hashable, Any] = {}
 
     def display_path(self, path: str) -> str:

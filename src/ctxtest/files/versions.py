@@ -30,7 +30,7 @@ def isolated(project: Project, *, keeps_home: bool = False) -> Project:
         try:
             checkout = checkout_of(project)
             entries = _as_on_disk(project, [*checkout.tracked, *checkout.tracked_in_submodules])
-            entries |= _hidden_entries(project)
+            entries |= _hidden_entries(project) | _output_entries(project)
             store = MountedStore(project.root, entries, checkout, store)
         except GitError as error:
             git_failure = f"Git did not list the tracked files ({error}), so all files under the root count."
@@ -67,7 +67,7 @@ def as_shared(project: Project) -> Project:
     assert project.git
     fenced = FencedStore(project.root, project.tree.store)
     checkout = checkout_of(project)
-    entries = _as_on_disk(project, project.git.visible_files())
+    entries = _as_on_disk(project, project.git.visible_files()) | _output_entries(project)
     entries |= {paths.relative(path, project.root): entry for path, entry in checkout.left_out.items()}
     store = MountedStore(project.root, entries, checkout, fenced)
     machine = CLEAN_MACHINE._replace(platform=project.machine.platform)
@@ -93,6 +93,11 @@ def at_commit(project: Project, git: Git, commit: str) -> Iterator[Project]:
 def _tree(project: Project, store: Store) -> Tree:
     """Return the tree of another version of the project, with the same rule for the case of names."""
     return Tree(store, project.tree.case_rule)
+
+
+def _output_entries(project: Project) -> dict[str, Entry]:
+    """Return the generated files that a clone has once its generator has run, by relative path."""
+    return _as_on_disk(project, [paths.relative(path, project.root) for path in sorted(project.outputs.files)])
 
 
 def _hidden_entries(project: Project) -> dict[str, Entry]:

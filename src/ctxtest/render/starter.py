@@ -26,6 +26,9 @@ _TAIL = """
 def render_starter(starter: Starter) -> str:
     """Return a first contract as YAML."""
     lines = []
+    if starter.generated:
+        lines.append(f"# What {starter.generated.command} writes. Run that before context-test, in CI too.")
+        lines.append(f"generated: {_quoted(list(starter.generated.patterns))}")
     allowed = allow_entries(starter.findings)
     if allowed:
         lines.append("allow:  # Today's warnings, file by file. Delete an entry to see its warning and the fix.")

@@ -16,6 +16,13 @@ class Section(NamedTuple):
     assertions: tuple[Written, ...]
 
 
+class Generated(NamedTuple):
+    """The outputs of a project's generator, and the command that runs it."""
+
+    patterns: tuple[str, ...]
+    command: str
+
+
 class Starter(NamedTuple):
     """What a first contract holds."""
 
@@ -23,3 +30,4 @@ class Starter(NamedTuple):
     sections: tuple[Section, ...]
     findings: tuple[Finding, ...]
     """Today's, on this machine and in a fresh clone. The contract allows the warnings among them."""
+    generated: Generated | None = None

@@ -1,0 +1,120 @@
+"""Points advice about a generated file at its source."""
+
+import re
+
+from ctxtest.contract.outcome import Outcome
+from ctxtest.discovery.folders import is_swept
+from ctxtest.discovery.generated import provenance, setup_above
+from ctxtest.files import paths
+from ctxtest.files.project import Project, cached
+from ctxtest.findings import Code
+from ctxtest.graph import Cause, Place, Problem
+from ctxtest.wording import series
+
+_ABOUT_THE_LAYOUT = (Code.UNREAD_CONTEXT, Code.SHADOWED_INSTRUCTIONS, Code.DUPLICATE_CONTEXT)
+"""The codes whose usual advice adds, links or merges the agents' files."""
+_AT_THE_SOURCE = "Change a generated file in its source, and generate again."
+_NOT_ABOUT_THE_FILE = (Code.NEEDS_TRUST, Code.ROOT_BOUNDARY)
+
+
+@cached
+def with_advice_at_source(project: Project, problem: Problem) -> Problem:
+    """Return `problem` with advice that outlasts the next run of a generator."""
+    if problem.code in _NOT_ABOUT_THE_FILE:
+        return problem
+    fix = _advice(project, problem, problem.fix)
+    if fix == problem.fix:
+        return problem
+    shared = problem.shared
+    if shared:
+        at_cause = problem._replace(place=shared.place)
+        shared_fix = _advice(project, at_cause, shared.fix)
+        if shared_fix == shared.fix:
+            shared_fix = f"{shared.fix} {_AT_THE_SOURCE}"
+        shared = shared._replace(fix=shared_fix)
+    return problem._replace(fix=fix, shared=shared)
+
+
+def outcome_at_source(project: Project, outcome: Outcome) -> Outcome:
+    """Return `outcome` with its fix pointed at the source, if a generated file is responsible."""
+    if outcome.fix is None or outcome.place is None or outcome.settled_by:
+        return outcome
+    if outcome.cause in (Cause.NOT_SEARCHED, Cause.SHADOWED):
+        if provenance(project, outcome.place.path) is None:
+            return outcome
+        return outcome._replace(fix=advice_on_layout(project, outcome.place.path))
+    if outcome.cause in (Cause.NEEDS_TRUST, Cause.NEEDS_APPROVAL):
+        return outcome
+    return outcome._replace(fix=advice_at_source(project, outcome.place, outcome.fix))
+
+
+def advice_at_source(project: Project, place: Place, fix: str) -> str:
+    """Return `fix`, and if the file at `place` is generated, where to make the change."""
+    origin = provenance(project, place.path, place.line)
+    if origin is None:
+        return fix
+    shown = project.display_path(place.path)
+    again = f"generate again with {origin.generator.command}" if origin.generator else "generate again"
+    if not origin.sources:
+        return f"{shown} is generated, so make this change in its source and {again}: {fix}"
+    sources = series([project.display_path(source) for source in origin.sources])
+    if len(origin.sources) == 1:
+        fix = re.sub(rf"(?<![\w./-]){re.escape(shown)}(?![\w/-])", lambda _: sources, fix)
+    return f"{shown} is generated from {sources}, so make this change there and {again}: {fix}"
+
+
+def advice_on_layout(project: Project, path: str) -> str | None:
+    """Return how to change which files the agents get, where a generator decides that for `path`."""
+    shown = project.display_path(path)
+    origin = provenance(project, path)
+    sources = series([project.display_path(source) for source in origin.sources]) if origin else ""
+    setup = setup_above(project, path if project.tree.is_folder(path) else paths.parent(path))
+    if setup:
+        generator = setup.generator
+        config = project.display_path(paths.join(setup.folder, generator.config))
+        if sources:
+            opening = f"{shown} is generated from {sources}. Choose which agents get it, there or in {config}"
+        else:
+            folder = project.display_path(setup.sources)
+            opening = f"{generator.name} writes the agents' files here. Keep the text in {folder}, with the agents "
+            opening += f"that need it in {config}"
+        return f"{opening}, and generate again with {generator.command}."
+    if origin is None:
+        return None
+    source = sources or "its source"
+    return f"{shown} is generated. Change {source} or the generator to give each agent the text, and generate again."
+
+
+def advice_without_candidate(project: Project, problem: Problem, protected: list[str]) -> str | None:
+    """Return advice for a problem whose usual remedy would edit the `protected` paths, or None to keep its own."""
+    path = problem.place.path
+    if provenance(project, path) or setup_above(project, paths.parent(path)):
+        return None  # Its own already speaks of the generator, where that is needed.
+    inventory = project.origin.inventory
+    for other in protected:
+        if provenance(project, other):
+            if problem.code in _ABOUT_THE_LAYOUT:
+                return advice_on_layout(project, other)
+            return advice_at_source(project, Place(other), problem.fix)
+        if problem.code is Code.UNREAD_CONTEXT and inventory.is_ignored(other):
+            rule = inventory.ignore_rule_for(other) or "a rule"
+            return (
+                f"Git ignores the place where this agent would look, by {rule}. If a script writes there, run it and "
+                "name its outputs under generated in the contract. Otherwise stop ignoring that place."
+            )
+    return None
+
+
+def _advice(project: Project, problem: Problem, fix: str) -> str:
+    place = problem.place
+    if not paths.is_inside(place.path, project.root):
+        return fix
+    if problem.code in _ABOUT_THE_LAYOUT:
+        advice = advice_on_layout(project, place.path)
+        folder = paths.parent(place.path)
+        if advice and problem.harmless and folder != project.root and is_swept(project, folder):
+            return f"{fix} {_AT_THE_SOURCE}"  # The remedy may be to start the agent there, which needs no edit.
+        return advice or fix
+    if problem.code is Code.CODEX_INSTRUCTION_LIMIT:
+        place = Place(place.path)  # A cut from any of its sources helps.
+    return advice_at_source(project, place, fix)
