@@ -5,8 +5,9 @@ targets: [codex, claude]
 assume: {trust: true}
 assertions:
   - id: agents-md-arrives
-    description: Each agent gets the root's AGENTS.md, with nothing cut.
+    description: Codex gets the root's AGENTS.md, with nothing cut.
     if_exists: /AGENTS.md
+    targets: [codex]
     expect: available
     source: /AGENTS.md
     whole: true

@@ -81,6 +81,7 @@ def test_a_lower_contract_names_the_file_from_its_folder_or_from_the_root(projec
         ({"a.yml": "version: 1\nstrikt: true"}, {"extends": "a.yml"}, "a.yml:2: unknown key"),
         ({"a.yml": policy(RULE | {"cwd": "gone"})}, {"extends": "a.yml"}, "a.yml:8: cwd 'gone' matches no folder"),
         ({f"{n}.yml": policy(extends=f"{n + 1}.yml") for n in range(102)}, {"extends": "0.yml"}, "more than 100"),
+        ({"a.yml": "version: 1\nwaive:\n- id: a\n  reason: see #12"}, {"extends": "a.yml"}, "Write 'see #12'"),
         ({}, {"waive": [{"id": "rule"}]}, "lacks the key reason"),
         ({}, {"waive": [WAIVER | {"reason": " "}]}, "reason is empty"),
         ({}, {"waive": [WAIVER | {"until": "01/02/2030"}]}, "as YYYY-MM-DD"),
@@ -104,7 +105,9 @@ def test_if_exists_looks_through_a_link(project):
     assert results(project) == [("rule", "FAIL")]
 
 
-@pytest.mark.parametrize("until", ["2030-01-15", "2030/1/15", "15 Jan 2030", "January 15, 2030", "2030-01-15T08:00Z"])
+@pytest.mark.parametrize(
+    "until", ["2030-01-15", "2030/1/15", "15 Jan 2030", "15.01.2030", "January 15, 2030", "2030-01-15T08:00Z"]
+)
 def test_a_waiver_counts_through_its_last_day(project, until):
     report = project.contract(extends=OUTSIDE, waive=[WAIVER | {"until": until}]).track().json("--isolated")
     assert (report["exitCode"], report["summary"]["waived"], report["waivers"][0]["until"]) == (0, 1, "2030-01-15")
@@ -152,6 +155,11 @@ def test_a_run_over_several_repositories_lists_the_waivers(project):
     project.write({"../other/AGENTS.md": "Never drop a column."}).contract(waive=[WAIVER])
     result = project.run(".", "../other", "--contract", OUTSIDE)
     assert (result.code, "Reason: No database yet" in result.stdout) == (0, True)
+
+
+def test_an_own_waiver_applies_where_the_extended_package_is_not_installed(project):
+    report = project.contract(extends="node_modules/policy/base.yml", waive=[WAIVER]).json("--contract", OUTSIDE)
+    assert (report["summary"]["waived"], "names no file" in report["contractWarnings"][0]) == (1, True)
 
 
 def test_a_broken_own_contract_waives_nothing(project):
@@ -212,9 +220,9 @@ def test_diff_follows_if_exists(project):
 def test_the_manuals_policy(project):
     example = {"../policy/policy.yml": (CHECKOUT / "docs/examples/policy.yml").read_text()}
     summary = project.write(example).json("--contract", "../policy/policy.yml", "--strict")["summary"]
-    assert (summary["pass"], summary["fail"], summary["unknown"], summary["leftOut"]) == (7, 0, 0, 1)
+    assert (summary["pass"], summary["fail"], summary["unknown"], summary["leftOut"]) == (6, 0, 0, 1)
     key = f"-----BEGIN RSA PRIVATE KEY-----\n{'A' * 64}\n"
-    project.write({"CLAUDE.md": key, "api/AGENTS.md": "Long. " * 10, "api/CLAUDE.md": "Long. " * 12_000})
+    project.write({"CLAUDE.md": key, "AGENTS.md": "Long. " * 6_000, "api/CLAUDE.md": "Long. " * 12_000})
     failed = {name for name, status in results(project, "--contract", "../policy/policy.yml") if status == "FAIL"}
     assert failed == {"agents-md-arrives", "lean", "no-private-keys"}
     project.write({".context-tests.yml": code_block("docs/organisation.md", "waive:")})

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from ctxtest.contract.model import Contract
+from ctxtest.contract.model import Contract, Waiver
 from ctxtest.contract.setting_aside import left_out_assertions
 from ctxtest.files.project import Project
 from ctxtest.results.check import LeftOut, ListedWaiver, WaiverState
@@ -10,7 +10,7 @@ from ctxtest.results.check import LeftOut, ListedWaiver, WaiverState
 
 def listed_waivers(project: Project, contracts: Sequence[Contract]) -> tuple[ListedWaiver, ...]:
     """Return each waiver of `contracts` once, with what it does in this run."""
-    in_use = set()
+    in_use: set[Waiver] = set()
     for contract in contracts:
         ids = {assertion.id for assertion in contract.assertions}
         in_use.update(waiver for waiver in contract.waivers if waiver.id in ids)

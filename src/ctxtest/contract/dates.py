@@ -6,7 +6,7 @@ from datetime import date, datetime
 
 from ctxtest.files.project import Project
 
-_FORMATS = ("%Y %m %d", "%d %b %Y", "%d %B %Y", "%b %d %Y", "%B %d %Y")
+_FORMATS = ("%Y %m %d", "%d %b %Y", "%d %B %Y", "%b %d %Y", "%B %d %Y", "%d %m %Y", "%m %d %Y")
 
 
 def parse_date(text: str) -> str | None:
@@ -14,10 +14,11 @@ def parse_date(text: str) -> str | None:
     with suppress(ValueError):
         return datetime.fromisoformat(text.strip()).date().isoformat()
     words = " ".join(re.findall(r"[^\s,./-]+", text))
+    readings = set()
     for date_format in _FORMATS:
         with suppress(ValueError):
-            return datetime.strptime(words, date_format).date().isoformat()
-    return None
+            readings.add(datetime.strptime(words, date_format).date().isoformat())
+    return readings.pop() if len(readings) == 1 else None
 
 
 def has_passed(project: Project, until: str | None) -> bool:

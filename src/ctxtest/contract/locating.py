@@ -25,17 +25,40 @@ def contract_file_in(project: Project, folder: str) -> str | None:
 
 def nearest_contract(project: Project, directory: str) -> Contract | None:
     """Return the contract that governs `directory`: the first from there up to the root."""
+    found = _nearest_file(project, directory)
+    if found is None:
+        return None
+    tree, path = found
+    return read_contract(project, tree, path, paths.parent(path))
+
+
+def _nearest_file(project: Project, directory: str) -> tuple[Tree, str] | None:
+    """Return the path of the contract that governs `directory`, after the tree that has it."""
     for folder in paths.upwards(directory, project.root):
         if path := contract_file_in(project, folder):
-            return read_contract(project, project.tree, path, folder)
+            return project.tree, path
     above = [path for path in _untracked_paths(project) if paths.is_inside(directory, paths.parent(path))]
-    return _read_untracked(project, max(above, key=len)) if above else None
+    return (_disk_inside_root(project), max(above, key=len)) if above else None
 
 
 @cached
 def own_contract(project: Project, directory: str) -> Contract | None:
-    """Return the repository's own contract for `directory`, whichever `--contract` names. Raises its errors."""
-    return nearest_contract(project, directory)
+    """Return the repository's own contract for `directory`, whichever `--contract` names. Raises its errors.
+
+    If what it extends cannot be read, as in a bare checkout with no packages, it is the file alone with a warning.
+    """
+    found = _nearest_file(project, directory)
+    if found is None:
+        return None
+    from ctxtest.contract.loading import load_contract
+
+    tree, path = found
+    try:
+        return read_contract(project, tree, path, paths.parent(path))
+    except ContextTestError as error:
+        alone = load_contract(project, tree, path, paths.parent(path))
+        warning = f"The repository's own contract applies without what it extends: {error.messages[0]}"
+        return alone._replace(warnings=(*alone.warnings, warning))
 
 
 def with_own_entries(project: Project, directory: str, named: Contract) -> Contract:
@@ -52,7 +75,8 @@ def with_own_entries(project: Project, directory: str, named: Contract) -> Contr
     if own is None:
         return named
     borrowed = (waiver._replace(is_borrowed=True) for waiver in own.waivers if waiver not in named.waivers)
-    return named._replace(waivers=(*named.waivers, *borrowed))
+    warnings = dict.fromkeys((*named.warnings, *own.warnings))
+    return named._replace(waivers=(*named.waivers, *borrowed), warnings=tuple(warnings))
 
 
 def untracked_contracts(project: Project, directory: str, governing: Contract | None) -> list[Contract]:
@@ -64,7 +88,7 @@ def untracked_contracts(project: Project, directory: str, governing: Contract | 
         is_above = paths.is_inside(directory, folder) and paths.is_inside(folder, top)
         is_below = paths.is_inside(folder, directory) and not is_left_out(project, governing, path)
         if (is_above or is_below) and not (governing and governing.path == path):
-            contracts.append(_read_untracked(project, path))
+            contracts.append(read_contract(project, _disk_inside_root(project), path, folder))
     return contracts
 
 
@@ -81,9 +105,8 @@ def _untracked_paths(project: Project) -> list[str]:
     return [path for path in found if project.tree.is_folder(paths.parent(path))]
 
 
-def _read_untracked(project: Project, path: str) -> Contract:
-    inside_root = Tree(FencedStore(project.root, project.origin.tree.store))
-    return read_contract(project, inside_root, path, paths.parent(path))
+def _disk_inside_root(project: Project) -> Tree:
+    return Tree(FencedStore(project.root, project.origin.tree.store))
 
 
 def lower_contracts(project: Project, directory: str, governing: Contract | None) -> list[Contract]:

@@ -9,7 +9,7 @@ from ctxtest.wording import count, located, series, shorten
 _CONSEQUENCES = {
     WaiverState.WAIVED: (),
     WaiverState.EXPIRED: ("The waiver no longer counts. Renew or remove it.",),
-    WaiverState.UNUSED: ("No assertion of this run has that id, so the waiver sets nothing aside.",),
+    WaiverState.UNUSED: ("It sets nothing aside in this run: its contract has no assertion with that id.",),
 }
 
 

@@ -187,7 +187,7 @@ class WaiverState(StrEnum):
     WAIVED = "waived"
     EXPIRED = "expired"
     UNUSED = "unused"
-    """No assertion of the run has its id."""
+    """No assertion that it could set aside has its id."""
 
 
 class ListedWaiver(NamedTuple):

@@ -21,6 +21,7 @@ _MATCHED = frozenset(
 _SENT = frozenset({"prompt", "prompt_template", "text", "should", "should_not"})
 _RUN = frozenset({"setup", "validate", "command", "resume", "env"})
 _LABELS = frozenset({"id", "description", "task", "reason"})
+_CITING_ISSUES = frozenset({"reason"})
 _MAX_SHOWN_CHARACTERS = 300
 
 
@@ -79,7 +80,7 @@ class _Typist:
         kept = f'{key} would be "{shorten(scalar.text)}"'
         has_idle_anchor = scalar.anchor is not None and scalar.anchor not in self._document.aliases
 
-        if scalar.comment and key in _MATCHED | _SENT | _RUN:
+        if scalar.comment and key in _MATCHED | _SENT | _RUN | _CITING_ISSUES:
             whole = scalar.text + re.split(r"\s#+\s", scalar.comment)[0].rstrip()
             advice = f"Write {_quoted(whole)}, or put a space after the # of a comment."
             self._document.reject(key_path, f"YAML reads ' #' as the start of a comment, so {kept}. {advice}")
