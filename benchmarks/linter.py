@@ -23,7 +23,7 @@ def real_repository(bench: Bench) -> Iterator[Row]:
             archive.extractall(folder := bench.scratch / "prefect", filter="tar")
         bench.commit_all(folder)
     ours, theirs = bench.medians(15, (bench.command("context-test"), folder), (bench.command("agnix", "."), folder))
-    yield cpu_ratio("prefect, against agnix", ours, theirs, 1.5)
+    yield cpu_ratio("prefect, against agnix", ours, theirs, 1.0)
     commands = (bench.command("context-test", "fix", "--diff"), bench.command("context-test"))
     fix, check = bench.medians(5, *((command, folder) for command in commands))
     yield cpu_ratio("prefect, fix --diff against check", fix, check, 5)
@@ -34,7 +34,7 @@ def start_up(bench: Bench) -> Iterator[Row]:
     (without / ".context-tests.yml").unlink()
     runs = [(bench.command("context-test"), bench.commit_all(folder)) for folder in (without, having)]
     python, *ours = bench.medians(30, (bench.command("python", "-c", "pass"), without), *runs)
-    yield cpu_ratio("small, no contract, against python", ours[0], python, 12)
+    yield cpu_ratio("small, no contract, against python", ours[0], python, 8)
     yield cpu_ratio("small, with a contract, against python", ours[1], python, 20)
 
 

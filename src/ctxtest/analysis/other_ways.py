@@ -11,7 +11,7 @@ from ctxtest.files import paths
 from ctxtest.files.project import Project, cached
 from ctxtest.graph import Cause
 
-_PATTERN = re.compile(r"""[^\s"',\[\]]++""")
+_PATTERN = r"""[^\s"',\[\]]++"""
 
 
 def arrives_another_way(scenario: Scenario, path: str) -> bool:
@@ -53,7 +53,7 @@ def _lines_and_patterns(project: Project, path: str) -> tuple[frozenset[str], fr
         header, body = split_frontmatter(text)
     except Rejected:
         return frozenset(content_lines(project, text)), frozenset()
-    patterns = frozenset(word for word in _PATTERN.findall(header) if "*" in word or "/" in word)
+    patterns = frozenset(word for word in re.findall(_PATTERN, header) if "*" in word or "/" in word)
     return frozenset(content_lines(project, body.text)), patterns
 
 

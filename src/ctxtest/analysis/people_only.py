@@ -34,6 +34,8 @@ def _has_mark(project: Project, skill_file: str, mark: PeopleOnlyMark) -> bool:
         text = authored_text(project, skill_file).text.lstrip().partition(_END_OF_FRONTMATTER)[0]
     else:
         text = authored_text(project, paths.join(paths.parent(skill_file), mark.file)).text
+    if mark.key.casefold() not in text.casefold():
+        return False
     # No YAML parser is used: agents repair frontmatter that a parser rejects, and the mark still holds for them.
     values = "true|yes|on|1" if mark.value else "false|no|off|0"
     entry = rf"""(?im)(?:^|[{{,])[ \t]*["']?{re.escape(mark.key)}["']?[ \t]*:\s*["']?(?:{values})\b"""

@@ -183,6 +183,11 @@ def stray_problems(
     adapters = [(agent, adapter_for(agent)) for agent in agents]
     words = _telling_words(agents)
     for folder in folders:
+        listing = project.inventory.listing(folder)
+        is_ordinary = folder != project.root and "/." not in folder
+        candidates = _names_with_any(listing, words) if is_ordinary else listing
+        if not candidates and folder not in project.inventory.unreadable_folders:
+            continue
         names = paths.relative(folder, project.root).split("/")
         if not DEPENDENCY_FOLDERS.isdisjoint(names) or project.inventory.submodule_around(folder):
             continue
@@ -192,9 +197,7 @@ def stray_problems(
             for agent in agents:
                 yield agent, Problem(Code.UNREADABLE_SURFACE, Place(folder), message, fix, subject="listing")
         prefix = paths.join(folder, "")
-        listing = project.inventory.listing(folder)
-        is_ordinary = folder != project.root and "/." not in folder
-        for name in _names_with_any(listing, words) if is_ordinary else listing:
+        for name in candidates:
             if listing[name] is Entry.FOLDER:
                 continue
             path = prefix + name
@@ -214,10 +217,8 @@ def _telling_words(agents: Sequence[str]) -> list[str]:
 def _names_with_any(names: Collection[str], words: Sequence[str]) -> list[str]:
     """Return the names that have one of `words` in any case. Most folders have none, which one look at all shows."""
     all_names = "/".join(names).lower()
-    found = [word for word in words if word in all_names]
-    if not found:
-        return []
-    return [name for name in names if any(word in name.lower() for word in found)]
+    found = {name for word in words if word in all_names for name in names if word in name.lower()}
+    return sorted(found)
 
 
 def broken_folder_links(project: Project, folder: str, agent: str) -> Iterator[Problem]:

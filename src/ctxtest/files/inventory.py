@@ -188,7 +188,7 @@ class _Repository:
 
     def _add_visible(self, relative_paths: list[str]) -> None:
         """Note that these files, and the folders above them, are not ignored."""
-        names = {relative_path.rstrip("/") for relative_path in relative_paths}
+        names = set(relative_paths)
         while names:
             self._is_ignored.update(dict.fromkeys(names, False))
             names = {name.rpartition("/")[0] for name in names} - {""}
@@ -197,7 +197,7 @@ class _Repository:
         """Note the untracked files that are not ignored. Git walks the disk for it, which a fresh clone never needs."""
         self._has_listed_untracked = True
         try:
-            self._add_visible(self._git.untracked_files())
+            self._add_visible([name.rstrip("/") for name in self._git.untracked_files()])
         except GitError:
             self.has_refused = True
 

@@ -1,6 +1,7 @@
 """Paths as absolute strings with `/`. They are the keys of every cache, and pathlib costs ten times as much."""
 
 import posixpath
+from functools import lru_cache
 
 
 def top_of(path: str) -> str:
@@ -73,6 +74,12 @@ def relative(path: str, folder: str) -> str:
 
 def upwards(folder: str, top: str = "") -> list[str]:
     """Return `folder` and the folders above it, nearest first, ending with `top` or the top of the file system."""
+    return list(_upwards(folder, top))
+
+
+@lru_cache(maxsize=256)
+def _upwards(folder: str, top: str) -> tuple[str, ...]:
+    """Return what `upwards` does. Each mechanism of each agent asks for the same start folder in turn."""
     folders = [folder]
     while folder != top:
         above = parent(folder)
@@ -80,4 +87,4 @@ def upwards(folder: str, top: str = "") -> list[str]:
             break
         folders.append(above)
         folder = above
-    return folders
+    return tuple(folders)

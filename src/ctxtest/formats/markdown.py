@@ -16,7 +16,7 @@ MAX_CHARACTERS = 256 * 1024
 """How much of a text is looked at. The parser takes seconds for a megabyte."""
 
 # What follows the `](` of a link or the `]:` of a definition: a target in angle brackets, or one with no spaces.
-_TARGET = re.compile(r"\][(:]\s{0,80}+(?:<([^<>\n]{1,500}+)>|((?:[^\s()]|\([^\s()]{0,100}+\)){1,500}+))")
+_TARGET = r"\][(:]\s{0,80}+(?:<([^<>\n]{1,500}+)>|((?:[^\s()]|\([^\s()]{0,100}+\)){1,500}+))"
 _ESCAPED = r"\\([!-/:-@\[-`{-~])"
 _FRONTMATTER = r"(?ms)---[ \t]*\n.*?\n---[ \t]*$"
 
@@ -30,7 +30,9 @@ class Link(NamedTuple):
 
 def possible_link_targets(text: str) -> set[str]:
     """Return the targets of all that looks like a link, even in code. It needs no parser."""
-    matches = _TARGET.finditer(text, 0, MAX_CHARACTERS)
+    if "](" not in text and "]:" not in text:
+        return set()
+    matches = re.finditer(_TARGET, text[:MAX_CHARACTERS])
     return {unquoted(re.sub(_ESCAPED, r"\1", match[1] or match[2])) for match in matches}
 
 

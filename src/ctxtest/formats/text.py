@@ -74,6 +74,8 @@ def _is_utf16(raw: bytes) -> bool:
         return True
     # With no mark, each space, line end and Latin letter has a NUL, always on the same side of its two bytes.
     sample = raw[:_SAMPLE_BYTES]
+    if b"\0" not in sample:
+        return False
     fewer, more = sorted((sample[0::2].count(0), sample[1::2].count(0)))
     characters = len(sample) // 2
     return more >= 2 and more > 3 * fewer and more >= characters / 10

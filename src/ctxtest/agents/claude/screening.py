@@ -9,7 +9,6 @@ from ctxtest.files import paths
 from ctxtest.files.project import Project, cached
 from ctxtest.formats.braces import PatternTooLarge
 from ctxtest.formats.gitignore import gitignore_matcher
-from ctxtest.formats.shell_globs import shell_matcher
 from ctxtest.graph import Cause, Reason, Scope
 from ctxtest.wording import located, shorten
 
@@ -55,6 +54,8 @@ class Screen:
 @cached
 def exclude_matcher(project: Project, pattern: str) -> Callable[[str], bool]:
     """Return a test of absolute paths against one entry of `claudeMdExcludes`. Raises PatternTooLarge."""
+    from ctxtest.formats.shell_globs import shell_matcher
+
     # Claude Code's matcher takes the `!` of `[!x]` for a member, and lets `**.md` cross folders.
     glob = re.sub(r"^\*\*(?=(?:\.\w+)+$)", "**/*", pattern.replace("\\", "/").replace("[!", "[\\!"))
     if glob.startswith("!") and not glob.startswith("!("):

@@ -96,6 +96,8 @@ class Settings(NamedTuple):
 
     def each(self, *keys: str, scopes: Collection[Scope] = _ALL_SCOPES) -> list[Setting]:
         """Return what each layer says under `keys`, lowest priority first."""
+        if not self.layers:  # As in most start folders.
+            return []
         found = (layer.get(*keys) for layer in self.layers if layer.scope in scopes)
         return [setting for setting in found if setting]
 

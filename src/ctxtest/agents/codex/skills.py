@@ -68,6 +68,7 @@ def _present(project: Project, roots: list[str]) -> tuple[str, ...]:
     return tuple(path for path in roots if project.tree.entry(path) is not Entry.MISSING or _broken_link(project, path))
 
 
+@cached
 def _broken_link(project: Project, root: str) -> str | None:
     """Return a skills folder or its parent, whichever is a link that leads nowhere."""
     return next((path for path in (root, paths.parent(root)) if project.tree.is_dangling(path)), None)

@@ -19,7 +19,7 @@ _FLATTENED = (
     r"(?P<heading>#{1,2} )?(?P<fields>[a-z][\w-]*+:(?:.++\n?)*+)"
 )
 # An unquoted value with ` #word` in it. With a space after the `#`, a comment is probably meant.
-_ACCIDENTAL_COMMENT = re.compile(r"""(?m)^description: ++[^"'|>#\n][^#\n]*+(?<= )(#\S.*+)""")
+_ACCIDENTAL_COMMENT = r"""(?m)^description: ++[^"'|>#\n][^#\n]*+(?<= )(#\S.*+)"""
 
 
 class UnseenHeader(NamedTuple):
@@ -101,7 +101,7 @@ def line_cut_by_comment(text: str, listed: str) -> int | None:
     if not text.removeprefix("\ufeff").startswith("---"):
         return None
     header = text.partition("\n---")[0]
-    found = _ACCIDENTAL_COMMENT.search(header)
+    found = re.search(_ACCIDENTAL_COMMENT, header) if " #" in header else None
     if found is None:
         return None
     kept = header[found.start() : found.start(1)].removeprefix("description:").strip()

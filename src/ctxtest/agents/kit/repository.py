@@ -14,6 +14,7 @@ _POINTER_BYTES = 8192
 
 
 @cached
+@cached
 def marked_folder(project: Project, folder: str, markers: tuple[str, ...] = (".git",)) -> str | None:
     """Return the nearest folder at or above `folder` that holds one of `markers`."""
     for above in project.machine.upwards(folder):
