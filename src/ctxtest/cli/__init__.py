@@ -6,7 +6,6 @@ import os
 import sys
 from collections.abc import Sequence
 
-from ctxtest.cli.output import write_stderr
 from ctxtest.errors import ContextTestError
 from ctxtest.host import Host, current_host
 
@@ -67,6 +66,8 @@ def _plain_directory(arguments: Sequence[str], host: Host) -> str | None:
 
 def _complain(*messages: str) -> int:
     """Print errors, and return the exit code for no report."""
+    from ctxtest.cli.output import write_stderr
+
     for message in messages:
         write_stderr("error", message)
     return _NO_REPORT
