@@ -11,6 +11,7 @@ from ctxtest.candidates.providers import PROVIDERS, load_provider
 from ctxtest.cli import check
 from ctxtest.cli.checking import PLAIN_OPTIONS
 from ctxtest.cli.options import request_from
+from ctxtest.files.git import Git
 from tests.support.workspace import skill
 
 NOT_NEEDED = """
@@ -67,3 +68,30 @@ def test_a_plain_check_imports_only_what_it_needs(workspace):
     assert code == "0"
     assert "ctxtest.agents.codex.adapter" in imported
     assert set(imported).intersection(NOT_NEEDED.split()) == set()
+
+
+@pytest.fixture
+def git_commands(monkeypatch):
+    commands = []
+    start = Git.start
+
+    def recorded(self, *arguments, **options):
+        commands.append(arguments)
+        return start(self, *arguments, **options)
+
+    monkeypatch.setattr(Git, "start", recorded)
+    return commands
+
+
+def test_a_fresh_clone_starts_git_three_times_however_many_warnings_it_has(workspace, git_commands):
+    skills = {f".agents/skills/s{number}/SKILL.md": skill(f"s{number}") for number in range(8)}
+    workspace.write({"AGENTS.md": "Be brief.", "CLAUDE.md": "Test first.", **skills}).track()
+    assert "unread-context" in workspace.run().stdout
+    assert [command[0] for command in git_commands] == ["ls-files", "config", "check-ignore"]
+
+
+def test_untracked_files_do_not_each_start_git(workspace, git_commands):
+    workspace.write({"AGENTS.md": "Be brief.", ".gitignore": "p7/AGENTS.md"}).track()
+    workspace.write({f"p{number}/AGENTS.md": f"Part {number}." for number in range(30)})
+    assert "30 start folders" in workspace.run().stdout
+    assert len(git_commands) < 10

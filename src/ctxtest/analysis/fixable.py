@@ -19,6 +19,9 @@ from ctxtest.files.project import Project, cached
 from ctxtest.findings import Severity
 from ctxtest.graph import Problem
 
+_Offer = dict[tuple[str | None, Problem], list[Candidate]]
+"""The candidates of one warning, for each agent and problem that it stands for."""
+
 
 class Advised(NamedTuple):
     """Occurrences whose advice is their first safe candidate, and the number of warnings that have a candidate."""
@@ -40,11 +43,7 @@ def advise(project: Project, occurrences: Sequence[Occurrence]) -> Advised:
     """Return the occurrences with the advice of their candidates, in the same order."""
     reworded: dict[tuple[str | None, Problem], Problem] = {}
     fixable = 0
-    for finding, group in with_findings(project, occurrences):
-        if finding.severity is not Severity.WARNING or finding.code not in PROVIDERS:
-            continue
-        faults = {(each.agent, each.problem): each for each in reversed(group)}
-        offered = {key: _candidates(project, each) for key, each in faults.items()}
+    for offered in _offers(project, occurrences):
         candidates = {
             key: [each for each in found if not _protected_paths(project, each)] for key, found in offered.items()
         }
@@ -63,6 +62,27 @@ def advise(project: Project, occurrences: Sequence[Occurrence]) -> Advised:
     return Advised(advised, fixable)
 
 
+def _offers(project: Project, occurrences: Sequence[Occurrence]) -> list[_Offer]:
+    """Return the candidates of each warning. Git is asked once about the paths of them all."""
+    offers = []
+    for finding, group in with_findings(project, occurrences):
+        if finding.severity is Severity.WARNING and finding.code in PROVIDERS:
+            faults = {(each.agent, each.problem): each for each in reversed(group)}
+            offers.append({key: _candidates(project, each) for key, each in faults.items()})
+    candidates = (candidate for offer in offers for found in offer.values() for candidate in found)
+    project.origin.inventory.ask_about(path for each in candidates for path in (*_changed(each), *_targets(each)))
+    return offers
+
+
+def _changed(candidate: Candidate) -> list[str]:
+    renamed_to = [edit.to for edit in candidate.edits if isinstance(edit, Rename)]
+    return [edit.path for edit in candidate.edits] + renamed_to
+
+
+def _targets(candidate: Candidate) -> list[str]:
+    return [edit.target for edit in candidate.edits if isinstance(edit, Link)]
+
+
 def _candidates(project: Project, occurrence: Occurrence) -> list[Candidate]:
     if occurrence.agent is None:
         return []
@@ -72,19 +92,14 @@ def _candidates(project: Project, occurrence: Occurrence) -> list[Candidate]:
 
 def _protected_paths(project: Project, candidate: Candidate) -> list[str]:
     """Return the paths for which `fix` would refuse the candidate."""
-    changed = [edit.path for edit in candidate.edits]
-    changed += [edit.to for edit in candidate.edits if isinstance(edit, Rename)]
-    targets = [edit.target for edit in candidate.edits if isinstance(edit, Link)]
-    inventory = project.origin.inventory
-    inventory.ask_about([*changed, *targets])
-    return [path for path in changed if why_protected(project, path)] + list(filter(inventory.is_ignored, targets))
+    protected = [path for path in _changed(candidate) if why_protected(project, path)]
+    return protected + list(filter(project.origin.inventory.is_ignored, _targets(candidate)))
 
 
 def _advice(project: Project, candidates: list[Candidate]) -> str | None:
     """Return the title of the first candidate that is safe to follow by hand."""
     for candidate in candidates:
-        targets = (edit.target for edit in candidate.edits if isinstance(edit, Link))
-        if candidate.is_safe and not any(_holds_a_private_skill(project, target) for target in targets):
+        if candidate.is_safe and not any(_holds_a_private_skill(project, target) for target in _targets(candidate)):
             return candidate.title
     return None
 

@@ -4,6 +4,7 @@ import contextlib
 import os
 import stat
 from collections.abc import Iterable, Mapping
+from functools import cached_property
 from typing import IO, TYPE_CHECKING, NamedTuple
 
 from ctxtest.files import paths
@@ -102,7 +103,7 @@ class Git:
 
     def indexed_files(self) -> list[str]:
         """Return the tracked files. It is quick, since Git need not look at the disk."""
-        return _split(self._run("ls-files", "-z", "--cached"))
+        return [row[2:] for row in self._tagged_index]
 
     def untracked_files(self) -> list[str]:
         """Return the files that Git neither tracks nor ignores."""
@@ -133,7 +134,12 @@ class Git:
 
     def skipped_files(self) -> list[str]:
         """Return the tracked files that Git keeps out of the work tree, as in a sparse checkout."""
-        return [row[2:] for row in _split(self._run("ls-files", "-z", "-t")) if row.startswith("S ")]
+        return [row[2:] for row in self._tagged_index if row[0] == "S"]
+
+    @cached_property
+    def _tagged_index(self) -> list[str]:
+        """Each tracked file, after a letter for its state and a space."""
+        return _split(self._run("ls-files", "-z", "-t"))
 
     def ignored_among(self, relative_paths: Iterable[str]) -> set[str]:
         """Return those of the paths that an ignore rule matches, tracked or not."""

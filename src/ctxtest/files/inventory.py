@@ -10,6 +10,9 @@ from ctxtest.files.mounted import MountedStore
 from ctxtest.files.store import Entry
 from ctxtest.files.tree import Tree, Unreadable
 
+MAX_QUESTIONS_BEFORE_LISTING = 3
+"""Each question on untracked paths starts Git. After so many, it is cheaper to have it list them all."""
+
 
 class Inventory:
     """The folders and files of a project, and what Git says of them.
@@ -181,6 +184,7 @@ class _Repository:
     def __init__(self, folder: str, git: Git, outputs: Iterable[str] = ()) -> None:
         self.folder, self._git = folder, git
         self._is_ignored: dict[str, bool] = {}
+        self._questions = 0
         self._has_listed_untracked = False
         self.has_refused = False
         """Git could not list the untracked files, as where a `.gitignore` is a FIFO. It is then asked no more."""
@@ -195,6 +199,8 @@ class _Repository:
 
     def _list_untracked(self) -> None:
         """Note the untracked files that are not ignored. Git walks the disk for it, which a fresh clone never needs."""
+        if self._has_listed_untracked:
+            return
         self._has_listed_untracked = True
         try:
             self._add_visible([name.rstrip("/") for name in self._git.untracked_files()])
@@ -228,7 +234,8 @@ class _Repository:
     def ignored_among(self, candidates: list[str]) -> set[str]:
         """Return those of the candidates that Git ignores."""
         relative_paths = {path: paths.relative(path, self.folder) for path in candidates}
-        if not self._has_listed_untracked and not all(each in self._is_ignored for each in relative_paths.values()):
+        is_known = all(each in self._is_ignored for each in relative_paths.values())
+        if not is_known and self._questions >= MAX_QUESTIONS_BEFORE_LISTING:
             self._list_untracked()
         if self.has_refused:
             return set()
@@ -236,9 +243,11 @@ class _Repository:
         if unlisted := [
             relative_path for relative_path in relative_paths.values() if relative_path not in self._is_ignored
         ]:
+            self._questions += 1
             try:
                 ignored = self._git.ignored_among(unlisted)
-            except GitError:  # Git refuses to judge a path behind a link.
+            except GitError:  # Git refuses to judge a path behind a link. The listing shows whether it refuses all.
+                self._list_untracked()
                 ignored = set()
             self._is_ignored |= {relative_path: relative_path in ignored for relative_path in unlisted}
         return {path for path, relative_path in relative_paths.items() if self._is_ignored[relative_path]}
