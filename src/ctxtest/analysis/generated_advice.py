@@ -56,11 +56,11 @@ def advice_at_source(project: Project, place: Place, fix: str) -> str:
     shown = project.display_path(place.path)
     again = f"generate again with {origin.generator.command}" if origin.generator else "generate again"
     if not origin.sources:
-        return f"{shown} is generated, so make this change in its source and {again}: {fix}"
+        return f"{fix} {shown} is generated, so edit its source instead, and {again}."
     sources = series([project.display_path(source) for source in origin.sources])
     if len(origin.sources) == 1:
         fix = re.sub(rf"(?<![\w./-]){re.escape(shown)}(?![\w/-])", lambda _: sources, fix)
-    return f"{shown} is generated from {sources}, so make this change there and {again}: {fix}"
+    return f"{fix} {shown} is generated from {sources}, so edit the source instead, and {again}."
 
 
 def advice_on_layout(project: Project, path: str) -> str | None:
