@@ -153,3 +153,21 @@ def test_init_writes_the_key(workspace, has_run):
     assert 'generated: ["/AGENTS.md", "/CLAUDE.md"]' in (workspace.repo / ".context-tests.yml").read_text()
     assert workspace.track().run("--isolated").code == 0
     assert bool(statuses(workspace, "--isolated")) is has_run
+
+
+def test_missing_outputs_that_no_contract_names_pass_no_guard(workspace):
+    workspace.write({".gitignore": "/CLAUDE.md\n", ".ruler/AGENTS.md": "A secret.\n"}).track()
+    assert workspace.status("claude", **GUARD) == "UNKNOWN"
+    workspace.write({"CLAUDE.md": "A secret.\n"})
+    assert workspace.status("claude", "--isolated", **GUARD) == "UNKNOWN"
+
+
+def test_a_file_beside_ruler_that_it_did_not_write_keeps_its_advice(workspace):
+    workspace.write({".ruler/AGENTS.md": "Be brief.\n", "CLAUDE.md": "@docs/gone.md\n"})
+    (finding,) = workspace.findings(code="broken-import")
+    assert "generate" not in finding["fix"]
+
+
+def test_diff_lists_a_new_pattern(workspace):
+    workspace.contract(RULE).commit().contract(RULE, generated=["CLAUDE.md"])
+    assert [each["key"] for each in workspace.json("diff")["loosened"]] == ["generated"]

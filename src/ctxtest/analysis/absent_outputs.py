@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 
 from ctxtest.agents import AGENTS, OTHER_AGENTS_FOLDERS
+from ctxtest.analysis.expected_outputs import undeclared_outputs
 from ctxtest.analysis.findings import Occurrence
 from ctxtest.contract.model import Assertion, Compared, Expect
 from ctxtest.contract.outcome import Outcome
@@ -23,6 +24,9 @@ _STAND_IN = b"A generator writes this line.\n" * 1200
 
 def absent_note(project: Project) -> str | None:
     """Return the note that says which outputs are missing, or None if none is."""
+    undeclared = undeclared_outputs(project)
+    if undeclared:
+        return f"{_missing(undeclared)} {_advice(project)}"
     absent = absent_outputs(project)
     if not absent:
         return None
@@ -38,9 +42,12 @@ def doubt_of_outputs(
     judge_in: Callable[[Project], Outcome],
 ) -> Outcome | None:
     """Return UNKNOWN for a verdict that the generator could change."""
+    patterns = absent_outputs(project)
+    if assertion.is_guard and status is Status.PASS:
+        patterns = patterns or undeclared_outputs(project)
     absent = [
         pattern
-        for pattern in absent_outputs(project)
+        for pattern in patterns
         if _may_hold_subject(project, pattern, assertion)
         and any(_may_reach(project, pattern, agent, conditions) for agent in agents)
     ]
@@ -54,12 +61,12 @@ def doubt_of_outputs(
 
 def without_premature(project: Project, occurrences: list[Occurrence]) -> list[Occurrence]:
     """Return the occurrences except those that the missing outputs may end."""
-    absent = absent_outputs(project)
+    absent = absent_outputs(project) or undeclared_outputs(project)
 
     def is_premature(occurrence: Occurrence) -> bool:
         problem = occurrence.problem
         if problem.code is Code.UNMATCHED_PATTERN:
-            return not problem.subject.startswith("ignore:")
+            return bool(project.outputs.patterns) and not problem.subject.startswith("ignore:")
         if problem.code is not Code.UNREAD_CONTEXT or occurrence.agent is None:
             return False
         conditions = StartConditions(occurrence.folder or project.root)
@@ -75,6 +82,8 @@ def _missing(absent: Sequence[PathPattern]) -> str:
 def _advice(project: Project) -> str:
     setup = setup_above(project, project.root)
     command = setup.generator.command if setup else "the generator"
+    if not project.outputs.patterns:
+        return f"Git ignores what {command} writes. Run it first, and name its outputs under generated in the contract."
     return f"Run {command} first, or take out of generated what it does not write."
 
 

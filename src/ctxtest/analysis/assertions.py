@@ -19,6 +19,7 @@ from ctxtest.contract.patterns import parse_pattern
 from ctxtest.contract.setting_aside import judged_assertions
 from ctxtest.contract.start_folders import expand_cwd, no_match_message, searched_top
 from ctxtest.contract.verdicts import agents_involved, judge
+from ctxtest.discovery.generated import may_lack_outputs
 from ctxtest.discovery.scenarios import Scenario, StartConditions, under_each_answer
 from ctxtest.discovery.view import is_personal
 from ctxtest.errors import ContextTestError
@@ -215,7 +216,7 @@ def _doubt_of_checkout(project: Project, job: Job, status: Status) -> Outcome | 
 
 def _doubt_of_outputs(project: Project, job: Job, status: Status) -> Outcome | None:
     """Return UNKNOWN for a verdict that may rest on a file that is still to be generated."""
-    if not project.outputs.patterns:
+    if not may_lack_outputs(project):
         return None
     from ctxtest.analysis.absent_outputs import doubt_of_outputs
 

@@ -14,6 +14,7 @@ from ctxtest.analysis.sweep import start_folders
 from ctxtest.contract.locating import contract_file_in, lower_contracts, untracked_contracts
 from ctxtest.contract.model import Contract, is_left_out
 from ctxtest.discovery.folders import at_or_below, folders_that_may_hold, is_swept
+from ctxtest.discovery.generated import may_lack_outputs
 from ctxtest.files import paths
 from ctxtest.findings import Severity
 from ctxtest.results.check import Finding, Report, Status, Summary, Trace, WaiverState
@@ -96,7 +97,7 @@ def _notes(resolved: ResolvedRequest, contracts: Sequence[Contract]) -> tuple[li
         *_other_agents(resolved),
         *plugin_notes(resolved),
     ]
-    if resolved.project.outputs.patterns:
+    if may_lack_outputs(resolved.project):
         from ctxtest.analysis.absent_outputs import absent_note
 
         to_act_on.append(absent_note(resolved.project))

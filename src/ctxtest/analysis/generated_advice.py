@@ -8,7 +8,7 @@ from ctxtest.discovery.generated import provenance, setup_above
 from ctxtest.files import paths
 from ctxtest.files.project import Project, cached
 from ctxtest.findings import Code
-from ctxtest.graph import Cause, Place, Problem
+from ctxtest.graph import Cause, Place, Problem, SharedCause
 from ctxtest.wording import series
 
 _ABOUT_THE_LAYOUT = (Code.UNREAD_CONTEXT, Code.SHADOWED_INSTRUCTIONS, Code.DUPLICATE_CONTEXT)
@@ -27,11 +27,7 @@ def with_advice_at_source(project: Project, problem: Problem) -> Problem:
         return problem
     shared = problem.shared
     if shared:
-        at_cause = problem._replace(place=shared.place)
-        shared_fix = _advice(project, at_cause, shared.fix)
-        if shared_fix == shared.fix:
-            shared_fix = f"{shared.fix} {_AT_THE_SOURCE}"
-        shared = shared._replace(fix=shared_fix)
+        shared = shared._replace(fix=_shared_advice(project, problem, shared))
     return problem._replace(fix=fix, shared=shared)
 
 
@@ -111,10 +107,26 @@ def _advice(project: Project, problem: Problem, fix: str) -> str:
         return fix
     if problem.code in _ABOUT_THE_LAYOUT:
         advice = advice_on_layout(project, place.path)
-        folder = paths.parent(place.path)
-        if advice and problem.harmless and folder != project.root and is_swept(project, folder):
-            return f"{fix} {_AT_THE_SOURCE}"  # The remedy may be to start the agent there, which needs no edit.
+        if advice and _is_subfolders_own(project, problem):
+            return f"{fix} {_AT_THE_SOURCE}"
         return advice or fix
     if problem.code is Code.CODEX_INSTRUCTION_LIMIT:
         place = Place(place.path)  # A cut from any of its sources helps.
     return advice_at_source(project, place, fix)
+
+
+def _shared_advice(project: Project, problem: Problem, shared: SharedCause) -> str:
+    """Return the advice for the cause of a problem whose own advice speaks of a generator."""
+    if problem.code in _ABOUT_THE_LAYOUT and not _is_subfolders_own(project, problem):
+        advice = advice_on_layout(project, shared.place.path)
+    else:
+        advice = advice_at_source(project, shared.place, shared.fix)
+    if advice is None or advice == shared.fix:
+        return f"{shared.fix} {_AT_THE_SOURCE}"
+    return advice
+
+
+def _is_subfolders_own(project: Project, problem: Problem) -> bool:
+    """Return whether the remedy may be to start the agent in the file's folder, which needs no edit."""
+    folder = paths.parent(problem.place.path)
+    return problem.harmless and folder != project.root and is_swept(project, folder)

@@ -8,9 +8,9 @@ from math import ceil
 
 from ctxtest.analysis.assertions import judge_job, plan_jobs
 from ctxtest.analysis.check import contracts_of
+from ctxtest.analysis.expected_outputs import propose_generated
 from ctxtest.analysis.findings import merge
 from ctxtest.analysis.in_use import agents_in_use
-from ctxtest.analysis.init_outputs import propose_generated
 from ctxtest.analysis.request import ResolvedRequest, with_generated
 from ctxtest.analysis.suppressions import sort_out_sweeps
 from ctxtest.analysis.sweep import start_folders

@@ -307,6 +307,19 @@ def _ignore(project: Project, old: Contract, new: Contract) -> Iterator[_Step]:
             )
 
 
+def _generated(project: Project, old: Contract, new: Contract) -> Iterator[_Step]:
+    """Yield each new pattern of `generated`: while it matches nothing, a FAIL can become UNKNOWN."""
+    known = {pattern.spellings for pattern in old.generated}
+    for pattern in new.generated:
+        if pattern.spellings not in known:
+            yield _Step(
+                LooseningType.ADDED,
+                f"It now takes {pattern.text} as generated.",
+                key="generated",
+                written_in=next((file.path for file in new.extended if pattern in file.generated), new.path),
+            )
+
+
 def _is_result_ignored(project: Project, contract: Contract, trace: Trace) -> bool:
     return is_left_out(project, contract, paths.normalize(paths.join(project.root, trace.cwd)), is_folder=True)
 
@@ -356,5 +369,6 @@ _COMPARISONS: Sequence[Callable[[Project, Contract, Contract], Iterator[_Step]]]
     _strict,
     _allow,
     _ignore,
+    _generated,
     _start_conditions,
 )

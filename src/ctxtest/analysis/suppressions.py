@@ -13,6 +13,7 @@ from ctxtest.analysis.unread import folders_to_compare, unread_problems
 from ctxtest.contract.model import Allowance, Assertion, Contract, is_left_out
 from ctxtest.contract.patterns import PathPattern, matches_name, some_matching_files
 from ctxtest.contract.setting_aside import judged_assertions
+from ctxtest.discovery.generated import may_lack_outputs
 from ctxtest.files.project import Project
 from ctxtest.findings import Code
 from ctxtest.graph import Place, Problem
@@ -37,7 +38,7 @@ def sort_out_sweeps(runs: Sequence[tuple[ResolvedRequest, Sequence[Contract]]]) 
     for resolved, contracts in runs:
         occurrences = with_problems_on_linux(resolved, _all_problems)
         own = _sort_out(resolved, contracts, occurrences)
-        if resolved.project.outputs.patterns:
+        if may_lack_outputs(resolved.project):
             from ctxtest.analysis.absent_outputs import without_premature
 
             own = own._replace(reported=without_premature(resolved.project, own.reported))

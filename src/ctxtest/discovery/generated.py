@@ -103,6 +103,11 @@ def header_of(project: Project, path: str) -> str | None:
     return re.split(r"\n\s*\n", head[found.start() :])[0]
 
 
+def may_lack_outputs(project: Project) -> bool:
+    """Return whether a contract names outputs, or a generator runs at the root."""
+    return bool(project.outputs.patterns) or setup_above(project, project.root) is not None
+
+
 def is_source_folder(project: Project, folder: str) -> bool:
     """Return whether `folder` is, or is in, the folder of a generator's sources."""
     names = paths.relative(folder, project.root).split("/")
@@ -161,12 +166,22 @@ def _sources_by_layout(project: Project, setup: Setup, path: str, line: int | No
         if marked or not is_main_file:
             return marked
         main_source = paths.join(setup.sources, "AGENTS.md")
+        if not _is_unmarked_output(project, path, main_source):
+            return ()
         return (main_source if project.tree.is_file(main_source) else setup.sources,)
     if is_main_file:
         return _rules_by_folder(project, setup).get(setup.folder) or (paths.join(setup.sources, "rules"),)
     if paths.name_of(path) == "AGENTS.md":
         return _rules_by_folder(project, setup).get(paths.parent(path), ())
     return ()
+
+
+def _is_unmarked_output(project: Project, path: str, source: str) -> bool:
+    """Return whether a file that names no source is ruler's all the same. People also keep their own beside it."""
+    if project.outputs.matches(path) or header_of(project, path) is not None:
+        return True
+    text = text_of(project, source).strip()
+    return bool(text) and text in text_of(project, path)
 
 
 def _source_of_same_name(project: Project, setup: Setup, output: Output, path: str) -> tuple[str, ...]:

@@ -85,7 +85,7 @@ class LooseningType(StrEnum):
     DROPPED = "dropped"
     """A target, or an extended file."""
     ADDED = "added"
-    """An entry of `allow` or `ignore`."""
+    """An entry of `allow`, `ignore` or `generated`."""
     OFF = "off"
     """`strict`."""
 

@@ -1,12 +1,13 @@
-"""The `generated` key of a first contract."""
+"""The outputs that a generator's layout shows, for the `generated` key of a first contract and in its absence."""
 
 from ctxtest.agents import AGENTS
 from ctxtest.contract.outputs import untracked_files
+from ctxtest.contract.patterns import PathPattern, parse_pattern
 from ctxtest.discovery.folders import folders_that_may_hold, is_swept, walk_whole
 from ctxtest.discovery.generated import Setup, header_of, provenance, setup_above, text_of
 from ctxtest.discovery.generators import GENERATORS, RULER, Output
 from ctxtest.files import paths
-from ctxtest.files.project import Project
+from ctxtest.files.project import Project, cached
 from ctxtest.results.init import Generated
 
 
@@ -30,6 +31,17 @@ def propose_generated(project: Project) -> Generated | None:
         return None
     patterns = tuple(dict.fromkeys(f"/{paths.relative(path, project.root)}" for path in outputs))
     return Generated(patterns, setups[0].generator.command if setups else "your generator")
+
+
+@cached
+def undeclared_outputs(project: Project) -> list[PathPattern]:
+    """Return what a generator at the root writes, where the project lacks it and no contract has `generated`."""
+    setup = setup_above(project, project.root)
+    if setup is None or project.outputs.patterns:
+        return []
+    disk = project.origin
+    missing = [path for path in _outputs_of(disk, setup) if not project.tree.is_present(path)]
+    return [parse_pattern(f"/{paths.relative(path, project.root)}", 0) for path in missing]
 
 
 def _outputs_of(project: Project, setup: Setup) -> list[str]:
