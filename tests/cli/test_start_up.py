@@ -18,6 +18,7 @@ NOT_NEEDED = """
     click rich yaml ruamel markdown_it jsonschema_rs tomllib dataclasses inspect difflib urllib.parse
     ctxtest.runs ctxtest.fixes ctxtest.contract.loading ctxtest.analysis.assertions ctxtest.files.versions
     ctxtest.candidates.frontmatter ctxtest.candidates.imports ctxtest.candidates.references
+    ctxtest.api ctxtest.results.fix ctxtest.contract.outcome ctxtest.contract.setting_aside
     ctxtest.agents.claude.plugins ctxtest.agents.claude.subagents ctxtest.agents.gemini.adapter
 """
 

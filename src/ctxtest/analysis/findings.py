@@ -5,7 +5,6 @@ from collections.abc import Hashable, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from ctxtest.analysis.inspection import short_hash
-from ctxtest.analysis.other_ways import arrives_another_way
 from ctxtest.analysis.plugins import plugin_problems
 from ctxtest.analysis.problems import broken_folder_links, problems_of, stray_problems
 from ctxtest.analysis.request import ResolvedRequest
@@ -96,6 +95,8 @@ def sweep_problems(
     if stray_folders is None:
         stray_folders = at_or_below(project.inventory.folders, resolved.directory)
     for agent, problem in stray_problems(project, stray_folders, resolved.targets, real_paths):
+        from ctxtest.analysis.other_ways import arrives_another_way
+
         start = open_scenario(project, agent, resolved.conditions(resolved.directory, resolved.contract))
         if problem.code is not Code.MISPLACED_FILE or not arrives_another_way(start, problem.place.path):
             occurrences.append(Occurrence(problem, agent, None))

@@ -1,8 +1,8 @@
 """Points advice about a generated file at its source."""
 
 import re
+from typing import TYPE_CHECKING
 
-from ctxtest.contract.outcome import Outcome
 from ctxtest.discovery.folders import is_swept
 from ctxtest.discovery.generated import provenance, setup_above
 from ctxtest.files import paths
@@ -10,6 +10,9 @@ from ctxtest.files.project import Project, cached
 from ctxtest.findings import Code
 from ctxtest.graph import Cause, Place, Problem, SharedCause
 from ctxtest.wording import series
+
+if TYPE_CHECKING:
+    from ctxtest.contract.outcome import Outcome
 
 _ABOUT_THE_LAYOUT = (Code.UNREAD_CONTEXT, Code.SHADOWED_INSTRUCTIONS, Code.DUPLICATE_CONTEXT)
 """The codes whose usual advice adds, links or merges the agents' files."""
@@ -31,7 +34,7 @@ def with_advice_at_source(project: Project, problem: Problem) -> Problem:
     return problem._replace(fix=fix, shared=shared)
 
 
-def outcome_at_source(project: Project, outcome: Outcome) -> Outcome:
+def outcome_at_source(project: Project, outcome: "Outcome") -> "Outcome":
     """Return `outcome` with its fix pointed at the source, if a generated file is responsible."""
     if outcome.fix is None or outcome.place is None or outcome.settled_by:
         return outcome

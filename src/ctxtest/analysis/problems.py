@@ -9,7 +9,6 @@ from ctxtest.agents.kit.near_misses import near_miss_problem
 from ctxtest.agents.kit.skills import SKILL_FILE
 from ctxtest.analysis.duplicates import duplicate_problems
 from ctxtest.analysis.file_faults import with_file_faults
-from ctxtest.analysis.other_ways import arrives_another_way
 from ctxtest.discovery.comparing import INSTRUCTION_KINDS, Delivery, content_lines
 from ctxtest.discovery.folders import DEPENDENCY_FOLDERS
 from ctxtest.discovery.scenarios import Scenario
@@ -121,6 +120,8 @@ def _shadowed(scenario: Scenario, node: Node) -> Iterator[Problem]:
     delivery = Delivery(project, scenario.graph.nodes)
     if delivery.has_file_of(node) or delivery.has_lines_of(text) or _only_points_at(project, text, hider.path):
         return
+    from ctxtest.analysis.other_ways import arrives_another_way
+
     if arrives_another_way(scenario, node.path):
         return
     is_deliberate = (

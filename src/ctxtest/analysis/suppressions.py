@@ -12,7 +12,6 @@ from ctxtest.analysis.sweep import start_folders
 from ctxtest.analysis.unread import folders_to_compare, unread_problems
 from ctxtest.contract.model import Allowance, Assertion, Contract, is_left_out
 from ctxtest.contract.patterns import PathPattern, matches_name, some_matching_files
-from ctxtest.contract.setting_aside import judged_assertions
 from ctxtest.discovery.generated import may_lack_outputs
 from ctxtest.files.project import Project
 from ctxtest.findings import Code
@@ -161,6 +160,8 @@ def meant_from_own_folder(project: Project, contract: Contract, pattern: PathPat
 
 def _unmatched_patterns(project: Project, contract: Contract) -> Iterator[Problem]:
     """Yield a problem for each `source` or `ignore` pattern that matches no file of the project."""
+    from ctxtest.contract.setting_aside import judged_assertions
+
     judged = judged_assertions(project, contract)
     sources = [("source", each.source, each.contract_path) for each in judged if each.source]
     inherited = {pattern for file in contract.extended for pattern in file.ignore}

@@ -23,7 +23,6 @@ from ctxtest.analysis.request import ResolvedRequest
 from ctxtest.analysis.sweep import start_folders
 from ctxtest.contract.locating import own_contract
 from ctxtest.contract.model import Assertion, Contract, is_left_out
-from ctxtest.contract.setting_aside import judged_assertions
 from ctxtest.discovery.folders import at_or_below, folders_that_may_hold, is_swept
 from ctxtest.discovery.text import authored_text
 from ctxtest.files import paths
@@ -212,6 +211,8 @@ def _is_guarded(resolved: ResolvedRequest, target: FolderContext, node: Node) ->
     if resolved.request.contract is None:
         contracts.append(own_contract(project, target.folder))
     for contract in filter(None, contracts):
+        from ctxtest.contract.setting_aside import judged_assertions
+
         for guard in (item for assertion in judged_assertions(project, contract) for item in assertion.items()):
             is_for_target = target.agent.id in (guard.targets or resolved.targets_under(contract))
             if guard.is_guard and is_for_target and _guard_covers(project, contract, guard, target.folder, node):

@@ -4,7 +4,6 @@ from collections.abc import Collection, Iterable, Mapping
 from typing import Any, NamedTuple
 
 from ctxtest.agents.claude import AGENT
-from ctxtest.agents.claude.setting_types import SETTINGS_SHAPE
 from ctxtest.agents.kit.adapter import Launch
 from ctxtest.agents.kit.nodes import combine, unreadable_config
 from ctxtest.agents.kit.repository import main_checkout, marked_folder, shared_git_folder
@@ -276,6 +275,8 @@ def _load_layer(project: Project, path: str, scope: Scope) -> _LoadedFile:
     graph = ignore_if_faulty(project, AGENT, file, JSON)
     if file.fault or file.unreadable:
         return _LoadedFile(graph)
+    from ctxtest.agents.claude.setting_types import SETTINGS_SHAPE
+
     wrong = next(wrong_types(file.values, SETTINGS_SHAPE), None)
     if wrong is None:
         return _LoadedFile(graph, Layer(scope, file))
@@ -320,6 +321,8 @@ def _managed_layer(project: Project, file: JsonFile) -> _LoadedFile:
     """Return a managed settings file. Broken JSON stops Claude Code, and a value of the wrong type is dropped alone."""
     if file.fault or file.unreadable:
         return _LoadedFile(refuse_if_faulty(project, file, JSON))
+    from ctxtest.agents.claude.setting_types import SETTINGS_SHAPE
+
     mistyped = {wrong.keys[0]: wrong for wrong in wrong_types(file.values, SETTINGS_SHAPE)}
     shown = project.display_path(file.path)
     problems = []
