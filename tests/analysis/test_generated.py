@@ -70,12 +70,13 @@ def test_advice_adds_no_file_beside_a_generators(workspace):
     assert "link" not in finding["fix"].lower()
 
 
-def test_advice_passes_over_a_candidate_that_git_ignores(workspace):
-    workspace.write({".gitignore": ".claude/\n", ".agents/skills/a/SKILL.md": skill("a")})
+@pytest.mark.parametrize("rule", [".claude/", ".claude/skills/"])
+def test_advice_passes_over_a_candidate_that_git_ignores(workspace, rule):
+    workspace.write({".gitignore": f"{rule}\n", ".agents/skills/a/SKILL.md": skill("a")})
     workspace.write({"AGENTS.md": "Be brief.\n", "CLAUDE.md": "@AGENTS.md\n"})
     report = workspace.json()
     assert report["summary"]["fixable"] == 0
-    assert "by .gitignore:1 (.claude/)" in report["findings"][0]["fix"]
+    assert f"by .gitignore:1 ({rule})" in report["findings"][0]["fix"]
 
 
 @pytest.mark.parametrize("options", [(), ("--isolated",)])
@@ -171,3 +172,9 @@ def test_a_file_beside_ruler_that_it_did_not_write_keeps_its_advice(workspace):
 def test_diff_lists_a_new_pattern(workspace):
     workspace.contract(RULE).commit().contract(RULE, generated=["CLAUDE.md"])
     assert [each["key"] for each in workspace.json("diff")["loosened"]] == ["generated"]
+
+
+def test_a_tracked_output_does_not_show_that_the_generator_has_run(workspace):
+    workspace.write({".rulesync/rules/a.md": "Use tabs.\n", ".claude/rules/a.md": "Use tabs.\n"}).track()
+    workspace.write({"rulesync.jsonc": '{"targets": ["codexcli"]}', ".gitignore": ".claude/rules/\nAGENTS.md\n"})
+    assert workspace.status("codex", **GUARD) == "UNKNOWN"

@@ -51,20 +51,24 @@ def _outputs_of(project: Project, setup: Setup) -> list[str]:
     for output in setup.generator.outputs:
         path = paths.join(setup.folder, output.path)
         is_ignored = project.inventory.is_ignored(paths.join(path, "x.md") if output.is_folder else path)
-        if _has_generated_file(project, path):
-            present.append(path)
-            has_run = has_run or is_ignored
+        files = _generated_files(project, path)
+        has_untracked_file = not all(map(project.inventory.is_tracked, files))
+        has_run = has_run or (is_ignored and has_untracked_file)
+        if files:
+            # Where Git tracks all that an ignored folder holds, nothing there would show that the generator has run.
+            if has_untracked_file or not is_ignored:
+                present.append(path)
         elif is_ignored and _is_turned_on(project, setup, output):
             to_come.append(path)
     return present if has_run else present + to_come
 
 
-def _has_generated_file(project: Project, path: str) -> bool:
+def _generated_files(project: Project, path: str) -> list[str]:
     files = [path]
     if project.tree.is_folder(path):
         folders = walk_whole(project, path)
         files = [paths.join(folder, name) for folder in folders for name in project.inventory.listing(folder)]
-    return any(project.tree.is_file(file) and provenance(project, file) for file in files)
+    return [file for file in files if project.tree.is_file(file) and provenance(project, file)]
 
 
 def _is_turned_on(project: Project, setup: Setup, output: Output) -> bool:

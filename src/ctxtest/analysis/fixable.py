@@ -70,7 +70,9 @@ def _offers(project: Project, occurrences: Sequence[Occurrence]) -> list[_Offer]
             faults = {(each.agent, each.problem): each for each in reversed(group)}
             offers.append({key: _candidates(project, each) for key, each in faults.items()})
     candidates = (candidate for offer in offers for found in offer.values() for candidate in found)
-    project.origin.inventory.ask_about(path for each in candidates for path in (*_changed(each), *_targets(each)))
+    project.origin.inventory.ask_about(
+        path for each in candidates for path in (*_changed(each), *_targets(each), *_inside_links(project, each))
+    )
     return offers
 
 
@@ -93,7 +95,14 @@ def _candidates(project: Project, occurrence: Occurrence) -> list[Candidate]:
 def _protected_paths(project: Project, candidate: Candidate) -> list[str]:
     """Return the paths for which `fix` would refuse the candidate."""
     protected = [path for path in _changed(candidate) if why_protected(project, path)]
-    return protected + list(filter(project.origin.inventory.is_ignored, _targets(candidate)))
+    others = [*_targets(candidate), *_inside_links(project, candidate)]
+    return protected + list(filter(project.origin.inventory.is_ignored, others))
+
+
+def _inside_links(project: Project, candidate: Candidate) -> list[str]:
+    """Return a path inside each new link to a folder: `.claude/skills/` ignores no link, but keeps that place."""
+    links = (edit for edit in candidate.edits if isinstance(edit, Link))
+    return [paths.join(link.path, "x") for link in links if project.tree.is_folder(link.target)]
 
 
 def _advice(project: Project, candidates: list[Candidate]) -> str | None:

@@ -3,6 +3,7 @@
 import re
 from typing import TYPE_CHECKING
 
+from ctxtest.agents import AGENTS
 from ctxtest.discovery.folders import is_swept
 from ctxtest.discovery.generated import provenance, setup_above
 from ctxtest.files import paths
@@ -132,4 +133,6 @@ def _shared_advice(project: Project, problem: Problem, shared: SharedCause) -> s
 def _is_subfolders_own(project: Project, problem: Problem) -> bool:
     """Return whether the remedy may be to start the agent in the file's folder, which needs no edit."""
     folder = paths.parent(problem.place.path)
-    return problem.harmless and folder != project.root and is_swept(project, folder)
+    name = paths.name_of(problem.place.path)
+    is_main_file = any(name in agent.context_names for agent in AGENTS.values())
+    return problem.harmless and is_main_file and folder != project.root and is_swept(project, folder)

@@ -27,6 +27,8 @@ _SAYS_GENERATED = (
 _NAMED_SOURCE = r"(?i)\b(?:from|sources?(?: of truth| file)?(?: is)?|edit|in):?\s+[`'\"(\[]*([\w./@-]+)"
 _RULER_SOURCE = r"(?m)^(?:<!-- )?Source: (\S*\.ruler/.+?)(?: -->)?\r?$"
 _ROOT_RULE = r"(?m)^root:\s*true\b"
+_LOCAL_RULE = r"(?m)^localRoot:\s*true\b"
+_LOCAL_OUTPUTS = ("CLAUDE.local.md", ".claude/CLAUDE.local.md")
 _SUBPROJECT = r"(?m)^\s+subprojectPath:\s*['\"]?([^'\"\s]+)"
 
 
@@ -171,6 +173,8 @@ def _sources_by_layout(project: Project, setup: Setup, path: str, line: int | No
         return (main_source if project.tree.is_file(main_source) else setup.sources,)
     if is_main_file:
         return _rules_by_folder(project, setup).get(setup.folder) or (paths.join(setup.sources, "rules"),)
+    if paths.relative(path, setup.folder) in _LOCAL_OUTPUTS:
+        return _local_rules(project, setup)
     if paths.name_of(path) == "AGENTS.md":
         return _rules_by_folder(project, setup).get(paths.parent(path), ())
     return ()
@@ -208,18 +212,31 @@ def _marked_sources(project: Project, setup: Setup, path: str, line: int | None)
 def _rules_by_folder(project: Project, setup: Setup) -> dict[str, tuple[str, ...]]:
     """Return rulesync's rules that become the main instruction file of a folder."""
     rules: dict[str, tuple[str, ...]] = {}
+    for rule, frontmatter in _frontmatter_by_rule(project, setup).items():
+        subproject = re.search(_SUBPROJECT, frontmatter)
+        if re.search(_ROOT_RULE, frontmatter):
+            owner = setup.folder
+        elif subproject:
+            owner = paths.normalize(paths.join(setup.folder, subproject[1]))
+        else:
+            continue
+        rules[owner] = (*rules.get(owner, ()), rule)
+    return rules
+
+
+def _local_rules(project: Project, setup: Setup) -> tuple[str, ...]:
+    """Return rulesync's rules that become the personal instruction file."""
+    rules = _frontmatter_by_rule(project, setup).items()
+    return tuple(rule for rule, frontmatter in rules if re.search(_LOCAL_RULE, frontmatter))
+
+
+@cached
+def _frontmatter_by_rule(project: Project, setup: Setup) -> dict[str, str]:
+    found = {}
     folders = list(filter(project.tree.is_folder, [paths.join(setup.sources, "rules")]))
     for folder in folders:  # The list grows as folders are found.
         folders += project.inventory.subfolders(folder)
         for name in sorted(project.inventory.listing(folder)):
             rule = paths.join(folder, name)
-            frontmatter = text_of(project, rule, MAX_HEAD_BYTES).partition("\n---")[0]
-            subproject = re.search(_SUBPROJECT, frontmatter)
-            if re.search(_ROOT_RULE, frontmatter):
-                owner = setup.folder
-            elif subproject:
-                owner = paths.normalize(paths.join(setup.folder, subproject[1]))
-            else:
-                continue
-            rules[owner] = (*rules.get(owner, ()), rule)
-    return rules
+            found[rule] = text_of(project, rule, MAX_HEAD_BYTES).partition("\n---")[0]
+    return found
