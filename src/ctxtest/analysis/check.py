@@ -8,7 +8,6 @@ from ctxtest.analysis.findings import Occurrence, merge
 from ctxtest.analysis.inspection import differences, inspect
 from ctxtest.analysis.plugins import checked_plugins, plugin_notes
 from ctxtest.analysis.request import ResolvedRequest
-from ctxtest.analysis.set_aside import listed_left_out, listed_waivers
 from ctxtest.analysis.suppressions import sort_out_sweeps
 from ctxtest.analysis.sweep import start_folders
 from ctxtest.contract.locating import contract_file_in, lower_contracts, untracked_contracts
@@ -17,7 +16,7 @@ from ctxtest.discovery.folders import at_or_below, folders_that_may_hold, is_swe
 from ctxtest.discovery.generated import may_lack_outputs
 from ctxtest.files import paths
 from ctxtest.findings import Severity
-from ctxtest.results.check import Finding, Report, Status, Summary, Trace, WaiverState
+from ctxtest.results.check import Finding, LeftOut, ListedWaiver, Report, Status, Summary, Trace, WaiverState
 
 
 def contracts_of(resolved: ResolvedRequest) -> list[Contract]:
@@ -48,7 +47,7 @@ def check_project(resolved: ResolvedRequest) -> Report:
     ]
     contract_paths = tuple(project.display_path(each.path) for each in contracts)
     notes_to_act_on, other_notes = _notes(resolved, contracts)
-    waivers, left_out = listed_waivers(project, contracts), listed_left_out(project, contracts)
+    waivers, left_out = _set_aside(resolved, contracts)
     waived = {waiver.id for waiver in waivers if waiver.state is WaiverState.WAIVED}
     summary = _summary(traces, findings, allowed=len(merge(project, allowed)), fixable=fixable)
     return Report(
@@ -108,6 +107,17 @@ def _notes(resolved: ResolvedRequest, contracts: Sequence[Contract]) -> tuple[li
         to_act_on.append(untracked.not_added)
         others.append(untracked.ignored)
     return [note for note in to_act_on if note], [note for note in others if note]
+
+
+def _set_aside(
+    resolved: ResolvedRequest, contracts: Sequence[Contract]
+) -> tuple[tuple[ListedWaiver, ...], tuple[LeftOut, ...]]:
+    """Return the waivers of the contracts, and the assertions that `if_exists` leaves out."""
+    if not contracts:
+        return (), ()
+    from ctxtest.analysis.set_aside import listed_left_out, listed_waivers
+
+    return listed_waivers(resolved.project, contracts), listed_left_out(resolved.project, contracts)
 
 
 def _traces(resolved: ResolvedRequest, contracts: Sequence[Contract]) -> tuple[Trace, ...]:

@@ -9,7 +9,7 @@ from ctxtest.agents.kit.skills import SKILL_FILE
 from ctxtest.candidates.layout import folder_served_by
 from ctxtest.candidates.model import Candidate, Fault
 from ctxtest.discovery.folders import folders_that_may_hold, is_swept
-from ctxtest.discovery.scenarios import StartConditions, under_each_answer
+from ctxtest.discovery.scenarios import Granted, StartConditions, under_each_answer
 from ctxtest.files import paths
 from ctxtest.files.edits import Rewrite
 from ctxtest.files.project import Project, cached
@@ -52,7 +52,9 @@ def _highest_limits(project: Project, agent: Agent, code: Code) -> dict[str, Wan
 
 def _graph_when_trusted(project: Project, agent: Agent, folder: str) -> Graph:
     """Return the graph in which every question of the agent is answered yes. The sweep has usually made it."""
-    by_granted = under_each_answer(project, [agent.id], StartConditions(folder), lambda scenario: scenario.graph)
+    by_granted: dict[Granted, Graph] = under_each_answer(
+        project, [agent.id], StartConditions(folder), lambda scenario: scenario.graph
+    )
     return by_granted[max(by_granted, key=len)]
 
 
@@ -145,7 +147,9 @@ def _values(project: Project, config: str) -> dict[str, Any]:
 
 
 def _candidate(fault: Fault, title: str, wanted: WantedSetting) -> Candidate:
-    return Candidate(f"{title} {wanted.caveat}".strip(), (Rewrite(fault.own_path(wanted.path), _Change(wanted)),))
+    # mypy takes no tuple for a callable. A dataclass would cost every check the import of `inspect`.
+    rewrite = Rewrite(fault.own_path(wanted.path), _Change(wanted))  # type: ignore[arg-type]
+    return Candidate(f"{title} {wanted.caveat}".strip(), (rewrite,))
 
 
 class _Change(NamedTuple):
