@@ -77,6 +77,8 @@ def test_advice_passes_over_a_candidate_that_git_ignores(workspace, rule):
     report = workspace.json()
     assert report["summary"]["fixable"] == 0
     assert f"by .gitignore:1 ({rule})" in report["findings"][0]["fix"]
+    workspace.run("fix")
+    assert not (workspace.repo / ".claude").exists()
 
 
 @pytest.mark.parametrize("options", [(), ("--isolated",)])

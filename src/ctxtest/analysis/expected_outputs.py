@@ -79,4 +79,6 @@ def _is_turned_on(project: Project, setup: Setup, output: Output) -> bool:
     config = text_of(project, paths.join(setup.folder, setup.generator.config))
     if '"targets"' not in config:
         return bool(output.targets) and not output.is_folder
+    if '"features"' in config and '"*"' not in config and f'"{output.source}"' not in config:
+        return False
     return any(f'"{target}"' in config for target in output.targets)

@@ -76,7 +76,7 @@ RULESYNC = Generator(
         Output(".opencode/skill", "skills"),
         Output(".opencode/skills", "skills", ("opencode",)),
         Output(".claude/agents", "subagents", ("claudecode",)),
-        Output(".codex/agents", "subagents", ("codexcli",)),
+        Output(".codex/agents", "subagents"),
         Output(".gemini/agents", "subagents"),
         Output(".github/agents", "subagents", ("copilot", "copilotcli")),
         Output(".opencode/agent", "subagents"),

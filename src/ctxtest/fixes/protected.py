@@ -23,5 +23,10 @@ def _refuse_private_target(original: Project, path: str, link: NewFile) -> None:
     target = original.tree.resolve(paths.normalize(paths.join(paths.parent(path), written)))
     if not paths.is_inside(target, original.root):
         raise EditRefused(f"{original.display_path(target)} is outside the root, so a link would not work for others.")
+    # A rule such as `.claude/skills/` ignores no link, but keeps that place for a script or for one person.
+    inside = paths.join(path, "x")
+    if original.tree.is_folder(target) and original.inventory.is_ignored(inside):
+        rule = original.inventory.ignore_rule_for(inside)
+        raise EditRefused(f"Git ignores a folder at {original.display_path(path)}, by {rule}.")
     if original.inventory.is_ignored(target):
         raise EditRefused(why_ignored(original, target))
