@@ -26,8 +26,13 @@ def test_the_manuals_example():
     assert names["sent"] == [f"/case/repo/{name}" for name in ("CLAUDE.md", "AGENTS.md", ".claude/rules/sql.md")]
 
 
+def result_of(printed):
+    """Return a command's JSON without the fields that say what made it."""
+    return {key: value for key, value in printed.items() if key not in ("schemaVersion", "toolVersion", "commit")}
+
+
 def test_the_report_is_the_commands(demo):
-    assert {"schemaVersion": 1, **as_data(ctxtest.check(targets="claude"))} == demo.json("--target", "claude")
+    assert as_data(ctxtest.check(targets="claude")) == result_of(demo.json("--target", "claude"))
 
 
 def test_discover_takes_the_answers():
@@ -47,7 +52,7 @@ def test_the_plan_is_the_commands_and_nothing_is_written(demo):
     demo.commit()
     plan = ctxtest.plan_fixes()
     assert [edit.path for fix in plan.fixes for edit in fix.edits] == [".claude/skills"]
-    assert {"schemaVersion": 1, **as_data(plan)} == demo.json("fix", "--diff")
+    assert as_data(plan) == result_of(demo.json("fix", "--diff"))
     assert demo.git("status", "--porcelain") == ""
 
 

@@ -112,7 +112,17 @@ def test_a_bad_request_gets_all_its_errors(workspace):
     assert "Did you mean claude?" in result.stderr
 
 
-@pytest.mark.parametrize("arguments", [("--formt", "json"), ("--format", "xml"), ("a", "b"), ("chek",), ("--output",)])
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        ("--formt", "json"),
+        ("--format", "xml"),
+        ("a", "b", "--format", "sarif"),
+        ("chek", "b"),
+        ("chek",),
+        ("--output",),
+    ],
+)
 def test_bad_usage_is_exit_2(workspace, arguments):
     result = workspace.run(*arguments)
     assert (result.code, result.stdout) == (2, "")
