@@ -33,6 +33,9 @@ LAYOUTS = {
     ),
     "gemini": Layout(True, ".gemini/settings.json", (".gemini/agents/helper.md", UNDESCRIBED)),
     "opencode": Layout(False, "opencode.json", None),
+    "cline": Layout(
+        False, "../home/.cline/data/settings/global-settings.json", (".cline/agents/helper.yml", UNDESCRIBED)
+    ),
     "copilot": Layout(
         True,
         ".github/copilot/settings.json",
@@ -128,7 +131,10 @@ def test_an_instruction_file_with_a_second_extension(workspace, agent):
 def test_an_inner_repository_hides_the_outer_instructions(workspace, agent):
     workspace.write({AGENTS[agent].instruction_file: "Be brief.\n", "inner/a.txt": ""}).git("init", "-q", "inner")
     arrives = workspace.status(agent, top=TRUSTED, expect="available", contains="Be brief", cwd="inner") == "PASS"
-    assert faults(workspace, agent) == ([] if arrives else [("root-boundary", "warning", "inner/.git")])
+    expected = [] if arrives else [("root-boundary", "warning", "inner/.git")]
+    if not AGENTS[agent].reads_parent_folders:  # It would miss the file with no inner repository too.
+        expected = []
+    assert faults(workspace, agent) == expected
 
 
 @every_skills_folder

@@ -29,7 +29,8 @@ def test_verdicts_equal_the_recording(case, tmp_path):
     sent = {"start": observed.get("start", [])}
     touchings = {"start": []}
     if "after_touch" in observed:
-        sent["touch"], touchings["touch"] = sent["start"] + observed["after_touch"], touched(case)
+        added = [marker for marker in observed["after_touch"] if marker != "ZZ_READ"]  # That is no context.
+        sent["touch"], touchings["touch"] = sent["start"] + added, touched(case)
 
     report = replay(Workspace(tmp_path, case), case, touchings)
 

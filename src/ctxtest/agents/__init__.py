@@ -4,7 +4,7 @@ from collections.abc import Callable
 from importlib import import_module
 from typing import TYPE_CHECKING, cast
 
-from ctxtest.agents import claude, codex, copilot, gemini, opencode
+from ctxtest.agents import claude, cline, codex, copilot, gemini, opencode
 from ctxtest.agents.kit.adapter import Adapter, Agent
 from ctxtest.agents.kit.plugins import PluginReader
 
@@ -42,12 +42,19 @@ def _copilot_adapter() -> Adapter:
     return adapter
 
 
+def _cline_adapter() -> Adapter:
+    from ctxtest.agents.cline import adapter
+
+    return adapter
+
+
 _REGISTERED: tuple[tuple[Agent, Callable[[], Adapter]], ...] = (
     (codex.AGENT, _codex_adapter),
     (claude.AGENT, _claude_adapter),
     (gemini.AGENT, _gemini_adapter),
     (opencode.AGENT, _opencode_adapter),
     (copilot.AGENT, _copilot_adapter),
+    (cline.AGENT, _cline_adapter),
 )
 AGENTS = {agent.id: agent for agent, _ in _REGISTERED}
 ADAPTER_LOADERS = {agent.id: load for agent, load in _REGISTERED}

@@ -254,11 +254,12 @@ def _unread_from_above(resolved: ResolvedRequest, folder: str) -> Iterator[Occur
 
 def _nested_problem(project: Project, agent: Agent, path: str) -> Problem:
     folder = project.display_path(paths.parent(path))
-    message = f"{agent.title} loads {project.display_path(path)} only if it starts in {folder} or below."
+    or_below = " or below" if agent.reads_parent_folders else ""
+    message = f"{agent.title} loads {project.display_path(path)} only if it starts in {folder}{or_below}."
     fix = f"Start {agent.title} there, or tell it in the root's {agent.instruction_file} to read that file."
     shared = SharedCause(
         Place(project.root),
-        f"{agent.title} loads a subfolder's instructions only if it starts there or below.",
+        f"{agent.title} loads a subfolder's instructions only if it starts there{or_below}.",
         f"Start {agent.title} there, or tell it in the root's {agent.instruction_file} to read those files.",
         subject=f"{agent.id} {Lacking.NESTED}",
     )

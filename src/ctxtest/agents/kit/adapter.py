@@ -74,6 +74,8 @@ class Agent(NamedTuple):
     """The files that make a folder a plugin or a marketplace for it. An agent with any has a `PluginReader`."""
     without_comments: Callable[[str], str] | None = None
     """If it strips comments from instructions, a function that does the same."""
+    reads_parent_folders: bool = True
+    """It takes instructions from folders above its start folder."""
     reads_through_links: bool = False
     """A read below a linked folder loads the instructions there, even where the link leaves the project."""
     knows_subagents: bool = False

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 
 from ctxtest.agents import AGENTS, DEFAULT_TARGETS
 from ctxtest.runs.agents.claude import experiments as claude
+from ctxtest.runs.agents.cline import experiments as cline
 from ctxtest.runs.agents.codex import experiments as codex
 from ctxtest.runs.agents.copilot import experiments as copilot
 from ctxtest.runs.agents.gemini import experiments as gemini
@@ -13,6 +14,7 @@ from ctxtest.runs.agents.opencode import experiments as opencode
 
 EXPERIMENT_RULES = {
     "claude": claude.RULES,
+    "cline": cline.RULES,
     "codex": codex.RULES,
     "copilot": copilot.RULES,
     "gemini": gemini.RULES,

@@ -35,12 +35,19 @@ def _copilot() -> Recipe:
     return verify
 
 
+def _cline() -> Recipe:
+    from ctxtest.runs.agents.cline import verify
+
+    return verify
+
+
 _LOADERS: dict[str, Callable[[], Recipe]] = {
     "codex": _codex,
     "claude": _claude,
     "gemini": _gemini,
     "opencode": _opencode,
     "copilot": _copilot,
+    "cline": _cline,
 }
 
 
