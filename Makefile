@@ -51,7 +51,7 @@ platforms: $(READY)
 
 # Records every case again and lists those that changed. AGENTS_DIR names other releases than the pinned ones.
 record: $(READY) $(if $(AGENTS_DIR),,$(AGENTS))
-	AGENTS_DIR=$(or $(AGENTS_DIR),$(dir $(AGENTS))) $(BIN)/python -m fixtures.recorder.observe $(or $(ARGS),--write fixtures/conformance/*.yml)
+	AGENTS_DIR=$(or $(AGENTS_DIR),$(dir $(AGENTS))) $(BIN)/python -m fixtures.recorder.observe $(or $(ARGS),--write fixtures/conformance/*.yml fixtures/moments*.yml)
 
 # Measures an ordinary install, in an environment without the development tools.
 bench: $(READY)

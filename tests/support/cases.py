@@ -24,6 +24,13 @@ def load_cases(pattern="*.yml"):
     return [case for file in files for case in YAML(typ="safe", pure=True).load(file)]
 
 
+@functools.cache
+def load_moment_cases():
+    """Return the cases that follow a conversation beyond its first reads."""
+    files = sorted(FIXTURES.glob("moments*.yml"))
+    return [case for file in files for case in YAML(typ="safe", pure=True).load(file)]
+
+
 def expand(text):
     return text.replace("{root}", ROOT).replace("{key}", re.sub(r"[^A-Za-z0-9]", "-", ROOT))
 
