@@ -36,6 +36,7 @@ LAYOUTS = {
     "cline": Layout(
         False, "../home/.cline/data/settings/global-settings.json", (".cline/agents/helper.yml", UNDESCRIBED)
     ),
+    "pi": Layout(False, ".pi/settings.json", None),
     "copilot": Layout(
         True,
         ".github/copilot/settings.json",
@@ -140,7 +141,8 @@ def test_an_inner_repository_hides_the_outer_instructions(workspace, agent):
 @every_skills_folder
 def test_a_skill_file_in_lower_case(workspace, agent, folder):
     workspace.write({f"{folder}/x/skill.md": skill("x")})
-    assert faults(workspace, agent) == [("skipped-skill", "warning", f"{folder}/x/skill.md")]
+    is_read = (agent, folder) == ("pi", ".agents/skills")
+    assert faults(workspace, agent) == ([] if is_read else [("skipped-skill", "warning", f"{folder}/x/skill.md")])
 
 
 @every_skills_folder

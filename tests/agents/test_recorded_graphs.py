@@ -8,7 +8,7 @@ import pytest
 from ctxtest.agents import adapter_for
 from ctxtest.agents.kit.adapter import Launch
 from ctxtest.graph import Kind, State
-from tests.support.cases import MARKER, load_cases, open_case, touched
+from tests.support.cases import MARKER, READ_MARKER, load_cases, open_case, touched
 
 
 def sent_markers(graph):
@@ -56,5 +56,5 @@ def test_graph_equals_the_recording(case, tmp_path):
 
     after = adapter.discover(Launch(project, cwd, touching=touched(case)))
     added = {marker for marker, _ in sent_markers(after)} - set(observed["start"])
-    assert added == set(observed["after_touch"]) - {"ZZ_READ"}  # That is the text of the file which is read.
+    assert added == set(observed["after_touch"]) - {READ_MARKER}
     assert skill_names(after, State.SENT) - listed == set(observed["skills_after_touch"])

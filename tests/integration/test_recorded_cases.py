@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from tests.support.cases import load_cases, markers_in, touched
+from tests.support.cases import READ_MARKER, load_cases, markers_in, touched
 from tests.support.workspace import Workspace
 
 
@@ -29,7 +29,7 @@ def test_verdicts_equal_the_recording(case, tmp_path):
     sent = {"start": observed.get("start", [])}
     touchings = {"start": []}
     if "after_touch" in observed:
-        added = [marker for marker in observed["after_touch"] if marker != "ZZ_READ"]  # That is no context.
+        added = [marker for marker in observed["after_touch"] if marker != READ_MARKER]
         sent["touch"], touchings["touch"] = sent["start"] + added, touched(case)
 
     report = replay(Workspace(tmp_path, case), case, touchings)

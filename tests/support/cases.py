@@ -16,6 +16,8 @@ from ctxtest.files.tree import Tree
 FIXTURES = Path(__file__).parents[2] / "fixtures"
 ROOT = "/case"
 MARKER = re.compile(r"ZZ_[A-Z0-9_]+")
+READ_MARKER = "ZZ_READ"
+"""The text of a touched file itself. It shows that the read happened, and is no context."""
 
 
 @functools.cache

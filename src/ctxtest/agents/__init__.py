@@ -4,7 +4,7 @@ from collections.abc import Callable
 from importlib import import_module
 from typing import TYPE_CHECKING, cast
 
-from ctxtest.agents import claude, cline, codex, copilot, gemini, opencode
+from ctxtest.agents import claude, cline, codex, copilot, gemini, opencode, pi
 from ctxtest.agents.kit.adapter import Adapter, Agent
 from ctxtest.agents.kit.plugins import PluginReader
 
@@ -48,6 +48,12 @@ def _cline_adapter() -> Adapter:
     return adapter
 
 
+def _pi_adapter() -> Adapter:
+    from ctxtest.agents.pi import adapter
+
+    return adapter
+
+
 _REGISTERED: tuple[tuple[Agent, Callable[[], Adapter]], ...] = (
     (codex.AGENT, _codex_adapter),
     (claude.AGENT, _claude_adapter),
@@ -55,6 +61,7 @@ _REGISTERED: tuple[tuple[Agent, Callable[[], Adapter]], ...] = (
     (opencode.AGENT, _opencode_adapter),
     (copilot.AGENT, _copilot_adapter),
     (cline.AGENT, _cline_adapter),
+    (pi.AGENT, _pi_adapter),
 )
 AGENTS = {agent.id: agent for agent, _ in _REGISTERED}
 ADAPTER_LOADERS = {agent.id: load for agent, load in _REGISTERED}

@@ -106,6 +106,8 @@ class _Converter:
         values: dict[str, object] = {}
         for key_node, value_node in node.pairs:
             key, value = self.value_of(key_node), self.value_of(value_node)
+            if isinstance(key, float) and isinstance(key_node, Scalar) and rule is RepeatedKey.INVALID:
+                key = key_node.text  # A number that is a key twice is an error too.
             if not isinstance(key, str):
                 continue
             if key in values and not may_repeat:

@@ -38,6 +38,11 @@ OPENCODE_CONFIG = {
     },
 }
 PROJECTS = {
+    "pi": {
+        ".pi/settings.json": json.dumps({"defaultTools": ["read"], "skills": ["../team"]}),
+        ".pi/APPEND_SYSTEM.md": GUIDE,
+        "team/scout/SKILL.md": skill("scout", GUIDE),
+    },
     "claude": {
         ".claude/settings.json": json.dumps(
             {"permissions": DENY, "outputStyle": "terse", "agent": "scout", "hooks": {"SessionStart": HOOK}}
@@ -71,6 +76,7 @@ PROJECTS = {
     },
 }
 LEFT = {
+    "pi": {".pi/settings.json": {"defaultTools": ["read"]}},
     "claude": {".claude/settings.json": {"permissions": DENY, "hooks": {}}},
     "codex": {
         ".codex/config.toml": {"sandbox_mode": "read-only", "agents": {"max_threads": 2}, "hooks": {}},

@@ -11,6 +11,7 @@ from ctxtest.runs.agents.codex import experiments as codex
 from ctxtest.runs.agents.copilot import experiments as copilot
 from ctxtest.runs.agents.gemini import experiments as gemini
 from ctxtest.runs.agents.opencode import experiments as opencode
+from ctxtest.runs.agents.pi import experiments as pi
 
 EXPERIMENT_RULES = {
     "claude": claude.RULES,
@@ -19,6 +20,7 @@ EXPERIMENT_RULES = {
     "copilot": copilot.RULES,
     "gemini": gemini.RULES,
     "opencode": opencode.RULES,
+    "pi": pi.RULES,
 }
 AGENT_OF_FORMAT = {name: agent for agent, rules in EXPERIMENT_RULES.items() for name in rules.transcript_formats}
 """After a run, the transcript's format is the one sure sign of the agent behind a command."""

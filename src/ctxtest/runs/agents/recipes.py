@@ -41,6 +41,12 @@ def _cline() -> Recipe:
     return verify
 
 
+def _pi() -> Recipe:
+    from ctxtest.runs.agents.pi import verify
+
+    return verify
+
+
 _LOADERS: dict[str, Callable[[], Recipe]] = {
     "codex": _codex,
     "claude": _claude,
@@ -48,6 +54,7 @@ _LOADERS: dict[str, Callable[[], Recipe]] = {
     "opencode": _opencode,
     "copilot": _copilot,
     "cline": _cline,
+    "pi": _pi,
 }
 
 
