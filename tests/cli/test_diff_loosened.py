@@ -23,6 +23,8 @@ def loosened(project, *arguments):
     [
         ([LEAN], {}, NO_RULE, ("removed", "rule")),
         ([RULE | {"contains": "e"}, LEAN], {}, NO_RULE, ("changed", "rule")),
+        ([RULE | {"subagent": "worker"}, LEAN], {}, NO_RULE, ("changed", "rule")),
+        ([RULE | {"compacted": True}, LEAN], {}, NO_RULE, ("changed", "rule")),
         ([RULE, LEAN | {"max_bytes": 900}], {}, {"AGENTS.md": "Never drop a column." * 9}, ("raised", "lean")),
         ([RULE, LEAN], {"targets": ["codex"]}, {"CLAUDE.md": "Other."}, ("dropped", "targets")),
         ([RULE, LEAN], {"strict": False}, BROKEN, ("off", "strict")),
@@ -40,7 +42,9 @@ def test_each_edit_is_listed_and_says_whether_it_hides_a_fault(project, assertio
 
 def test_a_tighter_or_reordered_or_renamed_contract_is_not_listed(project):
     more = {"id": "more", "expect": "available", "source": "AGENTS.md"}
-    project.contract(more, LEAN | {"max_bytes": 90}, RULE, strict=True, targets=["claude", "gemini", "codex"])
+    project.contract(
+        more, LEAN | {"max_bytes": 90}, RULE | {"compacted": False}, strict=True, targets=["claude", "gemini", "codex"]
+    )
     (project.repo / ".context-tests.yml").rename(project.repo / ".context-tests.yaml")
     assert loosened(project) == []
 

@@ -212,6 +212,8 @@ def _may_loosen(key: str, before: Assertion, after: Assertion) -> bool:
         return False
     if key in _DEMANDING_KEYS:
         return bool(old) and not new
+    if key == "compacted":
+        return bool(old) != bool(new)
     if key == "if_exists" and new is None:
         return False
     if old is None or new is None:

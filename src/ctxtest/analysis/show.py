@@ -29,7 +29,8 @@ def show(resolved: ResolvedRequest, scopes: Collection[Scope], *, with_text: boo
         if by_size:
             parts = _largest_first(parts)
         contexts.append(Context(agent, refusal, graph.budgets, tuple(parts)))
-    return Shown(project.root, project.display_path(resolved.directory), tuple(contexts))
+    cwd = project.display_path(resolved.directory)
+    return Shown(project.root, cwd, tuple(contexts), conditions.moment.subagent, conditions.moment.compacted)
 
 
 def _added_by_touching(project: Project, agent: str, conditions: StartConditions) -> set[_Source]:

@@ -56,6 +56,8 @@ def explain(resolved: ResolvedRequest, kind: str, subject: str) -> Why:
     return Why(
         project_root=project.root,
         cwd=project.display_path(resolved.directory),
+        subagent=resolved.request.moment.subagent,
+        compacted=resolved.request.moment.compacted,
         kind=kind,
         subject=question.source.text if question.source else subject,
         targets=tuple(explanations),

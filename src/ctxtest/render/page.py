@@ -111,3 +111,15 @@ def tone_for(*, has_failed: bool, needs_attention: bool) -> Tone:
     if has_failed:
         return Tone.BAD
     return Tone.WARY if needs_attention else Tone.GOOD
+
+
+def where_and_when(cwd: str, subagent: str | None, compacted: bool) -> list[str]:
+    """Return the parts of a title that name a start folder and a moment, where they are not the usual ones."""
+    parts = []
+    if cwd != ".":
+        parts.append(f"from {cwd}")
+    if subagent:
+        parts.append(f"in the subagent {subagent}")
+    if compacted:
+        parts.append("after compaction")
+    return parts

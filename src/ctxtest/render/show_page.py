@@ -7,7 +7,20 @@ from typing import NamedTuple
 
 from ctxtest.contract.verdicts import BYTES_A_TOKEN
 from ctxtest.graph import Budget, Kind
-from ctxtest.render.page import Block, Entry, Folding, Heading, Line, Page, Title, Tone, Verbatim, dotted, tone_for
+from ctxtest.render.page import (
+    Block,
+    Entry,
+    Folding,
+    Heading,
+    Line,
+    Page,
+    Title,
+    Tone,
+    Verbatim,
+    dotted,
+    tone_for,
+    where_and_when,
+)
 from ctxtest.results.show import Context, Part, Shown
 from ctxtest.results.states import state_word
 from ctxtest.wording import count
@@ -25,9 +38,8 @@ class _Row(NamedTuple):
 
 def show_page(shown: Shown, folding: Folding, *, with_text: bool, by_size: bool = False) -> Page:
     """Return the report of `show`: each agent's outline, or with `with_text` what it gets."""
-    page: Page = [
-        Title("context-test show", dotted(shown.project_root, None if shown.cwd == "." else f"from {shown.cwd}"))
-    ]
+    details = where_and_when(shown.cwd, shown.subagent, shown.compacted)
+    page: Page = [Title("context-test show", dotted(shown.project_root, *details))]
     for context in shown.targets:
         sent = [part for part in context.parts if part.is_sent]
         page.append(Heading(dotted(context.target, _size(sent) or "0 bytes")))

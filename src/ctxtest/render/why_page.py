@@ -1,7 +1,7 @@
 """The page of `why`."""
 
 from ctxtest.render.entries import STATUS_TONES
-from ctxtest.render.page import Block, Entry, Heading, Line, Page, Title, Tone, dotted
+from ctxtest.render.page import Block, Entry, Heading, Line, Page, Title, Tone, dotted, where_and_when
 from ctxtest.results.check import Status
 from ctxtest.results.why import Explanation, Why
 from ctxtest.wording import located, shorten
@@ -10,7 +10,7 @@ from ctxtest.wording import located, shorten
 def why_page(why: Why) -> Page:
     """Return the report of `why`."""
     subject = f'"{shorten(why.subject)}"' if why.kind == "text" else f"{why.kind} {why.subject}"
-    page: Page = [Title("context-test why", dotted(subject, None if why.cwd == "." else f"from {why.cwd}"))]
+    page: Page = [Title("context-test why", dotted(subject, *where_and_when(why.cwd, why.subagent, why.compacted)))]
     for answer in why.targets:
         page += [Heading(answer.target), *_answer(answer)]
     if near := why.nearest_match:

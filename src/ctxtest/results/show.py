@@ -52,3 +52,6 @@ class Shown(NamedTuple):
     project_root: str
     cwd: str
     targets: tuple[Context, ...]
+    subagent: str | None = None
+    compacted: bool = False
+    """The moment that was asked about."""

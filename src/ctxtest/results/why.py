@@ -38,3 +38,6 @@ class Why(NamedTuple):
     subject: str
     targets: tuple[Explanation, ...]
     nearest_match: Step | None
+    subagent: str | None = None
+    compacted: bool = False
+    """The moment that was asked about."""
