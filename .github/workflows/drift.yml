@@ -21,8 +21,9 @@ jobs:
           sudo apt-get install -y -qq bubblewrap
           # Ubuntu keeps unprivileged programs from making the namespaces that bubblewrap needs.
           sudo sysctl -w kernel.apparmor_restrict_unprivileged_userns=0
-      - name: Check that Node is new enough for Pi
-        run: node -e 'const [major, minor] = process.versions.node.split("."); process.exit(major * 100 + +minor < 2219 ? 1 : 0)'
+      - uses: actions/setup-node@49933ea5288caeca8642d1e84afbd3f7d6820020 # v4.4.0
+        with:
+          node-version: 22 # Pi needs 22.19.
       # All of fixtures/agents/package.json: Claude Code, Cline, Codex, Copilot CLI, Gemini CLI, OpenCode and Pi.
       - name: Install the newest agents
         run: | # zizmor: ignore[adhoc-packages] Unpinned releases are the point, and they run only in the sandbox.
