@@ -138,7 +138,9 @@ def _shadowed(scenario: Scenario, node: Node) -> Iterator[Problem]:
 
 def _only_points_at(project: Project, text: str, path: str) -> bool:
     """Return whether `text` is a stub that only names `path`, and so has nothing to lose."""
-    lines = [line for line in content_lines(project, text) if not line.startswith("#")]
+    # Claude Code's /init opens every file with a sentence about the file itself, which instructs nobody.
+    openings = ("#", "This file provides guidance to ")
+    lines = [line for line in content_lines(project, text) if not line.startswith(openings)]
     return len(text) < 400 and all(paths.name_of(path) in line for line in lines)
 
 

@@ -55,3 +55,14 @@ def test_fix_brings_a_skill_of_another_agent(workspace):
     assert workspace.status("pi", top=TRUSTED, expect="skill", name="a") == "FAIL"
     workspace.run("fix", "--target=pi")
     assert workspace.status("pi", top=TRUSTED, expect="skill", name="a") == "PASS"
+
+
+def test_an_inner_repository_hides_the_outer_skills(workspace):
+    workspace.write({".agents/skills/a/SKILL.md": skill("a"), "inner/AGENTS.md": "Hi."}).git("init", "-q", "inner")
+    assert workspace.warnings("--target=pi") == [("root-boundary", "inner/.git")]
+
+
+def test_a_hidden_claude_file_that_only_points_at_the_other_loses_nothing(workspace):
+    opening = "This file provides guidance to Claude Code (claude.ai/code) when working with code in this repository."
+    workspace.write({"AGENTS.md": "Be brief.\n", "CLAUDE.md": f"# CLAUDE.md\n\n{opening}\n\nSee @AGENTS.md\n"})
+    assert workspace.warnings("--target=pi") == []

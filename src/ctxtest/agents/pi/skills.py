@@ -5,7 +5,7 @@ from contextlib import suppress
 
 from ctxtest.agents.kit.adapter import Launch
 from ctxtest.agents.kit.nodes import already_has, cannot_read, combine, switched_off, withheld, without_linked_repeats
-from ctxtest.agents.kit.repository import marked_folder
+from ctxtest.agents.kit.repository import hidden_by_inner_repository, marked_folder
 from ctxtest.agents.kit.skills import SKILL_FILE, one_for_each_name, skills_below
 from ctxtest.agents.kit.walk import WalkRules, by_path_parts, walk
 from ctxtest.agents.pi import AGENT
@@ -53,7 +53,19 @@ def all_skills(launch: Launch) -> Graph:
         withheld(node, node.reason, State.MANUAL) if node.reason.cause is Cause.MANUAL_ONLY else node
         for node in graph.nodes
     ]
-    return graph._replace(nodes=tuple(nodes))
+    return combine([graph._replace(nodes=tuple(nodes)), _beyond_root(project, root, graph) if root else Graph()])
+
+
+def _beyond_root(project: Project, root: str, found: Graph) -> Graph:
+    """Return the skills of an outer repository that Pi misses, except those whose name it has `found` anyway."""
+    names = {node.name for node in found.nodes}
+
+    def skills_in(folder: str) -> list[Node]:
+        graph = _skills_at(project, paths.join(folder, SHARED_SKILLS), Scope.PROJECT, is_shared=True)
+        return [node for node in graph.nodes if node.state is State.SENT and node.name not in names]
+
+    # The usual advice, an instruction file in the inner repository, would not help here.
+    return hidden_by_inner_repository(project, AGENT._replace(instruction_file=SHARED_SKILLS), root, skills_in)
 
 
 def _sources(project: Project, folder: str, shared: Sequence[str], scope: Scope) -> Iterator[tuple[str, Graph]]:
