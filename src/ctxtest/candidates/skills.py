@@ -56,6 +56,12 @@ def repair_frontmatter(fault: Fault) -> Iterator[Candidate]:
             yield Candidate(title, (text_edit(real, old, text),), is_safe=not opened.moves_prose, rewrites=(real,))
 
 
+def repair_rule_frontmatter(fault: Fault) -> Iterator[Candidate]:
+    """Yield the same repairs for a rule that an agent drops because of its frontmatter."""
+    if fault.problem.subject == "frontmatter":
+        yield from repair_frontmatter(fault)
+
+
 def _name_from_path(path: str) -> str:
     """Return the name that agents give a skill or a subagent that declares none."""
     if paths.name_of(path) == SKILL_FILE:

@@ -17,7 +17,7 @@ def test_the_loss_in_subfolders_is_one_finding(workspace):
     assert sum("Started in a subfolder" in message for message in messages) == 1
     assert workspace.warnings("--target=cline") == []
     assert workspace.status("cline", expect="available", contains="Be brief", cwd="api") == "FAIL"
-    assert "only from its start folder" in workspace.run("why", "Be brief", "--target=cline", "api").stdout
+    assert "only from its start folder" in workspace.run("why", "About db", "--target=cline").stdout
 
 
 @pytest.mark.parametrize(

@@ -51,7 +51,9 @@ def test_text_that_was_not_predicted_is_a_difference(box):
 
 
 def plugin(name):
-    return f'import fs from "node:fs";\nfs.writeFileSync("/case/fired/{name}", "");\nexport default {{name: "{name}"}};\n'
+    return (
+        f'import fs from "node:fs";\nfs.writeFileSync("/case/fired/{name}", "");\nexport default {{name: "{name}"}};\n'
+    )
 
 
 def test_nothing_of_the_users_runs_and_no_request_goes_elsewhere(box):

@@ -9,14 +9,14 @@ from ctxtest.agents.kit.nodes import as_conditional, combine
 from ctxtest.agents.kit.skills import Rejected, invalid_frontmatter, is_same_skill
 from ctxtest.files.project import Project
 from ctxtest.formats.javascript import WHITESPACE
+from ctxtest.formats.npm_yaml import NPM_YAML
 from ctxtest.formats.text import UTF8_DROPPING_BOM, line_number, read_text
 from ctxtest.formats.yaml_tree import InvalidYaml
-from ctxtest.formats.yaml_values import DECIMAL, UnknownTag, YamlDialect, parse_yaml
+from ctxtest.formats.yaml_values import parse_yaml
 from ctxtest.graph import NO_TEXT, Cause, Excerpt, Graph, Node, Place, Reason, State
 
 # The closing dashes need not end their line, and no space may follow the opening ones.
 _FRONTMATTER = re.compile(r"(?s)---\r?\n(.*?)\r?\n---\r?\n?")
-_YAML = YamlDialect(unknown_tag=UnknownTag.DROPPED, not_text=DECIMAL + r"|0x[0-9a-fA-F]++|0o[0-7]++")
 
 
 class Document(NamedTuple):
@@ -52,7 +52,7 @@ def read_document(project: Project, path: str) -> Document:
     if found is None:
         return Document({}, {}, Excerpt(text))
     try:
-        header = parse_yaml(found[1], _YAML)
+        header = parse_yaml(found[1], NPM_YAML)
     except InvalidYaml as error:
         raise invalid_frontmatter(error) from error
     values = header.value if isinstance(header.value, dict) else {}

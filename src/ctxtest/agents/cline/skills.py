@@ -112,7 +112,7 @@ def skills_below_root(project: Project, cwd: str, listed_skills: Graph) -> Graph
     shared = SharedCause(Place(project.root), ONLY_AT_ROOT.why, fix, subject="cline below")
     parts = []
     for folder in AGENT.skill_folders:
-        is_shared = paths.parent(folder) not in AGENT.own_folders
+        is_shared = folder.partition("/")[0] not in AGENT.own_folders
         found = skills_in(project, paths.join(cwd, folder), Scope.PROJECT).nodes
         lost = tuple(node for node in found if node.state is State.SENT and node.name not in names)
         problems = tuple(

@@ -1,8 +1,5 @@
 """One skill's file, as Pi reads it."""
 
-from collections.abc import Sequence
-from typing import Any
-
 from ctxtest.agents.kit.nodes import unreadable
 from ctxtest.agents.kit.skills import (
     SKILL_FILE,
@@ -17,26 +14,12 @@ from ctxtest.agents.pi import AGENT
 from ctxtest.files import paths
 from ctxtest.files.project import Project, cached
 from ctxtest.files.tree import Unreadable
+from ctxtest.formats.npm_yaml import NPM_YAML
 from ctxtest.formats.text import UTF8_DROPPING_BOM, line_number, read_text
-from ctxtest.formats.yaml_indentation import STRICT_INDENTATION, check_indentation
 from ctxtest.formats.yaml_tree import InvalidYaml
-from ctxtest.formats.yaml_values import DECIMAL, UnknownTag, YamlDialect, parse_yaml
+from ctxtest.formats.yaml_values import parse_yaml
 from ctxtest.graph import Cause, Excerpt, Graph, Kind, Node, Place, Reason, Scope
 
-
-def _check_events(events: Sequence[Any], text: str) -> None:
-    """Raise InvalidYaml for wrong indentation, and for a `#` straight after a closing quote."""
-    check_indentation(events, text)
-    for event in events:
-        if getattr(event, "style", None) in ("'", '"') and text.startswith("#", event.end_mark.index):
-            raise InvalidYaml(event.end_mark.line + 1, "a comment has no space before it")
-
-
-_YAML = YamlDialect(
-    unknown_tag=UnknownTag.MAKES_TEXT,
-    not_text=DECIMAL + r"|0x[\da-fA-F]++|0o[0-7]++|[-+]?\.(?:inf|Inf|INF)|\.(?:nan|NaN|NAN)",
-    syntax=STRICT_INDENTATION._replace(check_events=_check_events),
-)
 _PEOPLE_ONLY = "disable-model-invocation"
 
 
@@ -57,7 +40,7 @@ def read_skill(project: Project, path: str, scope: Scope) -> Graph:
 def _listed_skill(project: Project, path: str, scope: Scope, folder_name: str) -> Node:
     frontmatter = _split(read_text(project, path, UTF8_DROPPING_BOM))
     try:
-        document = parse_yaml(frontmatter.header, _YAML)
+        document = parse_yaml(frontmatter.header, NPM_YAML)
     except InvalidYaml as error:
         raise invalid_frontmatter(error) from error
     values = document.value if isinstance(document.value, dict) else {}
