@@ -25,8 +25,9 @@ behavior:
   requiresContext: true
 expectedViolations:
   - {rule: approval-gate, shouldViolate: true, severity: error}
-  - {rule: tool-usage, shouldViolate: false}
-model: some
+  - {rule: report-first, shouldViolate: false}
+attachments: [a.png]
+expected: {pass: true, minMessages: 1}
 """
 
 
@@ -62,8 +63,7 @@ def test_a_test_file_is_one_case(workspace):
 
 def test_each_key_that_is_not_acted_on_is_named(workspace):
     assert load(workspace, {"evals/a.yaml": TEST}).warnings == (
-        "evals/a.yaml:24: not acted on: model, behavior.requiresContext, prompts[].delayMs and "
-        "expectedViolations[tool-usage].",
+        "evals/a.yaml:24: not acted on: attachments, expected.minMessages and expectedViolations[report-first].",
     )
 
 

@@ -126,10 +126,10 @@ def test_root_and_the_nearest_spec(runs):
 
 
 def test_an_open_agents_file_applies_to_every_transcript(runs):
-    runs.write({"a.yaml": "model: m\nbehavior: {mustUseTools: [bash, glob], expectedContextFiles: [app.py]}"})
+    runs.write({"a.yaml": "retries: 2\nbehavior: {mustUseTools: [bash, glob], expectedContextFiles: [app.py]}"})
     statuses = [[r["status"] for r in t["results"]] for t in report_of(runs, "runs", "--spec", "a.yaml")["transcripts"]]
     assert statuses == [["PASS", "PASS", "FAIL"], ["PASS"] * 3, ["FAIL"] * 3]
-    assert runs.run("trace", "runs", "--spec", "a.yaml").stderr == "warning: a.yaml:1: not acted on: model.\n"
+    assert runs.run("trace", "runs", "--spec", "a.yaml").stderr == "warning: a.yaml:1: not acted on: retries.\n"
 
 
 @pytest.mark.parametrize(

@@ -16,7 +16,7 @@ _CURLY_QUOTED = re.compile(r"(?s)[\u201c\u201e\u2018].*[\u201d\u201c\u2019]")
 
 # The keys of contracts, eval files and OpenAgentsControl tests that hold free text, by what is done with it.
 _MATCHED = frozenset(
-    {"contains", "matches", "command", "input", "output", "says", "reply", "user", "loaded", "ask", "yes"}
+    {"contains", "lacks", "matches", "command", "input", "output", "says", "reply", "user", "loaded", "ask", "yes"}
 )
 _SENT = frozenset({"prompt", "prompt_template", "text", "should", "should_not"})
 _RUN = frozenset({"setup", "validate", "command", "resume", "env"})

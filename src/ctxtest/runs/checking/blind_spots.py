@@ -1,5 +1,6 @@
 """Why a transcript in which nothing matched may still not prove that nothing happened."""
 
+import copy
 from collections.abc import Collection
 from difflib import get_close_matches
 
@@ -19,14 +20,21 @@ class BlindSpots:
     def __init__(self, transcript: Transcript, root: str | None, tools_seen: Collection[str]) -> None:
         self._transcript = transcript
         self._root = root
+        self._blindness = transcript.blindness
         self._own_tools = TOOL_NAMES.get(transcript.format, frozenset())
         self._known_tools = {*CLASSES, *tools_seen, *self._own_tools}
+
+    def of_parent(self) -> "BlindSpots":
+        """Return the blind spots that matter where the steps of subagents do not count."""
+        narrowed = copy.copy(self)
+        narrowed._blindness = [each for each in self._blindness if each.what is not Blind.SUBAGENT_STEPS]
+        return narrowed
 
     def hiding(self, matchers: AnyOf, before: int | None = None) -> str | None:
         """Return why a match may be missing, anywhere or `before` that position, or None if none can be."""
         if not self._transcript.has_reply:
             return "The transcript has no reply from the model."
-        for blindness in self._transcript.blindness:
+        for blindness in self._blindness:
             is_in_range = before is None or blindness.position is None or blindness.position <= before
             if is_in_range and any(self._hides(blindness, matcher) for matcher in matchers):
                 if blindness.what in (Blind.INSTRUCTION_PATHS, Blind.AGENTS_MD):
@@ -36,7 +44,7 @@ class BlindSpots:
 
     def has(self, *kinds: Blind, before: int | None = None) -> str | None:
         """Return why one of these kinds of thing may be missing, anywhere or `before` that position, or None."""
-        found = (each for each in self._transcript.blindness if each.what in kinds)
+        found = (each for each in self._blindness if each.what in kinds)
         return next((each.why for each in found if before is None or (each.position or 0) <= before), None)
 
     def _hides(self, blindness: Blindness, matcher: Matcher) -> bool:

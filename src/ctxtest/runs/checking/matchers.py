@@ -81,6 +81,8 @@ def _parts(matcher: Matcher, seen: Seen, successes: bool) -> Iterator[Match | bo
     is_call = event.kind is EventKind.TOOL
     if matcher.by != "any":
         yield seen.is_by_subagent == (matcher.by == "subagent")
+    if matcher.excludes_shell:
+        yield "shell" not in event.classes
     if matcher.failed is not None:
         yield is_call and _match_failure(matcher.failed, event)
     if matcher.tool:

@@ -26,9 +26,25 @@ class Matcher(NamedTuple):
     loaded: Expressions = ()
     failed: bool | None = None
     by: str = "any"
+    excludes_shell: bool = False
+    """A shell line does not match, whatever it reads or writes."""
 
 
 AnyOf = tuple[Matcher, ...]
+
+
+class PatchRules(NamedTuple):
+    """What a `patch` check asks of the files that a run changed."""
+
+    changed: tuple[PathPattern, ...] = ()
+    """Each must match a changed file."""
+    unchanged: tuple[PathPattern, ...] = ()
+    files: tuple[str, ...] = ()
+    """`in`: the relative paths of the files to search. Empty is the changed files that `changed` matches, or all."""
+    contains: tuple[str, ...] = ()
+    lacks: tuple[str, ...] = ()
+    limits: tuple[tuple[str, int], ...] = ()
+    """By key, such as `max_files`."""
 
 
 class Check(NamedTuple):
@@ -36,7 +52,7 @@ class Check(NamedTuple):
 
     id: str
     expect: str
-    """used, unused, order, approval, within, or `one-set`, which only OpenAgentsControl files have."""
+    """used, unused, order, approval, within or patch. OpenAgentsControl files have the other keys of JUDGES."""
     match: AnyOf = ()
     min: int = 1
     max: int | None = None
@@ -60,6 +76,13 @@ class Check(NamedTuple):
     is_inverted: bool = False
     """It is expected to fail."""
     skipped_because: str | None = None
+    patch: PatchRules = PatchRules()
+    parts: tuple["Check", ...] = ()
+    """For `all-of`: checks that must all hold. Each one's id says what it asks."""
+    is_parent_only: bool = False
+    """The steps of subagents do not count."""
+    is_not_enough: bool = False
+    """Nothing else is checked, and this says too little: it can fail, but is UNKNOWN where it would pass."""
 
 
 class Verdict(StrEnum):

@@ -7,7 +7,39 @@ from ctxtest.runs.checking.blind_spots import BlindSpots
 from ctxtest.runs.checking.judges import Decision, Judge, OneSet, Order, Unused, Used, Within
 from ctxtest.runs.checking.matchers import UNSURE, Seen, Tally
 from ctxtest.runs.checking.model import Check, CheckResult, Matcher, Verdict
+from ctxtest.runs.checking.open_agents_rules import Delegation, ExecutionBalance, StopOnFailure, ToolUsage
 from ctxtest.runs.events import MAIN, Blind, Event, EventKind, Transcript
+
+
+class AllOf:
+    """The judge of a check that is made of others. The worst of their results is its own."""
+
+    def __init__(self, check: Check) -> None:
+        self._parts = [_Running(part) for part in check.parts]
+
+    def feed(self, seen: Seen) -> None:
+        for part in self._parts:
+            part.feed(seen)
+
+    def decide(self, transcript: Transcript, blind: BlindSpots) -> Decision:
+        order = (Verdict.FAIL, Verdict.UNKNOWN, Verdict.PASS, Verdict.SKIP)
+        results = (part.result(transcript, blind) for part in self._parts)
+        worst = min(results, key=lambda result: order.index(result.status))
+        return Decision(worst.status, f"{worst.id}: {worst.explanation}", worst.evidence, worst.nearest)
+
+
+class NoPatch:
+    """The judge of `patch` on a transcript, which holds none."""
+
+    def __init__(self, check: Check) -> None:
+        pass
+
+    def feed(self, seen: Seen) -> None:
+        pass
+
+    def decide(self, transcript: Transcript, blind: BlindSpots) -> Decision:
+        return Decision(Verdict.SKIP, "A transcript holds no patch. Only eval checks this.")
+
 
 JUDGES: dict[str, Callable[[Check], Judge]] = {
     "used": Used,
@@ -15,7 +47,13 @@ JUDGES: dict[str, Callable[[Check], Judge]] = {
     "order": Order,
     "approval": Approval,
     "within": Within,
+    "patch": NoPatch,
     "one-set": OneSet,
+    "all-of": AllOf,
+    "execution-balance": ExecutionBalance,
+    "tool-usage": ToolUsage,
+    "stop-on-failure": StopOnFailure,
+    "delegation": Delegation,
 }
 _INVERSE = {Verdict.PASS: Verdict.FAIL, Verdict.FAIL: Verdict.PASS, Verdict.SKIP: Verdict.FAIL}
 
@@ -34,8 +72,10 @@ def run_checks(transcript: Transcript, checks: Sequence[Check], root: str | None
         seen = Seen(event, position, root or transcript.cwd, position == reply_at, is_by_subagent)
         if event.kind is EventKind.TOOL:
             tools.add(event.name.lower())
-        for each in running:
-            each.feed(seen)
+        is_own = transcript.is_subagent or event.agent == MAIN
+        for check, each in zip(checks, running, strict=True):
+            if is_own or not check.is_parent_only:
+                each.feed(seen)
     blind = BlindSpots(transcript, root or transcript.cwd, tools)
     return [each.result(transcript, blind) for each in running]
 
@@ -85,7 +125,12 @@ class _Running:
     def result(self, transcript: Transcript, blind: BlindSpots) -> CheckResult:
         """Return the check's result, after the last event."""
         check = self._check
+        if check.is_parent_only:
+            blind = blind.of_parent()
         status, explanation, evidence, nearest = self._decide(transcript, blind)
+        if check.is_not_enough and status is Verdict.PASS:
+            status = Verdict.UNKNOWN
+            explanation = f"{explanation} Nothing that the agent did is checked. Add a check under behavior.".strip()
         nearest = [each for each in nearest if each not in evidence and status in (Verdict.FAIL, Verdict.UNKNOWN)]
         return CheckResult(check.id, check.expect, status, explanation, tuple(evidence), tuple(nearest))
 
@@ -101,7 +146,8 @@ class _Running:
                 Verdict.UNKNOWN if doubt else Verdict.SKIP, f"No event matched `when`. {doubt or ''}".strip()
             )
         decision = self._judge.decide(transcript, blind)
-        if self._check.is_inverted and not transcript.is_subagent:
+        has_parents_approval = transcript.is_subagent and self._check.expect == "approval"
+        if self._check.is_inverted and not has_parents_approval:
             status = _INVERSE.get(decision.status, decision.status)
             decision = decision._replace(status=status, explanation=f"A violation is expected. {decision.explanation}")
         doubt = _doubt(unless, blind) if unless else None

@@ -6,6 +6,7 @@ import shutil
 import subprocess
 import time
 from collections.abc import Iterator, Mapping, Sequence
+from itertools import zip_longest
 from typing import NamedTuple
 
 from ctxtest.errors import ContextTestError
@@ -59,9 +60,11 @@ class Conversation:
         """The transcript that the agent wrote as a file, or else its stdout."""
         return self._log(TRANSCRIPT if os.path.exists(self._log(TRANSCRIPT)) else STDOUT)
 
-    def hold(self, prompts: Sequence[str], timeout: float) -> None:
-        """Give the agent each prompt, until the timeout. Raises RunError."""
-        for prompt in prompts:
+    def hold(self, prompts: Sequence[str], timeout: float, delays: Sequence[float] = ()) -> None:
+        """Give the agent each prompt, each later one after its delay, until the timeout. Raises RunError."""
+        for prompt, delay in zip_longest(prompts, delays):
+            if self.turns and delay:
+                self._launcher.stop.wait(min(delay, timeout))
             command = self._agent.resume if self.turns else self._agent.command
             if self.turns and mentions(command, "session") and "session" not in self._values:
                 raise RunError("The agent's output names no session, so the conversation cannot go on.")

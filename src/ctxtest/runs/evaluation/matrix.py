@@ -95,7 +95,26 @@ def _faults(agent: AgentCommand, matrix: Matrix) -> list[str]:
     nameless = [name for name, case in matrix.cases.items() if case.agent is None]
     if nameless and mentions((*agent.command, *agent.resume), "agent"):
         faults.append(f"{agent.name} uses {{agent}}, but no agent is named by {series(nameless)}. Select other cases.")
+    without_model = [name for name, case in matrix.cases.items() if case.model is None]
+    if 0 < len(without_model) < len(matrix.cases) and _takes_model(agent):
+        faults.append(
+            f"{agent.name} uses {{model}}, but no model is named by {series(without_model)}. Select other cases."
+        )
     return faults
+
+
+def _takes_model(agent: AgentCommand) -> bool:
+    return mentions((*agent.command, *agent.resume), "model")
+
+
+def unused_models(matrix: Matrix) -> list[str]:
+    """Return a warning for each agent that is not given the model that a case names."""
+    cases = [name for name, case in matrix.cases.items() if case.model]
+    return [
+        f"not acted on: the model of {series(cases)}. Put {{model}} in the command of {agent.name}."
+        for agent in matrix.agents.values()
+        if cases and not _takes_model(agent)
+    ]
 
 
 def _refuse(*messages: str) -> None:

@@ -12,7 +12,7 @@ from ctxtest.errors import ContextTestError
 from ctxtest.files.machine import Machine
 from ctxtest.host import Host
 from ctxtest.runs.evaluation.launcher import filled, find_program, neutral
-from ctxtest.runs.evaluation.matrix import Matrix, list_slots, select, share_of, unplanned
+from ctxtest.runs.evaluation.matrix import Matrix, list_slots, select, share_of, unplanned, unused_models
 from ctxtest.runs.records import (
     AgentRecord,
     CaseRecord,
@@ -85,7 +85,7 @@ def make_plan(host: Host, invocation: Invocation, spec: Spec, parent: str) -> Pl
         shard=selection.shard,
         discoveries=lint.discoveries,
         shared_context=tuple(map(masker.text, lint.shared_context)),
-        warnings=tuple(map(masker.message, (*spec.warnings, *lint.warnings, *left_out))),
+        warnings=tuple(map(masker.message, (*spec.warnings, *lint.warnings, *left_out, *unused_models(matrix)))),
     )
     return Plan(
         invocation=invocation,

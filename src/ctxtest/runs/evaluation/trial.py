@@ -17,7 +17,8 @@ from ctxtest.errors import ContextTestError
 from ctxtest.files.machine import Machine
 from ctxtest.files.store import with_slashes
 from ctxtest.runs.agents.experiments import AGENT_OF_FORMAT, EXPERIMENT_RULES
-from ctxtest.runs.checking.model import Check, Verdict
+from ctxtest.runs.checking.model import Check, CheckResult, Verdict
+from ctxtest.runs.checking.patch import Patch, judge_patch
 from ctxtest.runs.checking.running import run_checks
 from ctxtest.runs.evaluation.conversation import TRANSCRIPT, Conversation, read_through
 from ctxtest.runs.evaluation.events import Step
@@ -88,6 +89,8 @@ class Trial:
         self._cwd = with_slashes(workspace.cwd)
         self._logs = os.path.join(workspace.output_dir, ".logs")
         values = {"workspace": workspace.path, "output_dir": workspace.output_dir, "agent": task.case.agent or ""}
+        if task.case.model:
+            values["model"] = task.case.model
         self._conversation = Conversation(task.agent, launcher, self._logs, values)
 
     def run(self, folder: str) -> Row:
@@ -123,7 +126,7 @@ class Trial:
         predicted = forecasts(self._cwd, self._task.machine, self._task.agent, self._task.checks)
         self._on_step(Step.AGENT)
         try:
-            self._conversation.hold(self._task.prompts, settings.timeout)
+            self._conversation.hold(self._task.prompts, settings.timeout, self._task.case.delays)
         except RunError:
             self._observe(predicted)  # What an earlier turn cost is spent.
             raise
@@ -131,7 +134,7 @@ class Trial:
         if transcript and transcript.service_error:
             raise RunError(transcript.service_error)
         diff = self._workspace.write_patch(self._log(PATCH))
-        checks = self._check(transcript)
+        checks = self._check(transcript, Patch(with_slashes(self._workspace.path), self._workspace.changed_paths, diff))
         validation = self._validate()
         status = RowStatus.TIMEOUT if self._conversation.has_timed_out else _status(validation, checks)
         self._row = replace(self._row, status=status, validation=validation, checks=checks, diff=diff)
@@ -160,16 +163,22 @@ class Trial:
         )
         return transcript
 
-    def _check(self, transcript: Observed | None) -> tuple[CheckRecord, ...]:
+    def _check(self, transcript: Observed | None, patch: Patch) -> tuple[CheckRecord, ...]:
         checks, ids = self._task.checks, self._task.check_ids
         if not checks:
             return ()
         self._on_step(Step.CHECKS)
-        if transcript is None:
-            return tuple(CheckRecord(ids[check.id], Verdict.UNKNOWN.value, _NO_TRANSCRIPT) for check in checks)
+        if self._task.case.settings.validate:  # That checks the work, so a check of the time alone may pass.
+            checks = [check._replace(is_not_enough=False) for check in checks]
+        results = [CheckResult(check.id, check.expect, Verdict.UNKNOWN, _NO_TRANSCRIPT) for check in checks]
+        if transcript is not None:
+            results = run_checks(transcript, checks)
+        for index, check in enumerate(checks):
+            if check.expect == "patch":
+                results[index] = judge_patch(check, patch)
         return tuple(
             CheckRecord(ids[result.id], result.status.value, self._masker.message(result.explanation))
-            for result in run_checks(transcript, checks)
+            for result in results
         )
 
     def _validate(self) -> str | None:

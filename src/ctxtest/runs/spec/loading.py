@@ -35,6 +35,8 @@ def load_spec(path: str, name: str | None = None) -> Spec:
         case = translate(_as_test(document), path, Settings())
         document.raise_errors()
         return Spec(path, name, cases=(case,), files=(path,), warnings=tuple(document.warnings), is_single_test=True)
+    if "timeout" in _keys(document) and not _keys(document) & _OWN_KEYS:
+        raise ContextTestError(f"{name}:1: this is no spec, and no OpenAgentsControl test. Name one of its tests.")
     top = Fields(document, (), validated(document, "evals").data)
     section = read_eval(top.child("eval"))
     checks, check_lines = read_checks(top, {})
@@ -94,19 +96,35 @@ class _Included:
                     self._read(path, os.path.normpath(os.path.join(shown_folder, relative)), settings)
                 except ContextTestError as error:
                     self.errors += error.messages
+        self.cases = _told_apart(self.cases, shown_folder)
 
     def _read(self, path: str, name: str, settings: Settings) -> None:
         document = _parse(path, name)
         self.documents.append(document)
         if _keys(document) & _OWN_KEYS and not _keys(document) & TEST_KEYS:
             document.reject(1, "include takes only OpenAgentsControl test files. Move what is here into the spec.")
-        elif not _keys(document) & (TEST_KEYS - {"timeout"}):  # Each agent's tests have a config.yaml near them.
+        elif not _keys(document) & TEST_KEYS:
             document.warn((), "this is no OpenAgentsControl test, so it is passed over.")
         else:
             fields = _as_test(document)
             self.cases.append(Placed(translate(fields, path, settings), fields))
             if not (fields.data.get("prompt") or fields.data.get("prompts")):
                 fields.reject("an included test needs a prompt to find its transcripts by. Add prompt or prompts.")
+
+
+def _told_apart(cases: list[Placed], folder: str) -> list[Placed]:
+    """Return the cases, with its file's relative path before each id that several files use."""
+    files: dict[str, set[str]] = {}
+    for case, fields in cases:
+        files.setdefault(case.id, set()).add(fields.document.name)
+    renamed = []
+    for case, fields in cases:
+        identifier = case.id
+        if len(files[identifier]) > 1:
+            stem = os.path.splitext(os.path.relpath(fields.document.name, folder or os.curdir))[0].replace(os.sep, "/")
+            identifier = stem if stem.rpartition("/")[2] == case.id else f"{stem}/{case.id}"
+        renamed.append(Placed(case._replace(id=identifier), fields))
+    return renamed
 
 
 def _named_files(top: Fields, folder: str) -> Iterator[str]:

@@ -40,6 +40,10 @@ class Case(NamedTuple):
     trigger: Trigger | None = None
     agent: str | None = None
     """The `agent` of an OpenAgentsControl file, for `{agent}` in a command."""
+    model: str | None = None
+    """Its `model`, for `{model}`."""
+    delays: tuple[float, ...] = ()
+    """The seconds to wait before each prompt."""
 
 
 class AgentCommand(NamedTuple):

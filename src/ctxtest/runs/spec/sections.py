@@ -1,5 +1,6 @@
 """The sections of a spec: `checks`, `cases`, `triggers` and `eval`."""
 
+import math
 from collections.abc import Iterator, Mapping
 from itertools import combinations, count
 from typing import Any, NamedTuple
@@ -7,14 +8,29 @@ from typing import Any, NamedTuple
 from ctxtest.contract.patterns import BadPattern, with_forward_slashes
 from ctxtest.files import paths
 from ctxtest.runs.checking.matchers import EVENT_KINDS
-from ctxtest.runs.checking.model import AnyOf, Check, Matcher
+from ctxtest.runs.checking.model import AnyOf, Check, Matcher, PatchRules
 from ctxtest.runs.spec.fields import Fields
 from ctxtest.runs.spec.model import AgentCommand, Case, Copy, Eval, Settings, Trigger, Variant
 from ctxtest.wording import choices, located, shorten
 
 _EXPRESSIONS = ("command", "input", "output", "says", "reply", "user", "loaded")
 _LIMITS = ("seconds", "tokens", "cost", "reply_chars")
-_ID_KEYS = (*EVENT_KINDS, "by", "min", "max", "first", "then", "except", "for", *_LIMITS, "when", "unless")
+PATCH_LIMITS = ("max_files", "min_added", "max_added", "min_removed", "max_removed")
+_PATCH_KEYS = ("changed", "unchanged", "in", "contains", "lacks", *PATCH_LIMITS)
+_ID_KEYS = (
+    *_PATCH_KEYS,
+    *EVENT_KINDS,
+    "by",
+    "min",
+    "max",
+    "first",
+    "then",
+    "except",
+    "for",
+    *_LIMITS,
+    "when",
+    "unless",
+)
 
 
 def read_checks(owner: Fields, taken: Mapping[str, int]) -> tuple[tuple[Check, ...], dict[str, int]]:
@@ -67,10 +83,42 @@ def _check(entry: Fields, identifier: str) -> Check:
         limits=tuple((name, entry.data[name]) for name in _LIMITS if name in entry.data),
         when=_any_of(entry, "when", is_guard=True),
         unless=_any_of(entry, "unless"),
+        patch=_patch_rules(entry),
     )
     for fault in _faults(check, entry):
         entry.reject(fault)
     return check
+
+
+def _patch_rules(entry: Fields) -> PatchRules:
+    return PatchRules(
+        changed=entry.patterns("changed"),
+        unchanged=entry.patterns("unchanged", is_guard=True),
+        files=tuple(project_file(entry, "in", text) for text in entry.texts("in")),
+        contains=entry.texts("contains"),
+        lacks=entry.texts("lacks"),
+        limits=tuple((key, entry.number(key)) for key in PATCH_LIMITS if entry.number(key) is not None),
+    )
+
+
+def project_file(fields: Fields, key: str, text: str) -> str:
+    """Return the relative path of one file, and record an error if `text` is a glob or leads out of the project."""
+    path = paths.normalize(text.strip().replace("\\", "/"))
+    if paths.is_absolute(path) or path.partition("/")[0] in ("..", "~") or any(mark in path for mark in "*?\0"):
+        fields.refuse(text, "Name one file, by its path from the repository's root.", key)
+    return path
+
+
+def _patch_faults(rules: PatchRules) -> Iterator[str]:
+    """Yield each reason why a `patch` check could never pass or never fail."""
+    limits = dict(rules.limits)
+    if rules.files and not (rules.contains or rules.lacks):
+        yield "in says where to search, but not for what. Add contains or lacks."
+    elif rules == PatchRules():
+        yield f"this check asks nothing of the patch. Add {choices([key for key in _PATCH_KEYS if key != 'in'])}."
+    for measure in ("added", "removed"):
+        if limits.get(f"min_{measure}", 0) > limits.get(f"max_{measure}", math.inf):
+            yield f"min_{measure} is above max_{measure}, so this check cannot pass. Lower the one, or raise the other."
 
 
 def _faults(check: Check, entry: Fields) -> Iterator[str]:
@@ -81,6 +129,8 @@ def _faults(check: Check, entry: Fields) -> Iterator[str]:
         yield f"min is {check.min} and max is {check.max}, so this check cannot pass. Lower min, or raise max."
     if check.expect == "within" and not check.limits:
         yield f"this check has no limit. Add {choices(_LIMITS)}."
+    if check.expect == "patch":
+        yield from _patch_faults(check.patch)
     if check.expect != "unused":
         return
     own = {key: value for key, value in entry.data.items() if key in Matcher._fields}

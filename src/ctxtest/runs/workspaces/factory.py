@@ -57,6 +57,11 @@ class Workspace:
         with explained("writing a patch"):
             return self._history.write_patch(destination)
 
+    @property
+    def changed_paths(self) -> tuple[str, ...]:
+        """The relative paths of the files in the patch that was written last."""
+        return self._history.changed_paths
+
     def keep_at(self, destination: str) -> None:
         """Moves the work tree there, in place of an earlier one."""
         with explained("keeping a workspace"):

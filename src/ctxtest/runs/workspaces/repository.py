@@ -139,6 +139,7 @@ class History:
         self._stamps = take_stamps(work_tree)
         self._marked = self._tree = "HEAD"
         wait_for_tick(self._stamps, folder)
+        self.changed_paths: tuple[str, ...] = ()
 
     def mark(self) -> None:
         """Make the present files the start of the patch."""
@@ -149,9 +150,13 @@ class History:
         trees = self._marked, self._record()
         with open(destination, "wb") as file:
             if trees[0] == trees[1]:
+                self.changed_paths = ()
                 return DiffStat(0, 0, 0)
             self._git.run("diff-tree", "-r", "--patch", "--binary", *trees, output=file)
-        rows = [row.split("\t") for row in self._git.run("diff-tree", "-r", "-z", "--numstat", *trees).split("\0")[:-1]]
+        rows = [
+            row.split("\t", 2) for row in self._git.run("diff-tree", "-r", "-z", "--numstat", *trees).split("\0")[:-1]
+        ]
+        self.changed_paths = tuple(row[2] for row in rows)
         added, removed = (sum(int(row[column]) for row in rows if row[column] != "-") for column in (0, 1))
         return DiffStat(len(rows), added, removed)
 
