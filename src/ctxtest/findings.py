@@ -35,6 +35,8 @@ class Code(StrEnum):
     DAMAGED_FILE = "damaged-file"
     STRAY_CONTEXT = "stray-context"
     DEAD_LINK = "dead-link"
+    SUBAGENT_CONTEXT = "subagent-context"
+    COMPACTION_LIMIT = "compaction-limit"
 
 
 class Severity(StrEnum):
@@ -58,6 +60,7 @@ FINDINGS = {
     ),
     Code.BROKEN_IMPORT: Definition(Severity.WARNING, "An import names a file that does not exist."),
     Code.CODEX_INSTRUCTION_LIMIT: Definition(Severity.WARNING, "Codex cuts the instruction files at its size limit."),
+    Code.COMPACTION_LIMIT: Definition(Severity.INFO, "Compaction cuts a long skill that has been invoked."),
     Code.CONDITIONAL_RULE: Definition(Severity.INFO, "A rule loads only for matching files."),
     Code.DAMAGED_FILE: Definition(Severity.WARNING, "A file holds conflict markers, ciphertext or a pointer."),
     Code.DANGLING_LINK: Definition(Severity.WARNING, "A link in a place that an agent reads leads nowhere."),
@@ -82,6 +85,7 @@ FINDINGS = {
     Code.SKILL_LIST_LIMIT: Definition(Severity.WARNING, "The list of skills is over its budget."),
     Code.SKIPPED_SKILL: Definition(Severity.WARNING, "The agent rejects a skill or a subagent, or loses its fields."),
     Code.STRAY_CONTEXT: Definition(Severity.WARNING, "A file loads though nobody meant it, such as a backup."),
+    Code.SUBAGENT_CONTEXT: Definition(Severity.WARNING, "A subagent does not get what its file asks for."),
     Code.UNEXPANDED_IMPORT: Definition(Severity.WARNING, "An import names a real file that stays out."),
     Code.UNMATCHED_PATTERN: Definition(Severity.INFO, "A pattern or an allow entry of the contract matches nothing."),
     Code.UNREAD_CONTEXT: Definition(Severity.WARNING, "An agent lacks instructions or skills that another gets."),

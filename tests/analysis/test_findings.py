@@ -11,6 +11,14 @@ LONG = "Keep changes small.\n" * 2000
 MANY_SKILLS = {f".claude/skills/s{n}/SKILL.md": skill(f"s{n}", "Long. " * 200) for n in range(25)}
 
 EXAMPLES = [
+    (
+        "subagent-context",
+        "warning",
+        ".claude/agents/a.md",
+        {".claude/agents/a.md": skill("a", more="skills: [gone]\n")},
+        {},
+    ),
+    ("compaction-limit", "info", ".claude/skills/s/SKILL.md", {".claude/skills/s/SKILL.md": skill("s", body=LONG)}, {}),
     ("damaged-file", "warning", "AGENTS.md", {"AGENTS.md": "<<<<<<< HEAD\nA.\n=======\nB.\n>>>>>>> topic\n"}, {}),
     ("stray-context", "warning", ".claude/rules/r.old.md", {".claude/rules/r.old.md": "R."}, {}),
     ("dead-link", "warning", "AGENTS.md", {"AGENTS.md": "See [the guide](docs/gone.md)."}, {}),

@@ -17,6 +17,7 @@ PROVIDERS: dict[Code, tuple[str, ...]] = {
     Code.MISPLACED_FILE: ("moves.move_to_meant_path",),
     Code.SKIPPED_SKILL: ("moves.move_to_meant_path", "skills.repair_frontmatter", "skills.replace_linked_file"),
     Code.UNREADABLE_SURFACE: ("skills.repair_rule_frontmatter",),
+    Code.SUBAGENT_CONTEXT: ("subagents.correct_names",),
     Code.RULE_ALWAYS_LOADS: ("rules.restore_scope", "imports.stop_importing_rule"),
     Code.DEAD_RULE_PATTERN: ("rules.correct_patterns",),
     Code.UNEXPANDED_IMPORT: ("imports.repair_import", "imports.deliver_without_import"),

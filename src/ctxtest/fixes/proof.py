@@ -30,6 +30,8 @@ from ctxtest.graph import Cause, Kind, Node, Problem, State
 from ctxtest.results.check import Status
 
 _BEST_FIRST = (Status.PASS, Status.UNKNOWN, Status.FAIL)
+_FIXED_WITH_NO_GAIN = (Code.DUPLICATE_CONTEXT, Code.SUBAGENT_CONTEXT)
+"""The main conversation gets nothing new when one of these is fixed."""
 
 
 class Start(NamedTuple):
@@ -272,7 +274,7 @@ class Trial:
         was, now = self._reach_before[self._key(fault)], self._reach_after[self._key(fault)]
         if now and not _holds_under_fewer_answers(now, was):
             return False
-        if candidate.keeps_out or fault.problem.code is Code.DUPLICATE_CONTEXT:
+        if candidate.keeps_out or fault.problem.code in _FIXED_WITH_NO_GAIN:
             return True
         return any(gain.start.agent == fault.agent for gain in self.gains_of(fault.problem, candidate))
 

@@ -26,11 +26,12 @@ def discover(launch: Launch) -> Graph:
     session, start = _started(launch)
     settings = session.settings
     later = after_reads(session, start) if launch.touching else []
+    instructions = _instruction_graph(session, start.sources + later)
     parts = [
         Graph(problems=settings.problems, gaps=settings.gaps, configs=settings.configs),
         check_settings(launch.project, settings),
-        _instruction_graph(session, start.sources + later),
-        extensions.discover(launch, settings),
+        instructions,
+        extensions.discover(launch, settings, instructions),
     ]
     parts.append(cut_off_context(launch, settings, [node for part in parts for node in part.nodes]))
     return _finished(session, parts)

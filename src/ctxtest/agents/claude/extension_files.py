@@ -79,6 +79,8 @@ class Subagents(NamedTuple):
     system_prompt: Graph = Graph()
     no_skill_tool: Reason | None = None
     """Why the main agent cannot use skills."""
+    no_agent_tool: Reason | None = None
+    """Why it cannot start subagents."""
 
 
 def own_folders(launch: Launch, settings: Settings, kind: str) -> list[SearchedFolder]:

@@ -12,6 +12,7 @@ from ctxtest.agents.claude.extension_files import (
     KINDS,
     MANIFEST,
     Plugin,
+    SearchedFolder,
     Subagents,
     folders_by_precedence,
     project_folders,
@@ -19,7 +20,7 @@ from ctxtest.agents.claude.extension_files import (
 from ctxtest.agents.claude.screening import Screen
 from ctxtest.agents.claude.settings import Settings, read_config
 from ctxtest.agents.claude.skill_budget import read_policy
-from ctxtest.agents.claude.skills import skills_after_reads, skills_within_reach, starting_skills
+from ctxtest.agents.claude.skills import StartingSkills, skills_after_reads, skills_within_reach, starting_skills
 from ctxtest.agents.kit.adapter import Launch
 from ctxtest.agents.kit.near_misses import meant_skill_file, misplaced, skill_outside_folders
 from ctxtest.agents.kit.nodes import combine
@@ -42,10 +43,11 @@ _MISSPELT_FOLDERS = {
 }
 
 
-def discover(launch: Launch, settings: Settings) -> Graph:
+def discover(launch: Launch, settings: Settings, instructions: Graph) -> Graph:
     """Return the extensions that Claude Code has after it starts and reads `launch.touching`, in the order sent."""
-    plugins, plugin_graph = _plugins(launch, settings)
-    subagents = _subagents(launch, settings, plugins)
+    plugins, plugin_graph = plugins_of(launch, settings)
+    subagent_folders = folders_by_precedence(launch, settings, "agents", plugins)
+    subagents = _subagents(launch, settings, subagent_folders)
     policy = read_policy(launch.project, settings, subagents.no_skill_tool)
     skills = starting_skills(launch, settings, plugins, policy)
     attribution, language = _setting_text(launch, settings)
@@ -59,7 +61,8 @@ def discover(launch: Launch, settings: Settings) -> Graph:
             *style_and_subagents,
             skills.graph,
             subagents.system_prompt,
-            skills_after_reads(launch, settings, skills, _reads(launch, settings)),
+            skills_after_reads(launch, settings, skills, skill_reads(launch, settings)),
+            _subagent_faults(launch.project, subagent_folders, skills, instructions),
             plugin_graph,
             *_plugins_left_above(launch, settings),
             _runtimes(launch, settings, plugins),
@@ -69,12 +72,13 @@ def discover(launch: Launch, settings: Settings) -> Graph:
 
 def reach(launch: Launch, settings: Settings, folders: Sequence[str]) -> Graph:
     """Return the skills that reading some file could add."""
-    plugins, _ = _plugins(launch, settings)
-    policy = read_policy(launch.project, settings, _subagents(launch, settings, plugins).no_skill_tool)
+    plugins, _ = plugins_of(launch, settings)
+    subagents = _subagents(launch, settings, folders_by_precedence(launch, settings, "agents", plugins))
+    policy = read_policy(launch.project, settings, subagents.no_skill_tool)
     return skills_within_reach(launch, settings, starting_skills(launch, settings, plugins, policy), folders)
 
 
-def _reads(launch: Launch, settings: Settings) -> list[str]:
+def skill_reads(launch: Launch, settings: Settings) -> list[str]:
     """Return the reads that can add skills. Paths count as written, and a read that is refused adds nothing."""
     written = map(paths.normalize, launch.touching)
     inside = [path for path in written if path != launch.cwd and paths.is_inside(path, launch.cwd)]
@@ -82,7 +86,8 @@ def _reads(launch: Launch, settings: Settings) -> list[str]:
     return [path for path in inside if not is_refused(path) and not screen.denial(path)]
 
 
-def _plugins(launch: Launch, settings: Settings) -> tuple[tuple[Plugin, ...], Graph]:
+def plugins_of(launch: Launch, settings: Settings) -> tuple[tuple[Plugin, ...], Graph]:
+    """Return the plugins of a launch, and the graph of their problems and gaps."""
     # Of the project's skills folders, only the start folder's own can hold plugins.
     scopes = {paths.join(settings.config_dir, "skills"): Scope.USER}
     scopes.setdefault(paths.join(launch.cwd, ".claude/skills"), Scope.PROJECT)
@@ -110,13 +115,22 @@ def _plugin_roots(project: Project, skills_folder: str) -> list[str]:
     return [entry for entry in entries if project.tree.exists(paths.join(entry, MANIFEST))]
 
 
-def _subagents(launch: Launch, settings: Settings, plugins: Sequence[Plugin]) -> Subagents:
-    folders = folders_by_precedence(launch, settings, "agents", plugins)
+def _subagents(launch: Launch, settings: Settings, folders: tuple[SearchedFolder, ...]) -> Subagents:
     if not folders:
         return Subagents()
     from ctxtest.agents.claude.subagents import find_subagents
 
     return find_subagents(launch, settings, folders)
+
+
+def _subagent_faults(
+    project: Project, folders: tuple[SearchedFolder, ...], skills: StartingSkills, instructions: Graph
+) -> Graph:
+    if not folders and not skills.has_forks:
+        return Graph()
+    from ctxtest.agents.claude.subagent_faults import subagent_faults
+
+    return subagent_faults(project, folders, skills, instructions)
 
 
 def _setting_text(launch: Launch, settings: Settings) -> tuple[Graph, Graph]:

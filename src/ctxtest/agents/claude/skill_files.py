@@ -29,11 +29,14 @@ from ctxtest.files import paths
 from ctxtest.files.project import Project, cached
 from ctxtest.files.store import Entry
 from ctxtest.files.tree import Unreadable
+from ctxtest.findings import Code
 from ctxtest.formats.javascript import WHITESPACE, locale_order, utf16_length, utf16_prefix
 from ctxtest.graph import Cause, Excerpt, Gap, Graph, Kind, Node, Place, Problem, Reason, Scope, SharedCause, State
 
 _LISTING_KEYS = ("description", "disable-model-invocation", "when_to_use")
 _MAX_FALLBACK_LENGTH = 100
+_MAX_RESTORED_LENGTH = 20_001
+_LENGTH_AFTER_CUT = 19_900
 _MAX_WHEN_TO_USE_ITEMS = 1000
 _MAX_WHEN_TO_USE_ITEM_LENGTH = 10_000
 
@@ -62,6 +65,8 @@ class Skill(NamedTuple):
     paths_line: int | None = None
     description_length: int = 0
     """How much of the node's text comes before `when_to_use`."""
+    forks_as: str = ""
+    """With `context: fork`, the subagent that it runs as."""
 
     @property
     def name(self) -> str:
@@ -111,7 +116,9 @@ def _read_skill(project: Project, path: str, name: str, origin: SkillOrigin) -> 
         why = "Claude Code reserves the name `anthropic-skills`, also as a prefix."
         return _skipped(path, name, origin.scope, Reason(Cause.INVALID, why, "Rename it."))
     is_third_party = origin.plugin and not paths.is_inside(path, project.root)
-    problems = () if is_third_party else file.problems() or _near_key_problems(file)
+    problems: tuple[Problem, ...] = ()
+    if not is_third_party:
+        problems = (file.problems() or _near_key_problems(file)) + _compaction_problems(file, origin)
     return FoundSkills((_skill_from(project, file, name, origin),), Graph(problems=problems))
 
 
@@ -147,7 +154,31 @@ def _skill_from(project: Project, file: ExtensionFile, name: str, origin: SkillO
         paths=None if ignores_paths else read_paths(file.fields.values.get("paths")),
         paths_line=file.fields.line_of("paths"),
         description_length=len(description.text),
+        forks_as=_forks_as(file),
     )
+
+
+def _forks_as(file: ExtensionFile) -> str:
+    if file.text("context") != "fork":
+        return ""
+    return file.text("agent") or "general-purpose"
+
+
+def _compaction_problems(file: ExtensionFile, origin: SkillOrigin) -> tuple[Problem, ...]:
+    """Return the problem of a skill that compaction cuts. The body of a forked one is never in the conversation."""
+    body = file.body
+    heading = "" if origin.is_command else f"Base directory for this skill: {paths.parent(file.path)}\n\n"
+    is_surely_short = 2 * (len(heading) + len(body.text)) <= _MAX_RESTORED_LENGTH
+    if is_surely_short or utf16_length(heading + body.text) <= _MAX_RESTORED_LENGTH or _forks_as(file):
+        return ()
+    kept = utf16_prefix(body.text, _LENGTH_AFTER_CUT - utf16_length(heading))
+    line = body.line_at(len(kept))
+    message = (
+        f"After compaction, Claude Code brings back only the first {_LENGTH_AFTER_CUT:,} characters of an invoked "
+        f"skill, so this one is cut at line {line:,}."
+    )
+    fix = "Put what must last above that line, or move detail into files that the skill refers to."
+    return (Problem(Code.COMPACTION_LIMIT, Place(file.path, line), message, fix),)
 
 
 def _alias(file: ExtensionFile, origin: SkillOrigin) -> str:

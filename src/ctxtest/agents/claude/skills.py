@@ -82,6 +82,15 @@ class SkillListing:
         other._aliases = self._aliases & {skill.alias}
         return other.announce([skill])
 
+    def known_skills(self) -> list[Skill]:
+        """Return the first skill of each name, whether it is listed or hidden."""
+        return list(self._first.values())
+
+    def why_not_invocable(self, skill: Skill) -> Reason | None:
+        """Return why the model cannot have this skill even by its name, or None if it can."""
+        override = self._override_for(skill)
+        return _reason_if(override, "off") or skill.hidden or _reason_if(override, "user-invocable-only")
+
     def is_taken(self, name: str) -> bool:
         """Return whether a nested skill of this name needs a prefix, whatever other nested skills there are."""
         return name in BUNDLED_NAMES or name in self._reserved
@@ -187,6 +196,8 @@ class StartingSkills(NamedTuple):
     """Shared between start folders: copy it before announcing more."""
     waiting: tuple[Skill, ...]
     """Those that wait for a read that matches their `paths`."""
+    has_forks: bool
+    """One of them runs as a subagent."""
 
 
 def starting_skills(
@@ -222,7 +233,8 @@ def _starting_skills(
     waiting = tuple(winners.values())
     dead_patterns = [_dead_patterns(project, skill) for skill in waiting]
     notes = Graph(notes=policy.notes if listed.budgets else ())
-    return StartingSkills(combine([listed, *losers, found.rest, *dead_patterns, notes]), listing, waiting)
+    has_forks = any(skill.forks_as for skill in found.skills)
+    return StartingSkills(combine([listed, *losers, found.rest, *dead_patterns, notes]), listing, waiting, has_forks)
 
 
 def _in_load_order(

@@ -22,6 +22,7 @@ from ctxtest.agents.claude.memory import load_agent_memory
 from ctxtest.agents.claude.setting_types import GUARD_EVENTS, has_sound_guards
 from ctxtest.agents.claude.settings import Setting, Settings
 from ctxtest.agents.claude.sources import to_graph
+from ctxtest.agents.claude.subagent_fields import AGENT_TOOLS, tools_of
 from ctxtest.agents.kit.adapter import Launch
 from ctxtest.agents.kit.nodes import combine, withheld
 from ctxtest.agents.kit.skills import Rejected, loses_name, missing_field, rejected
@@ -32,13 +33,12 @@ from ctxtest.formats.javascript import locale_order
 from ctxtest.graph import Cause, Excerpt, Gap, Graph, Kind, Node, Problem, Reason, State
 
 _REQUIRED_FIELDS = ("name", "description")
-_AGENT_TOOLS = ("Agent", "Task")
 
 
 def find_subagents(launch: Launch, settings: Settings, folders: tuple[SearchedFolder, ...]) -> Subagents:
     """Return what the subagents in `folders` add. The first folder wins a name."""
     project = launch.project
-    graph = _one_for_each_name(project, folders)
+    graph = one_for_each_name(project, folders)
     setting = settings.value("agent")
     main = _listed_as(graph, setting.value) if setting else None
     file = read_extension_file(project, main.path) if main else None
@@ -52,8 +52,10 @@ def find_subagents(launch: Launch, settings: Settings, folders: tuple[SearchedFo
     body = Node(main.path, Kind.SUBAGENT, main.scope, State.SENT, reason, main.body, name=main.name)
     memory = load_agent_memory(launch, settings, main.name, file.fields.values.get("memory"))
     is_from_plugin = ":" in main.name
+    no_agent_tool = _why_no_tool(main, file, AGENT_TOOLS, Cause.EXCLUDED)
     return Subagents(
-        listing=_without_denied(project, settings, graph, _why_no_tool(main, file, _AGENT_TOOLS, Cause.EXCLUDED)),
+        listing=_without_denied(project, settings, graph, no_agent_tool),
+        no_agent_tool=no_agent_tool,
         first_prompt=Graph() if is_from_plugin else _first_prompt(launch, main, file),
         system_prompt=combine([Graph((body,)), to_graph(memory), _skills_not_preloaded(main, file)]),
         no_skill_tool=_why_no_tool(main, file, ("Skill",), Cause.MANUAL_ONLY),
@@ -61,7 +63,7 @@ def find_subagents(launch: Launch, settings: Settings, folders: tuple[SearchedFo
 
 
 @cached
-def _one_for_each_name(project: Project, folders: tuple[SearchedFolder, ...]) -> Graph:
+def one_for_each_name(project: Project, folders: tuple[SearchedFolder, ...]) -> Graph:
     """Return the subagents of all folders, with the first of each file and of each name listed, in order of name."""
     found = combine(_read_folder(project, folder) for folder in folders)
     by_file: dict[str, Node] = {}
@@ -190,16 +192,17 @@ def _without_denied(project: Project, settings: Settings, graph: Graph, no_agent
     rules = {rule.value: rule for rule in settings.strings("permissions", "deny")}
     nodes = []
     for node in graph.nodes:
-        reason = _why_denied(project, node, rules) or no_agent_tool
+        reason = why_denied(project, node.name, rules) or no_agent_tool
         if reason and node.state is State.SENT:
             node = withheld(node, reason)
         nodes.append(node)
     return graph._replace(nodes=tuple(nodes))
 
 
-def _why_denied(project: Project, node: Node, rules: Mapping[str, Setting]) -> Reason | None:
-    for tool in _AGENT_TOOLS:
-        for written in (tool, f"{tool}(*)", f"{tool}({node.name})"):
+def why_denied(project: Project, name: str, rules: Mapping[str, Setting]) -> Reason | None:
+    """Return why one of the deny `rules`, which are by their text, keeps this subagent out. None if none does."""
+    for tool in AGENT_TOOLS:
+        for written in (tool, f"{tool}(*)", f"{tool}({name})"):
             if written in rules:
                 return denied_by(project, rules[written], "this subagent is not listed")
     return None
@@ -237,17 +240,10 @@ def _skills_not_preloaded(main: Node, file: ExtensionFile) -> Graph:
 
 def _why_no_tool(main: Node, file: ExtensionFile, tool_names: tuple[str, ...], cause: Cause) -> Reason | None:
     """Return the reason if the main agent lacks a tool: a listing comes only with the tool that uses it."""
-    allowed = _tools_in(file, "tools")
-    allows_all = "tools" not in file.fields.values or "*" in allowed
-    is_allowed = allows_all or not allowed.isdisjoint(tool_names)
-    if is_allowed and _tools_in(file, "disallowedTools").isdisjoint(tool_names):
+    if tools_of(file).has(*tool_names):
         return None
     why = f"The main agent, `{main.name}`, lacks the {tool_names[0]} tool, so the model gets no such listing."
     return Reason(cause, why, f"Allow {tool_names[0]} in its `tools`.", file.place("tools"))
-
-
-def _tools_in(file: ExtensionFile, key: str) -> set[str]:
-    return {word for text in strings_in(file.fields.values.get(key)) for word in re.split(r"[\s,()]+", text)}
 
 
 def _first_prompt(launch: Launch, main: Node, file: ExtensionFile) -> Graph:

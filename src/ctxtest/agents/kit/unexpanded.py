@@ -24,7 +24,7 @@ def unexpanded_imports(project: Project, nodes: tuple[Node, ...], agent: Agent, 
         (node, place, target)
         for node in sent
         if node.kind is Kind.INSTRUCTION and "@" in node.text.text
-        for target, place in _named_files(project, node.path, node.text).items()
+        for target, place in named_files(project, node.path, node.text).items()
     ]
     if not mentions:
         return Graph()
@@ -64,10 +64,13 @@ def _adds_nothing(project: Project, path: str, sent_texts: set[str]) -> bool:
 
 
 @cached
-def _named_files(project: Project, path: str, excerpt: Excerpt) -> dict[str, Place]:
-    """Return the existing files that the text names with `@`, each with its first mention."""
+def named_files(project: Project, path: str, excerpt: Excerpt, *more_folders: str) -> dict[str, Place]:
+    """Return the existing files that the text names with `@`, each with its first mention.
+
+    A relative name counts from the folder of `path`, and then from each of `more_folders`.
+    """
     # The author of a linked file may count from the link or from its target.
-    folders = (paths.parent(path), paths.parent(project.tree.resolve(path)))
+    folders = (paths.parent(path), paths.parent(project.tree.resolve(path)), *more_folders)
     found: dict[str, Place] = {}
     for index, line in _prose_lines(excerpt.text):
         for written in re.findall(_MENTION, line):
