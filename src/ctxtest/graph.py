@@ -74,6 +74,17 @@ class Cause(StrEnum):
     MISPLACED = "misplaced"
     DANGLING_LINK = "dangling-link"
     UNREADABLE = "unreadable"
+    ON_REQUEST = "on-request"
+    """The model is told of it, and may fetch it."""
+    UNDOCUMENTED = "undocumented"
+    """The agent cannot be recorded, and its manual does not say whether this loads."""
+
+
+class Basis(StrEnum):
+    """What an adapter's rules rest on."""
+
+    RECORDED = "recorded"
+    DOCUMENTED = "documented"
 
 
 class Assumption(StrEnum):
@@ -167,6 +178,13 @@ class Node(NamedTuple):
     """Files that invoking it delivers with the body."""
     is_mention: bool = False
     """The model is only told of the file, as in a table of scoped rules. That does not make the file a source."""
+    patterns: tuple[str, ...] | None = None
+    """A rule's scope, for `fix` to give to other agents. Empty if it always applies, None if it cannot be shared."""
+
+    @property
+    def is_undocumented(self) -> bool:
+        """Whether it may be sent at this very moment, for all that the agent's manual says."""
+        return self.state is State.CONDITIONAL and self.reason.cause is Cause.UNDOCUMENTED
 
     @property
     def sent_bytes(self) -> int:

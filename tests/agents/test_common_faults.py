@@ -37,6 +37,7 @@ LAYOUTS = {
         False, "../home/.cline/data/settings/global-settings.json", (".cline/agents/helper.yml", UNDESCRIBED)
     ),
     "pi": Layout(False, ".pi/settings.json", None),
+    "cursor": Layout(False, ".cursor/hooks.json", None),
     "copilot": Layout(
         True,
         ".github/copilot/settings.json",
@@ -111,7 +112,8 @@ def test_an_import_of_a_missing_file(workspace, agent, line, severity):
 def test_instructions_that_arrive_garbled(workspace, agent, encoding):
     main = AGENTS[agent].instruction_file
     workspace.write({main: raw("\u2014 Never drop a column.\n".encode(encoding))})
-    assert faults(workspace, agent) == [("unreadable-surface", "warning", main)]
+    is_known = AGENTS[agent].basis == "recorded"
+    assert faults(workspace, agent) == ([("unreadable-surface", "warning", main)] if is_known else [])
 
 
 @every_agent
@@ -131,7 +133,8 @@ def test_an_instruction_file_with_a_second_extension(workspace, agent):
 @every_agent
 def test_an_inner_repository_hides_the_outer_instructions(workspace, agent):
     workspace.write({AGENTS[agent].instruction_file: "Be brief.\n", "inner/a.txt": ""}).git("init", "-q", "inner")
-    arrives = workspace.status(agent, top=TRUSTED, expect="available", contains="Be brief", cwd="inner") == "PASS"
+    status = workspace.status(agent, top=TRUSTED, expect="available", contains="Be brief", cwd="inner")
+    arrives = status == "PASS" or (status == "UNKNOWN" and AGENTS[agent].basis == "documented")
     expected = [] if arrives else [("root-boundary", "warning", "inner/.git")]
     if not AGENTS[agent].reads_parent_folders:  # It would miss the file with no inner repository too.
         expected = []

@@ -8,7 +8,7 @@ from tests.conftest import CHECKOUT
 from tests.support.cases import FIXTURES, load_cases
 
 
-@pytest.mark.parametrize("agent", AGENTS)
+@pytest.mark.parametrize("agent", [agent.id for agent in AGENTS.values() if agent.basis == "recorded"])
 def test_one_version_is_pinned_recorded_documented_and_reported(workspace, agent):
     version = AGENTS[agent].checked_version
     assert json.loads((FIXTURES / "agents/package.json").read_text())["dependencies"][PACKAGES[agent]] == version

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from importlib import import_module
 from typing import TYPE_CHECKING, cast
 
-from ctxtest.agents import claude, cline, codex, copilot, gemini, opencode, pi
+from ctxtest.agents import claude, cline, codex, copilot, cursor, gemini, opencode, pi
 from ctxtest.agents.kit.adapter import Adapter, Agent
 from ctxtest.agents.kit.plugins import PluginReader
 
@@ -54,20 +54,25 @@ def _pi_adapter() -> Adapter:
     return adapter
 
 
+def _cursor_adapter() -> Adapter:
+    from ctxtest.agents.cursor import adapter
+
+    return adapter
+
+
 _REGISTERED: tuple[tuple[Agent, Callable[[], Adapter]], ...] = (
     (codex.AGENT, _codex_adapter),
     (claude.AGENT, _claude_adapter),
     (gemini.AGENT, _gemini_adapter),
     (opencode.AGENT, _opencode_adapter),
     (copilot.AGENT, _copilot_adapter),
+    (cursor.AGENT, _cursor_adapter),
     (cline.AGENT, _cline_adapter),
     (pi.AGENT, _pi_adapter),
 )
 AGENTS = {agent.id: agent for agent, _ in _REGISTERED}
 ADAPTER_LOADERS = {agent.id: load for agent, load in _REGISTERED}
 DEFAULT_TARGETS = ("codex", "claude")
-OTHER_AGENTS_FOLDERS = (".cursor", ".agent", ".factory", ".junie", ".kiro", ".roo", ".vibe", ".windsurf")
-"""The own folders of agents that have no adapter yet."""
 
 
 def adapter_for(agent: str) -> Adapter:

@@ -103,9 +103,17 @@ class FolderContext:
         """Return whether all that `node` says reaches the agent from the project's files."""
         return self._statements.issuperset(statements_of(self.project, node))
 
+    def is_told_of(self, path: str) -> bool:
+        """Return whether the agent's instructions name a file or a folder, so that the model can go and read it."""
+        return self.project.display_path(path) in self._whole_text
+
+    @cached_property
+    def _whole_text(self) -> str:
+        return "\n".join(node.text.text for node in self._texts if node.state is State.SENT)
+
     @cached_property
     def _statements(self) -> set[str]:
-        arriving = (node for node in self._texts if node.state is State.SENT or is_scoped_rule(node))
+        arriving = (node for node in self._texts if _may_arrive(node))
         return {line for node in arriving for line in statements_of(self.project, node)}
 
     @cached_property
@@ -146,8 +154,14 @@ def _is_accounted_for(node: Node) -> bool:
     return not node.is_mention and node.reason.cause is not Cause.NOT_SEARCHED
 
 
+def _may_arrive(node: Node) -> bool:
+    return node.state is State.SENT or is_scoped_rule(node) or node.reason.cause is Cause.UNDOCUMENTED
+
+
 def is_scoped_rule(node: Node) -> bool:
     """Return whether `node` is a rule that waits for a matching file."""
+    if node.is_undocumented:
+        return False
     return node.kind is Kind.RULE and (node.reason.cause is Cause.NEEDS_TOUCH or node.state is State.CONDITIONAL)
 
 

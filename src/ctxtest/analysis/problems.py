@@ -43,6 +43,8 @@ def _graph_problems(scenario: Scenario) -> Iterator[Problem]:
     yield from duplicate_problems(scenario)
     yield from _cut_descriptions(scenario)
     for node in graph.nodes:
+        if node.reason.cause is Cause.UNDOCUMENTED:
+            continue
         if node.state is State.UNREADABLE:
             code = Code.UNREADABLE_SKILL if node.kind is Kind.SKILL else Code.UNREADABLE_SURFACE
             yield _unreadable(code, node.path, node.reason)
@@ -57,7 +59,7 @@ def _graph_problems(scenario: Scenario) -> Iterator[Problem]:
     reported = {node.path for node in graph.nodes if node.state is State.UNREADABLE}
     for gap in graph.gaps:
         place = gap.reason.place or start_folder
-        if place.path not in reported:
+        if place.path not in reported and gap.reason.cause is not Cause.UNDOCUMENTED:
             code = Code.UNREADABLE_SURFACE if gap.instructions else Code.UNREADABLE_SKILL
             yield _unreadable(code, place.path, gap.reason)
 

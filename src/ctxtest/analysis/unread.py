@@ -28,9 +28,10 @@ from ctxtest.discovery.text import authored_text
 from ctxtest.files import paths
 from ctxtest.files.project import Project
 from ctxtest.findings import Code
-from ctxtest.graph import Kind, Node, Place, Problem, SharedCause
+from ctxtest.graph import Cause, Kind, Node, Place, Problem, SharedCause
 
 MAX_POINTER_CHARACTERS = 400
+_MAIN_NAMES = {agent.instruction_file for agent in AGENTS.values()}
 
 
 class Lacking(StrEnum):
@@ -165,9 +166,8 @@ def _only_points_at(target: FolderContext, node: Node) -> bool:
     lines = statements_of(target.project, node)
     if sum(map(len, lines)) > MAX_POINTER_CHARACTERS:
         return False
-    name = target.agent.instruction_file
-    is_there = any(paths.name_of(path) == name for path in target.considered_files)
-    return is_there and all(name in line for line in lines)
+    names = {paths.name_of(path) for path in target.considered_files} & _MAIN_NAMES
+    return any(all(name in line for line in lines) for name in names)
 
 
 def _lacking_skills(target: FolderContext, others: Sequence[FolderContext]) -> Iterator[_Loss]:
@@ -281,9 +281,16 @@ def _problem(target: FolderContext, loss: _Loss, is_used: bool) -> Problem:
         message = f"{agent.title} gets no instructions from {folder}, where {loss.reader.title} gets {shown}."
         fix = _instructions_fix(target, loss.node)
     cannot_have_it = loss.kind is Lacking.RULE and agent.rule_folder is None
-    harmless = cannot_have_it or not is_used
+    harmless = cannot_have_it or not is_used or _is_left_to_the_model(target, loss)
     shared = _shared_cause(project, agent, loss.kind)
     return Problem(Code.UNREAD_CONTEXT, Place(path), message, fix, harmless, shared, loss.kind.value)
+
+
+def _is_left_to_the_model(target: FolderContext, loss: _Loss) -> bool:
+    """Return whether a rule is one that its own agent only offers, or that the target's instructions point to."""
+    if loss.node.kind is not Kind.RULE:
+        return False
+    return loss.node.reason.cause is Cause.ON_REQUEST or target.is_told_of(loss.node.path)
 
 
 def _shared_cause(project: Project, agent: Agent, kind: Lacking) -> SharedCause:

@@ -23,7 +23,12 @@ PROVIDERS: dict[Code, tuple[str, ...]] = {
     Code.UNEXPANDED_IMPORT: ("imports.repair_import", "imports.deliver_without_import"),
     Code.SHADOWED_INSTRUCTIONS: ("layout.bring_instructions",),
     Code.EXTERNAL_IMPORT_APPROVAL: ("layout.avoid_approval",),
-    Code.UNREAD_CONTEXT: ("settings.list_skills_folder", "layout.bring_unread", "settings.list_instructions"),
+    Code.UNREAD_CONTEXT: (
+        "settings.list_skills_folder",
+        "layout.bring_unread",
+        "rule_copies.copy_rule",
+        "settings.list_instructions",
+    ),
     Code.DUPLICATE_CONTEXT: ("layout.send_once",),
     Code.CODEX_INSTRUCTION_LIMIT: ("settings.raise_limit",),
 }

@@ -36,7 +36,7 @@ def restore_scope(fault: Fault) -> Iterator[Candidate]:
         new = repaired
         title = f"Repair the frontmatter of {fault.shown(real)}, so that its scope takes effect."
     else:
-        lines = _scope_lines(scope, _patterns_in(other), can_be_list=frontmatter.is_valid(repaired))
+        lines = scope_lines(scope, _patterns_in(other), can_be_list=frontmatter.is_valid(repaired))
         new = frontmatter.with_lines_at(repaired, other.end, lines)
         title = f"Add `{scope.key}` to {fault.shown(real)}, with the patterns of `{other.key}`."
     if new != old:
@@ -54,7 +54,7 @@ def _scope_imported_file(fault: Fault, scope: RuleScope, rule: str) -> Iterator[
     old = exact_text(project, imported)
     if old.startswith(("---", BOM)):
         return
-    lines = ["---", *_scope_lines(scope, _patterns_in(field), can_be_list=True), "---"]
+    lines = ["---", *scope_lines(scope, _patterns_in(field), can_be_list=True), "---"]
     edits = (text_edit(imported, old, frontmatter.with_lines_at(old, 0, lines)),)
     title = f"Give {fault.shown(imported)} the `{scope.key}` of {fault.shown(rule)}, which imports it."
     yield Candidate(title, edits, is_safe=False, keeps_out=(imported,))
@@ -75,7 +75,7 @@ def _patterns_in(field: Field) -> list[str]:
     return [frontmatter.unquote(part.strip()) for part in parts if part.strip()]
 
 
-def _scope_lines(scope: RuleScope, patterns: list[str], *, can_be_list: bool) -> list[str]:
+def scope_lines(scope: RuleScope, patterns: list[str], *, can_be_list: bool) -> list[str]:
     """Return the lines of a scope. Of invalid frontmatter, agents rescue only a value on its key's own line."""
     if scope.is_list and can_be_list:
         return [f"{scope.key}:", *(f"  - {frontmatter.quote(pattern)}" for pattern in patterns)]

@@ -141,7 +141,7 @@ def _judge_budget(assertion: Assertion, scenario: Scenario) -> Outcome:
     sightings = tuple(map(Sighting, sent))
 
     if used <= limit:
-        doubt = first_doubt(own, scenario.graph.gaps)
+        doubt = first_doubt(own, scenario.graph.gaps) or _may_pass_limit(own, limit - used)
         if doubt:
             return incomplete(measure, doubt, sightings)
         return Outcome(Status.PASS, (f"{measure}.",), sightings=sightings)
@@ -151,6 +151,15 @@ def _judge_budget(assertion: Assertion, scenario: Scenario) -> Outcome:
     sizes = series([f"{project.display_path(node.path)} ({node.sent_bytes:,})" for node in sent])
     fix = f"Cut {used - limit:,} bytes from these files, or raise the limit."
     return Outcome(Status.FAIL, (f"{measure}.", f"The bytes are in {sizes}."), fix, sightings, Place(sent[0].path))
+
+
+def _may_pass_limit(nodes: list[Node], spare_bytes: int) -> Reason | None:
+    """Return the open question about the largest undocumented node, if such nodes could use more than is spare."""
+    undocumented = [node for node in nodes if node.is_undocumented]
+    if sum(node.sent_bytes for node in undocumented) <= spare_bytes:
+        return None
+    largest = max(undocumented, key=lambda node: node.sent_bytes)
+    return largest.reason._replace(place=Place(largest.path))
 
 
 def _judge_parity(assertion: Assertion, scenarios: tuple[Scenario, ...]) -> Outcome:
@@ -187,7 +196,23 @@ def _parity_doubt(scenarios: tuple[Scenario, ...], of_skills: bool) -> Reason | 
         own = (node for node in scenario.graph.nodes if is_projects(scenario.project, node))
         nodes += [node for node in own if (node.kind is Kind.SKILL) == of_skills]
         gaps += [gap for gap in scenario.graph.gaps if (gap.skills if of_skills else gap.instructions)]
-    return first_doubt(nodes, gaps)
+    return first_doubt(nodes, gaps) or _undocumented_difference(scenarios, of_skills)
+
+
+def _undocumented_difference(scenarios: tuple[Scenario, ...], of_skills: bool) -> Reason | None:
+    """Return the open question about a node that would add something to what its agent surely gets."""
+    for scenario in scenarios:
+        own = [node for node in scenario.graph.nodes if is_projects(scenario.project, node)]
+        sure = Delivery(scenario.project, own)
+        for node in own:
+            if not node.is_undocumented or node.is_mention or node.kind is Kind.SUBAGENT:
+                continue
+            if (node.kind is Kind.SKILL) != of_skills:
+                continue
+            adds_nothing = node.name in sure.skills if of_skills else sure.has_text_of(node)
+            if not adds_nothing:
+                return node.reason._replace(place=Place(node.path))
+    return None
 
 
 def _parity_failure(lacks: list[tuple[Scenario, Node]], of_skills: bool) -> Outcome:

@@ -86,7 +86,7 @@ class Received:
 
     def _sources(self) -> list[Node]:
         """Return the sources that are sent at the start, and those that can join them later."""
-        sources = [node for node in self.arriving if node.kind not in _LISTED_KINDS]
+        sources = [node for node in self.arriving if node.kind not in _LISTED_KINDS and not node.is_undocumented]
         sent = [node for node in sources if node.state is State.SENT]
         sent_texts = {node.text.text for node in sent}
         # What reads could add lists equal texts under each name, though an agent may send only one of them.

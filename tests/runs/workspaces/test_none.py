@@ -38,6 +38,13 @@ OPENCODE_CONFIG = {
     },
 }
 PROJECTS = {
+    "cursor": {
+        ".cursor/rules/db.mdc": f"---\nglobs: **/*.sql\n---\n{GUIDE}",
+        ".cursor/rules/by-hand.mdc": GUIDE,
+        ".cursor/agents/scout.md": skill("scout", GUIDE),
+        ".cursor/hooks.json": json.dumps({"version": 1, "hooks": {"sessionStart": [{"command": f"echo {GUIDE}"}]}}),
+        ".cursorrules": GUIDE,
+    },
     "pi": {
         ".pi/settings.json": json.dumps({"defaultTools": ["read"], "skills": ["../team"]}),
         ".pi/APPEND_SYSTEM.md": GUIDE,
@@ -76,6 +83,7 @@ PROJECTS = {
     },
 }
 LEFT = {
+    "cursor": {".cursor/hooks.json": {"version": 1, "hooks": {}}},
     "pi": {".pi/settings.json": {"defaultTools": ["read"]}},
     "claude": {".claude/settings.json": {"permissions": DENY, "hooks": {}}},
     "codex": {

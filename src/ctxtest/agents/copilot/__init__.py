@@ -29,6 +29,7 @@ AGENT = Agent(
     other_instruction_files=(".github/copilot-instructions.md",),
     import_line="@{}",
     rule_folder=".github/instructions",
+    rule_suffix=".instructions.md",
     rule_scope=RuleScope("applyTo", is_list=False, is_like_gitignore=False),
     people_only_mark=PeopleOnlyMark("disable-model-invocation", True),
     skills_setting=ListSetting(

@@ -5,7 +5,7 @@ from typing import NamedTuple, Protocol
 
 from ctxtest.agents.kit.plugins import LocalPlugin
 from ctxtest.files.project import Project
-from ctxtest.graph import Assumption, Graph, Reason
+from ctxtest.graph import Assumption, Basis, Graph, Reason
 
 
 class PeopleOnlyMark(NamedTuple):
@@ -64,7 +64,9 @@ class Agent(NamedTuple):
     """How its instruction file imports the relative path `{}`, if it has imports."""
     rule_folder: str | None = None
     """Where its scoped rules go, if it has any."""
+    rule_suffix: str = ".md"
     rule_scope: RuleScope | None = None
+    basis: Basis = Basis.RECORDED
     people_only_mark: PeopleOnlyMark | None = None
     instructions_setting: ListSetting | None = None
     skills_setting: ListSetting | None = None

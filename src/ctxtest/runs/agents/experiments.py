@@ -9,6 +9,7 @@ from ctxtest.runs.agents.claude import experiments as claude
 from ctxtest.runs.agents.cline import experiments as cline
 from ctxtest.runs.agents.codex import experiments as codex
 from ctxtest.runs.agents.copilot import experiments as copilot
+from ctxtest.runs.agents.cursor import experiments as cursor
 from ctxtest.runs.agents.gemini import experiments as gemini
 from ctxtest.runs.agents.opencode import experiments as opencode
 from ctxtest.runs.agents.pi import experiments as pi
@@ -18,6 +19,7 @@ EXPERIMENT_RULES = {
     "cline": cline.RULES,
     "codex": codex.RULES,
     "copilot": copilot.RULES,
+    "cursor": cursor.RULES,
     "gemini": gemini.RULES,
     "opencode": opencode.RULES,
     "pi": pi.RULES,

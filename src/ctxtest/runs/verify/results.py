@@ -12,6 +12,7 @@ class Status(StrEnum):
     AGREES = "agrees"
     DISAGREES = "disagrees"
     NOT_INSTALLED = "not-installed"
+    NOT_VERIFIABLE = "not-verifiable"
     REFUSED = "refused"
     WILL_NOT_START = "will-not-start"
     NOT_RECORDED = "not-recorded"
@@ -74,7 +75,7 @@ class Verification(NamedTuple):
 
 def exit_code(outcomes: tuple[Outcome, ...]) -> int:
     """Return 0 if all installed agents agree, 1 if one disagrees, and 2 if none is installed or one has no result."""
-    statuses = {outcome.status for outcome in outcomes} - {Status.NOT_INSTALLED}
+    statuses = {outcome.status for outcome in outcomes} - {Status.NOT_INSTALLED, Status.NOT_VERIFIABLE}
     if not statuses or statuses - {Status.AGREES, Status.DISAGREES}:
         return 2
     return 1 if Status.DISAGREES in statuses else 0

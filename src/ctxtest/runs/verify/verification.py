@@ -10,7 +10,7 @@ from ctxtest.analysis.request import ResolvedRequest
 from ctxtest.discovery.scenarios import StartConditions, open_scenario
 from ctxtest.errors import ContextTestError
 from ctxtest.files.project import Project
-from ctxtest.graph import Assumption, Graph
+from ctxtest.graph import Assumption, Basis, Graph
 from ctxtest.runs.agents.recipe import Body, Piece, Recipe, Refused, Role, Stage, Unrecognised, strings
 from ctxtest.runs.agents.recipes import recipe_for
 from ctxtest.runs.processes import unwinding_on_termination
@@ -45,8 +45,11 @@ def predict(project: Project, cwd: str, agent: str) -> Graph:
 
 def _verify_target(project: Project, cwd: str, agent: str, timeout: float) -> Outcome:
     """Return one agent's outcome. It is started only if it is installed, would start, and is safe to start."""
-    recipe = recipe_for(agent)
     outcome = Outcome(agent, Status.NOT_RECORDED, AGENTS[agent].checked_version)
+    if AGENTS[agent].basis is Basis.DOCUMENTED:
+        reason = f"{AGENTS[agent].title} cannot be verified: it cannot be recorded. The prediction rests on its manual."
+        return outcome._replace(status=Status.NOT_VERIFIABLE, reason=reason)
+    recipe = recipe_for(agent)
     program = shutil.which(recipe.PROGRAM, path=search_path(project.machine))
     if program is None:
         return outcome._replace(status=Status.NOT_INSTALLED, reason=f"There is no {recipe.PROGRAM} on PATH.")

@@ -1,0 +1,1 @@
+"""Cursor. It cannot be recorded, so it has no recipe for `verify`."""
