@@ -45,12 +45,13 @@ def inspect(
     scenario, nodes = open_scenario(project, agent, conditions), viewed_nodes(project, agent, conditions)
     graphs = under_each_answer(project, [agent], conditions, lambda scenario: scenario.graph).values()
     has_gaps = any(graph.gaps for graph in (*graphs, scenario.later()))
-    has_unreadable = any(node.state is State.UNREADABLE for node in nodes)
+    has_unreadable = any(node.state is State.UNREADABLE or node.is_undocumented for node in nodes)
     runtimes = dict.fromkeys(runtime for graph in graphs for runtime in graph.runtimes)
     sources = [node for node in nodes if node.kind is not Kind.SKILL]
     return Inspection(
         target=agent,
         checked_version=scenario.agent.checked_version,
+        basis=scenario.agent.basis,
         completeness=Completeness.PARTIAL if has_gaps or has_unreadable else Completeness.COMPLETE,
         surfaces=tuple(_surface(project, node, order) for order, node in enumerate(sources)),
         skills=tuple(_skill(project, node) for node in nodes if node.kind is Kind.SKILL),

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterator
 
 from ctxtest.findings import Severity
-from ctxtest.graph import PROJECT_SCOPES, SCOPES, Kind, Scope
+from ctxtest.graph import PROJECT_SCOPES, SCOPES, Basis, Kind, Scope
 from ctxtest.render.allowances import allow_entries
 from ctxtest.render.entries import finding_entry, group_traces, trace_entry
 from ctxtest.render.page import (
@@ -81,8 +81,12 @@ def _overview(report: Report) -> Table:
         )
 
     names = ("Project sources sent", "Project skills listed", "Warnings", "Size in bytes")
-    header = ("", *(target.target for target in report.targets))
+    header = ("", *map(_column_title, report.targets))
     return Table(header, tuple(zip(names, *map(figures, report.targets), strict=True)))
+
+
+def _column_title(target: Inspection) -> str:
+    return target.target if target.basis is Basis.RECORDED else f"{target.target} ({target.basis})"
 
 
 def _results(report: Report, folding: Folding) -> Iterator[Block]:

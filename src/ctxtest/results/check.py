@@ -8,7 +8,7 @@ from enum import StrEnum
 from typing import NamedTuple
 
 from ctxtest.findings import Code, Severity
-from ctxtest.graph import Budget, Cause, Kind, Scope
+from ctxtest.graph import Basis, Budget, Cause, Kind, Scope
 
 
 class Status(StrEnum):
@@ -129,6 +129,7 @@ class Inspection(NamedTuple):
 
     target: str
     checked_version: str
+    basis: Basis
     completeness: Completeness
     surfaces: tuple[Surface, ...]
     skills: tuple[Skill, ...]
