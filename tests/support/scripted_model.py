@@ -1,4 +1,4 @@
-"""A scripted model for a real agent in the sandbox. It speaks chat completions, messages and responses.
+"""A scripted model for a real agent in the sandbox. It speaks the APIs of OpenAI, Anthropic and Gemini.
 
     python scripted_model.py SCRIPT PORT COMMAND...
 
@@ -108,7 +108,18 @@ def as_response(reply, number, model):
     )
 
 
+def as_gemini_content(reply, number, model):
+    parts = [{"text": reply["text"]}] if "text" in reply else []
+    parts += [{"functionCall": {"name": tool, "args": arguments}} for tool, arguments in reply.get("calls", [])]
+    candidate = {"content": {"role": "model", "parts": parts}, "finishReason": "STOP"}
+    usage = {"promptTokenCount": 400, "cachedContentTokenCount": 300, "candidatesTokenCount": 10}
+    return f"data: {json.dumps({'candidates': [candidate], 'usageMetadata': usage | {'totalTokenCount': 410}})}\n\n"
+
+
 def conversation(request):
+    if "contents" in request:
+        roles = {"model": "assistant", "user": "user"}
+        return [{"role": roles[each["role"]], "content": each["parts"]} for each in request["contents"]]
     if "messages" in request:
         return request["messages"]
     calls = {"custom_tool_call": "assistant"}
@@ -124,6 +135,8 @@ class Handler(BaseHTTPRequestHandler):
         messages, model = conversation(request), request.get("model")
         route = self.path.partition("?")[0].rpartition("/")[2]
         encode = {"messages": as_anthropic_message, "responses": as_response}.get(route, streamed)
+        if "contents" in request:
+            encode = as_gemini_content
         reply = after_refusal(next_reply(self.server.script, messages), model)
         is_refusal = "status" in reply
         self.send_response(reply.get("status", 200))

@@ -13,14 +13,13 @@ from ctxtest.files import paths
 from ctxtest.host import Host
 from ctxtest.render.json_report import render_json
 from ctxtest.render.page import Folding
-from ctxtest.runs.agents.transcript_formats import files_of, find_transcripts
-from ctxtest.runs.events import Transcript
+from ctxtest.runs.agents.transcript_formats import Found, files_of, search_transcripts
 from ctxtest.runs.spec.loading import load_spec, nearest_spec
 from ctxtest.runs.spec.model import Spec
 from ctxtest.runs.trace.output import trace_junit, trace_page
 from ctxtest.runs.trace.report import View, trace
 from ctxtest.runs.trace.timeline import Timeline
-from ctxtest.wording import series
+from ctxtest.wording import count, series
 
 
 @click.command("trace")
@@ -62,8 +61,9 @@ def _check(host: Host, options: dict[str, Any], view: View) -> int:
     """Print the report of the spec's checks, and return the exit code."""
     spec = _spec(host, options["spec"])
     warn(spec.warnings)
-    transcripts = _transcripts(host, options)
+    transcripts, passed_over = _search(host, options)
     report = trace(spec, transcripts, view, case_id=options["case"], strict=options["strict"])
+    report = report._replace(passed_over=len(passed_over))
     render = trace_junit if options["format"] == "junit" else render_json
     page = partial(trace_page, report, Folding(options["unfolded"]))
     deliver(host, options, page, lambda _: render(report), inputs=chain(spec.files, files_of(transcripts)))
@@ -72,7 +72,10 @@ def _check(host: Host, options: dict[str, Any], view: View) -> int:
 
 def _print_events(host: Host, options: dict[str, Any], view: View) -> int:
     """Print the timeline, and return the exit code."""
-    transcripts = _transcripts(host, options)
+    transcripts, passed_over = _search(host, options)
+    if passed_over:
+        names = series([host.show(path) for path in passed_over])
+        warn([f"passed over {count(len(passed_over), 'file')} with no transcript: {names}."])
     timeline = Timeline(transcripts, view, options["text"], Folding(options["unfolded"]))
     name, destination = options["format"], output_file(options)
     if destination is not None:
@@ -93,9 +96,9 @@ def _spec(host: Host, typed: str | None) -> Spec:
     return load_spec(path, host.show(path))
 
 
-def _transcripts(host: Host, options: dict[str, Any]) -> list[Transcript]:
+def _search(host: Host, options: dict[str, Any]) -> Found:
     """Return the transcripts at the paths that were given. Raises ContextTestError if there are none."""
-    found = find_transcripts([os.path.normpath(host.native(place)) for place in options["places"]])
-    if not found:
+    found = search_transcripts([os.path.normpath(host.native(place)) for place in options["places"]])
+    if not found.transcripts:
         raise ContextTestError(f"no transcript is in {series(options['places'])}. Name a file to see why it is none.")
     return found

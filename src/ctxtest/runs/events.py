@@ -94,6 +94,7 @@ class Blind(StrEnum):
     USER_SKILLS = "skills that the user names or that are preloaded"
     SUBAGENT_STEPS = "the steps of subagents"
     BLOCKED_CALLS = "blocked calls"
+    OUTPUTS = "what calls returned"
     ANYTHING = "anything"
 
 
@@ -122,7 +123,7 @@ class Transcript(Protocol):
 
     path: str
     format: str
-    """claude-session, claude-stream, codex-rollout, codex-stream, opencode or events."""
+    """The name of its reader, such as claude-session or events."""
     is_subagent: bool
     """It is a subagent's own file, read without its parent."""
 

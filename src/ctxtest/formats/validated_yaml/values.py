@@ -46,8 +46,9 @@ class _Typist:
         schema = schema if isinstance(schema, dict) else {}
         # `else` is the list form of a key that also takes a single value.
         takes_one = "else" in schema
-        if takes_one:
-            schema = follow(schema["then" if isinstance(value, dict) else "else"], self._root)
+        while "else" in schema:
+            holds = isinstance(value, dict) and all(key in value for key in schema["if"].get("required", ()))
+            schema = follow(schema["then" if holds else "else"], self._root)
         if isinstance(value, dict):
             known, other = schema.get("properties", {}), schema.get("additionalProperties")
             return {key: self.convert(item, known.get(key, other), (*key_path, key)) for key, item in value.items()}

@@ -2,19 +2,36 @@
 
 import os
 from collections.abc import Iterable, Iterator, Sequence
+from typing import NamedTuple
 
 from ctxtest.errors import ContextTestError
 from ctxtest.runs.agents.claude.session import ClaudeSession
 from ctxtest.runs.agents.claude.stream import ClaudeStream
 from ctxtest.runs.agents.codex.rollout import CodexRollout
 from ctxtest.runs.agents.codex.stream import CodexStream
+from ctxtest.runs.agents.copilot.transcript import CopilotEvents
+from ctxtest.runs.agents.gemini.session import GeminiSession
+from ctxtest.runs.agents.gemini.stream import GeminiStream
+from ctxtest.runs.agents.opencode.export import OpenCodeExport
 from ctxtest.runs.agents.opencode.transcript import OpenCodeRun
 from ctxtest.runs.events import MAIN, Transcript
+from ctxtest.runs.transcripts.documents import document_head
 from ctxtest.runs.transcripts.native import NativeEvents
 from ctxtest.runs.transcripts.reader import Reader
 from ctxtest.runs.transcripts.records import head
 
-FORMATS: tuple[type[Reader], ...] = (NativeEvents, ClaudeSession, ClaudeStream, CodexRollout, CodexStream, OpenCodeRun)
+FORMATS: tuple[type[Reader], ...] = (
+    NativeEvents,
+    ClaudeSession,
+    ClaudeStream,
+    CodexRollout,
+    CodexStream,
+    OpenCodeRun,
+    OpenCodeExport,
+    GeminiSession,
+    GeminiStream,
+    CopilotEvents,
+)
 TOOL_NAMES = {reader.format: reader.tool_names for reader in FORMATS}
 """The built-in tools of the agent that writes each format."""
 
@@ -25,11 +42,23 @@ _FORMS_OF_A_RUN = ("events.jsonl", "transcript.jsonl", "stdout.log")
 """`eval` stores one run in each of these, beside its prompt. The first shows the most."""
 
 
+class Found(NamedTuple):
+    """What a search of files and folders found."""
+
+    transcripts: list[Transcript]
+    passed_over: list[str]
+    """The files in those folders that were not read."""
+
+
 def reader_for(path: str) -> type[Reader] | None:
     """Return the reader of a file's format, or None if the file is not a transcript.
 
     The first record that marks a format decides, so a banner or a broken line may come before it.
     """
+    for record in document_head(path):
+        for reader in FORMATS:
+            if reader.reads_documents and reader.recognizes(record):
+                return reader
     for record in head(path):
         for reader in FORMATS:
             if reader.recognizes(record):
@@ -43,17 +72,27 @@ def open_transcript(path: str, agent: str = MAIN) -> Transcript:
 
 
 def find_transcripts(paths: Sequence[str]) -> list[Transcript]:
-    """Return the transcripts in these files and folders.
+    """Return the transcripts in these files and folders."""
+    return search_transcripts(paths).transcripts
+
+
+def search_transcripts(paths: Sequence[str]) -> Found:
+    """Return the transcripts in these files and folders, and the files that were passed over.
 
     A subagent's file joins its parent, or stands alone if the parent is not among them.
     """
     found: dict[str, Reader] = {}
+    others: list[str] = []
     for path in paths:
-        readers = _search(path) if os.path.isdir(path) else [_open(path)]
+        readers = _search(path, others) if os.path.isdir(path) else [_open(path)]
         for reader in readers:
             found.setdefault(os.path.realpath(reader.path), reader)
     children = {os.path.realpath(child) for reader in found.values() for child in reader.child_paths()}
-    return [reader for path, reader in found.items() if path not in children]
+    own = [reader for path, reader in found.items() if path not in children]
+    others += [reader.path for reader in own if reader.is_housekeeping and reader.path not in paths]
+    used = children | {os.path.realpath(file) for reader in found.values() for file in reader.side_files()}
+    passed_over = dict.fromkeys(path for path in others if os.path.realpath(path) not in used)
+    return Found([reader for reader in own if reader.path not in passed_over], list(passed_over))
 
 
 def files_of(transcripts: Iterable[Transcript]) -> Iterator[str]:
@@ -84,16 +123,20 @@ def _open(path: str, agent: str = MAIN) -> Reader:
         return reader(path, agent)
     cause = "is not a transcript" if os.path.getsize(path) else "is empty, so it is not a transcript"
     raise ContextTestError(
-        f"{path} {cause}. Give JSON Lines from Claude Code (a session file, or --output-format stream-json --verbose), "
-        "Codex (a rollout, or exec --json), OpenCode (run --format json), or in the format of docs/transcripts.md."
+        f"{path} {cause}. Give a saved session or the JSON output of Claude Code, Codex, Gemini CLI, Copilot CLI or "
+        "OpenCode, or events in the format of docs/transcripts.md."
     )
 
 
-def _search(top: str) -> Iterator[Reader]:
-    """Yield a reader for each transcript in or below a folder. A run that `eval` stored counts once."""
+def _search(top: str, others: list[str]) -> Iterator[Reader]:
+    """Yield a reader for each transcript in or below a folder, and add the other files to `others`.
+
+    A run that `eval` stored counts once.
+    """
     for folder, folders, names in os.walk(top, onerror=_refuse):
         folders[:] = sorted(name for name in folders if name not in _NEVER_SEARCHED)
         readers = _readers_in(folder, names)
+        others += [os.path.join(folder, name) for name in sorted(names) if name not in readers]
         if _EVAL_PROMPT in names:
             forms = [name for name in _FORMS_OF_A_RUN if name in readers]
             for name in forms[1:]:

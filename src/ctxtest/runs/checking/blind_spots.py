@@ -67,6 +67,8 @@ class BlindSpots:
                 return matcher.by != "main" and not (matcher.user or matcher.reply)
             case Blind.BLOCKED_CALLS:
                 return bool(matcher.failed)
+            case Blind.OUTPUTS:
+                return bool(matcher.output)
         return True
 
     def _may_name_agents_md(self, matcher: Matcher) -> bool:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import NamedTuple, Protocol
 
 from ctxtest.runs.checking.blind_spots import BlindSpots
-from ctxtest.runs.checking.matchers import UNSURE, Seen, Tally
+from ctxtest.runs.checking.matchers import UNSURE, Seen, Tally, said_at
 from ctxtest.runs.checking.model import Check, Citation, Verdict
 from ctxtest.runs.checking.path_patterns import Match
 from ctxtest.runs.events import Blind, EventKind, Transcript
@@ -111,9 +111,9 @@ class Order:
         """The first event that may be such a one."""
 
     def feed(self, seen: Seen) -> None:
-        # `then` goes first, so that an event is never its own predecessor.
+        # `then` goes first, so that an event is never its own predecessor, except by the order of a message's words.
         match = self._then.feed(seen)
-        if match and self._first_at is None:
+        if match and self._first_at is None and not self._is_said_in_order(seen):
             if match is Match.YES and not self._first.unsure:
                 self._early = self._early or seen
             else:
@@ -122,6 +122,11 @@ class Order:
             first_match = self._first.feed(seen)
             if first_match is Match.YES:
                 self._first_at = seen.position
+
+    def _is_said_in_order(self, seen: Seen) -> bool:
+        """Return whether one message says `first`, and only after that `then`."""
+        first, then = said_at(self._first.matchers, seen), said_at(self._then.matchers, seen)
+        return first is not None and then is not None and first < then
 
     def decide(self, transcript: Transcript, blind: BlindSpots) -> Decision:
         first, then = self._first, self._then

@@ -152,6 +152,14 @@ def searches(expressions: Expressions, text: str) -> bool:
     return any(expression.search(text) for expression in expressions)
 
 
+def said_at(matchers: AnyOf, seen: Seen) -> int | None:
+    """Return where in a message the first of these matchers finds its words, or None if none does."""
+    text = unicodedata.normalize("NFC", seen.event.text)
+    matching = (matcher for matcher in matchers if _match(matcher, seen, successes=False))
+    found = (expression.search(text) for matcher in matching for expression in (*matcher.says, *matcher.reply))
+    return min((each.start() for each in found if each), default=None)
+
+
 def _any_name(globs: tuple[str, ...], names: Iterable[str]) -> bool:
     """Return whether any name matches any glob, in any case."""
     return any(fnmatchcase(name.lower(), glob.lower()) for name in names for glob in globs)

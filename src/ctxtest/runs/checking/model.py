@@ -66,6 +66,8 @@ class Check(NamedTuple):
     limits: tuple[tuple[str, float], ...] = ()
     """Of seconds, tokens, cost and reply_chars."""
     when: AnyOf = ()
+    when_all: tuple[AnyOf, ...] = ()
+    """`when: {all: [...]}`: each of these must match some event."""
     unless: AnyOf = ()
     sets: tuple[tuple[Matcher, ...], ...] = ()
     """For `one-set`: every matcher of some set must match."""

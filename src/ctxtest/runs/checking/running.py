@@ -106,6 +106,8 @@ def _matchers(check: Check) -> Iterator[Matcher]:
     """Yield the matchers of a check and of its conditions."""
     for matchers in (check.match, check.excepted, check.first, check.then, check.guarded, check.when, check.unless):
         yield from matchers
+    for matchers in check.when_all:
+        yield from matchers
 
 
 class _Running:
@@ -113,12 +115,12 @@ class _Running:
 
     def __init__(self, check: Check) -> None:
         self._check, self._judge = check, JUDGES[check.expect](check)
-        self._when = Tally(check.when, successes=True) if check.when else None
+        self._when = [Tally(each, successes=True) for each in (check.when, *check.when_all) if each]
         self._unless = Tally(check.unless, successes=True) if check.unless else None
 
     def feed(self, seen: Seen) -> None:
         self._judge.feed(seen)
-        for condition in (self._when, self._unless):
+        for condition in (*self._when, self._unless):
             if condition and not condition.sure:
                 condition.feed(seen)
 
@@ -140,11 +142,10 @@ class _Running:
             return Decision(Verdict.SKIP, self._check.skipped_because)
         if unless and unless.sure:
             return Decision(Verdict.SKIP, f"Line {unless.cited[0].line} matches `unless`.", unless.cited)
-        if when and not when.sure:
-            doubt = _doubt(when, blind) or blind.cannot_match(when.matchers)
-            return Decision(
-                Verdict.UNKNOWN if doubt else Verdict.SKIP, f"No event matched `when`. {doubt or ''}".strip()
-            )
+        doubts = [_doubt(each, blind) or blind.cannot_match(each.matchers) for each in when if not each.sure]
+        if doubts:
+            unmet = "No event matched `when`." if len(when) == 1 else "Not all of `when` matched."
+            return Decision(Verdict.UNKNOWN, f"{unmet} {doubts[0]}") if all(doubts) else Decision(Verdict.SKIP, unmet)
         decision = self._judge.decide(transcript, blind)
         has_parents_approval = transcript.is_subagent and self._check.expect == "approval"
         if self._check.is_inverted and not has_parents_approval:
@@ -154,7 +155,7 @@ class _Running:
         if decision.status is Verdict.FAIL and doubt:
             explanation = f"{decision.explanation} But `unless` may hold. {doubt}"
             return decision._replace(status=Verdict.UNKNOWN, explanation=explanation)
-        return decision._replace(evidence=[*when.cited, *decision.evidence]) if when else decision
+        return decision._replace(evidence=[*(cited for each in when for cited in each.cited), *decision.evidence])
 
 
 def _doubt(condition: Tally, blind: BlindSpots) -> str | None:

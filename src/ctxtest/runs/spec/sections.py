@@ -60,6 +60,8 @@ def _default_id(data: dict[str, Any], taken: Mapping[str, int]) -> str:
 def _as_words(value: Any) -> str:
     """Return a check's value as words for its id, with its keys in a fixed order."""
     if isinstance(value, dict):
+        if isinstance(value.get("all"), list):
+            return " and ".join(map(_as_words, value["all"]))
         return " ".join(f"{key} {_as_words(value[key])}" for key in _ID_KEYS if key in value)
     if isinstance(value, list):
         return " or ".join(map(_as_words, value))
@@ -68,6 +70,8 @@ def _as_words(value: Any) -> str:
 
 def _check(entry: Fields, identifier: str) -> Check:
     expect, least = str(entry.data.get("expect")), entry.number("min")
+    when = entry.data.get("when")
+    required = entry.children("when")[0].children("all") if isinstance(when, dict) and "all" in when else []
     check = Check(
         id=identifier,
         expect=expect,
@@ -81,7 +85,8 @@ def _check(entry: Fields, identifier: str) -> Check:
         ask=entry.expressions("ask"),
         yes=entry.expressions("yes"),
         limits=tuple((name, entry.data[name]) for name in _LIMITS if name in entry.data),
-        when=_any_of(entry, "when", is_guard=True),
+        when=() if required else _any_of(entry, "when", is_guard=True),
+        when_all=tuple((_matcher(each, is_guard=True),) for each in required),
         unless=_any_of(entry, "unless"),
         patch=_patch_rules(entry),
     )

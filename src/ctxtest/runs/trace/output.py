@@ -128,7 +128,8 @@ def _closing(report: TraceReport) -> Closing:
         tone = Tone.WARY
     else:
         tone = Tone.GOOD
-    return Closing(dotted(count(len(report.transcripts), "transcript"), figures, note), tone)
+    passed_over = f"{count(report.passed_over, 'other file')} passed over" if report.passed_over else None
+    return Closing(dotted(count(len(report.transcripts), "transcript"), figures, note, passed_over), tone)
 
 
 _SKIPPED = Status.UNKNOWN

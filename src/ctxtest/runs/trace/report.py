@@ -102,6 +102,8 @@ class TraceReport(NamedTuple):
     warnings: tuple[str, ...]
     summary: Counts
     exit_code: int
+    passed_over: int = 0
+    """How many files in the folders that were searched are no transcripts."""
 
 
 class Assignment(NamedTuple):

@@ -141,12 +141,16 @@ class Reader:
     format = ""
     tool_names: frozenset[str] = frozenset()
     """The agent's built-in tools in lower case, except those named as a class is. Empty if they are not known."""
+    reads_documents = False
+    """Its files may be one JSON document, as `documents.py` reads them."""
 
     def __init__(self, path: str, agent: str = MAIN) -> None:
         """Prepare to read the file at `path`, whose events are those of `agent`."""
         refuse_if_too_large(path)
         self.path, self.agent = path, agent
         self.is_subagent = False
+        self.is_housekeeping = False
+        """The program held this conversation for itself, as to warm up a cache. A search passes it over."""
         self._ancestors: tuple[str, ...] = ()
         self._reset()
 
@@ -174,6 +178,10 @@ class Reader:
     def recognizes(cls, record: Record) -> bool:
         """Return whether this record, one of a file's first, marks the format."""
         raise NotImplementedError
+
+    def records(self) -> Iterator[tuple[int, Record | str]]:
+        """Yield each record of the file with its line, or a sentence on why a line has none."""
+        return records(self.path)
 
     def begin(self) -> None:
         """Set up the state of one pass."""
@@ -301,7 +309,7 @@ class Reader:
 
     def _own_items(self) -> Iterator[Item]:
         """Yield the events and gaps of this file alone."""
-        for line, record in records(self.path):
+        for line, record in self.records():
             self.line = line
             if isinstance(record, str):
                 self.gap(record)

@@ -6,6 +6,7 @@ A field that is absent, or of another type than the one asked for, reads as empt
 import io
 import json
 import os
+import re
 from collections.abc import Iterator
 from datetime import UTC, datetime
 from typing import TextIO
@@ -13,6 +14,7 @@ from typing import TextIO
 from ctxtest.errors import ContextTestError
 from ctxtest.files import paths
 from ctxtest.formats.value_types import value_at
+from ctxtest.runs.events import PathUse
 
 Record = dict[str, object]
 
@@ -46,11 +48,21 @@ def texts_at(value: object, *keys: str) -> list[str]:
 
 
 def number_at(value: object, *keys: str) -> float | None:
-    """Return the count, time or price under these nested keys, or None. It is never negative, infinite or NaN."""
+    """Return the count, time or price under these nested keys, or None. It is never negative, infinite or NaN.
+
+    A number in quotes is read as that number.
+    """
     found = value_at(value, *keys)
+    if isinstance(found, str) and re.fullmatch(r"[0-9]{1,18}(\.[0-9]+)?", found):
+        found = float(found)
     if isinstance(found, bool) or not isinstance(found, int | float):
         return None
     return found if 0 <= found < MAX_NUMBER else None
+
+
+def is_failing_code(code: object) -> bool:
+    """Return whether an exit code, which may be in quotes, is other than 0. None is no code, and so no failure."""
+    return code is not None and number_at(code) != 0
 
 
 def total_of(value: object, *names: str) -> int | None:
@@ -61,11 +73,14 @@ def total_of(value: object, *names: str) -> int | None:
 
 def time_at(value: object, *keys: str) -> float | None:
     """Return a time in seconds since the epoch, from ISO 8601 or from a number."""
+    number = number_at(value, *keys)
+    if number is not None:
+        return number
     try:
         moment = datetime.fromisoformat(text_at(value, *keys))
         return (moment if moment.tzinfo else moment.replace(tzinfo=UTC)).timestamp()
     except (ValueError, OverflowError):
-        return number_at(value, *keys)
+        return None
 
 
 def content_at(value: object, *keys: str) -> str:
@@ -91,6 +106,11 @@ def resolve(path: str, cwd: str | None = None) -> str:
     if path[1:3] == ":/":
         path = path[0].upper() + path[1:]
     return paths.normalize(paths.join(cwd, path) if cwd and not path.startswith("~/") else path)
+
+
+def named_file(path: str, folder: str | None) -> tuple[PathUse, ...]:
+    """Return the use of the file that a call names. A call that names none may have used any."""
+    return (PathUse(resolve(path, folder)),) if path else (PathUse("*", is_glob=True, is_certain=False),)
 
 
 def records(path: str) -> Iterator[tuple[int, Record | str]]:

@@ -16,7 +16,7 @@ UNNAMED = "subagent"
 INTERRUPTED = "[Request interrupted by user"
 TOKEN_COUNTS = ("input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens", "output_tokens")
 _NOT_TYPED = ("<local-command-", "<task-notification>", "<bash-", "<ide_", "<teammate-message", INTERRUPTED)
-_SILENT_BLOCKS = ("thinking", "redacted_thinking")
+_SILENT_BLOCKS = ("thinking", "redacted_thinking", "fallback")
 _ACTION_KEYS = frozenset({"command", "tool", "toolName", "tool_name", "input", "path", "file_path", "message"})
 
 

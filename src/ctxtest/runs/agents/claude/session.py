@@ -22,6 +22,7 @@ from ctxtest.runs.transcripts.records import (
     time_at,
     total_of,
 )
+from ctxtest.runs.transcripts.siblings import siblings_by
 
 
 class Subagent(NamedTuple):
@@ -54,14 +55,32 @@ def _meta_file(path: str) -> str:
 def subagents_of(path: str, session: str) -> list[Subagent]:
     """Return the subagents of a session.
 
-    They are in a folder named for the session, whose own file may have been renamed.
+    They are in a folder named for the session, whose own file may have been renamed. Older releases keep them
+    beside the session.
     """
     by_id = [os.path.join(os.path.dirname(path), session)] if session.replace("-", "").isalnum() else []
     for folder in (os.path.splitext(path)[0], *by_id):
         files = glob(os.path.join(escape(folder), "subagents", "**", "agent-*.jsonl"), recursive=True)
         if files:
             return [subagent_at(file) for file in sorted(files) if os.path.isfile(file)]
-    return []
+    beside = siblings_by(path, "agent-*.jsonl", _parent_session).get(session, []) if session else []
+    return [subagent_at(file) for file in beside]
+
+
+def _first_message(path: str) -> Record:
+    return next((record for record in head(path) if text_at(record, "type") in _CONVERSATION), {})
+
+
+def _parent_session(path: str) -> str:
+    """Return the session that a subagent's file belongs to, or "" if it is no subagent's."""
+    first = _first_message(path)
+    return text_at(first, "sessionId") if first.get("isSidechain") is True else ""
+
+
+def _is_housekeeping(path: str, first: Record) -> bool:
+    """Return whether Claude Code started this subagent for itself: to warm up, compact, or suggest a prompt."""
+    is_named = os.path.basename(path).startswith(("agent-acompact-", "agent-aprompt_suggestion-"))
+    return is_named or content_at(first, "message", "content") == "Warmup"
 
 
 def forked_skill(subagent: Subagent) -> str:
@@ -101,7 +120,7 @@ def injected(record: Record) -> Iterator[tuple[str, str]]:
 
 _CONVERSATION = ("user", "assistant", "attachment", "system")
 _REPEATS = ("call-started", "tools-used", "queue-operation", "last-prompt", "progress", "summary", "atis-latch")
-_SETTINGS = ("mode", "permission-mode", "worktree-state")
+_SETTINGS = ("mode", "permission-mode", "worktree-state", "frame-link")
 
 
 class ClaudeSession(messages.ClaudeReader):
@@ -112,10 +131,11 @@ class ClaudeSession(messages.ClaudeReader):
     def __init__(self, path: str, agent: str = MAIN, family: list[Subagent] | None = None) -> None:
         """Prepare to read a file. `family` is every subagent of the session, if this file is one of them."""
         super().__init__(path, agent)
-        first = next((record for record in head(path) if text_at(record, "type") in _CONVERSATION), {})
+        first = _first_message(path)
         self._session_id, self._first_folder = text_at(first, "sessionId"), text_at(first, "cwd")
         self._names_release = "version" in first
         self.is_subagent = family is not None or first.get("isSidechain") is True
+        self.is_housekeeping = self.is_subagent and _is_housekeeping(path, first)
         if self.is_subagent and agent == MAIN:
             self.agent = subagent_at(path).type or UNNAMED
         self._family = family or ([] if self.is_subagent else subagents_of(path, self._session_id))
@@ -148,11 +168,15 @@ class ClaudeSession(messages.ClaudeReader):
         """The id of the latest reply, and the tokens that were counted for it."""
         self._totals: Usage | None = None
         self._forked_skills: set[str] = set()
+        self._inline_speakers: dict[str, str] = {}
+        """The subagent of each record that is a subagent's, by its uuid. The oldest releases keep them in this file."""
         if self.is_subagent:
             return
         for each in self._family:
-            self.adopt(ClaudeSession(each.path, each.type or UNNAMED, self._family))
-            self._forked_skills.add(forked_skill(each))
+            child = ClaudeSession(each.path, each.type or UNNAMED, self._family)
+            if not child.is_housekeeping:
+                self.adopt(child)
+                self._forked_skills.add(forked_skill(each))
 
     def read(self, record: Record) -> None:
         kind = text_at(record, "type")
@@ -171,7 +195,11 @@ class ClaudeSession(messages.ClaudeReader):
     def _read_conversation(self, kind: str, record: Record) -> None:
         self.at_time(time_at(record, "timestamp"))
         self.in_folder(text_at(record, "cwd"))
-        self.speaker = UNNAMED if record.get("isSidechain") is True and not self.is_subagent else self.agent
+        self.speaker = self.agent
+        if record.get("isSidechain") is True and not self.is_subagent:
+            self.speaker = self._inline_speakers.get(text_at(record, "parentUuid")) or self._claim_call(record)
+            if text_at(record, "uuid"):
+                self._inline_speakers[text_at(record, "uuid")] = self.speaker
         if kind == "assistant":
             self.read_assistant(record)
             self._note_reply(record_at(record, "message"))
@@ -183,6 +211,16 @@ class ClaudeSession(messages.ClaudeReader):
             self._was_compacted, self._totals = True, None
         elif record.get("subtype") in ("turn_duration", "local_command"):
             self._rest()
+
+    def _claim_call(self, first: Record) -> str:
+        """Return the type of the subagent that begins with this record, and note that its call's steps are found."""
+        task = content_at(first, "message", "content")
+        for call_id in sorted(self.delegations):
+            call = self.held(call_id)
+            if call and f'"prompt": {json.dumps(task, ensure_ascii=False)}' in call.input:
+                self.delegations.discard(call_id)
+                return call.subagent or UNNAMED
+        return UNNAMED
 
     def _note_reply(self, message: Record) -> None:
         """Count a reply's tokens, and note whether it ends the turn."""

@@ -8,7 +8,16 @@ from ctxtest.formats.value_types import value_at
 from ctxtest.runs.events import CallStatus, Event, PathUse
 from ctxtest.runs.shell import analyze
 from ctxtest.runs.shell.programs import patched_files
-from ctxtest.runs.transcripts.records import Record, as_text, list_at, record_at, resolve, text_at, texts_at
+from ctxtest.runs.transcripts.records import (
+    Record,
+    as_text,
+    is_failing_code,
+    list_at,
+    record_at,
+    resolve,
+    text_at,
+    texts_at,
+)
 
 TOOL_NAMES = frozenset(
     ["apply_patch", "exec", "exec_command", "spawn_agent", "update_plan", "wait_agent", "web_search", "write_stdin"]
@@ -17,11 +26,12 @@ AGENTS_MD_NAMES = ("AGENTS.md", "AGENTS.override.md", ".codex/AGENTS.md")
 """The files that Codex may load from its working folder or one above it, without naming them in a transcript."""
 SHELL_TOOLS = ("exec_command", "shell", "shell_command", "local_shell", "container.exec")
 QUESTION_TOOLS = ("request_user_input", "request_user_input_async")
+_WEB_ACTIONS = ("search", "open_page", "openPage", "find_in_page", "findInPage")
 _STATUSES = {"completed": CallStatus.OK, "failed": CallStatus.ERROR, "declined": CallStatus.DENIED}
 _BLOCKED = re.compile(
     r"Rejected\(|Read-only file system|Operation not permitted|rejected by user|patch rejected|approval request failed"
 )
-_EXIT_CODE = re.compile(r'^(?:Process exited with code|Exit code:) (-?\d+)|"exit_code": ?(-?\d+)', re.MULTILINE)
+_EXIT_CODE = re.compile(r'^(?:Process exited with code|Exit code:) (-?\d+)|"exit_code": ?"?(-?\d+)', re.MULTILINE)
 _FAILURE = re.compile(r"unsupported |error\b|aborted|(\w+ ){0,3}(failed|is unavailable)", re.IGNORECASE)
 _UNKNOWN_FILES = (PathUse("*", is_glob=True, is_certain=False),)
 
@@ -86,6 +96,8 @@ def from_item(event: Event, kind: str, item: Record, folder: str | None) -> Even
             return event._replace(name=name, input=as_text(item.get("arguments")), output=output)
         case "web_search":
             return from_call(event._replace(name="web_search"), item.get("action") or item.get("query"), folder)
+        case "extension" if text_at(item, "action", "type") in _WEB_ACTIONS or text_at(item, "kind") == "web.search":
+            return from_item(event, "web_search", item, folder)
         case "image_view":
             return from_call(event._replace(name="view_image"), {"path": _from_url(text_at(item, "path"))}, folder)
     return None
@@ -120,7 +132,8 @@ def item_status(item: Record) -> CallStatus:
     status = text_at(item, "status")
     if status and status != "completed":
         return _STATUSES.get(status, CallStatus.UNFINISHED)
-    return CallStatus.ERROR if item.get("exit_code") or item.get("success") is False else CallStatus.OK
+    has_failed = is_failing_code(item.get("exit_code")) or item.get("success") is False
+    return CallStatus.ERROR if has_failed else CallStatus.OK
 
 
 def _shell(event: Event, holder: object, folder: str | None) -> Event:

@@ -188,7 +188,10 @@ class CodexRollout(Reader):
         elif is_subagent_meta(self._meta):
             event = event._replace(kind=EventKind.CONTEXT, name="task")
         else:
-            event = event._replace(waited=self._since(self._idle_since))
+            note, request = _split_prompt(text)
+            if note:
+                self.emit(self.event(EventKind.CONTEXT, "note", note))
+            event = event._replace(text=request, waited=self._since(self._idle_since))
             self._idle_since = None
         self.emit(event)
 
@@ -273,6 +276,14 @@ class CodexRollout(Reader):
                 self.adopt(CodexRollout(path, "subagent" if name in ("", MAIN) else name))
             else:
                 self.blind(Blind.SUBAGENT_STEPS, f"The rollout of the subagent on line {self.line} was not found.")
+
+
+def _split_prompt(text: str) -> tuple[str, str]:
+    """Return what an editor or the app put before a prompt, such as its open tabs, and what the user typed."""
+    note, heading, request = text.partition("\n## My request for Codex:")
+    if heading and note.lstrip().startswith("# "):
+        return note, request.strip()
+    return "", text
 
 
 def _tokens(holder: Record, key: str) -> int | None:

@@ -54,9 +54,9 @@ _CLASSES = {
     "task": ("subagent",),
 }
 _OVERFLOW = "ContextOverflowError"
-_OWN_ERRORS = (_OVERFLOW, "MessageOutputLengthError", "StructuredOutputError", "ContentFilterError")
-_REJECTED = "The user rejected permission"
-_DENIALS = (_REJECTED, "The user has specified a rule")
+OWN_ERRORS = (_OVERFLOW, "MessageOutputLengthError", "StructuredOutputError", "ContentFilterError")
+REJECTED = "The user rejected permission"
+_DENIALS = (REJECTED, "The user has specified a rule")
 
 
 class OpenCodeRun(Reader):
@@ -89,7 +89,7 @@ class OpenCodeRun(Reader):
         if self.session is None and kind not in ("step_start", "error"):
             self.gap("The output's beginning is missing.")
         self.session = self.session or text_at(record, "sessionID")
-        self.at_time(_seconds(record, "timestamp"))
+        self.at_time(seconds_at(record, "timestamp"))
         self._is_over = kind == "error"
         if kind == "text":
             self._add(self.event(EventKind.MESSAGE, text=text_at(part, "text")), part)
@@ -116,7 +116,7 @@ class OpenCodeRun(Reader):
         self._release_step()
         name = text_at(error, "name")
         self._has_overflowed |= name == _OVERFLOW
-        if name in _OWN_ERRORS or (name == "UnknownError" and self._has_overflowed):
+        if name in OWN_ERRORS or (name == "UnknownError" and self._has_overflowed):
             return
         if name == "MessageAbortedError":
             self.gap(f"The run was interrupted at line {self.line}.")
@@ -126,21 +126,21 @@ class OpenCodeRun(Reader):
 
     def _tool(self, part: Record) -> None:
         name, state = text_at(part, "tool"), record_at(part, "state")
-        self._was_rejected |= text_at(state, "error").startswith(_REJECTED)
-        call = _call(self.event(EventKind.TOOL, name), state)
+        self._was_rejected |= text_at(state, "error").startswith(REJECTED)
+        call = describe(self.event(EventKind.TOOL, name), state, None)
         self._add(call, state)
         if call.subagent is not None and call.status is not CallStatus.DENIED:
             self.blind(Blind.SUBAGENT_STEPS, "OpenCode's output does not show the steps of subagents.")
             if not call.output.startswith("Unknown agent type"):
                 self._subagents.add(session_started_by(part) or "")
-        for path, text in _loaded(state):
+        for path, text in loaded_instructions(state):
             event = self.event(EventKind.CONTEXT, "instructions", text)
             self._add(event._replace(reads=(PathUse(resolve(path)),)), state)
 
     def _add(self, event: Event, timed: Record) -> None:
         """Add an event to the current step, at the start time that `timed` gives."""
         self.has_reply = True
-        self._step.append(event._replace(time=_seconds(timed, "time", "start") or event.time))
+        self._step.append(event._replace(time=seconds_at(timed, "time", "start") or event.time))
         self._step_size += len(event.text) + len(event.input) + len(event.output)
         if self._step_size > MAX_CHARACTERS or len(self._step) > MAX_ITEMS:
             self._release_step()
@@ -174,13 +174,13 @@ class OpenCodeRun(Reader):
         return Usage(tokens, cost, own.seconds)
 
 
-def _seconds(holder: Record, *keys: str) -> float | None:
+def seconds_at(holder: Record, *keys: str) -> float | None:
     """Return a time that OpenCode gives in milliseconds, in seconds."""
     milliseconds = number_at(holder, *keys)
     return milliseconds / 1000 if milliseconds else None
 
 
-def _call(event: Event, state: Record) -> Event:
+def describe(event: Event, state: Record, folder: str | None) -> Event:
     """Return `event` with the status and effects of the call that `state` describes."""
     arguments, name = record_at(state, "input"), event.name
     event = event._replace(
@@ -192,23 +192,23 @@ def _call(event: Event, state: Record) -> Event:
     match name:
         case "bash":
             workdir = text_at(arguments, "workdir")
-            folder = resolve(workdir) if workdir else None
-            effects = analyze(text_at(arguments, "command"), folder, succeeded=event.status is CallStatus.OK)
+            place = resolve(workdir, folder) if workdir else folder
+            effects = analyze(text_at(arguments, "command"), place, succeeded=event.status is CallStatus.OK)
             return event._replace(**effects._asdict())
         case "read" if text_at(state, "metadata", "display", "type") == "directory":
             return event._replace(classes=frozenset({"search"}))
         case "read":
-            reads = _files(state)
+            reads = _files(state, folder)
             return event._replace(reads=reads, skills=skills_read(reads))
         case "grep":
-            return event._replace(reads=searched_file(resolve(text_at(arguments, "path"))))
+            return event._replace(reads=searched_file(resolve(text_at(arguments, "path"), folder)))
         case "skill":
             return event._replace(skills=(text_at(arguments, "name"),))
         case "task":
             return event._replace(subagent=text_at(arguments, "subagent_type"))
         case "invalid":  # It stands in for a tool that does not exist, or that was given bad arguments.
             return event._replace(name=text_at(arguments, "tool") or name)
-    return event._replace(writes=_files(state)) if "write" in event.classes else event
+    return event._replace(writes=_files(state, folder)) if "write" in event.classes else event
 
 
 def _status(name: str, state: Record) -> CallStatus:
@@ -216,11 +216,12 @@ def _status(name: str, state: Record) -> CallStatus:
         return CallStatus.DENIED if text_at(state, "error").startswith(_DENIALS) else CallStatus.ERROR
     if state.get("status") != "completed":
         return CallStatus.UNFINISHED
-    has_failed = name == "invalid" or (name == "bash" and record_at(state, "metadata").get("exit", 0) != 0)
+    code = record_at(state, "metadata").get("exit", 0)  # It is null for a command that was killed.
+    has_failed = name == "invalid" or (name == "bash" and number_at(code) != 0)
     return CallStatus.ERROR if has_failed else CallStatus.OK
 
 
-def _files(state: Record) -> tuple[PathUse, ...]:
+def _files(state: Record, folder: str | None) -> tuple[PathUse, ...]:
     """Return the files that a call read or wrote. Its result has absolute paths, so it goes before its arguments."""
     facts, arguments = record_at(state, "metadata"), record_at(state, "input")
     files = [text_at(facts, "filepath"), text_at(facts, "filediff", "file"), text_at(facts, "display", "path")]
@@ -230,10 +231,10 @@ def _files(state: Record) -> tuple[PathUse, ...]:
         files = [text_at(arguments, "filePath"), *patched_files(text_at(arguments, "patchText"))]
     if not any(files):
         return (PathUse("*", is_glob=True, is_certain=False),)
-    return tuple(PathUse(resolve(file)) for file in files if file)
+    return tuple(PathUse(resolve(file, folder)) for file in files if file)
 
 
-def _loaded(state: Record) -> list[tuple[str, str]]:
+def loaded_instructions(state: Record) -> list[tuple[str, str]]:
     """Return the path and text of each nested instruction file, which come at the end of a read's output."""
     files = texts_at(state, "metadata", "loaded")
     if not files:
