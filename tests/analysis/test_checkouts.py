@@ -4,6 +4,7 @@ import shutil
 
 import pytest
 
+from ctxtest.agents import AGENTS
 from tests.support.workspace import skill
 
 BOTH_MODES = pytest.mark.parametrize("arguments", [(), ("--isolated",)])
@@ -70,7 +71,7 @@ def test_an_unrelated_guard_passes_in_a_checkout_that_is_not_whole(workspace, ar
     make_text_link(workspace, "CLAUDE.md")
     workspace.contract(GUARD, TEXT_GUARD, assume={"trust": True})
     traces = workspace.json("--target", "all", *arguments)["traces"]
-    assert [trace["status"] for trace in traces] == ["PASS"] * 10
+    assert [trace["status"] for trace in traces] == ["PASS"] * 2 * len(AGENTS)
 
 
 @BOTH_MODES
