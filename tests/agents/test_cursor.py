@@ -156,3 +156,14 @@ def test_fix_brings_a_rule_with_its_scope(workspace, targets, header, elsewhere)
         assert workspace.status(target, expect="available", contains=TEXT, touching=["db/a.txt"]) == "PASS"
     for target in targets:
         assert workspace.status(target, expect="available", contains=TEXT, touching=["a.py"]) == elsewhere
+
+
+def test_a_rule_that_was_made_a_skill_is_info(workspace):
+    workspace.write({RULE: rule("globs: **/*.sql"), ".claude/skills/db/SKILL.md": skill("db") + f"\n{TEXT}\n"})
+    assert [each["severity"] for each in workspace.findings("--target=claude", code="unread-context")] == ["info"]
+
+
+def test_rules_do_not_swell_the_warning_about_a_missing_main_file(workspace):
+    workspace.write({RULE: rule("alwaysApply: true"), "CLAUDE.md": "Be brief."})
+    found = workspace.findings("--target=codex", code="unread-context")
+    assert [(each["severity"], each["path"]) for each in found] == [("warning", "CLAUDE.md"), ("info", RULE)]

@@ -107,6 +107,15 @@ class FolderContext:
         """Return whether the agent's instructions name a file or a folder, so that the model can go and read it."""
         return self.project.display_path(path) in self._whole_text
 
+    def has_as_skill(self, rule: Node) -> bool:
+        """Return whether the skills that the agent lists hold all that a rule says, as where a team converts them."""
+        return self._skill_statements.issuperset(statements_of(self.project, rule))
+
+    @cached_property
+    def _skill_statements(self) -> set[str]:
+        listed = (node for node in self._skills if node.state is State.SENT)
+        return {line for node in listed for line in _statements_in(self.project, node.body.text)}
+
     @cached_property
     def _whole_text(self) -> str:
         return "\n".join(node.text.text for node in self._texts if node.state is State.SENT)

@@ -138,18 +138,22 @@ def _lacking_files(target: FolderContext, others: Sequence[FolderContext]) -> It
     if target.is_unknown_for_instructions:
         return
     has_instructions = target.has_instructions()
+    lacks_main_file = False
     lacking: set[str] = set()
     for other in others:
         for node in other.given_files():
             real = project.tree.resolve(node.path)
             if real in lacking or real in target.considered_files:
                 continue
-            is_rule = is_scoped_rule(node) or (node.kind is Kind.RULE and has_instructions)
+            # Once the target is told to take another file as its instructions, the rules come on top of that.
+            is_on_top = has_instructions or (lacks_main_file and node.patterns is not None)
+            is_rule = is_scoped_rule(node) or (node.kind is Kind.RULE and is_on_top)
             if not is_rule and (has_instructions or _has_faulty_instructions(target)):
                 continue
             if target.gets_text_of(node) or _only_points_at(target, node) or not _is_the_teams(project, node.path):
                 continue
             lacking.add(real)
+            lacks_main_file = lacks_main_file or node.kind is Kind.INSTRUCTION
             if node.imported_by and project.tree.resolve(node.imported_by.path) in lacking:
                 continue  # The importing file stands for it.
             yield _Loss(Lacking.RULE if is_rule else Lacking.INSTRUCTIONS, node, other.agent)
@@ -287,10 +291,11 @@ def _problem(target: FolderContext, loss: _Loss, is_used: bool) -> Problem:
 
 
 def _is_left_to_the_model(target: FolderContext, loss: _Loss) -> bool:
-    """Return whether a rule is one that its own agent only offers, or that the target's instructions point to."""
+    """Return whether a rule is only offered by its own agent, or is one that the target's model can fetch."""
     if loss.node.kind is not Kind.RULE:
         return False
-    return loss.node.reason.cause is Cause.ON_REQUEST or target.is_told_of(loss.node.path)
+    can_fetch = target.is_told_of(loss.node.path) or target.has_as_skill(loss.node)
+    return can_fetch or loss.node.reason.cause is Cause.ON_REQUEST
 
 
 def _shared_cause(project: Project, agent: Agent, kind: Lacking) -> SharedCause:
