@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterator, Sequence
 from enum import StrEnum
+from functools import cache
 from typing import NamedTuple
 
 from ctxtest.agents import AGENTS, adapter_for
@@ -69,22 +70,28 @@ def unread_problems(
 ) -> list[Occurrence]:
     """Return a problem for each target and each file of `folders` that only other agents get.
 
-    A file is judged from its own folder. The inspected folder also answers for the folders above it.
+    A file is judged from its own folder. A start below that folder lacks it too.
     `in_use` is what `agents_in_use` returns. A caller that has it saves the only look at the whole project.
     """
     project = resolved.project
-    if in_use is None:
-        in_use = agents_in_use(resolved)
+    used = agents_in_use(resolved) if in_use is None else in_use
     named = resolved.request.targets or (resolved.contract and resolved.contract.targets) or ()
-    occurrences = []
+
+    @cache
+    def problems_in(folder: str) -> list[tuple[Problem, str]]:
+        found = []
+        for target, loss in _losses_in(resolved, folder, used):
+            is_used = target.agent.id in used or target.agent.id in named
+            found.append((_problem(target, loss, is_used), target.agent.id))
+        return found
+
+    occurrences: list[Occurrence] = []
     for start in folders:
         is_inspected = start == resolved.directory
         if project.inventory.submodule_around(start) and not is_inspected:
             continue
-        for folder in paths.upwards(start, project.root) if is_inspected else [start]:
-            for target, loss in _losses_in(resolved, folder, in_use):
-                is_used = target.agent.id in in_use or target.agent.id in named
-                occurrences.append(Occurrence(_problem(target, loss, is_used), target.agent.id, start))
+        for folder in paths.upwards(start, project.root):
+            occurrences += (Occurrence(problem, agent, start) for problem, agent in problems_in(folder))
         if not is_inspected:
             occurrences += _unread_from_above(resolved, start)
     return occurrences
