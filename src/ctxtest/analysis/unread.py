@@ -85,6 +85,7 @@ def unread_problems(
             found.append((_problem(target, loss, is_used), target.agent.id))
         return found
 
+    swept = {resolved.directory, *folders}
     occurrences: list[Occurrence] = []
     for start in folders:
         is_inspected = start == resolved.directory
@@ -93,7 +94,8 @@ def unread_problems(
         for folder in paths.upwards(start, project.root):
             occurrences += (Occurrence(problem, agent, start) for problem, agent in problems_in(folder))
         if not is_inspected:
-            occurrences += _unread_from_above(resolved, start)
+            above = [folder for folder in paths.upwards(paths.parent(start), resolved.directory) if folder in swept]
+            occurrences += _unread_from_above(resolved, start, above)
     return occurrences
 
 
@@ -247,20 +249,22 @@ def _guard_covers(project: Project, contract: Contract, guard: Assertion, folder
     return any(paths.is_inside(start, folder) for start in starts)
 
 
-def _unread_from_above(resolved: ResolvedRequest, folder: str) -> Iterator[Occurrence]:
-    """Yield the instruction files of `folder` for each target that loads nothing after it has started above it."""
+def _unread_from_above(resolved: ResolvedRequest, folder: str, starts: Sequence[str]) -> Iterator[Occurrence]:
+    """Yield the instruction files of `folder` for each target that loads nothing after a start in one of `starts`."""
     project = resolved.project
     for agent in resolved.targets:
         if adapter_for(agent).reach is not nothing_loads_later:
             continue
-        above = _context(resolved, agent, resolved.directory)
-        if above.is_unknown_for_instructions:
-            continue
         for node in _context(resolved, agent, folder).given_files():
-            if project.inventory.is_ignored(node.path) or above.gets_text_of(node):
+            if project.inventory.is_ignored(node.path):
                 continue
-            if not _is_guarded(resolved, above, node):
-                yield Occurrence(_nested_problem(project, above.agent, node.path), agent, resolved.directory)
+            problem = _nested_problem(project, AGENTS[agent], node.path)
+            for start in starts:
+                above = _context(resolved, agent, start)
+                if above.is_unknown_for_instructions or above.gets_text_of(node):
+                    continue
+                if not _is_guarded(resolved, above, node):
+                    yield Occurrence(problem, agent, start)
 
 
 def _nested_problem(project: Project, agent: Agent, path: str) -> Problem:
