@@ -20,6 +20,7 @@ from ctxtest.runs.evaluation.scheduler import Brake, Scheduler
 from ctxtest.runs.records import REPORT, Invocation, RowStatus, Selection, Slot
 from ctxtest.runs.run_folder import RunData
 from ctxtest.runs.spec.loading import load_spec, nearest_spec
+from ctxtest.runs.spec.model import Spec
 from ctxtest.runs.summary.model import Summary
 from ctxtest.runs.summary.page import summary_page
 from ctxtest.runs.summary.report import summarize
@@ -66,10 +67,16 @@ def plan(request: EvalRequest) -> Plan:
     host = request.host
     if request.resume is None:
         invocation = _new_invocation(request)
-        parent = request.output_dir or paths.join(invocation.directory, run_folder.DEFAULT_PARENT)
-        return _plan_for(host, invocation, os.path.normpath(host.native(parent)))
+        spec = _spec_of(host, invocation)
+        if spec.project:
+            invocation = _in_named_project(host, invocation, spec.project, spec)
+        parent = host.native(request.output_dir or paths.join(invocation.directory, run_folder.DEFAULT_PARENT))
+        if spec.output_dir and not request.output_dir:
+            parent = spec.output_dir
+        return make_plan(host, invocation, spec, os.path.normpath(parent))
     folder = os.path.normpath(host.native(request.resume))
-    made = _plan_for(host, _resumed_invocation(request, folder), os.path.dirname(folder))
+    invocation = _resumed_invocation(request, folder)
+    made = make_plan(host, invocation, _spec_of(host, invocation), os.path.dirname(folder))
     return made._replace(resumed=folder, earlier_rows=_read_matching_run(made, folder).rows)
 
 
@@ -99,9 +106,17 @@ def run(plan: Plan, on_event: Listener, stop: threading.Event) -> EvalResult:
     return EvalResult(folder, summary, tuple(plan.pending(stored.rows)), brake.reason, brake.is_budget_blind)
 
 
-def _plan_for(host: Host, invocation: Invocation, parent: str) -> Plan:
+def _spec_of(host: Host, invocation: Invocation) -> Spec:
     spec_path = host.native(_absolute(host, paths.join(invocation.directory, invocation.spec)))
-    return make_plan(host, invocation, load_spec(spec_path, host.show(spec_path)), parent)
+    return load_spec(spec_path, host.show(spec_path))
+
+
+def _in_named_project(host: Host, invocation: Invocation, project: str, spec: Spec) -> Invocation:
+    """Return the invocation moved to the repository that its eval file names."""
+    if not os.path.isdir(project):
+        raise ContextTestError(f"{spec.name}: repo.path leads to {host.show(project)}, which is no folder. Correct it.")
+    directory, spec_path = (with_slashes(path).removeprefix(host.disk.base) for path in (project, spec.path))
+    return replace(invocation, directory=directory, spec=paths.relative(spec_path, directory))
 
 
 def _new_invocation(request: EvalRequest) -> Invocation:

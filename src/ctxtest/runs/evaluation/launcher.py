@@ -64,14 +64,18 @@ class Launcher(NamedTuple):
                 return None
         raise Stopped
 
-    def run_lines(self, lines: Sequence[str], timeout: float, log: IO[bytes]) -> str | None:
-        """Runs shell lines as far as the first that fails, and says how it failed."""
+    def run_lines(
+        self, lines: Sequence[str], timeout: float, log: IO[bytes], line_timeout: float | None = None
+    ) -> str | None:
+        """Return how the first failing shell line failed, or None. `line_timeout` gives each its own time."""
         deadline = time.monotonic() + timeout
         for line in lines:
             _note(log, f"$ {line}")
+            if line_timeout:
+                deadline = time.monotonic() + line_timeout
             code = self.run(self._shell(line), deadline, log, log)
             if code != 0:
-                outcome = f"timed out after {timeout:g} s" if code is None else f"exited with {code}"
+                outcome = f"timed out after {line_timeout or timeout:g} s" if code is None else f"exited with {code}"
                 _note(log, f"[{outcome}]")
                 return f"`{line}` {outcome}"
         return None

@@ -177,7 +177,8 @@ def _agent_record(agent: AgentCommand, masker: Masker) -> AgentRecord:
 def _description(variant: Variant) -> str:
     if variant.removes_all_context:
         return "none of the project's context"
-    parts = [f"the context of {variant.from_ref or 'the work tree'}"]
+    origin = "the case's commit" if variant.keeps_context else variant.from_ref or "the work tree"
+    parts = [f"the context of {origin}"]
     parts += [f"without {series([pattern.text for pattern in variant.remove])}"] if variant.remove else []
     parts += [f"with {series([f'{copy.source} as {copy.target}' for copy in variant.copy])}"] if variant.copy else []
     return ", ".join(parts)

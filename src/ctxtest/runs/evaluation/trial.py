@@ -89,6 +89,8 @@ class Trial:
         self._cwd = with_slashes(workspace.cwd)
         self._logs = os.path.join(workspace.output_dir, ".logs")
         values = {"workspace": workspace.path, "output_dir": workspace.output_dir, "agent": task.case.agent or ""}
+        if task.agent.is_told_its_run:
+            values |= {"task_id": task.case.id, "variant": row.variant}
         if task.case.model:
             values["model"] = task.case.model
         self._conversation = Conversation(task.agent, launcher, self._logs, values)
@@ -195,7 +197,9 @@ class Trial:
 
     def _run_lines(self, launcher: Launcher, lines: Sequence[str], name: str) -> str | None:
         with open(self._log(name), "ab") as log:
-            return launcher.run_lines(lines, self._task.case.settings.timeout, log)
+            settings = self._task.case.settings
+            line_timeout = settings.line_timeout if name == VALIDATION_LOG else None
+            return launcher.run_lines(lines, settings.timeout, log, line_timeout)
 
     def _log(self, name: str) -> str:
         return os.path.join(self._logs, name)

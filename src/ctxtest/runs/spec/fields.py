@@ -7,8 +7,28 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from ctxtest.contract.patterns import BadPattern, PathPattern, parse_pattern
+from ctxtest.errors import ContextTestError
 from ctxtest.formats.validated_yaml.document import Document, KeyPath
+from ctxtest.formats.validated_yaml.parsing import MAX_BYTES, parse_yaml
 from ctxtest.wording import shorten
+
+
+def read_content(path: str, name: str) -> bytes:
+    """Return the bytes of a spec, or of a file that it names. Raises ContextTestError."""
+    try:
+        with open(path, "rb") as file:
+            content = file.read(MAX_BYTES + 1)
+    except (OSError, ValueError) as error:
+        cause = getattr(error, "strerror", None) or error
+        raise ContextTestError(f"{name}: the spec cannot be read ({cause}). Name a readable file.") from error
+    if len(content) > MAX_BYTES:
+        parse_yaml(content, name)  # It words the refusal.
+    return content
+
+
+def parse_file(path: str, name: str) -> Document:
+    """Return a YAML file, parsed. Raises ContextTestError."""
+    return parse_yaml(read_content(path, name), name)
 
 
 class Fields(NamedTuple):

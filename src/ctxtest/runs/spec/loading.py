@@ -8,12 +8,21 @@ from ctxtest.errors import ContextTestError
 from ctxtest.files.project import folders_up_to_git_root
 from ctxtest.formats.braces import PatternTooLarge, expand_braces
 from ctxtest.formats.validated_yaml.document import Document
-from ctxtest.formats.validated_yaml.parsing import MAX_BYTES, parse_yaml
+from ctxtest.formats.validated_yaml.parsing import parse_yaml
 from ctxtest.formats.validated_yaml.validation import validated
-from ctxtest.runs.spec.fields import Fields
+from ctxtest.runs.spec import context_eval, trigger_lists
+from ctxtest.runs.spec.fields import Fields, read_content
 from ctxtest.runs.spec.model import SPEC_NAME, Settings, Spec
 from ctxtest.runs.spec.open_agents import TEST_KEYS, translate
-from ctxtest.runs.spec.sections import Placed, read_checks, read_eval, reject_repeated_ids, trigger_cases, written_cases
+from ctxtest.runs.spec.sections import (
+    Placed,
+    Translated,
+    read_checks,
+    read_eval,
+    reject_repeated_ids,
+    trigger_cases,
+    written_cases,
+)
 
 _OWN_KEYS = frozenset({"version", "include", "checks", "cases", "triggers", "eval"})
 
@@ -30,11 +39,9 @@ def nearest_spec(folder: str) -> str | None:
 def load_spec(path: str, name: str | None = None) -> Spec:
     """Return the spec in a file, which messages call `name`. Raises ContextTestError with all of its errors."""
     path, name = os.path.abspath(path), name or path
-    document = _parse(path, name)
-    if _keys(document) & TEST_KEYS and not _keys(document) & _OWN_KEYS:
-        case = translate(_as_test(document), path, Settings())
-        document.raise_errors()
-        return Spec(path, name, cases=(case,), files=(path,), warnings=tuple(document.warnings), is_single_test=True)
+    document = _read(path, name, Settings())
+    if isinstance(document, Translated):
+        return _whole_spec(document, path, name)
     if "timeout" in _keys(document) and not _keys(document) & _OWN_KEYS:
         raise ContextTestError(f"{name}:1: this is no spec, and no OpenAgentsControl test. Name one of its tests.")
     top = Fields(document, (), validated(document, "evals").data)
@@ -43,6 +50,9 @@ def load_spec(path: str, name: str | None = None) -> Spec:
     included = _Included(top, path, section.settings)
     cases = [*written_cases(top, section.settings, check_lines), *included.cases, *trigger_cases(top, section.settings)]
     reject_repeated_ids(cases, check_lines, name)
+    has_only_queries = included.has_trigger_list and all(each.case.trigger for each in cases)
+    if has_only_queries and "trials" not in top.child("eval").data:
+        section = section._replace(trials=trigger_lists.TRIALS)
     documents = [document, *included.documents]
     errors = [error for each in documents for error in _errors(each)] + included.errors
     if errors:
@@ -51,23 +61,50 @@ def load_spec(path: str, name: str | None = None) -> Spec:
     return Spec(path, name, checks, tuple(each.case for each in cases), section, tuple(included.files), warnings)
 
 
-def _parse(path: str, name: str) -> Document:
-    try:
-        with open(path, "rb") as file:
-            content = file.read(MAX_BYTES + 1)
-    except (OSError, ValueError) as error:
-        cause = getattr(error, "strerror", None) or error
-        raise ContextTestError(f"{name}: the spec cannot be read ({cause}). Name a readable file.") from error
-    return parse_yaml(content, name)
+def _read(path: str, name: str, settings: Settings) -> Translated | Document:
+    """Return what a file stands for if it is another tool's, and otherwise the file as parsed."""
+    content = read_content(path, name)
+    if trigger_lists.is_trigger_list(path, content):
+        return trigger_lists.translate_queries(content, path, name, settings)
+    document = parse_yaml(content, name)
+    if _keys(document) & _OWN_KEYS:
+        return document
+    if _keys(document) & TEST_KEYS:
+        return _as_test(document, path, settings)
+    if context_eval.is_config(document):
+        return context_eval.translate_config(document, path, settings)
+    if context_eval.is_task_list(document):
+        return context_eval.translate_tasks(document, settings)
+    return document
+
+
+def _whole_spec(translated: Translated, path: str, name: str) -> Spec:
+    """Return the spec that another tool's file is by itself."""
+    reject_repeated_ids(translated.cases, {}, name)
+    errors = [error for each in translated.documents for error in _errors(each)]
+    if errors:
+        raise ContextTestError(*errors)
+    return Spec(
+        path,
+        name,
+        cases=tuple(each.case for each in translated.cases),
+        eval=translated.eval,
+        files=(path, *translated.files),
+        warnings=tuple(warning for each in translated.documents for warning in each.warnings),
+        is_single_test=translated.is_single_test,
+        project=translated.project,
+        output_dir=translated.output_dir,
+    )
 
 
 def _keys(document: Document) -> set[str]:
     return set(document.data) if isinstance(document.data, dict) else set()
 
 
-def _as_test(document: Document) -> Fields:
-    """Return a document validated as an OpenAgentsControl test."""
-    return Fields(document, (), validated(document, "evals", "openAgentsControlTest").data)
+def _as_test(document: Document, path: str, settings: Settings) -> Translated:
+    """Return the case that a document stands for as an OpenAgentsControl test."""
+    fields = Fields(document, (), validated(document, "evals", "openAgentsControlTest").data)
+    return Translated([Placed(translate(fields, path, settings), fields)], [document], is_single_test=True)
 
 
 def _errors(document: Document) -> tuple[str, ...]:
@@ -80,35 +117,58 @@ def _errors(document: Document) -> tuple[str, ...]:
 
 
 class _Included:
-    """The files that `include` names, with their cases and their errors."""
+    """The files that `include` and each trigger's `from` name, with their cases and their errors."""
 
     def __init__(self, top: Fields, spec_path: str, settings: Settings) -> None:
         self.files = [spec_path]
         self.cases: list[Placed] = []
         self.documents: list[Document] = []
         self.errors: list[str] = []
+        self.has_trigger_list = False
+        self._settings = settings
         folder, shown_folder = os.path.dirname(spec_path), os.path.dirname(top.document.name)
-        for relative in _named_files(top, folder):
+        named: list[tuple[str, str | None]] = []
+        for skill, fields in top.named("triggers"):
+            named += [(relative, skill) for relative in fields.texts("from")]
+        named += [(relative, None) for relative in _named_files(top, folder)]
+        for relative, list_skill in named:
             path = os.path.normpath(os.path.join(folder, relative))
-            if path not in self.files:
+            if list_skill or path not in self.files:
                 self.files.append(path)
                 try:
-                    self._read(path, os.path.normpath(os.path.join(shown_folder, relative)), settings)
+                    self._add(path, os.path.normpath(os.path.join(shown_folder, relative)), list_skill)
                 except ContextTestError as error:
                     self.errors += error.messages
         self.cases = _told_apart(self.cases, shown_folder)
 
-    def _read(self, path: str, name: str, settings: Settings) -> None:
-        document = _parse(path, name)
-        self.documents.append(document)
-        if _keys(document) & _OWN_KEYS and not _keys(document) & TEST_KEYS:
-            document.reject(1, "include takes only OpenAgentsControl test files. Move what is here into the spec.")
-        elif not _keys(document) & TEST_KEYS:
-            document.warn((), "this is no OpenAgentsControl test, so it is passed over.")
+    def _add(self, path: str, name: str, skill: str | None) -> None:
+        if skill:
+            self._take(trigger_lists.translate_queries(read_content(path, name), path, name, self._settings, skill))
+            return
+        found = _read(path, name, self._settings)
+        if isinstance(found, Translated):
+            self._take(found)
+        elif _keys(found) & TEST_KEYS:
+            self._take(_as_test(found, path, self._settings))
+        elif _keys(found) & _OWN_KEYS:
+            found.reject(1, "include takes only other tools' files. Move what is here into the spec.")
+            self.documents.append(found)
         else:
-            fields = _as_test(document)
-            self.cases.append(Placed(translate(fields, path, settings), fields))
-            if not (fields.data.get("prompt") or fields.data.get("prompts")):
+            found.warn((), "this is no OpenAgentsControl test, so it is passed over.")
+            self.documents.append(found)
+
+    def _take(self, translated: Translated) -> None:
+        self.files += translated.files
+        self.cases += translated.cases
+        self.documents += translated.documents
+        self.has_trigger_list |= translated.is_trigger_list
+        if translated.project:
+            message = (
+                "not acted on: repo.path, output_dir, the agents and the variants. For those, give this as --spec."
+            )
+            translated.documents[0].warn((), message)
+        for case, fields in translated.cases:
+            if not case.prompts:
                 fields.reject("an included test needs a prompt to find its transcripts by. Add prompt or prompts.")
 
 

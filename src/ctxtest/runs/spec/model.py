@@ -16,6 +16,8 @@ class Settings(NamedTuple):
     validate: tuple[str, ...] = ()
     timeout: float = 600.0
     min_pass: float | None = None
+    line_timeout: float | None = None
+    """The seconds for each line of `validate`, in place of `timeout` for all. Only context-eval's files set it."""
 
 
 class Trigger(NamedTuple):
@@ -53,6 +55,8 @@ class AgentCommand(NamedTuple):
     command: tuple[str, ...]
     resume: tuple[str, ...] = ()
     env: tuple[tuple[str, str], ...] = ()
+    is_told_its_run: bool = False
+    """`{task_id}` and `{variant}` are placeholders, as in context-eval's files."""
 
 
 class Copy(NamedTuple):
@@ -74,6 +78,8 @@ class Variant(NamedTuple):
     copy: tuple[Copy, ...] = ()
     removes_all_context: bool = False
     """The default `none`."""
+    keeps_context: bool = False
+    """It starts from the context in the case's own commit, as in context-eval's files."""
 
 
 class Eval(NamedTuple):
@@ -108,3 +114,7 @@ class Spec(NamedTuple):
     warnings: tuple[str, ...] = ()
     is_single_test: bool = False
     """It is an OpenAgentsControl file, whose one case applies to every transcript."""
+    project: str | None = None
+    """The absolute path of the repository that a context-eval config names."""
+    output_dir: str | None = None
+    """The absolute path of the folder that it names for runs."""

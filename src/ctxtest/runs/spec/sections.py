@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 from ctxtest.contract.patterns import BadPattern, with_forward_slashes
 from ctxtest.files import paths
+from ctxtest.formats.validated_yaml.document import Document
 from ctxtest.runs.checking.matchers import EVENT_KINDS
 from ctxtest.runs.checking.model import AnyOf, Check, Matcher, PatchRules
 from ctxtest.runs.spec.fields import Fields
@@ -178,6 +179,22 @@ class Placed(NamedTuple):
     fields: Fields
 
 
+class Translated(NamedTuple):
+    """What another tool's file stands for."""
+
+    cases: list[Placed]
+    documents: list[Document]
+    """With their errors and warnings."""
+    files: tuple[str, ...] = ()
+    """The absolute paths of the other files that were read for it."""
+    eval: Eval = Eval()
+    """How it runs if it is the whole spec."""
+    project: str | None = None
+    output_dir: str | None = None
+    is_single_test: bool = False
+    is_trigger_list: bool = False
+
+
 def collapsed(prompt: str) -> str:
     """Return a prompt with each run of whitespace as one space, which is how prompts are compared."""
     return " ".join(prompt.split())
@@ -191,16 +208,21 @@ def written_cases(top: Fields, settings: Settings, check_lines: Mapping[str, int
         yield Placed(Case(identifier, prompts, checks, read_settings(fields, settings), tags), fields)
 
 
+def trigger_case(identifier: str, prompt: str, trigger: Trigger, settings: Settings) -> Case:
+    """Return the case for one prompt that should fire a skill, or should not."""
+    expect = "used" if trigger.should_fire else "unused"
+    check = Check(f"{expect} skill {trigger.skill}", expect, (Matcher(skill=(trigger.skill,)),))
+    # A trigger's prompt is no task, so the commands that validate one would only fail it.
+    return Case(identifier, (prompt,), (check,), settings._replace(validate=()), trigger=trigger)
+
+
 def trigger_cases(top: Fields, settings: Settings) -> Iterator[Placed]:
     """Yield one case for each prompt under `triggers`."""
-    # A trigger's prompt is no task, so the commands that validate one would only fail it.
-    settings = settings._replace(validate=())
     for skill, fields in top.named("triggers"):
         if not any(fields.data.values()):
             fields.reject(f"the trigger {shorten(skill)} has no prompt. Add some under should or should_not.")
         seen: dict[str, int] = {}
-        for key, expect in (("should", "used"), ("should_not", "unused")):
-            check = Check(f"{expect} skill {skill}", expect, (Matcher(skill=(skill,)),))
+        for key in ("should", "should_not"):
             for index, prompt in enumerate(fields.texts(key)):
                 first = seen.get(collapsed(prompt))
                 if first:
@@ -208,7 +230,7 @@ def trigger_cases(top: Fields, settings: Settings) -> Iterator[Placed]:
                 seen.setdefault(collapsed(prompt), fields.line(key, index))
                 identifier = f"{skill}-{key.replace('_', '-')}-{index + 1}"
                 trigger = Trigger(skill, should_fire=key == "should")
-                case = Case(identifier, (prompt,), (check,), settings, trigger=trigger)
+                case = trigger_case(identifier, prompt, trigger, settings)
                 yield Placed(case, fields._replace(key_path=(*fields.key_path, key, index)))
 
 
@@ -244,7 +266,7 @@ def read_eval(fields: Fields) -> Eval:
 def read_settings(fields: Fields, inherited: Settings) -> Settings:
     """Return `inherited` with the settings that this mapping gives."""
     values: dict[str, Any] = {
-        "ref": _commit(fields, "ref"),
+        "ref": commit_name(fields, "ref"),
         "setup": fields.texts("setup"),
         "validate": fields.texts("validate"),
         "timeout": fields.number("timeout"),
@@ -253,7 +275,7 @@ def read_settings(fields: Fields, inherited: Settings) -> Settings:
     return inherited._replace(**{key: value for key, value in values.items() if key in fields.data})
 
 
-def _commit(fields: Fields, key: str) -> str | None:
+def commit_name(fields: Fields, key: str) -> str | None:
     """Return the name of a commit, and record an error if Git would take it for an option."""
     name = fields.text(key)
     if name and name.startswith("-"):
@@ -288,11 +310,11 @@ def _agent(name: str, fields: Fields) -> AgentCommand:
 
 
 def _variant(name: str, fields: Fields) -> Variant:
-    copies = (_copy(fields, *pair) for pair in fields.child("copy").data.items() if isinstance(pair[1], str))
-    return Variant(name, _commit(fields, "from"), fields.patterns("remove"), tuple(filter(None, copies)))
+    copies = (read_copy(fields, *pair) for pair in fields.child("copy").data.items() if isinstance(pair[1], str))
+    return Variant(name, commit_name(fields, "from"), fields.patterns("remove"), tuple(filter(None, copies)))
 
 
-def _copy(fields: Fields, written: str, source: str) -> Copy | None:
+def read_copy(fields: Fields, written: str, source: str) -> Copy | None:
     """Return one entry of `copy`, and record an error if its target is outside the project."""
     try:
         target, source = (paths.normalize(with_forward_slashes(path.strip())) for path in (written, source))

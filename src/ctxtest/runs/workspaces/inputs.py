@@ -86,6 +86,8 @@ def _pin(project: Project, git: Git, start: str, spec: Spec, variants: Sequence[
     for commit in dict.fromkeys(commits[ref] for ref in refs):
         for variant in variants:
             giver = versions[commits[variant.from_ref]] if variant.from_ref else work_tree
+            if variant.keeps_context:
+                giver = versions[commit]
             layout = with_context(versions[commit], giver, is_work_tree=giver is work_tree)
             matches = {pattern: matched_by(project, pattern, layout) for pattern in variant.remove}
             used_patterns |= {(variant.name, pattern) for pattern, relative_paths in matches.items() if relative_paths}
