@@ -3,7 +3,6 @@ import pytest
 from ctxtest.errors import ContextTestError
 from ctxtest.runs.checking import patch
 from ctxtest.runs.checking.patch import Patch, judge_patch
-from ctxtest.runs.records import DiffStat
 from ctxtest.runs.spec.loading import load_spec
 
 
@@ -14,7 +13,7 @@ def check_of(workspace, keys):
 
 def judged(workspace, keys):
     workspace.write({"src/app.py": "def add():\r\n    pass\r\n", "notes.md": "TODO\n", "old.py": "kept\n"})
-    made = Patch(workspace.repo.as_posix(), ("gone.py", "notes.md", "src/app.py"), DiffStat(3, 10, 4))
+    made = Patch(workspace.repo.as_posix(), ("gone.py", "notes.md", "src/app.py"), 10, 4)
     return judge_patch(check_of(workspace, f"expect: patch, {keys}"), made)
 
 

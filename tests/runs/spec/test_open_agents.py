@@ -81,7 +81,7 @@ def test_include(workspace):
     files = {
         "spec.yml": "version: 1\ninclude: ['evals/**/*.{yml,yaml}', evals/a.yaml]\neval: {min_pass: 0.5}",
         "evals/a.yaml": "prompt: Go\nbehavior: {shouldDelegate: true}",
-        "evals/config/config.yaml": "agent: scout\ntimeout: 5",
+        "evals/config/config.yaml": "version: 1.0.0\nagent: scout\ntimeout: 5",
     }
     spec = load(workspace, files, "spec.yml")
     (case,) = spec.cases

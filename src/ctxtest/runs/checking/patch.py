@@ -10,7 +10,6 @@ from ctxtest.files import paths
 from ctxtest.runs.checking.model import Check, CheckResult, PatchRules, Verdict
 from ctxtest.runs.checking.path_patterns import match_path
 from ctxtest.runs.events import PathUse
-from ctxtest.runs.records import DiffStat
 from ctxtest.wording import count, series, shorten
 
 MAX_SEARCHED_BYTES = 50_000_000
@@ -26,15 +25,17 @@ class Patch(NamedTuple):
     """The workspace, with `/`."""
     changed: tuple[str, ...]
     """The relative paths of the files that were added, changed or removed."""
-    size: DiffStat
+    added: int
+    removed: int
+    """With `added`, the counts of lines."""
 
 
 def judge_patch(check: Check, patch: Patch) -> CheckResult:
     """Return the result of a `patch` check, which names every rule that is broken."""
     rules = check.patch
-    faults = [*_path_faults(rules, patch), *_size_faults(rules, patch.size), *_text_faults(rules, patch)]
+    faults = [*_path_faults(rules, patch), *_size_faults(rules, patch), *_text_faults(rules, patch)]
     if not faults:
-        explanation = f"The patch, of {count(patch.size.files, 'file')}, meets every rule."
+        explanation = f"The patch, of {count(len(patch.changed), 'file')}, meets every rule."
         return CheckResult(check.id, check.expect, Verdict.PASS, explanation)
     has_failed = any(verdict is Verdict.FAIL for verdict, _ in faults)
     status = Verdict.FAIL if has_failed else Verdict.UNKNOWN
@@ -55,10 +56,11 @@ def _path_faults(rules: PatchRules, patch: Patch) -> Iterator[Fault]:
         yield Verdict.FAIL, f"It changed {series(forbidden)}, which must not change."
 
 
-def _size_faults(rules: PatchRules, size: DiffStat) -> Iterator[Fault]:
+def _size_faults(rules: PatchRules, patch: Patch) -> Iterator[Fault]:
+    sizes = {"files": len(patch.changed), "added": patch.added, "removed": patch.removed}
     for key, limit in rules.limits:
         bound, _, measure = key.partition("_")
-        value = getattr(size, measure)
+        value = sizes[measure]
         is_outside = value < limit if bound == "min" else value > limit
         if is_outside:
             yield Verdict.FAIL, f"It has {count(value, _SIZES[measure])}, and {key} is {limit:,}."

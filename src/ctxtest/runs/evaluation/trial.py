@@ -136,7 +136,8 @@ class Trial:
         if transcript and transcript.service_error:
             raise RunError(transcript.service_error)
         diff = self._workspace.write_patch(self._log(PATCH))
-        checks = self._check(transcript, Patch(with_slashes(self._workspace.path), self._workspace.changed_paths, diff))
+        patch = Patch(with_slashes(self._workspace.path), self._workspace.changed_paths, diff.added, diff.removed)
+        checks = self._check(transcript, patch)
         validation = self._validate()
         status = RowStatus.TIMEOUT if self._conversation.has_timed_out else _status(validation, checks)
         self._row = replace(self._row, status=status, validation=validation, checks=checks, diff=diff)

@@ -150,7 +150,7 @@ class _Included:
             self._take(found)
         elif _keys(found) & TEST_KEYS:
             self._take(_as_test(found, path, self._settings))
-        elif _keys(found) & _OWN_KEYS:
+        elif _keys(found) & _OWN_KEYS and "timeout" not in _keys(found):  # A config of theirs may have a version.
             found.reject(1, "include takes only other tools' files. Move what is here into the spec.")
             self.documents.append(found)
         else:
