@@ -4,6 +4,7 @@ import threading
 import pytest
 
 from ctxtest.errors import ContextTestError
+from ctxtest.runs.evaluation.launcher import filled, mentions
 from ctxtest.runs.spec.loading import load_spec
 from tests.runs.evaluation.project import STAND_IN
 from tests.support.workspace import skill
@@ -110,6 +111,11 @@ def test_a_trigger_list_is_about_the_skill_around_it(workspace, name):
 def test_bad_files(workspace, files, message):
     with pytest.raises(ContextTestError, match=message):
         load(workspace, next(iter(files)), files)
+
+
+def test_a_shell_variable_called_model_is_no_placeholder():
+    assert filled(["${model} {model} ${case}"], {"model": "m", "case": "c"}) == ["${model} m $c"]
+    assert not mentions(["${model}"], "model")
 
 
 @pytest.mark.slow

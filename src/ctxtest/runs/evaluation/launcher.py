@@ -16,6 +16,8 @@ from ctxtest.runs.processes import Output, running
 from ctxtest.wording import shorten
 
 _POLL_SECONDS = 0.1
+# Stored eval files have the shell's ${model} in their commands, from before {model} was a placeholder.
+_PLACEHOLDER = re.compile(r"(?!(?<=\$)\{model\})\{(\w+)\}")
 
 
 class Stopped(Exception):
@@ -98,12 +100,12 @@ def find_program(name: str, cwd: str, env: Mapping[str, str]) -> str | None:
 
 def filled(words: Sequence[str], values: Mapping[str, str]) -> list[str]:
     """Return the words with their placeholders replaced, in one pass, so that braces in a prompt stay."""
-    return [re.sub(r"\{(\w+)\}", lambda match: values.get(match[1], match[0]), word) for word in words]
+    return [_PLACEHOLDER.sub(lambda match: values.get(match[1], match[0]), word) for word in words]
 
 
 def mentions(words: Sequence[str], *placeholders: str) -> bool:
     """Return whether a word has one of these placeholders."""
-    return any(f"{{{name}}}" in word for word in words for name in placeholders)
+    return any(name in placeholders for word in words for name in _PLACEHOLDER.findall(word))
 
 
 def _note(log: IO[bytes], text: str) -> None:
