@@ -3,10 +3,12 @@
 from collections.abc import Iterator, Sequence
 from itertools import islice
 
+from ctxtest.agents.kit.adapter import MAIN_CONVERSATION
 from ctxtest.analysis.elsewhere import find_elsewhere
 from ctxtest.analysis.generated_advice import outcome_at_source
 from ctxtest.analysis.letter_case import other_disk_remark
 from ctxtest.analysis.request import ResolvedRequest
+from ctxtest.analysis.subagent_remark import subagent_remark
 from ctxtest.contract.absence import Explainer, obstacles, searched_files
 from ctxtest.contract.model import Assertion, Expect
 from ctxtest.contract.outcome import Outcome
@@ -46,6 +48,8 @@ def explain(resolved: ResolvedRequest, kind: str, subject: str) -> Why:
         if project.tree.case_has_mattered(project.root):
             there = judge(on_other_disk(project), question, [agent], conditions, Explainer(searches=0)).status
             outcome = outcome._replace(sentences=outcome.sentences + other_disk_remark(project, outcome.status, there))
+        if outcome.status is Status.PASS and conditions.moment == MAIN_CONVERSATION:
+            outcome = outcome._replace(sentences=outcome.sentences + subagent_remark(scenario, question, conditions))
         if resolved.contract is None:
             outcome = _with_advice_on_files(outcome)
         explanations.append(_explanation(scenario, nodes, looked_for, outcome, is_skill=kind == "skill"))

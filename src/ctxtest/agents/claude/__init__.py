@@ -40,6 +40,9 @@ AGENT = Agent(
     rule_folder=".claude/rules",
     rule_scope=RuleScope("paths", is_list=True, is_like_gitignore=True),
     people_only_mark=PeopleOnlyMark("disable-model-invocation", True),
+    knows_subagents=True,
+    knows_compaction=True,
+    subagent_without_instructions="Explore",
     privileged_settings=(
         "hooks",
         "mcpServers",

@@ -12,7 +12,7 @@ from ctxtest.agents.claude.near_misses import check_settings, misplaced_instruct
 from ctxtest.agents.claude.on_read import after_reads, all_reachable
 from ctxtest.agents.claude.settings import Settings, load_settings
 from ctxtest.agents.claude.sources import Source, to_graph
-from ctxtest.agents.kit.adapter import Launch
+from ctxtest.agents.kit.adapter import MAIN_CONVERSATION, Launch
 from ctxtest.agents.kit.nodes import apply_refusal, combine, switched_off
 from ctxtest.files.project import Project, cached
 from ctxtest.graph import Gap, Graph, Reason
@@ -25,23 +25,36 @@ def discover(launch: Launch) -> Graph:
     """Return what Claude Code has after it starts and reads `launch.touching`."""
     session, start = _started(launch)
     settings = session.settings
-    later = after_reads(session, start) if launch.touching else []
+    later = after_reads(session, start, start.sources) if launch.touching else []
     instructions = _instruction_graph(session, start.sources + later)
+    extension_graph = extensions.discover(launch, settings, instructions)
+    cut_off = cut_off_context(launch, settings, [*instructions.nodes, *extension_graph.nodes])
+    if launch.moment != MAIN_CONVERSATION:
+        from ctxtest.agents.claude import moments
+
+        sources, extension_graph = moments.discover(session, start, extension_graph)
+        instructions = _instruction_graph(session, sources)
     parts = [
         Graph(problems=settings.problems, gaps=settings.gaps, configs=settings.configs),
         check_settings(launch.project, settings),
         instructions,
-        extensions.discover(launch, settings, instructions),
+        extension_graph,
+        cut_off,
     ]
-    parts.append(cut_off_context(launch, settings, [node for part in parts for node in part.nodes]))
     return _finished(session, parts)
 
 
 def reach(launch: Launch, folders: Sequence[str]) -> Graph:
     """Return all that reading some set of files could add to the start."""
     session, start = _started(launch)
-    instructions = _instruction_graph(session, all_reachable(session, start, folders))
-    return _finished(session, [instructions, extensions.reach(launch, session.settings, folders)])
+    if launch.moment == MAIN_CONVERSATION:
+        sources = all_reachable(session, start, folders, start.sources)
+        skills = extensions.reach(launch, session.settings, folders)
+    else:
+        from ctxtest.agents.claude import moments
+
+        sources, skills = moments.reach(session, start, extensions.discover(launch, session.settings, Graph()), folders)
+    return _finished(session, [_instruction_graph(session, sources), skills])
 
 
 def why_unread(launch: Launch, path: str) -> Reason:
@@ -88,4 +101,4 @@ def _finished(session: Session, parts: list[Graph]) -> Graph:
     """Return one graph of the parts, with each node's attachments, and with nothing sent if Claude Code exits."""
     graph = combine(parts)
     nodes = tuple(with_attachments(session.launch, node) for node in graph.nodes)
-    return apply_refusal(graph._replace(nodes=nodes, refusal=session.settings.refusal))
+    return apply_refusal(graph._replace(nodes=nodes, refusal=session.settings.refusal or graph.refusal))

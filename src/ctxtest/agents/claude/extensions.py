@@ -78,6 +78,12 @@ def reach(launch: Launch, settings: Settings, folders: Sequence[str]) -> Graph:
     return skills_within_reach(launch, settings, starting_skills(launch, settings, plugins, policy), folders)
 
 
+def why_no_agent_tool(launch: Launch, settings: Settings) -> Reason | None:
+    """Return why the main agent cannot start subagents, or None if it can."""
+    plugins, _ = plugins_of(launch, settings)
+    return _subagents(launch, settings, folders_by_precedence(launch, settings, "agents", plugins)).no_agent_tool
+
+
 def skill_reads(launch: Launch, settings: Settings) -> list[str]:
     """Return the reads that can add skills. Paths count as written, and a read that is refused adds nothing."""
     written = map(paths.normalize, launch.touching)

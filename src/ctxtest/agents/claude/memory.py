@@ -32,14 +32,14 @@ def load_memory(project: Project, settings: Settings) -> list[Source]:
         return []
     reason = Reason(Cause.DISCOVERED, "It is the index of this project's auto memory.")
     source = Source(Node(path, Kind.MEMORY, Scope.USER, State.SENT, reason), project.tree.resolve(path))
-    off = _turned_off(project, settings)
+    off = why_memory_is_off(project, settings)
     if off:
         return [source.switched_off(off)]
     return [_within_limits(project, source.with_text(read_instructions(project, source.real)))]
 
 
 def load_agent_memory(launch: Launch, settings: Settings, name: str, kind: object) -> list[Source]:
-    """Return the MEMORY.md of the main agent `name`, whose `memory` field is `kind`, or nothing if there is none.
+    """Return the MEMORY.md of the agent `name`, whose `memory` field is `kind`, or nothing if there is none.
 
     Unlike the project's memory, it keeps its frontmatter and comments.
     """
@@ -52,9 +52,9 @@ def load_agent_memory(launch: Launch, settings: Settings, name: str, kind: objec
         return []
     if project.tree.entry(path) in _NO_FILE:
         return []
-    reason = Reason(Cause.CONFIGURED, f"It is the `memory` of the main agent, `{name}`.")
+    reason = Reason(Cause.CONFIGURED, f"It is the `memory` of the agent `{name}`.")
     source = Source(Node(path, Kind.MEMORY, scope, State.SENT, reason), project.tree.resolve(path))
-    off = _turned_off(project, settings)
+    off = why_memory_is_off(project, settings)
     if off:
         return [source.switched_off(off)]
     stays_inside = paths.is_inside(source.real, project.tree.resolve(launch.cwd))
@@ -92,7 +92,7 @@ def is_usable_folder(written: str) -> bool:
     return paths.is_absolute(written) or written.startswith("~/") or written[1:3] == ":\\"
 
 
-def _turned_off(project: Project, settings: Settings) -> Reason | None:
+def why_memory_is_off(project: Project, settings: Settings) -> Reason | None:
     """Return why memory is off, or None. The variable, whether true or false, overrides the setting."""
     if settings.flag(_SWITCH) is not None:
         return settings.switch(_SWITCH)

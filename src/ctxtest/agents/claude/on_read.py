@@ -28,8 +28,11 @@ _IN_WORKTREE_FOLDER = Reason(
 )
 
 
-def after_reads(session: Session, start: StartUp) -> list[Source]:
-    """Return what reading the files in `launch.touching` adds to the start."""
+def after_reads(session: Session, start: StartUp, held: list[Source]) -> list[Source]:
+    """Return what reading the files in `launch.touching` adds to `held`, which is the start as the reader has it.
+
+    A nested AGENTS.md leaves out what the main conversation has, even for a subagent (claude-sub-omit-agents-md).
+    """
     project = session.project
     at_start = ArrivingFiles(project, start.sources)
     found: list[Source] = []
@@ -42,11 +45,11 @@ def after_reads(session: Session, start: StartUp) -> list[Source]:
         if project.tree.is_file(path):
             for folder in below_start:
                 found += _agents_files(session, start, at_start, folder, _loaded_by_read(project, path))
-    return _only_new(session, start, found)
+    return _only_new(session, held, found)
 
 
-def all_reachable(session: Session, start: StartUp, folders: Sequence[str]) -> list[Source]:
-    """Return what any read could add to the start, with all that would be sent as CONDITIONAL."""
+def all_reachable(session: Session, start: StartUp, folders: Sequence[str], held: list[Source]) -> list[Source]:
+    """Return what any read could add to `held`, with all that would be sent as CONDITIONAL."""
     project = session.project
     # Reading a file in `.claude` makes that a nested folder too.
     own_folders = (paths.join(folder, ".claude") for folder in (session.cwd, *folders))
@@ -55,7 +58,7 @@ def all_reachable(session: Session, start: StartUp, folders: Sequence[str]) -> l
     found = _claude_files(ImportWalk(session, exhaustive=True), nested, None)
     for folder in nested:
         found += _agents_files(session, start, at_start, folder, needs_read_below(project, folder))
-    new = _only_new(session, start, found)
+    new = _only_new(session, held, found)
     return [_conditional(project, source) if source.is_sent else source for source in new]
 
 
@@ -85,14 +88,14 @@ def _triggers_loading(session: Session, path: str) -> bool:
     return not is_refused(path) and session.screen.denial(path) is None
 
 
-def _only_new(session: Session, start: StartUp, found: list[Source]) -> list[Source]:
+def _only_new(session: Session, held: list[Source], found: list[Source]) -> list[Source]:
     """Return `found` without what the start already sent, and with each later copy of a file withheld."""
     off = session.settings.switch("CLAUDE_CODE_DISABLE_ATTACHMENTS")
     if off:
         found = [source.switched_off(off) for source in found]
-    first_paths = {source.sent_as: source.node.path for source in start.sources if source.is_sent}
+    first_paths = {source.sent_as: source.node.path for source in held if source.is_sent}
     sent_at_start = set(first_paths.values())
-    arriving = ArrivingFiles(session.project, [*start.sources, *found])
+    arriving = ArrivingFiles(session.project, [*held, *found])
     new = []
     for source in found:
         if source.node.path in sent_at_start:

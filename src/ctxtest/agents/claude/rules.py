@@ -59,6 +59,7 @@ class Trigger(NamedTuple):
     def reason(self) -> Reason:
         """Why the rule waits."""
         why = f"Claude Code loads it only once it reads a file that matches {quoted(self.patterns.written)}."
+        why += " For a new file it arrives only after the file is written."
         fix = "To have the rule from the start, remove its `paths`."
         return Reason(Cause.NEEDS_TOUCH, why, fix, self.place)
 

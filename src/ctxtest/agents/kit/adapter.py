@@ -83,6 +83,8 @@ class Agent(NamedTuple):
     knows_subagents: bool = False
     knows_compaction: bool = False
     """Its adapter follows that part of `Launch.moment`. Otherwise all results for such a moment are UNKNOWN."""
+    subagent_without_instructions: str = ""
+    """A built-in subagent that gets less than the main conversation. `why` tries it, beside those that have a file."""
 
 
 class Moment(NamedTuple):
