@@ -13,6 +13,8 @@ from tests.support.cases import ROOT, content, load_moment_cases, markers_in
 from tests.support.workspace import Workspace
 
 PARENT_STEPS = ("touch", "write", "calls", "invoke", "prompt")
+EDIT_THEIR_INSTRUCTIONS = ("claude-compact-rereads",)
+"""Compaction there reads other files than those laid out. tests/agents/claude/test_moments.py replays it on those."""
 
 
 class Question(NamedTuple):
@@ -38,7 +40,7 @@ def main_questions(case):
     if touching:
         sent = observed["start"] + observed["after_touch"]
         yield Question({"touching": touching}, sent, observed["skills"] + observed["skills_after_touch"], is_exact)
-    if "after_compact" in observed:
+    if "after_compact" in observed and case["id"] not in EDIT_THEIR_INSTRUCTIONS:
         after = observed["after_compact"]
         # What a read added may or may not come back, so only a conversation without one has an exact answer.
         is_exact = not any(key in case for key in (*PARENT_STEPS, "subagent"))
@@ -46,8 +48,8 @@ def main_questions(case):
 
 
 def subagent_questions(case):
-    name = case.get("subagent", "/")
-    if name.startswith("/") or "subagent_input" in case:  # No assertion is about such a start.
+    name = case.get("subagent")
+    if name is None or "subagent_input" in case:  # No assertion is about such a start.
         return
     seen = case["observed"]["subagent"]
     touching = full_paths(case, "subagent_touch")

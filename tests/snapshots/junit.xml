@@ -9,7 +9,7 @@
 Fix: Link .claude/skills/cut-release to .agents/skills/cut-release.</failure>
     </testcase>
     <testcase classname="claude" name="sql-rule · claude">
-      <skipped message="The text is at .claude/rules/sql.md:4, which is conditional. Claude Code loads it only once it reads a file that matches `db/**/*.sql`.">The text is at .claude/rules/sql.md:4, which is conditional. Claude Code loads it only once it reads a file that matches `db/**/*.sql`.
+      <skipped message="The text is at .claude/rules/sql.md:4, which is conditional. Claude Code loads it only once it reads a file that matches `db/**/*.sql`. For a new file it arrives only after the file is written.">The text is at .claude/rules/sql.md:4, which is conditional. Claude Code loads it only once it reads a file that matches `db/**/*.sql`. For a new file it arrives only after the file is written.
 Fix: List the files that the task reads under touching, or write touching: [] for none.</skipped>
     </testcase>
   </testsuite>

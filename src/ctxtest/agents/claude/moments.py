@@ -112,7 +112,7 @@ def _without_read_tool(source: Source, subagent: ChosenSubagent) -> Source:
 
 def _after_compaction(sources: list[Source]) -> list[Source]:
     """Return what reads added as it is after compaction. An import goes with the file that imports it."""
-    gone = set()
+    gone: set[str] = set()
     left = []
     for source in sources:
         node = source.node
