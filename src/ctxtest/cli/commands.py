@@ -16,6 +16,7 @@ COMMANDS = {
     "diff": "Show how the work tree changes each agent's context.",
     "init": "Write a starter contract.",
     "verify": "Compare the prediction with the installed agent.",
+    "usage": "Count the sessions that used each skill, subagent and file.",
     "trace": "Check what an agent did, from its transcripts.",
     "eval": "Run tasks under several variants of the context.",
     "report": "Compare the variants of an eval run.",

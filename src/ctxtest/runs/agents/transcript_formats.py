@@ -9,7 +9,7 @@ from ctxtest.runs.agents.claude.session import ClaudeSession
 from ctxtest.runs.agents.claude.stream import ClaudeStream
 from ctxtest.runs.agents.codex.rollout import CodexRollout
 from ctxtest.runs.agents.codex.stream import CodexStream
-from ctxtest.runs.agents.copilot.transcript import CopilotEvents
+from ctxtest.runs.agents.copilot.transcript import CopilotSession, CopilotStream
 from ctxtest.runs.agents.gemini.session import GeminiSession
 from ctxtest.runs.agents.gemini.stream import GeminiStream
 from ctxtest.runs.agents.opencode.export import OpenCodeExport
@@ -30,7 +30,8 @@ FORMATS: tuple[type[Reader], ...] = (
     OpenCodeExport,
     GeminiSession,
     GeminiStream,
-    CopilotEvents,
+    CopilotSession,
+    CopilotStream,
 )
 TOOL_NAMES = {reader.format: reader.tool_names for reader in FORMATS}
 """The built-in tools of the agent that writes each format."""

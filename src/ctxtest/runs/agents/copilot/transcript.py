@@ -38,15 +38,15 @@ _NO_ACTION = re.compile(
 )
 
 
-class CopilotEvents(Reader):
-    """The reader of one session. The events of its subagents are in the same file."""
+class CopilotStream(Reader):
+    """The reader of Copilot CLI's output. The events of subagents are among those of their parent."""
 
-    format = "copilot"
+    format = "copilot-stream"
     tool_names = frozenset([*_CLASSES, "ask_user", "read_bash", "report_intent", "task_complete"])
 
     @classmethod
     def recognizes(cls, record: Record) -> bool:
-        return record.get("type") in ("session.start", "user.message", "assistant.message") and "data" in record
+        return record.get("type") in ("user.message", "assistant.message") and "data" in record
 
     def begin(self) -> None:
         self.blind(Blind.INSTRUCTION_PATHS, "Copilot CLI does not record which files it loaded at the start.")
@@ -200,6 +200,16 @@ class CopilotEvents(Reader):
             self.pending_error, self._is_in_turn = error, False
         elif error:
             self.gap(f"The model's service ended a subagent early, at line {self.line}.", Blind.SUBAGENT_STEPS)
+
+
+class CopilotSession(CopilotStream):
+    """The reader of a saved session, which differs only in showing more."""
+
+    format = "copilot-session"
+
+    @classmethod
+    def recognizes(cls, record: Record) -> bool:
+        return record.get("type") == "session.start" and "data" in record
 
 
 def _status(call: Event, data: Record, output: str) -> CallStatus:

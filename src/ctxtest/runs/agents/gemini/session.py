@@ -28,8 +28,6 @@ from ctxtest.runs.transcripts.records import (
 )
 from ctxtest.runs.transcripts.service_errors import service_error, status_in
 
-PROJECT_FILE = ".project_root"
-"""Holds the project's path, beside the folder `chats`."""
 _STATUSES = {"success": CallStatus.OK, "error": CallStatus.ERROR, "cancelled": CallStatus.DENIED}
 _INJECTED = ("<session_context>", "<loaded_context>", "<state_snapshot>", "<hook_context>", "System: ")
 _NESTED_CONTEXT = "--- Newly Discovered Project Context ---"

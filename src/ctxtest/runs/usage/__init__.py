@@ -1,0 +1,1 @@
+"""`usage`: which skills, subagents and context files saved sessions used."""
