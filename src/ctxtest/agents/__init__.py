@@ -73,6 +73,8 @@ _REGISTERED: tuple[tuple[Agent, Callable[[], Adapter]], ...] = (
 AGENTS = {agent.id: agent for agent, _ in _REGISTERED}
 ADAPTER_LOADERS = {agent.id: load for agent, load in _REGISTERED}
 DEFAULT_TARGETS = ("codex", "claude")
+OTHER_AGENTS_FOLDERS = (".agent", ".factory", ".junie", ".kiro", ".roo", ".vibe", ".windsurf")
+"""The own folders of agents that have no adapter."""
 
 
 def adapter_for(agent: str) -> Adapter:

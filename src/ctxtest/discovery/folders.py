@@ -5,7 +5,7 @@ from collections import defaultdict, deque
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
-from ctxtest.agents import AGENTS
+from ctxtest.agents import AGENTS, OTHER_AGENTS_FOLDERS
 from ctxtest.agents.kit.plugins import PLUGIN_SKILLS
 from ctxtest.discovery.generated import is_source_folder
 from ctxtest.files import paths
@@ -70,7 +70,7 @@ def _is_in_skills_of_plugin(project: Project, folder: str) -> bool:
 @cached
 def _agents_folders(project: Project) -> set[str]:
     """Return the folders that belong to any agent or hold its skills, whether or not it is a target."""
-    folders: set[str] = set()
+    folders = set(OTHER_AGENTS_FOLDERS)
     for agent in AGENTS.values():
         folders.update(agent.own_folders, agent.skill_folders)
     return folders

@@ -16,7 +16,7 @@ from ctxtest.formats.javascript import WHITESPACE, locale_order
 from ctxtest.graph import Cause, Graph, Kind, Node, Omission, Place, Problem, Reason, Scope, SharedCause, State
 
 _SCOPE_KEYS = ("paths", "globs", "applyTo")
-_FOR_ALL_FILES = (None, "", [], "**", "**/*", ["**"], ["**/*"])
+_FOR_ALL_FILES: tuple[object, ...] = (None, "", [], "**", "**/*", ["**"], ["**/*"])
 
 
 @cached
