@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 
-from ctxtest.agents import AGENTS, OTHER_AGENTS_FOLDERS
+from ctxtest.agents import AGENTS
 from ctxtest.analysis.expected_outputs import undeclared_outputs
 from ctxtest.analysis.findings import Occurrence
 from ctxtest.contract.model import Assertion, Compared, Expect
@@ -125,7 +125,7 @@ def _may_reach(project: Project, pattern: PathPattern, agent: str, conditions: S
     for path in examples_of(project, pattern):
         if _is_at(project, path, (*record.context_names, *record.own_folders)):
             return True
-        if not _is_at(project, path, (*anyones, *OTHER_AGENTS_FOLDERS)):
+        if not _is_at(project, path, tuple(anyones)):
             return True
 
     def leads_there(scenario: Scenario) -> bool:
