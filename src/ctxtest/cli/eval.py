@@ -58,7 +58,7 @@ def _read_budget(_: click.Context, __: click.Parameter, text: str | None) -> flo
 @click.option(
     "--budget", metavar="USD", callback=_read_budget, help="Start no run once this is spent. --resume keeps it."
 )
-@click.option("--resume", metavar="RUN", help="Complete this run folder, and retry its errors.")
+@click.option("--resume", metavar="RUN", help="Complete this run folder, and retry errors. --trials extends it.")
 @click.option("--keep", type=click.Choice(["never", "failed", "always"]), help="Keep workspaces. Default: never.")
 @click.option("--output-dir", metavar="DIR", help="Where the run folder goes. Default: .context-evals.")
 @no_color_option

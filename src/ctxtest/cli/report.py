@@ -9,7 +9,7 @@ import click
 from ctxtest.cli.output import deliver, output_file, output_options, warn
 from ctxtest.host import Host
 from ctxtest.render.page import Folding
-from ctxtest.runs.run_folder import RunData, read_runs, run_folders
+from ctxtest.runs.run_folder import RunData, read_runs, run_folders, with_baseline
 from ctxtest.runs.summary.exports import rows_csv, summary_json
 from ctxtest.runs.summary.model import Summary
 from ctxtest.runs.summary.page import summary_page
@@ -18,6 +18,7 @@ from ctxtest.runs.summary.report import summarize
 
 @click.command("report")
 @click.argument("places", metavar="RUN...", nargs=-1, required=True)
+@click.option("--baseline", metavar="NAME", help="The variant to compare the others with. Default: the first.")
 @output_options("json", "csv", "html")
 @click.pass_obj
 def command(host: Host, /, **options: Any) -> int:
@@ -29,6 +30,8 @@ def command(host: Host, /, **options: Any) -> int:
 
     folders = run_folders({place: os.path.normpath(host.native(place)) for place in options["places"]})
     run = read_runs(folders)
+    if options["baseline"] is not None:
+        run = with_baseline(run, options["baseline"])
     summary = summarize(run)
     if options["format"] == "csv" and output_file(options) is None:
         warn(summary.warnings)

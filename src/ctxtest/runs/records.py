@@ -82,6 +82,8 @@ class Manifest(Record, frozen=True):
     """The first is the baseline."""
     slots: tuple[Slot, ...]
     """The whole matrix, in the order of launch."""
+    extended_from: int | None = None
+    """The trials that were first planned, if a resume has raised them."""
 
 
 class Discovery(Record, frozen=True):

@@ -27,7 +27,7 @@ from ctxtest.runs.records import (
     RowStatus,
     Slot,
 )
-from ctxtest.wording import series
+from ctxtest.wording import count, series
 
 T = TypeVar("T")
 
@@ -54,8 +54,25 @@ class RunData(NamedTuple):
 
 def start_folder(folder: str, manifest: Manifest, metadata: Metadata) -> None:
     """Write the plan into a new run folder. The manifest comes last, so a folder that has one is whole."""
-    for name, record in ((METADATA, metadata), (MANIFEST, manifest)):
-        write_atomically(os.path.join(folder, name), _json(record, indent=1))
+    write_atomically(os.path.join(folder, METADATA), _json(metadata, indent=1))
+    write_manifest(folder, manifest)
+
+
+def write_manifest(folder: str, manifest: Manifest) -> None:
+    """Store the plan of a run folder."""
+    write_atomically(os.path.join(folder, MANIFEST), _json(manifest, indent=1))
+
+
+def read_manifest(folder: str) -> Manifest:
+    """Return the plan of a run folder. Raises ContextTestError."""
+    return _read(folder, MANIFEST, Manifest)
+
+
+def is_same_experiment(first: Manifest, second: Manifest) -> bool:
+    """Return whether two plans differ at most in their number of trials."""
+    trials = min(first.trials, second.trials)
+    first_slots, second_slots = ([slot for slot in plan.slots if slot.trial <= trials] for plan in (first, second))
+    return first.fingerprint == second.fingerprint and first_slots == second_slots
 
 
 def append_row(folder: str, row: Row) -> None:
@@ -73,27 +90,52 @@ def append_row(folder: str, row: Row) -> None:
 def read_runs(folders: Sequence[str]) -> RunData:
     """Return the rows and the plan of one run folder, or of several shards together. Raises ContextTestError."""
     folders = list({os.path.realpath(folder): folder for folder in folders}.values())
-    manifests = [_read(folder, MANIFEST, Manifest) for folder in folders]
-    for folder, manifest in zip(folders, manifests, strict=True):
-        if (manifest.fingerprint, manifest.slots) != (manifests[0].fingerprint, manifests[0].slots):
-            raise ContextTestError(f"{folder} and {folders[0]} come from different inputs or plans. Report them apart.")
+    manifest = _common_plan(folders)
     found: dict[Slot, tuple[Row, str]] = {}
     warnings: list[str] = []
     spent, repeats = 0.0, 0
     for folder in folders:
         for row in _rows(folder, warnings):
             spent += row.cost_usd or 0
-            if row.slot in found and found[row.slot][0].status is not RowStatus.ERROR:
-                repeats += 1
-            else:
+            if row.slot not in found or found[row.slot][0].status is RowStatus.ERROR:
                 found[row.slot] = row, folder
+            elif found[row.slot][1] == folder:
+                repeats += 1
+            elif row.status is not RowStatus.ERROR:
+                raise ContextTestError(
+                    f"{found[row.slot][1]} and {folder} are two runs of one plan: both have trial {row.trial} of "
+                    f"{row.case}. Report them apart. For a larger sample, use eval --resume RUN --trials N."
+                )
     if repeats:
         warnings.append(f"{repeats:,} rows repeat a run that is already there. The first of each counts.")
-    rows = tuple(found[slot][0] for slot in manifests[0].slots if slot in found)
+    rows = tuple(found[slot][0] for slot in manifest.slots if slot in found)
     metadata = tuple(_read(folder, METADATA, Metadata) for folder in folders)
-    return RunData(
-        manifests[0], metadata, rows, {slot: home for slot, (_, home) in found.items()}, tuple(warnings), spent
-    )
+    return RunData(manifest, metadata, rows, {slot: home for slot, (_, home) in found.items()}, tuple(warnings), spent)
+
+
+def _common_plan(folders: Sequence[str]) -> Manifest:
+    """Return the plan that all the folders have. Raises ContextTestError if they differ."""
+    manifests = [read_manifest(folder) for folder in folders]
+    first = manifests[0]
+    for folder, manifest in zip(folders, manifests, strict=True):
+        if not is_same_experiment(manifest, first):
+            raise ContextTestError(f"{folder} and {folders[0]} come from different inputs or plans. Report them apart.")
+        if manifest.slots != first.slots:
+            most = max(manifest.trials, first.trials)
+            raise ContextTestError(
+                f"{folder} has {count(manifest.trials, 'trial')}, and {folders[0]} has {first.trials:,}. Report them "
+                f"apart or, if they are shards, give each eval --resume RUN --trials {most}."
+            )
+    return min(manifests, key=lambda manifest: manifest.extended_from or manifest.trials)
+
+
+def with_baseline(run: RunData, name: str) -> RunData:
+    """Return the run with this variant first, which makes it the baseline. Raises ContextTestError."""
+    names = [variant.name for variant in run.manifest.variants]
+    if name not in names:
+        raise ContextTestError(f"the run has no variant called {name}. Choose {series(names, most=8, last='or')}.")
+    variants = sorted(run.manifest.variants, key=lambda variant: variant.name != name)
+    return run._replace(manifest=msgspec.structs.replace(run.manifest, variants=tuple(variants)))
 
 
 def _read(folder: str, name: str, kind: type[T]) -> T:
@@ -265,8 +307,6 @@ def _search(path: str, depth: int) -> list[str]:
 def _are_shards(folders: Sequence[str]) -> bool:
     runs = [read_runs([folder]) for folder in folders]
     shards = [run.metadata[0].shard for run in runs]
-    plans = {
-        (run.manifest.fingerprint, run.manifest.slots, (shard or "").partition("/")[2])
-        for run, shard in zip(runs, shards, strict=True)
-    }
-    return None not in shards and len(set(shards)) == len(shards) and len(plans) == 1
+    totals = {(shard or "").partition("/")[2] for shard in shards}
+    is_one_plan = all(is_same_experiment(run.manifest, runs[0].manifest) for run in runs)
+    return None not in shards and len(set(shards)) == len(shards) and len(totals) == 1 and is_one_plan

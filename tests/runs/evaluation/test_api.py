@@ -40,8 +40,8 @@ def test_a_stop_ends_the_agent_and_a_resume_runs_only_the_rest(project):
     assert [slot.case for slot in stopped.unfinished] == ["c1", "c2"]
     assert not is_alive(project.notes("pids")[0])
 
-    with pytest.raises(ContextTestError, match="Leave out --trials"):
-        plan(project, resume=project.workspace.host.show(stopped.folder), selection=Selection(trials=2))
+    with pytest.raises(ContextTestError, match="Leave out --shard"):
+        plan(project, resume=project.workspace.host.show(stopped.folder), selection=Selection(shard="1/2"))
     (project.record / "go-on").touch()
     events = []
     result = api.run(

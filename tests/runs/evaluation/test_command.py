@@ -70,7 +70,7 @@ def test_the_budget_stops_launches_and_resume_completes_the_matrix(project):
     assert len(project.notes("launches")) == 2
     with locked(str(project.folder)):
         assert "another eval" in project.resume(code=2).stderr
-    assert "Leave out --trials" in project.resume("--trials", "4", code=2).stderr
+    assert "Leave out --trials" in project.resume("--trials", "2", code=2).stderr
     project.workspace.write({"CLAUDE.md": "Changed.\n"})
     assert "inputs have changed" in project.resume(code=2).stderr
     project.workspace.write({"CLAUDE.md": "Be done.\n"})

@@ -17,7 +17,7 @@ from ctxtest.runs import run_folder
 from ctxtest.runs.evaluation.events import Listener, Opened
 from ctxtest.runs.evaluation.plans import Plan, make_plan, open_factory
 from ctxtest.runs.evaluation.scheduler import Brake, Scheduler
-from ctxtest.runs.records import REPORT, Invocation, RowStatus, Selection, Slot
+from ctxtest.runs.records import REPORT, Invocation, Manifest, RowStatus, Selection, Slot
 from ctxtest.runs.run_folder import RunData
 from ctxtest.runs.spec.loading import load_spec, nearest_spec
 from ctxtest.runs.spec.model import Spec
@@ -91,6 +91,7 @@ def run(plan: Plan, on_event: Listener, stop: threading.Event) -> EvalResult:
         # Another eval may have added rows since the plan was made.
         earlier = _read_matching_run(plan, folder)
         _store_budget(folder, plan.invocation.budget)
+        _store_extension(folder, earlier.manifest, plan.manifest)
         slots = plan.pending(earlier.rows)
         done = tuple(row for row in earlier.rows if row.status is not RowStatus.ERROR)
         on_event(Opened(folder, tuple(slots), done, earlier.spent_usd))
@@ -144,10 +145,15 @@ def _resumed_invocation(request: EvalRequest, folder: str) -> Invocation:
         conflicts.append("--output-dir")
     if conflicts:
         raise ResumeConflict(f"--resume keeps the plan and the place of its folder. Leave out {series(conflicts)}.")
+    # The manifest has the trials that count, since an earlier resume may have raised them.
+    planned = run_folder.read_manifest(folder).trials
+    trials = request.selection.trials or planned
+    if trials < planned:
+        raise ResumeConflict(f"this run has {planned:,} trials, and --resume can only raise them. Leave out --trials.")
     return Invocation(
         directory=_absolute(host, request.directory or stored.directory),
         spec=_absolute(host, request.spec) if request.spec else stored.spec,
-        selection=stored.selection,
+        selection=replace(stored.selection, trials=trials),
         jobs=request.jobs or stored.jobs,
         keep=request.keep or stored.keep,
         budget=None if request.lifts_budget else request.budget or stored.budget,
@@ -161,7 +167,6 @@ def _changed_flags(given: Selection, stored: Selection) -> list[str]:
         "--tag": (set(given.tags), set(stored.tags)),
         "--variant": (set(given.variants), set(stored.variants)),
         "--agent": (set(given.agents), set(stored.agents)),
-        "--trials": (given.trials, stored.trials),
         "--shard": (given.shard, stored.shard),
     }
     return [flag for flag, (new, old) in values.items() if new and new != old]
@@ -174,17 +179,26 @@ def _new_folder(plan: Plan) -> str:
 
 
 def _store_budget(folder: str, budget: float | None) -> None:
-    """Make a changed budget hold for later resumes too. No other option of a resume is stored."""
+    """Make a changed budget hold for later resumes too."""
     stored = run_folder.read_invocation(folder)
     if stored.budget != budget:
         run_folder.write_invocation(folder, replace(stored, budget=budget))
+
+
+def _store_extension(folder: str, stored: Manifest, planned: Manifest) -> None:
+    """Add the slots of further trials to the folder's plan, and note how many it began with."""
+    if planned.trials > stored.trials:
+        first = stored.extended_from or stored.trials
+        run_folder.write_manifest(
+            folder, replace(stored, trials=planned.trials, slots=planned.slots, extended_from=first)
+        )
 
 
 def _read_matching_run(plan: Plan, folder: str) -> RunData:
     """Return what the folder holds so far. Raises ContextTestError if that came from other inputs."""
     stored = run_folder.read_runs([folder])
     then, now = stored.manifest, plan.manifest
-    if (then.fingerprint, then.slots) == (now.fingerprint, now.slots):
+    if run_folder.is_same_experiment(then, now):
         return stored
     moved = {case.commit for case in then.cases} - {case.commit for case in now.cases}
     what = f"the code is no longer that of {min(moved)[:12]}" if moved else "the eval file or the context differs"

@@ -156,6 +156,8 @@ class Summary(NamedTuple):
 
     fingerprint: str
     trials: int
+    extended_from: int | None
+    """The trials that were first planned, if a resume has raised them."""
     cases: tuple[str, ...]
     agents: tuple[str, ...]
     variants: tuple[VariantRecord, ...]

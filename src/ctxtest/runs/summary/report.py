@@ -26,6 +26,7 @@ def summarize(run: RunData) -> Summary:
     return Summary(
         fingerprint=manifest.fingerprint,
         trials=manifest.trials,
+        extended_from=manifest.extended_from,
         cases=case_ids,
         agents=tuple(agent.name for agent in manifest.agents),
         variants=manifest.variants,
@@ -88,6 +89,11 @@ def warnings(run: RunData, counts: Counts) -> Iterator[str]:
         )
         if any(case.min_pass for case in run.manifest.cases):
             yield "min_pass is not judged until every run has a result."
+    if run.manifest.extended_from:
+        yield (
+            f"The sample was extended from {run.manifest.extended_from:,} to {run.manifest.trials:,} trials. The "
+            "intervals do not allow for that: adding trials until a verdict appears makes a chance one more likely."
+        )
     yield from _different_models(run)
     yield from _unsound_runs(run.rows)
     yield from _unreported_usage(list(filter(is_finished, run.rows)))
