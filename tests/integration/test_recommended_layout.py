@@ -38,7 +38,8 @@ def test_it_has_no_warning_and_every_agent_gets_it_all(workspace):
 
 
 @pytest.mark.slow
-def test_fix_makes_its_links(workspace):
+def test_fix_makes_the_links_that_are_needed(workspace):
     workspace.write(FILES).commit().json("fix", "--target=all")
     made = workspace.git("ls-files", "--others").split()
-    assert {path: (workspace.repo / path).readlink().as_posix() for path in made} == LINKS
+    needed = {path: target for path, target in LINKS.items() if not path.endswith("CLAUDE.md")}
+    assert {path: (workspace.repo / path).readlink().as_posix() for path in made} == needed
