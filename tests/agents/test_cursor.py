@@ -148,7 +148,7 @@ def test_a_rule_that_claude_code_never_gets(workspace, header, main, severity):
 def test_fix_brings_a_rule_with_its_scope(workspace, targets, header, elsewhere):
     workspace.write({RULE: rule(header), "AGENTS.md": "Be brief.\n", "db/a.txt": "", "a.py": ""}).commit()
     options = [f"--target={target}" for target in targets]
-    workspace.json("fix", *options)
+    assert "cursor" not in json.dumps(workspace.json("fix", *options)["gains"]).replace(".cursor/", "")
     assert workspace.warnings(*options) == []
     assert (workspace.repo / RULE).read_text() == rule(header)
     assert len(workspace.git("ls-files", "--others").split()) == 1

@@ -290,6 +290,8 @@ class Trial:
         root = self.before.project.root
         by_path: dict[str, list[Gain]] = defaultdict(list)
         for gain in self.gains:
+            if gain.node.is_undocumented:  # What only may arrive proves no fix.
+                continue
             causes = (place.path for place in (gain.node.imported_by, gain.node.reason.place) if place)
             files = {gain.node.path, gain.real_path, *causes}
             for path in {path for file in files for path in paths.upwards(file, root)[:-1]}:
