@@ -18,6 +18,7 @@ from ctxtest.runs.evaluation import api
 from ctxtest.runs.evaluation.events import EvalEvent, Finished, Opened
 from ctxtest.runs.evaluation.output import plan_page, showing
 from ctxtest.runs.evaluation.plans import Plan
+from ctxtest.runs.evaluation.preflight import preflight
 from ctxtest.runs.processes import unwinding_on_termination
 from ctxtest.runs.records import Selection
 from ctxtest.runs.summary.page import summary_page
@@ -54,7 +55,7 @@ def _read_budget(_: click.Context, __: click.Parameter, text: str | None) -> flo
 @click.option("--trials", type=click.IntRange(1, 10_000), metavar="N", help="Runs of each. Default: the file's, or 5.")
 @click.option("--jobs", type=click.IntRange(min=1), metavar="N", help="Runs at once. Default: the file's, or 1.")
 @click.option("--shard", metavar="I/N", callback=_read_shard, help="Run the Ith of N parts of the matrix.")
-@click.option("--dry-run", is_flag=True, help="Print the plan and check the commands. Start no agent.")
+@click.option("--dry-run", is_flag=True, help="Print the plan, check the commands and try solutions. Start no agent.")
 @click.option(
     "--budget", metavar="USD", callback=_read_budget, help="Start no run once this is spent. --resume keeps it."
 )
@@ -73,6 +74,7 @@ def command(host: Host, /, **options: Any) -> int:
     try:
         with unwinding_on_termination():
             plan = api.plan(_request(host, options))
+            plan = preflight(plan, _announce_try, is_dry_run=options["dry_run"])
             warn(plan.metadata.warnings)
             if options["dry_run"]:
                 show_page(host, plan_page(plan), no_color=no_color)
@@ -168,6 +170,10 @@ def _conclude(host: Host, plan: Plan, result: api.EvalResult, no_color: bool) ->
 
 def _how_to_go_on(host: Host, folder: str) -> str:
     return f"To go on: context-test eval --resume {shlex.quote(host.show(folder))}"
+
+
+def _announce_try(cases: str) -> None:
+    _say(f"Trying the validate of {cases}, with no agent")
 
 
 def _say(message: str) -> None:

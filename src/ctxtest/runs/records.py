@@ -51,6 +51,8 @@ class CaseRecord(Record, frozen=True):
     min_pass: Number | None
     trigger_skill: str | None
     should_trigger: bool | None
+    solution: str | None = None
+    """The commit that solves it."""
 
 
 class AgentRecord(Record, frozen=True):

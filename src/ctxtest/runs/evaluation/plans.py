@@ -68,7 +68,7 @@ def make_plan(host: Host, invocation: Invocation, spec: Spec, parent: str) -> Pl
     env = neutral(host.machine.env, host.disk.native(invocation.directory))
     masker = Masker(find_secrets(host.machine.env, spec))
     refs = list(dict.fromkeys(case.settings.ref for case in matrix.cases.values()))
-    inputs = pin_inputs(host, invocation.directory, spec, list(matrix.variants.values()), refs)
+    inputs = pin_inputs(host, invocation.directory, spec, list(matrix.variants.values()), refs, matrix.cases.values())
     with open_factory(inputs) as factory:
         missing = dict.fromkeys(_missing_programs(matrix, env, factory))
         if missing:
@@ -165,8 +165,18 @@ def _case_record(case: Case, inputs: Inputs, masker: Masker) -> CaseRecord:
     settings, (skill, should_fire) = case.settings, case.trigger or (None, None)
     prompts, validate = (tuple(map(masker.text, texts)) for texts in (case.prompts, settings.validate))
     commit = inputs.commits[settings.ref]
+    solution = inputs.commits[case.solution] if case.solution else None
     return CaseRecord(
-        case.id, prompts, case.tags, validate, commit, settings.timeout, settings.min_pass, skill, should_fire
+        case.id,
+        prompts,
+        case.tags,
+        validate,
+        commit,
+        settings.timeout,
+        settings.min_pass,
+        skill,
+        should_fire,
+        solution=solution,
     )
 
 

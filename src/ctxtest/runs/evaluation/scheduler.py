@@ -163,4 +163,5 @@ class Scheduler:
         case = plan.matrix.cases[slot.case]
         prompts = (plan.spec.eval.first_prompt(case), *case.prompts[1:])
         checks = (*plan.spec.checks, *case.checks)
-        return Task(case, plan.matrix.agents[slot.agent], prompts, checks, plan.check_ids, plan.machine)
+        solution = plan.inputs.solutions.get(case.id)
+        return Task(case, plan.matrix.agents[slot.agent], prompts, checks, plan.check_ids, plan.machine, solution)

@@ -43,6 +43,7 @@ from ctxtest.runs.spec.model import AgentCommand, Case
 from ctxtest.runs.transcripts.native import closing_record, event_record, header_record
 from ctxtest.runs.workspaces import Workspace
 from ctxtest.runs.workspaces.folders import remove_folder
+from ctxtest.runs.workspaces.solutions import Solution
 from ctxtest.wording import shorten
 
 _NO_TRANSCRIPT = "The agent's output is in no transcript format that is known."
@@ -59,6 +60,7 @@ class Task(NamedTuple):
     check_ids: Mapping[str, str]
     """What each check's id is stored as."""
     machine: Machine
+    solution: Solution | None = None
 
 
 def error_row(slot: Slot, folder: str, error: str | None = None) -> Row:
@@ -191,6 +193,8 @@ class Trial:
         if self._conversation.has_timed_out:
             return "failed"
         self._on_step(Step.VALIDATION)
+        if self._task.solution:
+            self._workspace.apply(self._task.solution.hidden)
         files = {"CONTEXT_TEST_TRANSCRIPT": self._conversation.transcript_path, "CONTEXT_TEST_PATCH": self._log(PATCH)}
         if os.path.isfile(self._log(EVENTS)):
             files["CONTEXT_TEST_EVENTS"] = self._log(EVENTS)

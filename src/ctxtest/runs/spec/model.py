@@ -46,6 +46,10 @@ class Case(NamedTuple):
     """Its `model`, for `{model}`."""
     delays: tuple[float, ...] = ()
     """The seconds to wait before each prompt."""
+    solution: str | None = None
+    """The commit that solves it."""
+    hidden: tuple[PathPattern, ...] = ()
+    """The files of that commit that are put in place only for `validate`."""
 
 
 class AgentCommand(NamedTuple):

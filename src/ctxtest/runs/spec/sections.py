@@ -205,7 +205,10 @@ def written_cases(top: Fields, settings: Settings, check_lines: Mapping[str, int
     for fields in top.children("cases"):
         checks, _ = read_checks(fields, check_lines)
         identifier, prompts, tags = fields.text("id") or "", fields.texts("prompt"), fields.texts("tags")
-        yield Placed(Case(identifier, prompts, checks, read_settings(fields, settings), tags), fields)
+        case = Case(identifier, prompts, checks, read_settings(fields, settings), tags)
+        if "hidden" in fields.data and "solution" not in fields.data:
+            fields.reject("hidden takes its files from the commit that solves the case. Add solution.", "hidden")
+        yield Placed(case._replace(solution=commit_name(fields, "solution"), hidden=fields.patterns("hidden")), fields)
 
 
 def trigger_case(identifier: str, prompt: str, trigger: Trigger, settings: Settings) -> Case:

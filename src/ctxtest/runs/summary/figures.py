@@ -127,8 +127,11 @@ def _trigger_difference(cases: Cases, skill: str, pairs: Pairs) -> TriggerDiffer
 
 def _difference(pairs: Pairs, measure: Measure) -> Difference:
     """Return the observed difference, with a verdict only if it holds however the open runs had come out."""
-    known = [(first, second) for _, first, second in _known(both_finished(pairs), measure.outcome)]
-    observed = _difference_of(known, measure)
+    known = list(_known(both_finished(pairs), measure.outcome))
+    observed = _difference_of([(first, second) for _, first, second in known], measure)
+    if known and _is_alike_within_cases(known):
+        reason = "Within each case, every run came out alike on both sides."
+        return observed._replace(runs_to_tell=None, gap_to_tell=None, reason=reason)
     if observed.verdict is Verdict.INCONCLUSIVE:
         return observed
     is_variant_higher = observed.variant.k > observed.baseline.k
@@ -142,6 +145,12 @@ def _difference(pairs: Pairs, measure: Measure) -> Difference:
     if _difference_of(worst_case, measure).verdict is observed.verdict:
         return observed
     return observed._replace(verdict=Verdict.INCONCLUSIVE, reason=_reason(open_rows))
+
+
+def _is_alike_within_cases(known: Sequence[tuple[str, bool, bool]]) -> bool:
+    """Return whether no case had both outcomes, so that nothing suggests a gap for more runs to find."""
+    seen = {(case, outcome) for case, *both in known for outcome in both}
+    return len(seen) == len({case for case, _ in seen})
 
 
 def _difference_of(known: Sequence[tuple[bool, bool]], measure: Measure) -> Difference:

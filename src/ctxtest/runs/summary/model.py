@@ -101,7 +101,10 @@ class Difference(NamedTuple):
     """For `inconclusive`: the runs a side, in all, that would probably show a gap of `gap_to_tell`."""
     gap_to_tell: float | None
     reason: str | None = None
-    """Why it is `inconclusive` though the interval excludes 0: the runs with no result could overturn it."""
+    """Why it is `inconclusive` though the interval excludes 0: the runs with no result could overturn it.
+
+    Or why more runs are not asked for: within each case, all came out alike.
+    """
 
 
 class Ratio(NamedTuple):
@@ -151,6 +154,19 @@ class Comparison(NamedTuple):
     seconds: Ratio
 
 
+class UniformCase(NamedTuple):
+    """A case whose finished runs all failed, or all passed."""
+
+    case: str
+    outcome: str
+    """passed or failed."""
+    runs: int
+    failing_line: str | None
+    """The commonest, from the log of `validate` or from a check."""
+    runs_with_line: int
+    message: str
+
+
 class Summary(NamedTuple):
     """Nothing here depends on the number or order of the folders. Lists are in the order of the plan."""
 
@@ -178,3 +194,4 @@ class Summary(NamedTuple):
     """A sentence for each `min_pass` that is not met. Empty while a run is missing. They are among the warnings too."""
     warnings: tuple[str, ...]
     caveats: tuple[str, ...]
+    uniform_cases: tuple[UniformCase, ...] = ()

@@ -20,6 +20,9 @@ def summary_page(summary: Summary, folding: Folding) -> Page:
     for agent in summary.agents:
         page += _agent(summary, agent, folding)
     page += _context(summary, folding)
+    if summary.uniform_cases:
+        alike = [Entry(f"all {each.outcome}:", Tone.WARY, each.message) for each in summary.uniform_cases]
+        page += [Heading("Cases in which every run came out alike"), *folding.fold(alike, _MAX_ENTRIES, "cases")]
     if summary.warnings:
         page += [Heading("Warnings"), *folding.fold([Entry("warning:", Tone.WARY, w) for w in summary.warnings], 12)]
     if summary.missing:

@@ -7,14 +7,16 @@ from ctxtest.runs.rates import min_pass_faults
 from ctxtest.runs.records import Discovery, Row, RowStatus
 from ctxtest.runs.run_folder import RunData
 from ctxtest.runs.summary.figures import compare, counts, group, paired
-from ctxtest.runs.summary.masked_runs import masked_run
+from ctxtest.runs.summary.masked_runs import masked_run, masker_for
 from ctxtest.runs.summary.model import Comparison, Counts, Group, Summary
 from ctxtest.runs.summary.outcomes import USAGES, is_finished
+from ctxtest.runs.summary.uniform_cases import uniform_cases
 from ctxtest.wording import count, series, shorten
 
 
 def summarize(run: RunData) -> Summary:
     """Return every figure and warning of a run, with its secrets masked."""
+    masker = masker_for(run.manifest)
     run = masked_run(run)
     manifest, total = run.manifest, counts(len(run.manifest.slots), run.rows)
     case_ids = tuple(case.id for case in manifest.cases)
@@ -43,6 +45,7 @@ def summarize(run: RunData) -> Summary:
         min_pass_faults=faults,
         warnings=(*faults, *warnings(run, total)),
         caveats=CAVEATS,
+        uniform_cases=tuple(uniform_cases(run, masker)),
     )
 
 

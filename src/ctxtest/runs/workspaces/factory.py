@@ -17,6 +17,7 @@ from ctxtest.runs.workspaces.discoveries import LintResult, leftover_warnings, l
 from ctxtest.runs.workspaces.folders import Bin, remove_folder, temporary_base
 from ctxtest.runs.workspaces.inputs import Inputs
 from ctxtest.runs.workspaces.repository import History, Repository, Template, build_template
+from ctxtest.runs.workspaces.solutions import Change
 
 
 @contextmanager
@@ -32,6 +33,7 @@ class Workspace:
     """The checkout in which one run takes place. Its methods raise ContextTestError."""
 
     def __init__(self, inputs: Inputs, template: Template, top: str, private: str, waste: Bin) -> None:
+        self._inputs = inputs
         self._waste = waste
         self._top, self._private = top, tempfile.mkdtemp(dir=private)
         self.path = os.path.join(top, "project")
@@ -61,6 +63,26 @@ class Workspace:
     def changed_paths(self) -> tuple[str, ...]:
         """The relative paths of the files in the patch that was written last."""
         return self._history.changed_paths
+
+    def apply(self, change: Change) -> None:
+        """Delete and write the files of a change. Git writes them, so no link that an agent left is followed."""
+        env = self._inputs.machine.env
+        with explained("putting a solution's files in place"):
+            for relative in change.deleted:
+                path = os.path.normpath(os.path.join(self.path, relative))
+                is_behind_link = os.path.realpath(os.path.dirname(path)) != os.path.dirname(path)
+                if not is_behind_link and (os.path.islink(path) or os.path.isfile(path)):
+                    os.unlink(path)
+            if not change.written:
+                return
+            try:
+                folder = tempfile.mkdtemp(dir=self._private)
+                template = build_template(folder, change.written, Git(self._inputs.root, env), env)
+            except GitError as error:
+                raise ContextTestError(f"Git cannot read {self._inputs.root}: {error}.") from error
+            repository = Repository(template.git_dir, self.path, env)
+            repository.run("read-tree", "HEAD")
+            repository.run("checkout-index", "--all", "--force")
 
     def keep_at(self, destination: str) -> None:
         """Moves the work tree there, in place of an earlier one."""

@@ -14,7 +14,7 @@ from ctxtest.files.project import Project, open_project
 from ctxtest.files.store import DiskStore, with_slashes
 from ctxtest.formats.validated_yaml.parsing import parse_yaml
 from ctxtest.host import Host
-from ctxtest.runs.spec.model import Spec, Variant
+from ctxtest.runs.spec.model import Case, Spec, Variant
 from ctxtest.runs.workspaces.hidden_files import HiddenFiles
 from ctxtest.runs.workspaces.layout import (
     SUBMODULE,
@@ -27,6 +27,7 @@ from ctxtest.runs.workspaces.layout import (
     without,
 )
 from ctxtest.runs.workspaces.project_versions import commit_version, work_tree_version
+from ctxtest.runs.workspaces.solutions import Solution, leak_warnings, pin_solution, with_hidden_as_before
 from ctxtest.runs.workspaces.variants import matched_by, read_overlay, source_path, with_context, without_any_context
 from ctxtest.wording import located, series
 
@@ -46,18 +47,21 @@ class Inputs(NamedTuple):
     warnings: tuple[str, ...]
     bare_variants: frozenset[str]
     """The names of those that should hold none of the project's context."""
+    solutions: dict[str, Solution]
+    """By the id of their case."""
 
 
-def pin_inputs(host: Host, directory: str, spec: Spec, variants: Sequence[Variant], refs: Iterable[str]) -> Inputs:
-    """Return the files of each variant on each commit. Raises ContextTestError."""
+def pin_inputs(
+    host: Host, directory: str, spec: Spec, variants: Sequence[Variant], refs: Iterable[str], cases: Iterable[Case] = ()
+) -> Inputs:
+    """Return the files of each variant on each commit, and the solutions of `cases`. Raises ContextTestError."""
     directory = real_path(host.disk.native(paths.join(host.shell_folder, directory.removeprefix(host.disk.base))))
     project = open_project(directory, _on_the_real_disk(host), DiskStore())
     if project.git is None:
         raise ContextTestError(f"{directory} is in no Git repository, and eval needs one. Run git init, and commit.")
     try:
-        return _pin(
-            project, project.git, paths.relative(directory, project.root), spec, variants, list(dict.fromkeys(refs))
-        )
+        start = paths.relative(directory, project.root)
+        return _pin(project, project.git, start, spec, variants, list(dict.fromkeys(refs)), cases)
     except GitError as error:
         raise ContextTestError(
             f"Git cannot read {project.root}: {error}. Check that git status works there."
@@ -73,8 +77,18 @@ def _on_the_real_disk(host: Host) -> Machine:
     return machine._replace(home=native(machine.home), system=native(machine.system), top=native(machine.top))
 
 
-def _pin(project: Project, git: Git, start: str, spec: Spec, variants: Sequence[Variant], refs: list[str]) -> Inputs:
-    commits = _commits(git, spec, [*refs, *(variant.from_ref for variant in variants if variant.from_ref)])
+def _pin(
+    project: Project,
+    git: Git,
+    start: str,
+    spec: Spec,
+    variants: Sequence[Variant],
+    refs: list[str],
+    cases: Iterable[Case],
+) -> Inputs:
+    solved = [(case, case.solution) for case in cases if case.solution]
+    context_refs = [variant.from_ref for variant in variants if variant.from_ref]
+    commits = _commits(git, spec, [*refs, *context_refs, *(ref for _, ref in solved)])
     copies = {copy: read_overlay(project, spec, copy) for variant in variants for copy in variant.copy}
     sources = [
         source_path(project, spec, copy) for variant in (*spec.eval.variants, *variants) for copy in variant.copy
@@ -97,6 +111,15 @@ def _pin(project: Project, git: Git, start: str, spec: Spec, variants: Sequence[
             for copy in variant.copy:
                 layout = overlaid(layout, copies[copy])
             layouts[commit, variant.name] = layout
+    solutions, leaks = {}, list[str]()
+    own_context = work_tree.context.own.union(*(version.context.own for version in versions.values()))
+    for case, ref in solved:
+        commit = commits[case.settings.ref]
+        before, after = versions[commit].files, versions[commits[ref]].files
+        solution = solutions[case.id] = pin_solution(project, spec, case, commits[ref], before, after)
+        keys = [(commit, variant.name) for variant in variants]
+        layouts |= {key: with_hidden_as_before(layouts[key], solution, before, own_context) for key in keys}
+        leaks += leak_warnings(case, solution, before, [layouts[key] for key in keys])
     idle = (
         f"{spec.name}:{pattern.line}: remove: {pattern.text} matches no file, so the variant {variant.name} removes"
         " nothing by it. Correct the pattern."
@@ -104,10 +127,10 @@ def _pin(project: Project, git: Git, start: str, spec: Spec, variants: Sequence[
         for pattern in variant.remove
         if (variant.name, pattern) not in used_patterns
     )
-    warnings = (*idle, *work_tree.warnings, *_empty_submodules(layouts.values()))
-    fingerprint = _fingerprint(spec, start, layouts)
+    warnings = (*idle, *leaks, *work_tree.warnings, *_empty_submodules(layouts.values()))
+    fingerprint = _fingerprint(spec, start, layouts, solutions)
     bare = frozenset(variant.name for variant in variants if variant.removes_all_context)
-    return Inputs(project.root, start, project.machine, commits, layouts, fingerprint, warnings, bare)
+    return Inputs(project.root, start, project.machine, commits, layouts, fingerprint, warnings, bare, solutions)
 
 
 def _commits(git: Git, spec: Spec, refs: Sequence[str]) -> dict[str, str]:
@@ -129,6 +152,7 @@ def _line_of(spec: Spec, ref: str) -> int | None:
     places: dict[tuple[str | int, ...], str | None] = {
         ("eval", "ref"): spec.eval.settings.ref,
         **{("cases", index, "ref"): case.settings.ref for index, case in enumerate(spec.cases)},
+        **{("cases", index, "solution"): case.solution for index, case in enumerate(spec.cases)},
         **{("eval", "variants", variant.name, "from"): variant.from_ref for variant in spec.eval.variants},
     }
     return next((document.line(place) for place, written in places.items() if written == ref), None)
@@ -149,7 +173,7 @@ def _empty_submodules(layouts: Iterable[Layout]) -> Iterator[str]:
         yield f"Workspaces have no files in the submodules: {series(empty)}. If a case needs them, add them in setup."
 
 
-def _fingerprint(spec: Spec, start: str, layouts: dict[tuple[str, str], Layout]) -> str:
+def _fingerprint(spec: Spec, start: str, layouts: dict[tuple[str, str], Layout], solutions: dict[str, Solution]) -> str:
     """Return a hash of all the inputs. It holds no absolute path, so that the shards of other machines agree."""
     texts = [hashlib.sha256(read_file(path).content).hexdigest() for path in spec.files]
     digest = hashlib.sha256(json.dumps([start, texts]).encode())
@@ -159,4 +183,6 @@ def _fingerprint(spec: Spec, start: str, layouts: dict[tuple[str, str], Layout])
             for relative, item in sorted(layout.items())
         ]
         digest.update(json.dumps([key, names]).encode())
+    for case, solution in sorted(solutions.items()):
+        digest.update(json.dumps([case, solution.commit]).encode())
     return digest.hexdigest()
