@@ -113,3 +113,17 @@ def test_geminis_older_form(tmp_path, monkeypatch, indent):
     monkeypatch.setattr(documents, "MAX_DOCUMENT_BYTES", 100)
     with pytest.raises(ContextTestError, match="the limit for one JSON document"):
         list(open_transcript(transcript.path).events())
+
+
+@pytest.mark.parametrize(
+    "record",
+    [
+        {"type": "text", "sessionID": "ses_1", "messageID": "msg_1", "text": "A part that OpenCode stored."},
+        {"type": "gemini", "apiKey": "dummy"},
+        {"sessionId": "s", "startTime": 1},
+        {"model": "m", "messages": [{"role": "user", "content": "A request."}]},
+    ],
+)
+def test_a_file_that_only_looks_like_a_session_is_passed_over(tmp_path, record):
+    (tmp_path / "a.json").write_text(json.dumps(record))
+    assert find_transcripts([str(tmp_path)]) == []

@@ -87,6 +87,8 @@ def test_a_session_that_is_cut_off_could_hide_a_use(project):
     report = usage(project, "t")
     assert (report["gapped"], column(report, "skills", "unknown")) == (1, {"release": 0, "audit": 1})
     assert "1 session could hide a use" in project.run("usage", "t").stdout
+    project.write({"t/b.jsonl": session(invoke("built-in"))})
+    assert column(usage(project, "t"), "skills", "unknown")["built-in"] == 1
 
 
 def rollout(cwd):

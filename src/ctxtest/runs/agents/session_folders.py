@@ -9,8 +9,8 @@ from hashlib import sha256
 from ctxtest.files import paths
 from ctxtest.files.machine import Machine
 from ctxtest.host import Host
+from ctxtest.runs.agents.gemini.session import project_of
 from ctxtest.runs.agents.transcript_formats import reader_for
-from ctxtest.runs.transcripts.records import resolve
 
 _MAX_CLAUDE_FOLDER_NAME = 200
 
@@ -43,18 +43,9 @@ def _gemini(host: Host, root: str) -> Iterator[str]:
     # Older releases name a project's folder by the hash of its path. Newer ones write the path into it.
     root_hash = sha256(host.machine.native(root).encode(errors="replace")).hexdigest()
     for folder in _files(host, home, ".gemini/tmp/*"):
-        if os.path.basename(folder) == root_hash or paths.is_inside(_gemini_project(folder), root):
+        if os.path.basename(folder) == root_hash or paths.is_inside(project_of(folder), root):
             files = glob(os.path.join(escape(folder), "chats", "*.json*"))
             yield from (path for path in files if os.path.isfile(path) and reader_for(path))
-
-
-def _gemini_project(folder: str) -> str:
-    """Return the project whose chats are in this folder of Gemini CLI, or "" if it does not say."""
-    try:
-        with open(os.path.join(folder, ".project_root"), encoding="utf-8", errors="replace") as file:
-            return resolve(file.read().strip())
-    except OSError:
-        return ""
 
 
 FINDERS: dict[str, Callable[[Host, str], Iterator[str]]] = {

@@ -119,7 +119,7 @@ def _each_once(sessions: list[Session]) -> list[Session]:
 def _use(project: Project, item: Item, offers: Offers, sessions: list[Session]) -> Use:
     """Return how often one item was used."""
     used = sum(item in session.used for session in sessions)
-    offered_in = [session for session in sessions if session.agent is None or session.agent in offers]
+    offered_in = [session for session in sessions if not offers or session.agent in (None, *offers)]
     listing_agents = {agent for agent, nodes in offers.items() if any(node.state is State.SENT for node in nodes)}
     was_listed = bool(listing_agents) and any(session.agent in (None, *listing_agents) for session in sessions)
     path = next((project.display_path(nodes[0].path) for nodes in offers.values()), None)

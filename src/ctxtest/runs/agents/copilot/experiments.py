@@ -2,4 +2,8 @@
 
 from ctxtest.runs.agents.experiment_rules import ExperimentRules, strip_enabled_plugins
 
-RULES = ExperimentRules(guard_events=("pretooluse", "permissionrequest"), strip_settings=strip_enabled_plugins)
+RULES = ExperimentRules(
+    transcript_formats=("copilot-stream", "copilot-session"),
+    guard_events=("pretooluse", "permissionrequest"),
+    strip_settings=strip_enabled_plugins,
+)

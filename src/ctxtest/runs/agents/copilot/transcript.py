@@ -76,6 +76,7 @@ class CopilotStream(Reader):
             case "session.start" | "session.resume" | "session.context_changed" | "result":
                 self.session = self.session or text_at(data, "sessionId") or text_at(record, "sessionId") or None
                 self.in_folder(text_at(data, "context", "cwd") or text_at(data, "cwd"))
+                self._has_begun |= kind == "session.start"
                 self._git_root = text_at(data, "context", "gitRoot") or self._git_root
             case "user.message":
                 self._read_prompt(data)

@@ -28,6 +28,7 @@ from ctxtest.runs.transcripts.records import (
 )
 from ctxtest.runs.transcripts.service_errors import service_error, status_in
 
+MAX_PATH_CHARACTERS = 32_768
 _STATUSES = {"success": CallStatus.OK, "error": CallStatus.ERROR, "cancelled": CallStatus.DENIED}
 _INJECTED = ("<session_context>", "<loaded_context>", "<state_snapshot>", "<hook_context>", "System: ")
 _NESTED_CONTEXT = "--- Newly Discovered Project Context ---"
@@ -47,14 +48,14 @@ class GeminiSession(Reader):
         super().__init__(path, agent)
         opening = document_head(path)
         self._is_document = bool(opening)
-        self._header = next(filter(self.recognizes, opening or head(path)), {})
+        self._header = next((each for each in opening or head(path) if "sessionId" in each), {})
         self._has_parent = self._header.get("kind") == "subagent"
         self.is_subagent = agent == MAIN and self._has_parent
 
     @classmethod
     def recognizes(cls, record: Record) -> bool:
-        has_session = "sessionId" in record and "type" not in record
-        return (has_session and ("projectHash" in record or "startTime" in record)) or record.get("type") == "gemini"
+        is_header = "sessionId" in record and "projectHash" in record
+        return is_header or (record.get("type") == "gemini" and "content" in record)
 
     def records(self) -> Iterator[tuple[int, Record | str]]:
         return document_records(self.path) if self._is_document else records(self.path)
@@ -67,7 +68,7 @@ class GeminiSession(Reader):
 
     def begin(self) -> None:
         self.session = text_at(self._header, "sessionId") or None
-        self.in_folder(self._project_folder())
+        self.in_folder(project_of(os.path.dirname(os.path.dirname(self.path))) or self._project_folder())
         self.blind(Blind.INSTRUCTIONS, "Gemini CLI does not save its system prompt.")
         self._done: set[tuple[str, str]] = set()
         """What has been taken in: a message's id, with "text", "tokens" or the key of a call."""
@@ -217,6 +218,18 @@ class GeminiSession(Reader):
             self.adopt(GeminiSession(self._subagent_files[agent_id], name))
         elif tools.may_have_started(call):
             self._unfinished_subagents.add(key)
+
+
+def project_of(folder: str) -> str:
+    """Return the project whose `chats` are in this folder of Gemini CLI, or "" if it does not say."""
+    path = os.path.join(folder, ".project_root")
+    if not os.path.isfile(path):
+        return ""
+    try:
+        with open(path, encoding="utf-8", errors="replace") as file:
+            return resolve(file.readline(MAX_PATH_CHARACTERS).strip())
+    except OSError:
+        return ""
 
 
 def _response_text(part: object) -> str:

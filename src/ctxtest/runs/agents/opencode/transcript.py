@@ -67,7 +67,8 @@ class OpenCodeRun(Reader):
 
     @classmethod
     def recognizes(cls, record: Record) -> bool:
-        return record.get("type") in _TYPES and "sessionID" in record
+        # Older releases store each part of a message as a file, with the same type and a `messageID`.
+        return record.get("type") in _TYPES and "sessionID" in record and "messageID" not in record
 
     def begin(self) -> None:
         for what, words in _LEFT_OUT.items():
