@@ -112,7 +112,8 @@ def test_verdicts_agree_with_the_recording(case, tmp_path):
                 allowed[name] = {"PASS", "FAIL", "UNKNOWN"} if is_true else {"FAIL", "UNKNOWN"}
     if agent.knows_subagents and any(subagent_questions(case)):
         assertions.append({"id": "starts", "expect": "subagent", "name": case["subagent"]})
-        allowed["starts"] = {"FAIL" if case["observed"]["subagent"].get("refused") else "PASS"}
+        is_usable = not case["observed"]["subagent"].get("refused") and not case.get("unlisted")
+        allowed["starts"] = {"PASS" if is_usable else "FAIL"}
 
     found = statuses(Workspace(tmp_path, case), case, assertions)
 

@@ -19,6 +19,8 @@ AGENT = Agent(
         ".codex/hooks.json",
     ),
     plugin_names=(".codex-plugin/plugin.json", ".agents/plugins/marketplace.json"),
+    knows_subagents=True,
+    knows_compaction=True,
     own_folders=(".agents", ".codex"),
     own_names=("AGENTS.md", ".agents", ".codex"),
     people_only_mark=PeopleOnlyMark("allow_implicit_invocation", False, "agents/openai.yaml"),

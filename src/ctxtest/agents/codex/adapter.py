@@ -78,7 +78,12 @@ def discover(launch: Launch) -> Graph:
     graph = without_linked_repeats(project, combine(parts))
     if graph.refusal:
         graph = graph._replace(budgets=())
-    return apply_refusal(graph)
+    graph = apply_refusal(graph)
+    if launch.moment.subagent is None:  # Compaction brings all of this back.
+        return graph
+    from ctxtest.agents.codex.moments import in_subagent
+
+    return in_subagent(launch, launch.moment.subagent, config, graph)
 
 
 def _context(launch: Launch, config: Config, folders: Sequence[str], own_folders: Sequence[str]) -> Graph:

@@ -47,7 +47,7 @@ def roles(project: Project, config: Config) -> Graph:
             parts.append(Graph(gaps=found.gaps(instructions=True)))
         parts += _admit(project, _roles_of(project, layer, files), by_name)
     winners = Graph(tuple(by_name[name] for name in sorted(by_name)))
-    off = _why_roles_off(config)
+    off = why_roles_off(config)
     if off:
         winners = switched_off(winners, off)
     return combine([winners, *parts])
@@ -94,7 +94,8 @@ def _rejected_role(project: Project, node: Node, fault: Rejected) -> Graph:
     return Graph((withheld(node, reason),), (problem._replace(message=why, subject=node.name),))
 
 
-def _why_roles_off(config: Config) -> Reason | None:
+def why_roles_off(config: Config) -> Reason | None:
+    """Return why Codex lists no roles, or None if it does."""
     # This feature is a flag, or a table with the key `enabled`.
     enabled_in_table = config.get("features", "multi_agent_v2", "enabled", default=False)
     if config.feature("multi_agent_v2", default=enabled_in_table):
@@ -114,13 +115,14 @@ def _roles_of(project: Project, layer: Layer, files: list[str]) -> list[_Role]:
     names = []
     if isinstance(tables, dict):
         names = sorted(name for name, value in tables.items() if isinstance(value, dict))
-    declared_files = {_declared_file(project, layer, name) for name in names}
+    declared_files = {declared_file(project, layer, name) for name in names}
     other_files = sorted(set(files) - declared_files, key=by_path_parts)
     declared = [_declared_role(project, layer, name) for name in names]
     return declared + [_role_from_file(project, layer, path) for path in other_files]
 
 
-def _declared_file(project: Project, layer: Layer, name: str) -> str | None:
+def declared_file(project: Project, layer: Layer, name: str) -> str | None:
+    """Return the `config_file` that a layer declares for a role, if any."""
     written = layer.file.get("agents", name, "config_file")
     return layer.path_from(project, written) if isinstance(written, str) else None
 
@@ -130,7 +132,7 @@ def _declared_role(project: Project, layer: Layer, name: str) -> _Role:
     description = _text_at(layer.file, "agents", name, "description")
     inline = listed(AGENT, layer.file.path, Kind.SUBAGENT, layer.scope, name, description, NO_TEXT)
     inline = inline._replace(omissions=())  # The rest of a config is no part of the role.
-    path = _declared_file(project, layer, name)
+    path = declared_file(project, layer, name)
     if path is None:
         return _Role(inline)
     if not project.tree.is_file(path):

@@ -24,6 +24,7 @@ AGENT = Agent(
         ".claude/agents",
         ".github/copilot/settings.json",
     ),
+    knows_subagents=True,
     own_folders=(".copilot",),
     own_names=(".github/copilot-instructions.md", ".github/instructions", ".github/skills"),
     other_instruction_files=(".github/copilot-instructions.md",),

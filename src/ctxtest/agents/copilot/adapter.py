@@ -27,7 +27,7 @@ from ctxtest.agents.kit.untracked import left_in_main_checkout
 from ctxtest.files import paths
 from ctxtest.files.project import Project
 from ctxtest.files.tree import Unreadable
-from ctxtest.graph import Cause, Graph, Reason
+from ctxtest.graph import Cause, Graph, Kind, Reason
 
 _MODULAR_FOLDERS = (".github/instructions", ".claude/rules")
 _NEAR_SUFFIX = (
@@ -38,6 +38,14 @@ _MISSPELT = ("copilot-instructions.md", "copilot_instructions.md", "copilot-inst
 
 def discover(launch: Launch) -> Graph:
     """Return what Copilot CLI has after it starts and reads `launch.touching`."""
+    if launch.moment.subagent is None:
+        return _discover_main(launch)
+    from ctxtest.agents.copilot.moments import in_subagent
+
+    return in_subagent(launch, launch.moment.subagent, _discover_main)
+
+
+def _discover_main(launch: Launch) -> Graph:
     project, places = launch.project, locate(launch.project, launch.cwd)
     instructions = after_touching(project, places, start_up(project, places), launch.touching)
     plugins = enabled_plugins(launch, places)
@@ -53,6 +61,10 @@ def discover(launch: Launch) -> Graph:
             left_in_main_checkout(project, AGENT, launch.cwd),
         ]
     )
+    if any(node.kind is Kind.SUBAGENT for node in graph.nodes):
+        from ctxtest.agents.copilot.subagent_fields import subagent_faults
+
+        graph = combine([graph, subagent_faults(project, graph)])
     return without_linked_repeats(project, graph)
 
 

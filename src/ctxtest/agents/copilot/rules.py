@@ -110,6 +110,7 @@ def _scoped(project: Project, graph: Graph, header: Header, root: str) -> Modula
     place = Place(node.path, header.line)
     listed = series([f"`{shorten(pattern)}`" for pattern in header.patterns], last="or")
     why = f"Copilot CLI loads this file only once it reads a file in the start folder that matches {listed}."
+    why += " Creating a file does not load it."
     fix = "To have it from the start, set `applyTo` to '**'."
     waits = Reason(Cause.NEEDS_TOUCH, why, fix, place)
 

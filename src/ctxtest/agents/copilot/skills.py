@@ -44,6 +44,10 @@ _FIELD_TYPES = {
     "user-invocable": FLAG,
     _MANUAL: FLAG,
 }
+_SUBAGENT_FIELD_TYPES = {
+    "skills": either("a list", LIST, NULL),
+    "include-custom-instructions": either("true or false, without quotes", FLAG, NULL),
+}
 _SUBAGENT_FOLDERS = (".github/agents", ".claude/agents")
 
 
@@ -231,6 +235,9 @@ def _subagent(path: str, scope: Scope, own_name: str, frontmatter: Frontmatter |
     description = fields.values.get("description")
     if not isinstance(description, str):
         raise missing_field("description")
+    for wrong in wrong_types(fields.values, _SUBAGENT_FIELD_TYPES):
+        key = wrong.keys[0]
+        raise Rejected(f"`{key}` has the wrong type", f"Make `{key}` {wrong.wording}.", fields.lines[key])
     if fields.values.get(_MANUAL) is True or fields.values.get("infer") is False:
         why, fix = "Its frontmatter keeps it off the model's list.", "Remove `disable-model-invocation` or `infer`."
         return Node(path, Kind.SUBAGENT, scope, State.IGNORED, Reason(Cause.MANUAL_ONLY, why, fix, Place(path)))

@@ -10,6 +10,7 @@ AGENT = Agent(
     skill_folders=(".agents/skills", ".gemini/skills"),
     context_names=("GEMINI.md", ".gemini/settings.json", ".gemini/skills", ".agents/skills", ".gemini/agents"),
     plugin_names=("gemini-extension.json",),
+    knows_subagents=True,
     own_folders=(".agents", ".gemini"),
     own_names=("GEMINI.md", ".gemini/settings.json", ".gemini/skills", ".gemini/agents"),
     import_line="@./{}",

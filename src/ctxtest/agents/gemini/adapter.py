@@ -32,6 +32,14 @@ _LOCAL_NAME = "GEMINI.local.md"
 
 def discover(launch: Launch) -> Graph:
     """Return what Gemini CLI has after it reads `launch.touching`, in the order of its request."""
+    if launch.moment.subagent is None:
+        return _discover_main(launch)
+    from ctxtest.agents.gemini.moments import in_subagent
+
+    return in_subagent(launch, launch.moment.subagent, _discover_main)
+
+
+def _discover_main(launch: Launch) -> Graph:
     project = launch.project
     settings = load_settings(project, launch.cwd)
     extensions, about_extensions = _extensions(launch, settings)

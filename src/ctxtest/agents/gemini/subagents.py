@@ -45,7 +45,7 @@ from ctxtest.graph import (
 from ctxtest.wording import series, shorten
 
 PROJECT_FOLDER = ".gemini/agents"
-_BUILT_IN = ("codebase_investigator", "cli_help", "generalist")
+BUILT_IN = ("codebase_investigator", "cli_help", "generalist")
 _TOOLS = """
     activate_skill ask_user complete_task enter_plan_mode exit_plan_mode get_internal_docs glob google_web_search
     grep_search invoke_agent list_directory list_mcp_resources read_file read_many_files read_mcp_resource replace
@@ -172,6 +172,12 @@ def _from_text(project: Project, path: str, scope: Scope, file_name: str, text: 
     return Graph((listed(AGENT, path, Kind.SUBAGENT, scope, fields["name"], description, body),))
 
 
+def tools_of(project: Project, path: str) -> list[str] | None:
+    """Return the `tools` of a subagent that is listed, so that its file is known to be valid. None is all tools."""
+    header, _ = split_frontmatter(read_text(project, path, UTF8))
+    return _checked_fields(_parse(header)).get("tools")
+
+
 def _parse(header: str) -> YamlDocument:
     try:
         return parse_yaml(header + "\n", JS_YAML)
@@ -213,7 +219,7 @@ def _checked_fields(document: YamlDocument) -> dict[str, Any]:
             shown = shorten(tool) if isinstance(tool, str) else "an entry"
             fix = "Use Gemini CLI's own names, such as read_file, grep_search and run_shell_command."
             raise Rejected(f"{shown} in tools is none of its tools", fix, line_of("tools"))
-    if fields["name"] in _BUILT_IN:
+    if fields["name"] in BUILT_IN:
         raise Rejected(f"a built-in subagent is called {fields['name']}", "Rename it.", line_of("name"))
     return fields
 

@@ -21,6 +21,7 @@ AGENT = Agent(
         ".claude/skills",
     ),
     reads_through_links=True,
+    knows_subagents=True,
     own_folders=(".opencode",),
     own_names=("opencode.json", "opencode.jsonc", ".opencode"),
     instructions_setting=ListSetting(_CONFIGS, ("instructions",)),

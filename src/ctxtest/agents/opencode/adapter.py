@@ -27,7 +27,7 @@ from ctxtest.agents.opencode.instructions import (
     loaded_paths,
     within_reach,
 )
-from ctxtest.agents.opencode.personas import personas
+from ctxtest.agents.opencode.personas import Personas, personas
 from ctxtest.agents.opencode.settings import CONFIG_NAMES, load_config, references, runtimes
 from ctxtest.agents.opencode.skills import Root, roots, skills, skills_in
 from ctxtest.files import paths
@@ -39,9 +39,17 @@ _IMPORT_FIX = "List the file under instructions in opencode.json, or tell the mo
 
 def discover(launch: Launch) -> Graph:
     """Return what OpenCode has after it starts and reads `launch.touching`."""
+    if launch.moment.subagent is None:
+        return _discover_as(launch, personas(launch.project, load_config(launch.project, launch.cwd)))
+    from ctxtest.agents.opencode.moments import in_subagent
+
+    return in_subagent(launch, launch.moment.subagent, _discover_as)
+
+
+def _discover_as(launch: Launch, agents: Personas) -> Graph:
+    """Return what the active one of `agents` has."""
     project, cwd = launch.project, launch.cwd
     config = load_config(project, cwd)
-    agents = personas(project, config)
     instructions = instructions_at_start(project, cwd)
     graph = combine(
         [
@@ -50,7 +58,7 @@ def discover(launch: Launch) -> Graph:
             agents.prompt,
             instructions,
             references(config),
-            skills(project, config, cwd),
+            skills(project, config, cwd, agents.rules),
             agents.subagents,
             after_reads(launch, agents.rules, loaded_paths(instructions)),
         ]

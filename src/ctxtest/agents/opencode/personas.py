@@ -43,6 +43,10 @@ class Rule(NamedTuple):
     place: Place | None
 
 
+_EXPLORE_RULES = (Rule("skill", "*", denies=True, place=None),)
+"""They come before the config's, which can allow a skill again (opencode-sub-explore-allowed)."""
+
+
 class Personas(NamedTuple):
     """What the agents of a config add to the graph."""
 
@@ -53,20 +57,22 @@ class Personas(NamedTuple):
 
 
 @cached
-def personas(project: Project, config: Config) -> Personas:
-    """Return the active agent's prompt and rules, and the subagents that it is offered."""
+def personas(project: Project, config: Config, subagent: str | None = None) -> Personas:
+    """Return the active agent's prompt and rules, and the subagents that it is offered.
+
+    The active one is `subagent`, or else the one that OpenCode starts with.
+    """
     defined = _definitions(config)
-    settings = {name: dict(agent) for name, agent in _BUILT_IN.items()}
-    for name, definitions in defined.items():
-        for _, agent in definitions:
-            settings.setdefault(name, {}).update(agent)
+    settings = merged_settings(config)
     startable = [name for name, agent in settings.items() if _can_start(agent)]
     chosen = config.last("default_agent")
-    active = chosen[1] if chosen and chosen[1] else next(iter(startable), "build")
-    rules = (*_global_rules(project, config), *_agent_rules(defined.get(active, [])))
+    default = chosen[1] if chosen and chosen[1] else next(iter(startable), "build")
+    active = subagent or default
+    built_in = _EXPLORE_RULES if active == "explore" else ()
+    rules = (*built_in, *_global_rules(project, config), *_agent_rules(defined.get(active, [])))
 
     prompt = Graph(tuple(_prompt(project, active, defined.get(active, []))))
-    if active not in startable and not config.graph.gaps:
+    if not subagent and active not in startable and not config.graph.gaps:
         place = chosen[0].place("default_agent") if chosen else Place(defined[active][-1][0].path)
         why = f"The default agent, {active}, is not defined, or is disabled, hidden or a subagent."
         prompt = refuses_to_start(why, "Set default_agent to a primary agent.", place)
@@ -78,6 +84,15 @@ def personas(project: Project, config: Config) -> Personas:
         if node and (node.state is State.SENT or node.path not in prompt_files):
             subagents += _with_included_files(node, defined[name])
     return Personas(prompt, Graph(tuple(subagents)), rules)
+
+
+def merged_settings(config: Config) -> dict[str, Values]:
+    """Return the settings of each agent, built-in or defined."""
+    settings = {name: dict(agent) for name, agent in _BUILT_IN.items()}
+    for name, definitions in _definitions(config).items():
+        for _, agent in definitions:
+            settings.setdefault(name, {}).update(agent)
+    return settings
 
 
 def _definitions(config: Config) -> dict[str, _Definitions]:
@@ -164,6 +179,9 @@ def denial(project: Project, rules: Sequence[Rule], tool: str, name: str) -> Rea
     rule = next((rule for rule in reversed(rules) if _matches(tool, rule.tool) and _matches(name, rule.pattern)), None)
     if rule is None or not rule.denies:
         return None
+    if rule is _EXPLORE_RULES[0]:
+        fix = "Allow it under agent.explore.permission.skill, or delegate to general."
+        return Reason(Cause.EXCLUDED, "OpenCode lists no skills for explore.", fix)
     source = project.display_path(rule.place.path) if rule.place else _VARIABLE
     why = f"{source} denies the {tool} tool for {rule.pattern}, so OpenCode leaves it out."
     return Reason(Cause.EXCLUDED, why, f"Remove that rule, or allow {name} after it in permission.{tool}.", rule.place)

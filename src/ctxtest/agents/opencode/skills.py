@@ -18,7 +18,7 @@ from ctxtest.agents.kit.skills import (
 from ctxtest.agents.kit.walk import WalkRules, walk
 from ctxtest.agents.opencode import AGENT, places
 from ctxtest.agents.opencode.frontmatter import Document, InvalidFrontmatter, read_document
-from ctxtest.agents.opencode.personas import denial, personas
+from ctxtest.agents.opencode.personas import Rule, denial
 from ctxtest.agents.opencode.settings import Config
 from ctxtest.files import paths
 from ctxtest.files.project import Project, cached
@@ -42,9 +42,9 @@ class Root(NamedTuple):
     """The variable that keeps OpenCode out of it."""
 
 
-def skills(project: Project, config: Config, cwd: str) -> Graph:
-    """Return the skills of a start folder, in the order in which they are listed."""
-    return _listing(project, config, roots(project, config, cwd))
+def skills(project: Project, config: Config, cwd: str, rules: tuple[Rule, ...]) -> Graph:
+    """Return the skills of a start folder for an agent with these `rules`, in the order in which they are listed."""
+    return _listing(project, rules, roots(project, config, cwd))
 
 
 def roots(project: Project, config: Config, cwd: str) -> tuple[Root, ...]:
@@ -79,7 +79,7 @@ def _roots(project: Project, config: Config, cwd: str) -> Iterator[Root]:
 
 
 @cached
-def _listing(project: Project, config: Config, searched: tuple[Root, ...]) -> Graph:
+def _listing(project: Project, rules: tuple[Rule, ...], searched: tuple[Root, ...]) -> Graph:
     open_first = sorted(searched, key=lambda root: bool(root.closed_by))
     found = combine(skills_in(project, root) for root in open_first)
     by_path: dict[str, Node] = {}
@@ -95,7 +95,7 @@ def _listing(project: Project, config: Config, searched: tuple[Root, ...]) -> Gr
             others.append(node)
     parts = []
     for name in sorted(by_name, key=locale_order):
-        denied = denial(project, personas(project, config).rules, "skill", name)
+        denied = denial(project, rules, "skill", name)
         if denied:
             parts.append(switched_off(Graph(tuple(by_name[name])), denied))
         else:
