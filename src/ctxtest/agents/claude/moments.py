@@ -27,8 +27,8 @@ _ARRIVING = (State.SENT, State.CONDITIONAL, State.MANUAL, State.UNREADABLE)
 _HOW_TO_LAST = "To make it last, move the text to the start folder's CLAUDE.md, or to a rule without `paths`."
 _AMONG_FIVE_NEWEST = Reason(
     Cause.TOUCHED,
-    "A read added it. After compaction it returns only if it, or the file that was read, is among the five files in "
-    "play that were modified last. Otherwise it waits for the next read.",
+    "Only a read adds it. After compaction it returns only if it, or the file that was read, is among the five files "
+    "in play that were modified last. Otherwise it waits for the next read.",
     _HOW_TO_LAST,
 )
 _UNTIL_NEXT_READ = Reason(

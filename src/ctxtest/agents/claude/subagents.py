@@ -64,22 +64,32 @@ def find_subagents(launch: Launch, settings: Settings, folders: tuple[SearchedFo
 
 @cached
 def one_for_each_name(project: Project, folders: tuple[SearchedFolder, ...]) -> Graph:
-    """Return the subagents of all folders, with the first of each file and of each name listed, in order of name."""
-    found = combine(_read_folder(project, folder) for folder in folders)
+    """Return the subagents of all folders, with each file and each name listed once, in order of name.
+
+    The first folder wins a name, and inside a folder the last file does (claude-sub-same-name).
+    """
+    parts = [_read_folder(project, folder) for folder in folders]
+    found = combine(parts)
     by_file: dict[str, Node] = {}
     by_name: dict[str, Node] = {}
+    for part in parts:
+        in_folder = {}
+        for node in part.nodes:
+            real = project.tree.resolve(node.path)
+            if node.state is State.SENT and real not in by_file:
+                by_file[real] = node
+                in_folder[node.name] = node
+        for name, node in in_folder.items():
+            by_name.setdefault(name, node)
     others = []
     for node in found.nodes:
         if node.state is not State.SENT:
             others.append(Graph((node,)))
             continue
-        real = project.tree.resolve(node.path)
-        winner = by_file.get(real) or by_name.get(node.name)
-        by_file.setdefault(real, node)
-        if winner:
+        first = by_file[project.tree.resolve(node.path)]
+        winner = by_name[node.name] if first is node else first
+        if winner is not node:
             others.append(_loser(project, node, winner))
-        else:
-            by_name[node.name] = node
     listed = sorted(by_name.values(), key=lambda node: locale_order(node.name))
     return combine([found._replace(nodes=tuple(listed)), *others])
 
