@@ -93,7 +93,16 @@ def find_secrets(inherited: Mapping[str, str], spec: Spec) -> set[Secret]:
 def _expressions(checks: Iterable[Check]) -> Iterator[str]:
     """Yield the expressions that a check's generated id may quote."""
     for check in checks:
-        groups = (check.match, check.excepted, check.first, check.then, check.guarded, check.when, check.unless)
+        groups = (
+            check.match,
+            check.excepted,
+            check.first,
+            check.then,
+            check.guarded,
+            check.when,
+            check.unless,
+            *check.when_all,
+        )
         for matcher in chain.from_iterable(groups):
             texts = (matcher.command, matcher.input, matcher.output, matcher.says, matcher.reply, matcher.user)
             yield from (expression.pattern for expression in chain(*texts, matcher.loaded))

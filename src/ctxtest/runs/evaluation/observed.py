@@ -48,7 +48,7 @@ def forecasts(cwd: str, machine: Machine, agent: AgentCommand, checks: Sequence[
 
 def _asks_about_reads(check: Check) -> bool:
     groups = (check.match, check.first, check.then, check.guarded, check.when, check.unless, *check.sets)
-    return any(matcher.read for group in groups for matcher in group)
+    return any(matcher.read for group in (*groups, *check.when_all) for matcher in group)
 
 
 def _forecast(scenario: Scenario) -> Forecast:

@@ -15,6 +15,8 @@ def _without_system_prompt(env_file: str) -> str:
 
 RULES = ExperimentRules(
     transcript_formats=("gemini-stream", "gemini-session"),
+    loading_flags=("--include-directories", "--extensions", "--worktree"),
+    instruction_files=(r"GEMINI\.md",),
     guard_events=("beforetool",),
     subagent_folders=(".gemini/agents",),
     # Either can set GEMINI_SYSTEM_MD, which replaces the system prompt with a file of the project.
