@@ -74,7 +74,7 @@ def test_a_flattened_subagent_or_rule(workspace, agent, path, fields, code):
         ("codex", "[skills]\nincludeInstructions = false", "skills.includeInstructions"),
         ("gemini", json.dumps({"includeDirectories": ["a"]}), "includeDirectories"),
         ("opencode", json.dumps({"skills": {"path": ["a"]}}), "skills.path"),
-        ("copilot", json.dumps({"disabled_skills": ["a"]}), "disabled_skills"),
+        ("copilot", json.dumps({"DisabledSkills": ["a"]}), "DisabledSkills"),
     ],
 )
 def test_a_near_miss_of_a_context_key(workspace, agent, text, key):
