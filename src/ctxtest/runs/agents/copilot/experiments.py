@@ -5,7 +5,7 @@ from ctxtest.runs.agents.experiment_rules import ExperimentRules, strip_enabled_
 RULES = ExperimentRules(
     transcript_formats=("copilot-stream", "copilot-session"),
     loading_flags=("--no-custom-instructions", "--add-dir", "-C"),
-    instruction_files=(r"copilot-instructions\.md", r"\.instructions\.md"),
+    instruction_files=(r"copilot-instructions\.md", r"[^/]+\.instructions\.md"),
     guard_events=("pretooluse", "permissionrequest"),
     strip_settings=strip_enabled_plugins,
 )
