@@ -23,7 +23,6 @@ def test_the_loss_in_subfolders_is_one_finding(workspace):
 @pytest.mark.parametrize(
     ("files", "code", "path"),
     [
-        ({".clinerules/a.md": "---\npaths: [db/**]\n---\nText."}, "rule-always-loads", ".clinerules/a.md"),
         ({".clinerules/a.md": "---\ndescription: a: b\n---\nText."}, "unreadable-surface", ".clinerules/a.md"),
         ({".clinerules/a.mdc": "Text."}, "misplaced-file", ".clinerules/a.mdc"),
         ({".cline/rules/db/a.md": "Text."}, "misplaced-file", ".cline/rules/db/a.md"),
@@ -34,6 +33,11 @@ def test_the_loss_in_subfolders_is_one_finding(workspace):
 )
 def test_a_real_loss_is_a_warning(workspace, files, code, path):
     assert findings(workspace.write(files)) == [(code, "warning", path)]
+
+
+def test_a_scope_that_only_the_editor_heeds_is_info(workspace):
+    workspace.write({".clinerules/a.md": "---\npaths: [db/**]\n---\nText."})
+    assert findings(workspace) == [("rule-always-loads", "info", ".clinerules/a.md")]
 
 
 def test_what_is_meant_raises_nothing(workspace):

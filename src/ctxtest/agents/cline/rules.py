@@ -16,7 +16,7 @@ from ctxtest.formats.javascript import WHITESPACE, locale_order
 from ctxtest.graph import Cause, Graph, Kind, Node, Omission, Place, Problem, Reason, Scope, SharedCause, State
 
 _SCOPE_KEYS = ("paths", "globs", "applyTo")
-_FOR_ALL_FILES: tuple[object, ...] = (None, "", [], "**", "**/*", ["**"], ["**/*"])
+_FOR_ALL_FILES: tuple[object, ...] = (None, "", [], "*", "**", "**/*", ["*"], ["**"], ["**/*"])
 
 
 @cached
@@ -77,21 +77,19 @@ def _read_rule(project: Project, path: str, kind: Kind, scope: Scope, title: str
 
 
 def _ignored_scope(project: Project, path: str, document: Document) -> Graph:
-    """Return a problem if a rule is written for some files only."""
+    """Return a problem if a rule is for some files only. It is harmless: the editor extension heeds `paths`."""
     key = next((key for key in _SCOPE_KEYS if document.values.get(key) not in _FOR_ALL_FILES), None)
     if key is None or document.values.get("alwaysApply") is True:
         return Graph()
     message = f"Cline's command line ignores `{key}`, so this rule is sent in every session."
-    fix = "Say in the text which files it is for, or make it a skill."
+    fix = "Nothing, if you use the editor. Otherwise say in the text which files it is for, or make it a skill."
     folder = paths.parent(path)
     headline = (
         f"Cline's command line ignores the scopes of rules in {project.display_path(folder)}, and sends them all."
     )
-    # A link brings in a rule that was written for another agent, which does heed the scope.
-    is_borrowed = project.tree.resolve(path) != path
     shared = SharedCause(Place(folder), headline, fix)
     place = Place(path, document.lines.get(key))
-    return Graph(problems=(Problem(Code.RULE_ALWAYS_LOADS, place, message, fix, is_borrowed, shared),))
+    return Graph(problems=(Problem(Code.RULE_ALWAYS_LOADS, place, message, fix, True, shared),))
 
 
 def _loses(project: Project, loser: Node, winner: Node) -> Graph:
