@@ -25,11 +25,25 @@ from ctxtest.wording import count, series
 @target_option
 @isolated_option
 @home_option
+@click.option("--evals", is_flag=True, help="Write a starter .context-evals.yml instead, with a free stand-in agent.")
+@click.option(
+    "--from-commit",
+    "refs",
+    multiple=True,
+    metavar="REF",
+    help="Make a case of this commit. Implies --evals. Repeatable.",
+)
 @no_color_option
 @click.pass_obj
 def command(host: Host, /, **options: Any) -> None:
-    """Write a starter contract."""
+    """Write a starter contract, or a starter eval file."""
     resolved = resolve_request(request_from(options), host, with_contract=False)
+    if options["evals"] or options["refs"]:
+        from ctxtest.cli.init_evals import write_eval_starter
+
+        page = write_eval_starter(host, resolved, options["directory"], options["refs"])
+        show_page(host, page, no_color=options["no_color"])
+        return
     project, tree = resolved.project, resolved.project.origin.tree
     contract, other, schema = (paths.join(resolved.directory, name) for name in (*CONTRACT_NAMES, SCHEMA_FILE))
     for path in (contract, other):

@@ -164,6 +164,12 @@ class Git:
         commit = self._run(*arguments, accepted=(0, 1, 128)).decode().strip()
         return commit if commit.isalnum() else None
 
+    def message_of(self, commit: str) -> str:
+        """Return a commit's message."""
+        # Checking a signature would start the program that the repository's config names.
+        options = ("--max-count=1", "--no-show-signature", "--encoding=UTF-8", "--format=%B")
+        return self._run("log", *options, commit, "--").decode(errors="replace")
+
     def merge_base(self, first: str, second: str) -> str | None:
         """Return the last commit that two commits have in common, or None."""
         return self._run("merge-base", first, second, accepted=(0, 1)).decode().strip() or None

@@ -14,6 +14,10 @@ Ask = Callable[[Sequence[str]], bytes]
 class ExperimentRules(NamedTuple):
     """The facts about one agent that only `eval` needs."""
 
+    command: tuple[str, ...] = ()
+    """What `init --evals` suggests: it runs one prompt, and may edit and run commands with nobody there to approve."""
+    env: Mapping[str, str] = {}
+    """The variables that this command needs."""
     transcript_formats: tuple[str, ...] = ()
     loading_flags: tuple[str, ...] = ()
     """Options that change which instructions it loads. The linter does not read the command line."""

@@ -9,6 +9,17 @@ def _strip_settings(settings: Settings) -> None:
 
 
 RULES = ExperimentRules(
+    command=(
+        "claude",
+        "-p",
+        "--permission-mode",
+        "acceptEdits",
+        "--allowedTools",
+        "Bash,Skill",
+        "--output-format",
+        "stream-json",
+        "--verbose",
+    ),
     transcript_formats=("claude-stream",),
     loading_flags=(
         "--bare",

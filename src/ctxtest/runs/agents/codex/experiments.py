@@ -19,6 +19,7 @@ def _strip_settings(settings: Settings) -> None:
 
 
 RULES = ExperimentRules(
+    command=("codex", "exec", "--json", "--sandbox", "workspace-write", "-"),
     transcript_formats=("codex-stream", "codex-rollout"),
     loading_flags=("-C", "--cd", "--add-dir", "--profile", "--ignore-user-config"),
     loading_keys=("project_doc", "project_root_markers", "trust_level", "instructions_file"),

@@ -3,6 +3,7 @@
 from ctxtest.runs.agents.experiment_rules import ExperimentRules, strip_enabled_plugins
 
 RULES = ExperimentRules(
+    command=("copilot", "--output-format", "json", "--allow-all-tools", "-p", "{prompt}"),
     transcript_formats=("copilot-stream", "copilot-session"),
     loading_flags=("--no-custom-instructions", "--add-dir", "-C"),
     instruction_files=(r"copilot-instructions\.md", r"[^/]+\.instructions\.md"),

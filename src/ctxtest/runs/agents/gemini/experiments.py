@@ -14,9 +14,12 @@ def _without_system_prompt(env_file: str) -> str:
 
 
 RULES = ExperimentRules(
+    command=("gemini", "--output-format", "stream-json", "--yolo", "-p", "{prompt}"),
     transcript_formats=("gemini-stream", "gemini-session"),
     loading_flags=("--include-directories", "--extensions", "--worktree"),
     instruction_files=(r"GEMINI\.md",),
+    # Each workspace is a new folder, which nobody has trusted.
+    env={"GEMINI_CLI_TRUST_WORKSPACE": "true"},
     guard_events=("beforetool",),
     subagent_folders=(".gemini/agents",),
     # Either can set GEMINI_SYSTEM_MD, which replaces the system prompt with a file of the project.

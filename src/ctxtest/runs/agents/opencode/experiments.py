@@ -70,6 +70,8 @@ def _opencode_program(command: Sequence[str]) -> Sequence[str]:
 
 
 RULES = ExperimentRules(
+    command=("opencode", "run", "--format", "json"),
+    env={"OPENCODE_PERMISSION": '{"edit": "allow", "bash": "allow"}'},
     transcript_formats=("opencode",),
     loading_flags=("--dir", "--attach"),
     instruction_files=(r"(CLAUDE|AGENTS)\.md",),
