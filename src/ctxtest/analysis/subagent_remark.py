@@ -18,7 +18,7 @@ def subagent_remark(main: Scenario, question: Assertion, conditions: StartCondit
     if not main.agent.knows_subagents or not any(subject.find(node) for node in sent if node.kind is not Kind.SUBAGENT):
         return ()
     listed = [node.name for node in sent if node.kind is Kind.SUBAGENT]
-    names = [name for name in dict.fromkeys([main.agent.subagent_without_instructions, *listed]) if name]
+    names = [name for name in dict.fromkeys([main.agent.subagent_with_less, *listed]) if name]
     missing = []
     for name in names[:MAX_SUBAGENTS_TRIED]:
         graph = open_scenario(main.project, main.agent.id, conditions._replace(moment=Moment(name))).graph

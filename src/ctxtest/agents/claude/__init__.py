@@ -42,7 +42,7 @@ AGENT = Agent(
     people_only_mark=PeopleOnlyMark("disable-model-invocation", True),
     knows_subagents=True,
     knows_compaction=True,
-    subagent_without_instructions="Explore",
+    subagent_with_less="Explore",
     privileged_settings=(
         "hooks",
         "mcpServers",

@@ -25,6 +25,7 @@ AGENT = Agent(
         ".github/copilot/settings.json",
     ),
     knows_subagents=True,
+    subagent_with_less="explore",
     own_folders=(".copilot",),
     own_names=(".github/copilot-instructions.md", ".github/instructions", ".github/skills"),
     other_instruction_files=(".github/copilot-instructions.md",),

@@ -11,6 +11,7 @@ AGENT = Agent(
     context_names=("GEMINI.md", ".gemini/settings.json", ".gemini/skills", ".agents/skills", ".gemini/agents"),
     plugin_names=("gemini-extension.json",),
     knows_subagents=True,
+    subagent_with_less="codebase_investigator",
     own_folders=(".agents", ".gemini"),
     own_names=("GEMINI.md", ".gemini/settings.json", ".gemini/skills", ".gemini/agents"),
     import_line="@./{}",

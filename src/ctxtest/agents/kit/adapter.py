@@ -83,7 +83,7 @@ class Agent(NamedTuple):
     knows_subagents: bool = False
     knows_compaction: bool = False
     """Its adapter follows that part of `Launch.moment`. Otherwise all results for such a moment are UNKNOWN."""
-    subagent_without_instructions: str = ""
+    subagent_with_less: str = ""
     """A built-in subagent that gets less than the main conversation. `why` tries it, beside those that have a file."""
 
 

@@ -22,6 +22,7 @@ AGENT = Agent(
     ),
     reads_through_links=True,
     knows_subagents=True,
+    subagent_with_less="explore",
     own_folders=(".opencode",),
     own_names=("opencode.json", "opencode.jsonc", ".opencode"),
     instructions_setting=ListSetting(_CONFIGS, ("instructions",)),
