@@ -96,3 +96,8 @@ def test_strict_fails_on_unknown_but_not_on_a_warning_outside_the_root(workspace
     assert workspace.run("--strict").code == 0
     workspace.contract({"expect": "available", "contains": "Rule.", "targets": ["claude"]})
     assert (workspace.run().code, workspace.run("--strict").code) == (0, 1)
+
+
+def test_the_folder_of_an_agent_without_an_adapter_is_no_start_folder(workspace):
+    workspace.write({".windsurf/AGENTS.md": "For Windsurf.", "api/AGENTS.md": "For all."})
+    assert workspace.json()["startFolders"] == [".", "api"]

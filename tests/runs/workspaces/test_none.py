@@ -38,6 +38,12 @@ OPENCODE_CONFIG = {
     },
 }
 PROJECTS = {
+    "cline": {
+        ".clinerules/style.md": GUIDE,
+        ".cline/rules/db.md": GUIDE,
+        ".cline/skills/scout/SKILL.md": skill("scout", GUIDE),
+        "main.py": "",
+    },
     "cursor": {
         ".cursor/rules/db.mdc": f"---\nglobs: **/*.sql\n---\n{GUIDE}",
         ".cursor/rules/by-hand.mdc": GUIDE,
@@ -83,6 +89,7 @@ PROJECTS = {
     },
 }
 LEFT = {
+    "cline": {"main.py": ""},
     "cursor": {".cursor/hooks.json": {"version": 1, "hooks": {}}},
     "pi": {".pi/settings.json": {"defaultTools": ["read"]}},
     "claude": {".claude/settings.json": {"permissions": DENY, "hooks": {}}},
