@@ -101,6 +101,14 @@ def test_a_wrong_solution_or_pattern_is_an_error(project, case, change, message)
     assert message in project.spec(case).eval(code=2).stderr
 
 
+@pytest.mark.parametrize(
+    ("line", "warning"),
+    [("sh tests/new.sh", "runs tests/new.sh, which is newer than its ref"), ("no-such-tool", "no-such-tool: ")],
+)
+def test_a_command_that_the_agent_might_yet_provide_is_a_warning(project, case, line, warning):
+    assert warning in project.spec({"prompt": "solve", "ref": case["ref"], "validate": [line]}).eval().stderr
+
+
 def test_context_that_brings_a_file_of_the_solution_is_a_warning(project, case):
     project.workspace.write({"CLAUDE.md": "See @app.py\n"})
     assert "changes app.py, which the context brings too" in project.spec(case).eval("--dry-run").stderr

@@ -3,6 +3,7 @@
 import contextlib
 import io
 import os
+import re
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
@@ -10,9 +11,11 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from ctxtest.errors import ContextTestError
+from ctxtest.files import paths
+from ctxtest.files.git import Git, GitError
 from ctxtest.runs.evaluation.launcher import Launcher, RunError, filled
 from ctxtest.runs.evaluation.plans import Plan, open_factory
-from ctxtest.runs.evaluation.uncommitted import commands_in, only_in_work_tree
+from ctxtest.runs.evaluation.uncommitted import Missing, commands_in, only_in_work_tree
 from ctxtest.runs.records import PATCH, SETUP_LOG, VALIDATION_LOG
 from ctxtest.runs.spec.model import Case
 from ctxtest.runs.summary.failing_lines import last_lines
@@ -22,6 +25,7 @@ from ctxtest.wording import series, shorten
 
 MAX_QUOTED_LINES = 12
 _NEEDS_AN_AGENT = ("CONTEXT_TEST_TRANSCRIPT", "CONTEXT_TEST_EVENTS")
+_COMMAND_NOT_FOUND = re.compile(r": (command )?not found$")
 
 
 class Failure(NamedTuple):
@@ -76,6 +80,8 @@ class _Rehearsal:
         self._validate = [line for line in self._settings.validate if not any(name in line for name in _NEEDS_AN_AGENT)]
         # The baseline is often `none`, which lacks the scripts of skills.
         self._variants = list(reversed(plan.matrix.variants))
+        self._committed_later: Missing | None = None
+        """What `validate` starts, if `ref` lacks it and HEAD has it."""
 
     def check_without_running(self) -> None:
         """Raise ContextTestError for a command that no workspace has. With a `setup`, it may yet be made."""
@@ -97,10 +103,26 @@ class _Rehearsal:
         failure = self._attempt(self._variants[0], None)
         if failure and failure.step == "setup":
             yield f"The validate of {self._names} could not be tried: in setup, {failure.outcome}."
+        elif failure and not self._solution:
+            yield from self._doubts(failure)
         elif failure is None and len(self._validate) == len(self._settings.validate):
             yield (
                 f"The validate of {self._names} passes on untouched code, so an agent that does nothing succeeds. "
                 "Add a test that fails until the task is done."
+            )
+
+    def _doubts(self, failure: Failure) -> Iterator[str]:
+        """Yield a warning if `validate` fails on untouched code for a reason that an agent is unlikely to remove."""
+        unknown = next(filter(_COMMAND_NOT_FOUND.search, failure.output), None)
+        if self._committed_later:
+            yield (
+                f"The validate of {self._names} runs {self._committed_later}, which is newer than its ref. "
+                "Unless the agent is to write it, name the case's solution, and list the file under hidden."
+            )
+        elif unknown:
+            yield (
+                f"The validate of {self._names} starts a command that is not there: {shorten(unknown, 200)}. "
+                "Unless the agent is to provide it, install it in setup."
             )
 
     def _require_solution_to_pass(self, solution: Solution) -> None:
@@ -183,12 +205,26 @@ class _Rehearsal:
             missing = only_in_work_tree(command, work_tree, workspace.cwd)
             if missing is None or (user == "validate" and self._may_be_the_task(missing.name)):
                 continue
+            if user == "validate" and not self._solution and self._is_committed_later(missing):
+                self._committed_later = missing
+                continue
             commit = inputs.commits[self._settings.ref][:12]
             message = (
                 f"for {self._names}, {user} runs {missing}, which your work tree has and the commit {commit} lacks. "
                 "No agent was started. Commit it, make it in setup, or give its full path."
             )
             raise ContextTestError(self._plan.masker.message(message))
+
+    def _is_committed_later(self, missing: Missing) -> bool:
+        """Return whether HEAD has the file, and `ref` is another commit. The task may then be to write it again."""
+        inputs = self._plan.inputs
+        git = Git(inputs.root, inputs.machine.env)
+        relative = paths.normalize(paths.join(inputs.start, missing.task_file or missing.name))
+        try:
+            is_head = git.commit_of("HEAD") == inputs.commits[self._settings.ref]
+            return not is_head and relative in git.files_of("HEAD", with_sizes=False)
+        except GitError as error:
+            raise ContextTestError(f"Git cannot read {inputs.root}: {error}.") from error
 
     def _may_be_the_task(self, missing: str) -> bool:
         """Return whether the agent may be meant to write this script or task, since a prompt names it."""

@@ -49,7 +49,7 @@ eval:
           echo hello > stand-in.txt
           echo '{"format": "context-test-events", "version": 1}'
           echo '{"kind": "tool", "name": "write", "writes": ["stand-in.txt"]}'
-          echo '{"kind": "end", "tokens": 0, "cost_usd": 0}'
+          echo '{"kind": "end", "cost_usd": 0}'
 """
 
 
