@@ -20,6 +20,7 @@ COMMANDS = {
     "trace": "Check what an agent did, from its transcripts.",
     "eval": "Run tasks under several variants of the context.",
     "report": "Compare the variants of an eval run.",
+    "app": "See the context, apply fixes and run experiments in the browser.",
 }
 """Each command with its line in `--help`, which can then be printed without importing them all."""
 _MODULES = {name: name for name in COMMANDS} | {"_action": "github"}
