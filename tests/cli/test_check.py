@@ -136,7 +136,7 @@ def test_help_and_version(workspace):
 
 def test_an_internal_error_is_exit_2_with_no_traceback(workspace, monkeypatch):
     monkeypatch.delenv("CONTEXT_TEST_DEBUG")
-    monkeypatch.setattr(checking, "check_project", lambda project: 1 / 0)
+    monkeypatch.setattr(checking, "check_in_detail", lambda project: 1 / 0)
     result = workspace.run()
     assert (result.code, len(result.stderr.splitlines())) == (2, 1)
 

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 from ctxtest.agents import AGENTS, DEFAULT_TARGETS
 from ctxtest.analysis.findings import Occurrence, merge
@@ -19,6 +20,13 @@ from ctxtest.findings import Severity
 from ctxtest.results.check import Finding, LeftOut, ListedWaiver, Report, Status, Summary, Trace, WaiverState
 
 
+class Checked(NamedTuple):
+    """A report, with the occurrences that its findings were merged from."""
+
+    report: Report
+    occurrences: list[Occurrence]
+
+
 def contracts_of(resolved: ResolvedRequest) -> list[Contract]:
     """Return the contracts to run under a project that has at most one governing contract."""
     project, directory, contract = resolved.project, resolved.directory, resolved.contract
@@ -30,6 +38,11 @@ def contracts_of(resolved: ResolvedRequest) -> list[Contract]:
 
 def check_project(resolved: ResolvedRequest) -> Report:
     """Return the report of a whole check."""
+    return check_in_detail(resolved).report
+
+
+def check_in_detail(resolved: ResolvedRequest) -> Checked:
+    """Return the report of a whole check, and which agent meets each problem in which start folder."""
     project, contract, conditions = resolved.project, resolved.contract, resolved.own_conditions
     runs = [(each, contracts_of(each)) for each in resolved.per_contract()]
     contracts = [each for _, found in runs for each in found]
@@ -50,7 +63,7 @@ def check_project(resolved: ResolvedRequest) -> Report:
     waivers, left_out = _set_aside(resolved, contracts)
     waived = {waiver.id for waiver in waivers if waiver.state is WaiverState.WAIVED}
     summary = _summary(traces, findings, allowed=len(merge(project, allowed)), fixable=fixable)
-    return Report(
+    report = Report(
         project_root=project.root,
         cwd=project.display_path(resolved.directory),
         task=contract.task if contract else None,
@@ -72,6 +85,7 @@ def check_project(resolved: ResolvedRequest) -> Report:
         plugins=tuple(checked_plugins(resolved)) or None,
         contract_paths=contract_paths if resolved.more_contracts else None,
     )
+    return Checked(report, reported)
 
 
 def _summary(traces: Sequence[Trace], findings: Sequence[Finding], allowed: int, fixable: int) -> Summary:

@@ -10,7 +10,7 @@ from ctxtest.cli.commands import COMMANDS, version_option
 from ctxtest.cli.options import directory_option, request_from, request_options, scope_option
 from ctxtest.cli.output import PAGE_FORMATS, output_options
 from ctxtest.host import Host
-from ctxtest.render.formats import GITHUB_FORMATS, MACHINE_FORMATS
+from ctxtest.render.formats import GITHUB_FORMATS, MACHINE_FORMATS, MAP_FORMAT
 from ctxtest.wording import closest
 
 
@@ -21,7 +21,7 @@ from ctxtest.wording import closest
 @click.option("--strict", is_flag=True, help="UNKNOWN, and warnings in the root or the --scope, exit 1 too.")
 @click.option("-q", "--quiet", is_flag=True, help="Print only what needs action, or nothing.")
 @scope_option(default="project")
-@output_options(*MACHINE_FORMATS, *GITHUB_FORMATS)
+@output_options(*MACHINE_FORMATS, *GITHUB_FORMATS, MAP_FORMAT)
 @version_option
 @click.pass_obj
 def command(host: Host, /, **options: Any) -> int:

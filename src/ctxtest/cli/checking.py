@@ -4,12 +4,13 @@ from collections.abc import Mapping
 from functools import partial
 from typing import Any
 
-from ctxtest.analysis.check import check_project
-from ctxtest.analysis.request import Request, resolve_request
+from ctxtest.analysis.check import Checked, check_in_detail
+from ctxtest.analysis.request import Request, ResolvedRequest, resolve_request
 from ctxtest.cli.output import PAGE_FORMATS, deliver, output_file, warn
+from ctxtest.graph import SCOPES
 from ctxtest.host import Host
 from ctxtest.render.check_page import check_page, quiet_page
-from ctxtest.render.formats import GITHUB_FORMATS, render
+from ctxtest.render.formats import GITHUB_FORMATS, MAP_FORMAT, render
 from ctxtest.render.page import Folding
 
 PLAIN_OPTIONS = {
@@ -31,7 +32,8 @@ def run_plain_check(host: Host, directory: str) -> int:
 def run_check(host: Host, request: Request, options: Mapping[str, Any]) -> int:
     """Print the report of a check, and return its exit code."""
     resolved = resolve_request(request, host)
-    report = check_project(resolved)
+    checked = check_in_detail(resolved)
+    report = checked.report
     folding = Folding(options["unfolded"])
     page = partial(check_page, report, options["scope"], folding)
     if options["quiet"]:
@@ -44,8 +46,17 @@ def run_check(host: Host, request: Request, options: Mapping[str, Any]) -> int:
         deliver(
             host, options, page, lambda name: render_for_github(name, host, resolved.project, report), resolved=resolved
         )
+    elif options["format"] == MAP_FORMAT:
+        deliver(host, options, page, lambda _: _map_page(resolved, checked, options["scope"]), resolved=resolved)
     else:
         deliver(host, options, page, lambda name: render(name, report, resolved.project), resolved=resolved)
     if options["format"] not in PAGE_FORMATS and output_file(options) is None:
         warn(report.contract_warnings)
     return report.exit_code
+
+
+def _map_page(resolved: ResolvedRequest, checked: Checked, scope: str) -> str:
+    from ctxtest.analysis.context_map import map_context
+    from ctxtest.render.html.map_page import render_map
+
+    return render_map(map_context(resolved, checked, SCOPES[scope]))

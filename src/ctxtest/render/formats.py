@@ -24,6 +24,8 @@ MACHINE_FORMATS: dict[str, Callable[[Report, Project], str]] = {
 }
 GITHUB_FORMATS = ("github", "sarif")
 """Their paths depend on the runner, so `cli/github.py` renders them."""
+MAP_FORMAT = "html"
+"""The map needs more than the report, so `cli/checking.py` renders it."""
 
 
 def render(format_name: str, report: Report, project: Project) -> str:
