@@ -13,6 +13,7 @@ RESULTS = "results.jsonl"
 REPORT = "report.md"
 PROMPT, STDOUT, STDERR, EVENTS = "prompt.txt", "stdout.log", "stderr.log", "events.jsonl"
 PATCH, SETUP_LOG, VALIDATION_LOG = "patch.diff", "setup.log", "validation.log"
+TRANSCRIPT = "transcript.jsonl"
 
 
 Number = Annotated[float, msgspec.Meta(gt=-1e300, lt=1e300)]
@@ -70,6 +71,8 @@ class VariantRecord(Record, frozen=True):
     name: str
     description: str
     """What it does, in a few words."""
+    commit: str | None = None
+    """The commit that its context comes from, if it names one."""
 
 
 class Manifest(Record, frozen=True):
@@ -98,6 +101,20 @@ class Discovery(Record, frozen=True):
     bytes: int
 
 
+class ContextFile(Record, frozen=True):
+    """A file that an agent can load in one variant, or one in which the variants differ."""
+
+    agent: str
+    variant: str
+    path: str
+    """Relative to the project."""
+    role: str
+    """What it is to the agent, in a few words."""
+    bytes: int | None
+    digest: str | None
+    """Of its content. None, like `bytes`, if it cannot be read."""
+
+
 class Metadata(Record, frozen=True):
     """What belongs to this one folder."""
 
@@ -110,6 +127,9 @@ class Metadata(Record, frozen=True):
     shared_context: tuple[str, ...]
     """User-level files that every variant gets."""
     warnings: tuple[str, ...]
+    project: str | None = None
+    """The name of the project's top folder."""
+    context_files: tuple[ContextFile, ...] | None = None
 
 
 class RowStatus(StrEnum):
@@ -122,6 +142,18 @@ class RowStatus(StrEnum):
     ERROR = "error"
 
 
+class Quote(Record, frozen=True):
+    """An event of a transcript that a check cites."""
+
+    file: str
+    line: int
+    summary: str
+    text: str
+    """The start of its command, words or arguments."""
+    is_near: bool
+    """It did not match, but came closest."""
+
+
 class CheckRecord(Record, frozen=True):
     """The verdict of one check in one run."""
 
@@ -129,6 +161,9 @@ class CheckRecord(Record, frozen=True):
     status: str
     """PASS, FAIL, UNKNOWN or SKIP."""
     explanation: str
+    looked_for: str = ""
+    events: tuple[Quote, ...] = ()
+    """For FAIL and UNKNOWN."""
 
 
 class DiffStat(Record, frozen=True):

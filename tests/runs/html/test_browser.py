@@ -1,13 +1,14 @@
 """The page in Chromium."""
 
 import os
+import re
 import shutil
 
 import pytest
 from msgspec.structs import replace
 
-from ctxtest.runs.records import AgentRecord, CheckRecord, Discovery, VariantRecord
-from tests.support.run_folders import case_record, plan, rows, sample
+from ctxtest.runs.records import AgentRecord, CheckRecord, ContextFile, Discovery, Quote, VariantRecord
+from tests.support.run_folders import case_record, plan, row, rows, sample
 
 pytestmark = pytest.mark.slow
 
@@ -72,7 +73,9 @@ def named(render, text):
     """A page with `text` wherever a run folder holds text."""
     fields = {"case": text, "agent": text, "error": text, "folder": "one"}
     made = rows(text, "PFE", **fields) + rows(text + "2", "PPF", **fields)
-    made = [replace(each, checks=(CheckRecord(text, "PASS", text), CheckRecord("b", text[:20], ""))) for each in made]
+    failed = CheckRecord("c", "FAIL", text, text, (Quote(text, 1, text, text, False),))
+    checks = (CheckRecord(text, "PASS", text), CheckRecord("b", text[:20], ""), failed)
+    made = [replace(each, checks=checks) for each in made]
     manifest = plan(
         made,
         case_record(text, prompts=(text,), tags=(text,), validate=(text,), commit=text),
@@ -87,6 +90,8 @@ def named(render, text):
         shared_context=(text,),
         warnings=(text,),
         tool_version=text,
+        project=text,
+        context_files=(ContextFile(text, text, text, text, 1, text),),
     )
 
 
@@ -183,3 +188,39 @@ def test_it_follows_the_colour_scheme(visit, ordinary):
     paint = "getComputedStyle(document.body).backgroundColor"
     light, dark = (visit(ordinary, color_scheme=scheme).evaluate(paint) for scheme in ("light", "dark"))
     assert (light, dark) == ("rgb(247, 248, 250)", "rgb(18, 22, 28)")
+
+
+def test_a_mark_opens_its_own_run_whatever_was_filtered(visit, ordinary):
+    page = visit(ordinary)
+    page.select_option("#filter-status", "error")
+    page.click("a.mark.timeout")
+    assert "fix-rounding · claude · none · trial\xa04" in page.inner_text(".run[open] > summary")
+    assert 0 <= page.locator(".run[open]").bounding_box()["y"] < 800
+    assert re.search(r"report\.html#run-\d+$", page.url)
+
+
+def test_the_address_keeps_the_filters_and_the_run(visit, ordinary):
+    page = visit(ordinary, watched=False)
+    page.select_option("#filter-variant", label="short")
+    page.get_by_role("searchbox").fill("trial 3")
+    assert page.url.endswith("?variant=short&text=trial+3#runs")
+    second = page.locator(".run:visible").nth(1).get_attribute("id")
+    other = visit(ordinary, watched=False)
+    other.goto(page.url.replace("#runs", f"#{second}"))
+    assert (shown(other), other.get_attribute(".run[open]", "id")) == (2, second)
+
+
+def test_search_finds_values_and_not_labels(visit, render):
+    page = visit(render([row(tokens=12_345, denied=2), row(trial=2, status="timeout")]))
+    for text, expected in (("12,345", 1), ("12345", 1), ("denied", 0), ("denied 2", 1), ("failed", 0), ("trial 2", 1)):
+        page.get_by_role("searchbox").fill(text)
+        assert (text, shown(page)) == (text, expected)
+
+
+def test_a_log_opens_at_its_failure(visit, render):
+    log = "ok\n" * 300 + "AssertionError\n" + "ok\n" * 300
+    page = visit(render([row(status="failed")], None, lambda _: {"validation.log": log}))
+    page.click(".run > summary")
+    page.wait_for_function("() => document.querySelector('pre').scrollTop > 0")
+    line, box = (page.locator(selector).bounding_box() for selector in (".failing", "pre"))
+    assert box["y"] < line["y"] < box["y"] + box["height"]

@@ -37,6 +37,7 @@ def test_a_flood_with_no_line_end_is_not_loaded(tmp_path):
 
 def test_small_files_stay_whole_beside_large_ones(tmp_path, monkeypatch):
     monkeypatch.setattr(excerpts, "MAX_TOTAL_BYTES", 2_100)
+    monkeypatch.setattr(excerpts, "_MARKUP_OF_A_LINE", 0)
     for name, size in (("a", 100), ("b", 5_000), ("c", 9_000)):
         (tmp_path / name).write_text("x" * size)
     found = read_excerpts([str(tmp_path / name) for name in "abc"], NO_SECRETS)
@@ -44,7 +45,12 @@ def test_small_files_stay_whole_beside_large_ones(tmp_path, monkeypatch):
 
 
 def test_control_codes_and_bad_bytes_are_spelled_out(tmp_path):
-    assert excerpt_of(tmp_path / "a.log", b"\x1b[31m\xff\0\n").head == (Piece("", "\\x1b[31m\\xff\\x00\n"),)
+    assert excerpt_of(tmp_path / "a.log", b"\x1b\xff\0\n").head == (Piece("", "\\x1b\\xff\\x00\n"),)
+
+
+def test_colour_codes_go_and_reveal_no_secret(tmp_path):
+    (path := tmp_path / "a.log").write_bytes(b'\x1b[1;31mQRSTU\x1b[0mVWXYZ "\\u001b[32mok"')
+    assert read_excerpts([str(path)], Masker([Secret("QRSTUVWXYZ")])).by_path[str(path)].head[0].text == '*** "ok"'
 
 
 def test_a_removed_sql_comment_is_no_file_header(tmp_path):

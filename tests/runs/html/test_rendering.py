@@ -6,7 +6,7 @@ import pytest
 from ctxtest.runs.html import excerpts, listing, render_html
 from ctxtest.runs.run_folder import read_runs
 from ctxtest.runs.summary.report import summarize
-from tests.support.run_folders import plan, row, rows, sample, write_run
+from tests.support.run_folders import case_record, plan, row, rows, sample, write_run
 
 
 def section(page, name):
@@ -42,7 +42,8 @@ def test_checks_triggers_and_context_are_shown(render):
     assert "standards-first check passed none 30% (3/10)" in checks
     assert "release fired where it should current 80% (4/5)" in checks
     assert "release fired where it should not current 0% (0/5)" in checks
-    assert "CLAUDE.md and AGENTS.md (5,120 bytes) · skills: release" in words(section(page, "configuration"))
+    configuration = words(section(page, "configuration"))
+    assert "added CLAUDE.md instructions added release skill This run stored only the names" in configuration
     assert re.search("Timeouts.*no sandbox", words(section(page, "warnings")))
 
 
@@ -65,7 +66,7 @@ def test_shards_in_any_order_give_the_page_of_one_run(tmp_path):
         return write_run(tmp_path / name, some, manifest, lambda r: {"stdout.log": r.folder}, **metadata, **more)
 
     shards = [write(str(i), made[i::3][::-1], shard=f"{i + 1}/3", started=f"2026-01-0{i + 2}") for i in (2, 0, 1)]
-    assert page_of(*shards) == page_of(write("whole", made))
+    assert page_of(*shards) == page_of(write("whole", made, started="2026-01-02"))
 
 
 @pytest.mark.parametrize("line", [b'"', b"\0", b"+\n-\n", b"::"])
@@ -85,7 +86,7 @@ def test_of_too_many_runs_those_that_did_not_pass_are_listed(render, monkeypatch
     monkeypatch.setattr(listing, "MAX_RUNS", 2)
     page = render(rows("none", "PPP") + rows("current", "PFT"))
     assert re.findall('data-status="(.*?)"', page) == ["failed", "timeout"]
-    assert re.findall('href="#(run-.*?)"', page) == ["run-1"]
+    assert re.findall('href="#(run-.*?)"', section(page, "matrix")) == ["run-1", "run-1", "run-2"]
     assert "The figures above include the other 4." in page
 
 
@@ -98,4 +99,59 @@ def test_a_printed_page_gives_a_ci_runner_no_command(render):
     log = "ok\n::error::x\n:::a\n###[error]x ##vso[task]"
     page = render([row()], None, lambda _: {"stdout.log": log})
     assert not re.search(r"(?m)^\s*::|##(vso)?\[", page)
-    assert log in unescape(page)
+    assert log in unescape(re.sub("</?span[^>]*>", "", page))
+
+
+def trigger_rows(variant, verdict):
+    made = rows(variant, ("P" if verdict == "PASS" else "F") * 5, validation=None, checks={"used": verdict})
+    return made, case_record("fix", validate=(), trigger_skill="release", should_trigger=True)
+
+
+def test_a_trigger_gets_a_verdict_of_its_own(render):
+    (old, case), (new, _) = trigger_rows("old", "FAIL"), trigger_rows("new", "PASS")
+    verdicts = words(section(render(old + new, plan(old + new, case)), "verdicts"))
+    assert "release recall better +100 points (+39 to +100) 5/5, against 0/5." in verdicts
+    assert "inconclusive" not in verdicts
+
+
+def test_a_trigger_with_no_baseline_shows_its_rate(render):
+    made, case = trigger_rows("current", "PASS")
+    assert "release on current: fired in 5/5 where it should" in words(render(made, plan(made, case))).replace(
+        " :", ":"
+    )
+
+
+def test_a_check_with_a_verdict_comes_before_inconclusive_success(render):
+    made = rows("none", "PPPPP", checks={"tidy": "PASS"}) + rows("current", "PPPPP", checks={"tidy": "FAIL"})
+    assert re.search("check tidy worse.*task success inconclusive", words(section(render(made), "verdicts")))
+
+
+def test_a_case_that_always_fails_is_named_with_the_verdicts(render):
+    page = render(rows("none", "FF") + rows("current", "FF"), None, lambda _: {"validation.log": "pytest: not found\n"})
+    assert re.search("Every run of fix failed.*pytest: not found", words(section(page, "verdicts")))
+
+
+def test_a_timeout_does_not_claim_that_validation_failed(render):
+    runs = words(section(render([row(status="timeout")]), "runs"))
+    assert "Validation not run: the agent ran out of time" in runs
+    assert "validation.log" not in runs
+
+
+def test_a_written_transcript_is_shown_and_a_missing_file_is_named(render):
+    files = dict.fromkeys(("prompt.txt", "stdout.log", "stderr.log", "validation.log"), "")
+    runs = words(section(render([row()], None, lambda _: {**files, "transcript.jsonl": "said"}), "runs"))
+    assert "Transcript transcript.jsonl, 4 bytes said patch.diff is missing from the run folder." in runs
+
+
+def test_a_cut_log_keeps_its_line_numbers_and_marks_the_failure(render):
+    log = "".join(f"line {number}\n" for number in range(1, 20_000)) + "\x1b[31mAssertionError\x1b[0m\n1 failed\n"
+    page = render([row(status="failed")], None, lambda _: {"validation.log": log})
+    numbered = re.findall(r'data-line="(\d+)">line (\d+)\n', page)
+    assert 1_000 < len(numbered) < 19_000 and all(shown == real for shown, real in numbered)
+    assert re.findall(r'data-line="(\d+)" class="failing">(.*)', page) == [("20000", "AssertionError")]
+
+
+def test_the_bound_counts_the_markup_of_a_logs_lines(render, monkeypatch):
+    monkeypatch.setattr(excerpts, "MAX_TOTAL_BYTES", 50_000)
+    page = render([row()], None, lambda _: {"stdout.log": "\n" * 30_000})
+    assert 25_000 < len("".join(re.findall("<span data-line.*?</span>", page, re.S))) <= 50_000

@@ -14,10 +14,9 @@ from ctxtest.runs.agents.experiments import is_instruction_file
 from ctxtest.runs.agents.transcript_formats import open_transcript
 from ctxtest.runs.evaluation.launcher import Launcher, RunError, filled, mentions
 from ctxtest.runs.events import MAIN, EventKind, Transcript
-from ctxtest.runs.records import STDERR, STDOUT
+from ctxtest.runs.records import STDERR, STDOUT, TRANSCRIPT
 from ctxtest.runs.spec.model import AgentCommand
 
-TRANSCRIPT = "transcript.jsonl"
 _CHUNK = 1 << 20
 _MAX_ASK_SECONDS = 60
 

@@ -84,6 +84,8 @@ def make_plan(host: Host, invocation: Invocation, spec: Spec, parent: str) -> Pl
         started=time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime()),
         shard=selection.shard,
         discoveries=lint.discoveries,
+        project=os.path.basename(inputs.root),
+        context_files=lint.files,
         shared_context=tuple(map(masker.text, lint.shared_context)),
         warnings=tuple(map(masker.message, (*spec.warnings, *lint.warnings, *left_out, *unused_models(matrix)))),
     )
@@ -156,7 +158,7 @@ def _manifest(matrix: Matrix, slots: tuple[Slot, ...], inputs: Inputs, masker: M
         matrix.trials,
         tuple(_case_record(case, inputs, masker) for case in matrix.cases.values() if case.id in planned),
         tuple(_agent_record(agent, masker) for agent in matrix.agents.values()),
-        tuple(VariantRecord(name, _description(variant)) for name, variant in matrix.variants.items()),
+        tuple(_variant_record(variant, inputs) for variant in matrix.variants.values()),
         slots,
     )
 
@@ -182,6 +184,11 @@ def _case_record(case: Case, inputs: Inputs, masker: Masker) -> CaseRecord:
 
 def _agent_record(agent: AgentCommand, masker: Masker) -> AgentRecord:
     return AgentRecord(agent.name, tuple(map(masker.text, agent.command)), tuple(name for name, _ in agent.env))
+
+
+def _variant_record(variant: Variant, inputs: Inputs) -> VariantRecord:
+    commit = inputs.commits[variant.from_ref] if variant.from_ref else None
+    return VariantRecord(variant.name, _description(variant), commit)
 
 
 def _description(variant: Variant) -> str:

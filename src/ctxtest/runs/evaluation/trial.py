@@ -17,13 +17,15 @@ from ctxtest.errors import ContextTestError
 from ctxtest.files.machine import Machine
 from ctxtest.files.store import with_slashes
 from ctxtest.runs.agents.experiments import AGENT_OF_FORMAT, EXPERIMENT_RULES
+from ctxtest.runs.checking.descriptions import describe
 from ctxtest.runs.checking.model import Check, CheckResult, Verdict
 from ctxtest.runs.checking.patch import Patch, judge_patch
 from ctxtest.runs.checking.running import run_checks
-from ctxtest.runs.evaluation.conversation import TRANSCRIPT, Conversation, read_through
+from ctxtest.runs.evaluation.conversation import Conversation, read_through
 from ctxtest.runs.evaluation.events import Step
 from ctxtest.runs.evaluation.launcher import Launcher, RunError
 from ctxtest.runs.evaluation.observed import Forecast, Observed, forecasts
+from ctxtest.runs.evaluation.quotes import quoted_events
 from ctxtest.runs.events import Blind, CallStatus, EventKind, Transcript
 from ctxtest.runs.records import (
     EVENTS,
@@ -32,6 +34,7 @@ from ctxtest.runs.records import (
     SETUP_LOG,
     STDERR,
     STDOUT,
+    TRANSCRIPT,
     VALIDATION_LOG,
     CheckRecord,
     Row,
@@ -181,9 +184,11 @@ class Trial:
         for index, check in enumerate(checks):
             if check.expect == "patch":
                 results[index] = judge_patch(check, patch)
+        mask = self._masker.message
+        quotes = quoted_events(results, transcript, self._masker)
         return tuple(
-            CheckRecord(ids[result.id], result.status.value, self._masker.message(result.explanation))
-            for result in results
+            CheckRecord(ids[result.id], result.status.value, mask(result.explanation), mask(describe(check)), events)
+            for check, result, events in zip(checks, results, quotes, strict=True)
         )
 
     def _validate(self) -> str | None:

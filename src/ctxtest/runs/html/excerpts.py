@@ -1,4 +1,4 @@
-"""The parts of the runs' files that the page shows. No file is read whole unless it is small."""
+"""The parts of the runs' files that the page shows. No file is held whole unless it is small."""
 
 import io
 import os
@@ -18,6 +18,9 @@ MAX_FILE_BYTES = 64_000
 MAX_TOTAL_BYTES = 8_000_000
 """In bytes of the page, where escaping makes text up to six times longer."""
 _MARKUP_OF_A_PIECE = len('<span class="removed"></span>')
+_MARKUP_OF_A_LINE = len('<span data-line="100000"></span>')
+# The second form is how a JSON transcript holds a command's colours.
+_COLOUR = re.compile(rb"\x1b\[[0-9;:?]*[A-Za-z]|\x1b\(B|(?<!\\)\\u001[bB]\[[0-9;]*m")
 # This much is read beyond a cut, so that a secret that lies across it is seen whole.
 _MARGIN = 4_096
 _DIFF_MARKS = {"+": "added", "-": "removed", "@": "hunk"}
@@ -42,6 +45,8 @@ class Excerpt(NamedTuple):
     problem: str | None = None
     is_masked: bool = False
     """The file holds a secret that the excerpt hides."""
+    tail_line: int = 1
+    """The number of the tail's first line."""
 
 
 class Excerpts(NamedTuple):
@@ -60,7 +65,7 @@ def read_excerpts(paths: Sequence[str], masker: Masker) -> Excerpts:
         excerpts = [_excerpt(path, limit, masker) for path in paths]
         weight = _weight(excerpts)
         if weight <= MAX_TOTAL_BYTES:
-            return Excerpts(dict(zip(paths, excerpts, strict=True)), limit)
+            return Excerpts(dict(zip(paths, map(_with_tail_line, paths, excerpts), strict=True)), limit)
         room = 0.95 * _shown(sizes, limit) * MAX_TOTAL_BYTES / weight
         limit = min(_equal_share(sizes, room), limit - 1)
 
@@ -82,7 +87,11 @@ def _equal_share(sizes: Sequence[int], room: float) -> int:
 
 def _weight(excerpts: Iterable[Excerpt]) -> int:
     pieces = (piece for excerpt in excerpts for piece in (*excerpt.head, *excerpt.tail))
-    return sum(len(page_text(piece.text).encode()) + (_MARKUP_OF_A_PIECE if piece.kind else 0) for piece in pieces)
+    return sum(len(page_text(piece.text).encode()) + _markup_of(piece) for piece in pieces)
+
+
+def _markup_of(piece: Piece) -> int:
+    return _MARKUP_OF_A_PIECE if piece.kind else _MARKUP_OF_A_LINE * len(piece.text.splitlines())
 
 
 def _excerpt(path: str, limit: int, masker: Masker) -> Excerpt:
@@ -97,8 +106,23 @@ def _excerpt(path: str, limit: int, masker: Masker) -> Excerpt:
         head = _to_last_line_end(_without_margin(head, len(start) - limit // 2))
         tail = _from_first_line_start(tail[len(end) - limit // 2 :])
         left_out = max(size - len(head) - len(tail), 1)
-    pieces = _patch_pieces if os.path.basename(path) == PATCH else _log_pieces
-    return Excerpt(size, pieces(_text(head)), left_out, pieces(_text(tail)), is_masked=is_masked)
+    if os.path.basename(path) == PATCH:
+        return Excerpt(size, _patch_pieces(_text(head)), left_out, _patch_pieces(_text(tail)), is_masked=is_masked)
+    # Colour codes may have split a secret, which is whole once they are gone.
+    head_text, tail_text = (_text(_masked(_COLOUR.sub(b"", part), masker)) for part in (head, tail))
+    return Excerpt(size, _log_pieces(head_text), left_out, _log_pieces(tail_text), is_masked=is_masked)
+
+
+def _with_tail_line(path: str, excerpt: Excerpt) -> Excerpt:
+    """Return the excerpt with its tail numbered, for which the file's line ends are counted a chunk at a time."""
+    if not excerpt.tail:
+        return excerpt
+    try:
+        with open(path, "rb") as file:
+            line_ends = sum(chunk.count(b"\n") for chunk in iter(lambda: file.read(MAX_FILE_BYTES), b""))
+    except OSError as error:
+        return Excerpt(0, problem=error.strerror or "unknown reason")
+    return excerpt._replace(tail_line=1 + line_ends - sum(piece.text.count("\n") for piece in excerpt.tail))
 
 
 def _ends(path: str, limit: int) -> tuple[int, bytes, bytes]:

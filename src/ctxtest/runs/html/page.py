@@ -2,6 +2,7 @@
 
 from base64 import b64encode
 from collections.abc import Iterable
+from contextlib import suppress
 from functools import cache
 from hashlib import sha256
 from importlib.resources import files
@@ -11,13 +12,16 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from ctxtest import wording as prose
+from ctxtest.errors import ContextTestError
+from ctxtest.files import paths
 from ctxtest.render.page import dotted
 from ctxtest.runs.html import excerpts
+from ctxtest.runs.html.context_changes import variant_contexts
 from ctxtest.runs.html.excerpts import page_text
 from ctxtest.runs.html.listing import list_runs, matrix_cells
 from ctxtest.runs.html.plots import agent_plots
 from ctxtest.runs.records import RowStatus
-from ctxtest.runs.run_folder import RunData
+from ctxtest.runs.run_folder import RunData, read_invocation
 from ctxtest.runs.summary import wording
 from ctxtest.runs.summary.masked_runs import masked_run, masker_for
 from ctxtest.runs.summary.model import Summary
@@ -36,6 +40,10 @@ def render_html(summary: Summary, run: RunData) -> str:
         summary=summary,
         manifest=manifest,
         versions=sorted({each.tool_version for each in run.metadata}),
+        project=_project_name(run),
+        started=min(each.started for each in run.metadata),
+        commits=list(dict.fromkeys(case.commit[:12] for case in manifest.cases)),
+        contexts=variant_contexts(run),
         plots={agent: agent_plots(summary, agent) for agent in summary.agents},
         listing=listing,
         cells=matrix_cells(summary, run, listing),
@@ -52,6 +60,17 @@ def render_html(summary: Summary, run: RunData) -> str:
         script=script,
         policy=_policy(style, script),
     )
+
+
+def _project_name(run: RunData) -> str | None:
+    """Return the project's name, or for a run folder that stores none, that of the folder where eval started."""
+    names = sorted(each.project for each in run.metadata if each.project)
+    if names:
+        return names[0]
+    for folder in sorted(set(run.homes.values())):
+        with suppress(ContextTestError):
+            return paths.name_of(read_invocation(folder).directory)
+    return None
 
 
 @cache

@@ -26,8 +26,7 @@ def last_lines(log: IO[bytes]) -> list[str]:
 
 def failing_line(lines: Sequence[str], commands: Sequence[str]) -> str | None:
     """Return the command that failed and its most telling line of output, or None for an empty log."""
-    echoes = {f"$ {command}".splitlines()[0].rstrip() for command in commands}
-    start = max((index for index, line in enumerate(lines) if line in echoes), default=None)
+    start = _last_command(lines, commands)
     output = list(lines if start is None else lines[start + 1 :])
     ending = _ENDING.fullmatch(output[-1]) if output else None
     parts = []
@@ -35,6 +34,22 @@ def failing_line(lines: Sequence[str], commands: Sequence[str]) -> str | None:
         output.pop()
         command = "validate" if start is None else f"`{shorten(lines[start].removeprefix('$ '))}`"
         parts.append(f"{command} {ending[1]}")
-    complaints = [line for line in output if _COMPLAINT.search(line) and not _TOTALS.search(line)]
+    complaints = [line for line in output if _is_complaint(line)]
     parts += [shorten(line.strip(), 300) for line in (complaints or output)[-1:]]
     return ": ".join(parts) or None
+
+
+def failing_index(lines: Sequence[str], commands: Sequence[str]) -> int:
+    """Return the index of the last command's most telling line, or else of the last line."""
+    start = _last_command(lines, commands)
+    output = range(0 if start is None else start + 1, len(lines))
+    return next((index for index in reversed(output) if _is_complaint(lines[index])), len(lines) - 1)
+
+
+def _last_command(lines: Sequence[str], commands: Sequence[str]) -> int | None:
+    echoes = {f"$ {command}".splitlines()[0].rstrip() for command in commands}
+    return max((index for index, line in enumerate(lines) if line in echoes), default=None)
+
+
+def _is_complaint(line: str) -> bool:
+    return bool(_COMPLAINT.search(line)) and not _TOTALS.search(line)

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from msgspec.structs import replace
 
-from ctxtest.runs.records import Manifest, Row
+from ctxtest.runs.records import CheckRecord, Manifest, Row
 from ctxtest.runs.run_folder import RunData
 from ctxtest.runs.secrets import MASK, Masker, find_secrets
 from ctxtest.runs.spec.model import AgentCommand, Case, Eval, Settings, Spec
@@ -39,9 +39,17 @@ def masked_run(run: RunData) -> RunData:
     return run._replace(manifest=manifest, metadata=metadata, rows=rows)
 
 
-def _masked_row(row: Row, ids: dict[str, str], masker: Masker) -> Row:
-    checks = tuple(
-        replace(check, id=ids.get(check.id, check.id), explanation=masker.message(check.explanation))
-        for check in row.checks
+def _masked_check(check: CheckRecord, ids: dict[str, str], masker: Masker) -> CheckRecord:
+    mask = masker.message
+    return replace(
+        check,
+        id=ids.get(check.id, check.id),
+        explanation=mask(check.explanation),
+        looked_for=mask(check.looked_for),
+        events=tuple(replace(quote, summary=mask(quote.summary), text=mask(quote.text)) for quote in check.events),
     )
+
+
+def _masked_row(row: Row, ids: dict[str, str], masker: Masker) -> Row:
+    checks = tuple(_masked_check(check, ids, masker) for check in row.checks)
     return replace(row, checks=checks, error=row.error and masker.message(row.error))

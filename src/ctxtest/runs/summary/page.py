@@ -28,7 +28,7 @@ def summary_page(summary: Summary, folding: Folding) -> Page:
     if summary.missing:
         slots = [Line(f"{dotted(*slot.cell)} · trial {slot.trial}") for slot in summary.missing]
         page += [Heading("Missing runs"), *folding.fold(slots, 3)]
-    page += _verdicts(summary)
+    page += [*_verdicts(summary), *_other_verdicts(summary, folding)]
     page += [Heading("Limits"), Line("Ranges in parentheses are 95% intervals.", Tone.QUIET)]
     page += [Line(caveat, Tone.QUIET) for caveat in summary.caveats]
     return [*page, _closing(summary)]
@@ -92,17 +92,16 @@ def _rate_line(name: str, rate: Rate, **left_out: int) -> str:
 
 def _comparison(pooled: Comparison, folding: Folding) -> Iterator[Block]:
     if pooled.success.variant.n:
-        yield _change("task success", pooled.success)
-    changes = [(f"check {check.id}", check.passed) for check in pooled.checks]
-    for trigger in pooled.triggers:
-        changes += [(f"{trigger.skill} recall", trigger.recall)]
-        changes += [(f"{trigger.skill} false triggers", trigger.false_triggers)]
-    changes.sort(key=lambda each: each[1].verdict is Verdict.INCONCLUSIVE)
-    yield from folding.fold([_change(name, change) for name, change in changes if change.variant.n], _MAX_ENTRIES)
+        yield _change(wording.TASK_SUCCESS, pooled.success)
+    yield from folding.fold([_change(name, change) for name, change in _other_changes(pooled)], _MAX_ENTRIES)
     for name, ratio in (("tokens", pooled.tokens), ("cost", pooled.cost_usd), ("time", pooled.seconds)):
         if ratio.ratio is not None:
             fewer = count(ratio.pairs, "pair") if ratio.pairs < pooled.pairs else None
             yield Entry(name, Tone.INFO, dotted(wording.ratio_text(ratio), fewer))
+
+
+def _other_changes(pooled: Comparison) -> list[tuple[str, Difference]]:
+    return [(name, change) for name, change in wording.named_changes(pooled) if change is not pooled.success]
 
 
 def _change(name: str, change: Difference) -> Entry:
@@ -132,9 +131,10 @@ def _context(summary: Summary, folding: Folding) -> Iterator[Block]:
     for variant in summary.variants:
         lines = []
         for found in (each for each in summary.discoveries if each.variant == variant.name):
-            sources = f"{series(found.sources, folding.most(3))} ({count(found.bytes, 'byte')})"
+            sources = series(found.sources, folding.most(3)) or "no instructions"
+            size = f"{count(found.bytes, 'byte')} at the start" if found.bytes else None
             skills = count(len(found.skills), "skill") if found.skills else None
-            lines.append(f"{found.agent} finds {dotted(sources if found.sources else 'no instructions', skills)}")
+            lines.append(f"{found.agent} finds {dotted(sources, skills, size)}")
         for group in summary.groups:
             if group.variant == variant.name and group.models:
                 lines.append(f"{group.agent} ran on {series(group.models, folding.most(3))}")
@@ -150,6 +150,19 @@ def _verdicts(summary: Summary) -> Iterator[Block]:
         gap = wording.gap_text(each.success) if each.success.variant.n else "no pair of validated runs"
         reasons = (each.success.reason,) if each.success.reason else ()
         yield Entry(f"{each.verdict}:", _TONES[each.verdict], f"{each.agent} on {each.variant}: {gap}", reasons)
+
+
+def _other_verdicts(summary: Summary, folding: Folding) -> Iterator[Block]:
+    """Yield the checks and triggers that have a verdict, which task success alone would leave unsaid."""
+    entries = [
+        Entry(f"{change.verdict}:", _TONES[change.verdict], f"{each.agent} on {each.variant}: {name}")
+        for each in summary.comparisons
+        for name, change in _other_changes(each)
+        if change.verdict is not Verdict.INCONCLUSIVE
+    ]
+    if entries:
+        yield Heading(f"Checks and triggers against {summary.variants[0].name}")
+        yield from folding.fold(entries, _MAX_ENTRIES)
 
 
 def _closing(summary: Summary) -> Closing:

@@ -2,10 +2,11 @@
 
 from collections.abc import Callable
 
-from ctxtest.runs.summary.model import Counts, Difference, Rate, Ratio
+from ctxtest.runs.summary.model import Comparison, Counts, Difference, Rate, Ratio, Verdict
 from ctxtest.runs.summary.statistics import MIN_RUNS
 
 NOTHING = "-"
+TASK_SUCCESS = "task success"
 
 
 def percent(value: float) -> str:
@@ -59,6 +60,17 @@ def gap_text(change: Difference) -> str:
     if change.difference is None or change.low is None or change.high is None:
         return NOTHING
     return f"{points(change.difference)} points ({points(change.low)} to {points(change.high)})"
+
+
+def named_changes(comparison: Comparison) -> list[tuple[str, Difference]]:
+    """Return task success, the checks and the triggers that have pairs, by name. Those with a verdict come first."""
+    changes = [(TASK_SUCCESS, comparison.success)]
+    changes += [(f"check {check.id}", check.passed) for check in comparison.checks]
+    for trigger in comparison.triggers:
+        changes.append((f"{trigger.skill} recall", trigger.recall))
+        changes.append((f"{trigger.skill} false triggers", trigger.false_triggers))
+    measured = [(name, change) for name, change in changes if change.variant.n]
+    return sorted(measured, key=lambda each: each[1].verdict is Verdict.INCONCLUSIVE)
 
 
 def runs_to_tell_text(change: Difference) -> str | None:

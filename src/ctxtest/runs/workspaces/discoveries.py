@@ -1,6 +1,7 @@
 """What each agent would find in each variant's workspace, on a headless run."""
 
-from collections.abc import Hashable, Iterator, Mapping, Sequence
+import hashlib
+from collections.abc import Collection, Hashable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from msgspec.structs import replace
@@ -16,7 +17,7 @@ from ctxtest.files.store import DiskStore, with_slashes
 from ctxtest.files.tree import Unreadable
 from ctxtest.graph import Graph, Kind, Node, Reason, State
 from ctxtest.runs.agents.experiments import likely_agents
-from ctxtest.runs.records import Discovery
+from ctxtest.runs.records import ContextFile, Discovery
 from ctxtest.runs.spec.model import AgentCommand
 from ctxtest.runs.workspaces.context import graphs_in
 from ctxtest.wording import series
@@ -35,6 +36,7 @@ class LintResult(NamedTuple):
     """Those from pinning the inputs too."""
     skills: dict[str, frozenset[str]]
     """By variant: the names of the skills that any known agent finds there."""
+    files: tuple[ContextFile, ...]
 
 
 class _Sight(NamedTuple):
@@ -44,6 +46,7 @@ class _Sight(NamedTuple):
     outside: set[str]
     refusal: Reason | None
     looks: Hashable
+    files: tuple[ContextFile, ...]
 
 
 class Lint(NamedTuple):
@@ -53,8 +56,8 @@ class Lint(NamedTuple):
     skills: frozenset[str]
 
 
-def lint_workspace(cwd: str, machine: Machine, agents: Sequence[AgentCommand]) -> Lint:
-    """Return what each agent would find if started in `cwd`."""
+def lint_workspace(cwd: str, machine: Machine, agents: Sequence[AgentCommand], varying: Collection[str] = ()) -> Lint:
+    """Return what each agent would find if started in `cwd`. `varying` are the relative paths where variants differ."""
     cwd, sights = with_slashes(cwd), {}
     plain = open_project(cwd, machine, DiskStore())
     everyones = [open_scenario(plain, name, StartConditions(cwd)) for name in AGENTS]
@@ -63,7 +66,7 @@ def lint_workspace(cwd: str, machine: Machine, agents: Sequence[AgentCommand]) -
         scenarios = [
             open_scenario(project, name, StartConditions(cwd)) for name in likely_agents(agent.name, agent.command)
         ]
-        sights[agent.name] = _sight(agent.name, project, scenarios)
+        sights[agent.name] = _sight(agent.name, project, scenarios, varying)
         everyones += scenarios
     skills = (node for scenario in everyones for node in _reachable(scenario) if node.kind is Kind.SKILL)
     return Lint(sights, frozenset(name for node in skills for name in (node.name, *node.aliases) if name))
@@ -115,7 +118,7 @@ def _reachable(scenario: Scenario) -> list[Node]:
     return [node for node in (*scenario.graph.nodes, *scenario.later().nodes) if node.state in MAY_LOAD]
 
 
-def _sight(agent: str, project: Project, scenarios: Sequence[Scenario]) -> _Sight:
+def _sight(agent: str, project: Project, scenarios: Sequence[Scenario], varying: Collection[str]) -> _Sight:
     nodes = [node for scenario in scenarios for node in _reachable(scenario)]
     sent = [node for node in nodes if node.state is State.SENT]
     own = [node for node in sent if is_projects(project, node)]
@@ -131,27 +134,63 @@ def _sight(agent: str, project: Project, scenarios: Sequence[Scenario]) -> _Sigh
         },
         scenarios[0].graph.refusal if len(scenarios) == 1 else None,
         tuple(_looks(scenario) for scenario in scenarios),
+        tuple(_context_files(agent, project, scenarios, varying)),
     )
+
+
+def _context_files(
+    agent: str, project: Project, scenarios: Sequence[Scenario], varying: Collection[str]
+) -> Iterator[ContextFile]:
+    """Yield the project's files that the agent can load, and the varying ones, since it may be told to read those."""
+    candidates = (paths.join(project.root, relative) for relative in varying)
+    roles = {path: "not loaded by itself" for path in candidates if project.tree.is_file(path)}
+    for scenario in scenarios:
+        roles |= {path: role for path, role in _supporting_files(scenario).items() if project.tree.is_file(path)}
+    for scenario in scenarios:
+        # What is sent at the start comes last, and so wins over a later mention of the same file.
+        for nodes, is_at_start in ((scenario.later().nodes, False), (scenario.graph.nodes, True)):
+            roles |= {node.path: _role(node, is_at_start) for node in nodes if node.state in MAY_LOAD}
+    for path, role in sorted(roles.items()):
+        if paths.is_inside(path, project.root):
+            content = _content(project, path)
+            size = None if content is None else len(content)
+            digest = None if content is None else hashlib.sha256(content).hexdigest()[:16]
+            yield ContextFile(agent, "", paths.relative(path, project.root), role, size, digest)
+
+
+def _role(node: Node, is_at_start: bool) -> str:
+    """Return what a file is to the agent, and when it arrives."""
+    if node.state is State.MANUAL:
+        return f"{node.kind}, for a person to invoke"
+    if node.state is State.SENT and is_at_start and not node.is_mention:
+        return f"{node.kind}, listed" if node.kind in _LISTED else f"{node.kind}, sent at the start"
+    return f"{node.kind}, loaded later or on a condition"
 
 
 def _looks(scenario: Scenario) -> Hashable:
     """All that reaches the agent by itself, with its config and the helper files of its skills."""
     project, nodes = scenario.project, _reachable(scenario)
-    skills = {paths.parent(node.path) for node in nodes if paths.name_of(node.path) == "SKILL.md"}
-    folders = (folder for top in skills if paths.is_inside(top, project.root) for folder in walk_whole(project, top))
-    files = {paths.join(folder, name) for folder in folders for name in project.inventory.listing(folder)}
-    files |= {*scenario.graph.configs, *(path for node in nodes for path in node.attachments)}
-    files |= {runtime.place.path for runtime in scenario.graph.runtimes}
     return (
         tuple(
             (project.display_path(node.path), node.state, node.name, node.text.text, node.body.text) for node in nodes
         ),
         frozenset(
             (project.display_path(path), _content(project, path))
-            for path in files
+            for path in _supporting_files(scenario)
             if paths.is_inside(path, project.root)
         ),
     )
+
+
+def _supporting_files(scenario: Scenario) -> dict[str, str]:
+    """Return the agent's config, its programs and the files of its skills, each with its role."""
+    project, nodes = scenario.project, _reachable(scenario)
+    skills = {paths.parent(node.path) for node in nodes if paths.name_of(node.path) == "SKILL.md"}
+    folders = (folder for top in skills if paths.is_inside(top, project.root) for folder in walk_whole(project, top))
+    helpers = [paths.join(folder, name) for folder in folders for name in project.inventory.listing(folder)]
+    helpers += [path for node in nodes for path in node.attachments]
+    configs = [*scenario.graph.configs, *(runtime.place.path for runtime in scenario.graph.runtimes)]
+    return dict.fromkeys(helpers, "file of a skill") | dict.fromkeys(configs, "config")
 
 
 def _content(project: Project, path: str) -> bytes | None:
@@ -173,6 +212,12 @@ def merge_lints(lints: Mapping[str, Lint], warnings: Sequence[str]) -> LintResul
         tuple(sorted({path for each in shared for path in each})),
         (*warnings, *(warning for agent, sights in by_agent.items() for warning in _warnings(agent, sights))),
         {variant: lint.skills for variant, lint in lints.items()},
+        tuple(
+            replace(file, variant=name)
+            for name, lint in lints.items()
+            for sight in lint.sights.values()
+            for file in sight.files
+        ),
     )
 
 

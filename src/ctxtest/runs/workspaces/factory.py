@@ -142,11 +142,13 @@ class WorkspaceFactory:
     def lint(self, agents: Sequence[AgentCommand]) -> LintResult:
         """On the code of the first ref: all refs get the same context."""
         first = next(iter(self._inputs.layouts), ("",))[0]
+        layouts = [layout for (commit, _), layout in self._inputs.layouts.items() if commit == first]
+        varying = {path for layout in layouts for path, _ in layout.items() ^ layouts[0].items()}
         lints = {}
         warnings = list(self._inputs.warnings)
         for variant in (variant for commit, variant in self._inputs.layouts if commit == first):
             workspace = self._create(first, variant)
-            lints[variant] = lint_workspace(workspace.cwd, self._inputs.machine, agents)
+            lints[variant] = lint_workspace(workspace.cwd, self._inputs.machine, agents, varying)
             if variant in self._inputs.bare_variants:
                 warnings += leftover_warnings(variant, workspace.cwd, self._inputs.machine, agents)
             workspace.remove()
