@@ -36,6 +36,8 @@ class FixOptions(NamedTuple):
     """With none, all warnings."""
     unsafe: bool = False
     use_links: bool = True
+    chosen: frozenset[str] | None = None
+    """The titles of the only candidates to take, apart from the follow-ups that they need. With None, any."""
 
 
 class Step(NamedTuple):
@@ -133,6 +135,8 @@ class Planner:
         return []
 
     def _is_open(self, candidate: Candidate, retry: bool) -> bool:
+        if self._options.chosen is not None and candidate.title not in self._options.chosen:
+            return False
         failed_at = self._failed_at.get(candidate)
         return failed_at is None or (retry and failed_at < len(self.proven))
 

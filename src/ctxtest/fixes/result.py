@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from ctxtest.analysis.findings import with_findings
 from ctxtest.analysis.fixable import has_links
 from ctxtest.analysis.request import ResolvedRequest
-from ctxtest.files.edits import Changes, Edit, Link, Rename, Write
+from ctxtest.files.edits import Changes, Edit, Link, Rename, Write, apply_edits, with_changes
 from ctxtest.files.other_disk import as_on_linux
 from ctxtest.files.project import Project
 from ctxtest.files.store import DiskStore
@@ -19,6 +19,32 @@ from ctxtest.results.fix import Fix, FixPlan, Gained, Left, PlannedEdit
 
 def plan(resolved: ResolvedRequest, options: FixOptions, disk: DiskStore) -> tuple[FixPlan, Changes]:
     """Return the proven fixes for a request, and the changes that make them. Nothing is written."""
+    planner = _finished_planner(resolved, options)
+    return _result(planner, options, disk), planner.changes
+
+
+def plan_with_patches(resolved: ResolvedRequest, options: FixOptions, disk: DiskStore) -> tuple[FixPlan, list[str]]:
+    """Return the proven fixes, and the patch of each. A patch applies to the project with the fixes before it."""
+    planner = _finished_planner(resolved, options)
+    patches = []
+    changes: Changes = {}
+
+    def is_executable(path: str) -> bool:
+        """Return the mode of a file that an earlier fix may have moved or made."""
+        changed = changes.get(path)
+        origin = changed.origin if changed else path
+        return origin is not None and disk.is_executable(origin)
+
+    for proven in planner.proven:
+        edits = proven.step.candidate.edits
+        before = with_changes(planner.original, changes)
+        patch = make_patch(before, apply_edits(before, {}, edits), is_executable)
+        patches.append(patch.decode(errors="surrogateescape"))
+        changes = apply_edits(planner.original, changes, edits)
+    return _result(planner, options, disk), patches
+
+
+def _finished_planner(resolved: ResolvedRequest, options: FixOptions) -> Planner:
     # The fixes are for the whole team, and a name in the wrong case is a fault only on Linux.
     project = as_on_linux(resolved.project)
     resolved = resolved._replace(project=project)
@@ -26,8 +52,13 @@ def plan(resolved: ResolvedRequest, options: FixOptions, disk: DiskStore) -> tup
         options = options._replace(use_links=False)
     planner = Planner(resolved, options)
     planner.run()
+    return planner
+
+
+def _result(planner: Planner, options: FixOptions, disk: DiskStore) -> FixPlan:
+    project, resolved = planner.original, planner.current
     patch = make_patch(project, planner.changes, disk.is_executable)
-    result = FixPlan(
+    return FixPlan(
         project_root=project.root,
         cwd=project.display_path(resolved.directory),
         targets=resolved.targets,
@@ -37,7 +68,6 @@ def plan(resolved: ResolvedRequest, options: FixOptions, disk: DiskStore) -> tup
         left=tuple(_left(planner, options)),
         patch=patch.decode(errors="surrogateescape"),
     )
-    return result, planner.changes
 
 
 def _fix(project: Project, proven: Proven) -> Fix:
