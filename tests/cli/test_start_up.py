@@ -15,11 +15,13 @@ from ctxtest.files.git import Git
 from tests.support.workspace import skill
 
 NOT_NEEDED = """
-    click rich yaml ruamel markdown_it jsonschema_rs tomllib dataclasses inspect difflib urllib.parse
+    click rich yaml ruamel markdown_it jsonschema_rs tomllib dataclasses inspect difflib urllib.parse hashlib
     ctxtest.runs ctxtest.fixes ctxtest.contract.loading ctxtest.analysis.assertions ctxtest.files.versions
     ctxtest.candidates.frontmatter ctxtest.candidates.imports ctxtest.candidates.references
     ctxtest.api ctxtest.results.fix ctxtest.contract.outcome ctxtest.contract.setting_aside
     ctxtest.agents.claude.plugins ctxtest.agents.claude.subagents ctxtest.agents.gemini.adapter
+    ctxtest.agents.copilot.adapter ctxtest.agents.cursor.adapter ctxtest.agents.cline.adapter ctxtest.agents.pi.adapter
+    ctxtest.render.remarks
 """
 
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from ctxtest.agents import AGENTS, DEFAULT_TARGETS
-from ctxtest.analysis.findings import Occurrence, merge
+from ctxtest.analysis.findings import Occurrence, merge, severity_of
 from ctxtest.analysis.inspection import differences, inspect
 from ctxtest.analysis.plugins import checked_plugins, plugin_notes
 from ctxtest.analysis.request import ResolvedRequest
@@ -17,7 +17,17 @@ from ctxtest.discovery.folders import at_or_below, folders_that_may_hold, is_swe
 from ctxtest.discovery.generated import may_lack_outputs
 from ctxtest.files import paths
 from ctxtest.findings import Severity
-from ctxtest.results.check import Finding, LeftOut, ListedWaiver, Report, Status, Summary, Trace, WaiverState
+from ctxtest.results.check import (
+    Finding,
+    Inspection,
+    LeftOut,
+    ListedWaiver,
+    Report,
+    Status,
+    Summary,
+    Trace,
+    WaiverState,
+)
 
 
 class Checked(NamedTuple):
@@ -41,8 +51,11 @@ def check_project(resolved: ResolvedRequest) -> Report:
     return check_in_detail(resolved).report
 
 
-def check_in_detail(resolved: ResolvedRequest) -> Checked:
-    """Return the report of a whole check, and which agent meets each problem in which start folder."""
+def check_in_detail(resolved: ResolvedRequest, *, fingerprinted: bool = True) -> Checked:
+    """Return the report of a whole check, and which agent meets each problem in which start folder.
+
+    Without `fingerprinted`, the findings and the sources have no fingerprints, which only programs read.
+    """
     project, contract, conditions = resolved.project, resolved.contract, resolved.own_conditions
     runs = [(each, contracts_of(each)) for each in resolved.per_contract()]
     contracts = [each for _, found in runs for each in found]
@@ -50,14 +63,12 @@ def check_in_detail(resolved: ResolvedRequest) -> Checked:
     traces = tuple(trace for each, found in runs for trace in _traces(each, found))
     reported, allowed = sort_out_sweeps(runs)
     fixable = 0
-    if any(finding.severity is Severity.WARNING for finding in merge(project, reported)):
+    if any(severity_of(occurrence.problem) is Severity.WARNING for occurrence in reported):
         from ctxtest.analysis.fixable import advise
 
         reported, fixable = advise(project, reported)
-    findings = merge(project, reported)
-    inspections = [
-        inspect(project, agent, conditions, _seen_by(resolved, agent, reported)) for agent in resolved.targets
-    ]
+    findings = merge(project, reported, fingerprinted=fingerprinted)
+    inspections = [_inspection(resolved, agent, reported, fingerprinted) for agent in resolved.targets]
     contract_paths = tuple(project.display_path(each.path) for each in contracts)
     notes_to_act_on, other_notes = _notes(resolved, contracts)
     waivers, left_out = _set_aside(resolved, contracts)
@@ -143,10 +154,13 @@ def _traces(resolved: ResolvedRequest, contracts: Sequence[Contract]) -> tuple[T
     return run_jobs(resolved.project, plan_jobs(resolved, contracts))
 
 
-def _seen_by(resolved: ResolvedRequest, agent: str, occurrences: list[Occurrence]) -> tuple[Finding, ...]:
-    """Return the findings that `agent` meets in the inspected folder."""
+def _inspection(
+    resolved: ResolvedRequest, agent: str, occurrences: list[Occurrence], fingerprinted: bool
+) -> Inspection:
+    """Return what `agent` gets in the inspected folder, with the findings that it meets there."""
     own = [each for each in occurrences if each.agent == agent and each.folder in (resolved.directory, None)]
-    return merge(resolved.project, own, among=occurrences)
+    findings = merge(resolved.project, own, among=occurrences, fingerprinted=fingerprinted)
+    return inspect(resolved.project, agent, resolved.own_conditions, findings, fingerprinted=fingerprinted)
 
 
 def _other_agents(resolved: ResolvedRequest) -> Iterator[str]:

@@ -111,24 +111,33 @@ def _rests_on(problem: Problem, by_granted: dict[Granted, dict[Problem, None]]) 
 
 
 def merge(
-    project: Project, occurrences: Sequence[Occurrence], among: Sequence[Occurrence] | None = None
+    project: Project,
+    occurrences: Sequence[Occurrence],
+    among: Sequence[Occurrence] | None = None,
+    *,
+    fingerprinted: bool = True,
 ) -> tuple[Finding, ...]:
     """Return one finding for each cause in `occurrences`, warnings first.
 
     Where they are only a part of a run's occurrences, `among` is the whole, so that a finding keeps its fingerprint.
+    Without `fingerprinted`, each fingerprint is empty.
     """
-    return tuple(finding for finding, _ in with_findings(project, occurrences, among))
+    return tuple(finding for finding, _ in with_findings(project, occurrences, among, fingerprinted=fingerprinted))
 
 
 def with_findings(
-    project: Project, occurrences: Sequence[Occurrence], among: Sequence[Occurrence] | None = None
+    project: Project,
+    occurrences: Sequence[Occurrence],
+    among: Sequence[Occurrence] | None = None,
+    *,
+    fingerprinted: bool = True,
 ) -> list[tuple[Finding, list[Occurrence]]]:
     """Return what `merge` does, each finding with the occurrences that it stands for."""
     whole = occurrences if among is None else among
     linked = _met_under_several_names(project, whole)
-    fingerprints = _fingerprints(project, _by_cause(whole, linked))
+    fingerprints = _fingerprints(project, _by_cause(whole, linked)) if fingerprinted else {}
     groups = _by_cause(occurrences, linked)
-    pairs = [(_finding(project, group, fingerprints[cause]), group) for cause, group in groups.items()]
+    pairs = [(_finding(project, group, fingerprints.get(cause, "")), group) for cause, group in groups.items()]
     return sorted(pairs, key=lambda pair: _report_order(pair[0]))
 
 
@@ -176,7 +185,7 @@ def _finding(project: Project, group: list[Occurrence], fingerprint: str) -> Fin
         message += f" This holds with {assumption}."
     return Finding(
         code=first.code,
-        severity=Severity.INFO if first.harmless else FINDINGS[first.code].severity,
+        severity=severity_of(first),
         message=message,
         fix=headline.fix,
         path=project.display_path(place.path),
@@ -188,6 +197,11 @@ def _finding(project: Project, group: list[Occurrence], fingerprint: str) -> Fin
         assumption=assumption,
         details=details if len(details) > 1 else (),
     )
+
+
+def severity_of(problem: Problem) -> Severity:
+    """Return the severity of the finding that `problem` becomes."""
+    return Severity.INFO if problem.harmless else FINDINGS[problem.code].severity
 
 
 def identity(project: Project, problem: Problem) -> Identity:

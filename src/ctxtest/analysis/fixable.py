@@ -65,7 +65,7 @@ def advise(project: Project, occurrences: Sequence[Occurrence]) -> Advised:
 def _offers(project: Project, occurrences: Sequence[Occurrence]) -> list[_Offer]:
     """Return the candidates of each warning. Git is asked once about the paths of them all."""
     offers = []
-    for finding, group in with_findings(project, occurrences):
+    for finding, group in with_findings(project, occurrences, fingerprinted=False):
         if finding.severity is Severity.WARNING and finding.code in PROVIDERS:
             faults = {(each.agent, each.problem): each for each in reversed(group)}
             offers.append({key: _candidates(project, each) for key, each in faults.items()})

@@ -1,7 +1,6 @@
 """What the agents get in one start folder, and how they differ, as the report tells it."""
 
 from collections.abc import Sequence
-from hashlib import sha256
 
 from ctxtest.discovery.comparing import Delivery
 from ctxtest.discovery.scenarios import StartConditions, open_scenario, under_each_answer
@@ -23,6 +22,8 @@ def disposition(node: Node) -> Disposition:
 
 def short_hash(text: str) -> str:
     """Return twelve hexadecimal digits that stand for `text`."""
+    from hashlib import sha256  # It loads OpenSSL, and a report for people shows no hash.
+
     return sha256(text.encode(errors="replace")).hexdigest()[:12]
 
 
@@ -39,7 +40,7 @@ def cut_line(node: Node) -> int | None:
 
 
 def inspect(
-    project: Project, agent: str, conditions: StartConditions, findings: tuple[Finding, ...] = ()
+    project: Project, agent: str, conditions: StartConditions, findings: tuple[Finding, ...], *, fingerprinted: bool
 ) -> Inspection:
     """Return all that one agent considers in one start folder."""
     scenario, nodes = open_scenario(project, agent, conditions), viewed_nodes(project, agent, conditions)
@@ -53,7 +54,7 @@ def inspect(
         checked_version=scenario.agent.checked_version,
         basis=scenario.agent.basis,
         completeness=Completeness.PARTIAL if has_gaps or has_unreadable else Completeness.COMPLETE,
-        surfaces=tuple(_surface(project, node, order) for order, node in enumerate(sources)),
+        surfaces=tuple(_surface(project, node, order, fingerprinted) for order, node in enumerate(sources)),
         skills=tuple(_skill(project, node) for node in nodes if node.kind is Kind.SKILL),
         findings=findings,
         project_bytes=project_bytes(scenario),
@@ -65,7 +66,7 @@ def inspect(
     )
 
 
-def _surface(project: Project, node: Node, order: int) -> Surface:
+def _surface(project: Project, node: Node, order: int, fingerprinted: bool) -> Surface:
     return Surface(
         path=project.display_path(node.path),
         kind=node.kind,
@@ -79,7 +80,7 @@ def _surface(project: Project, node: Node, order: int) -> Surface:
         bytes=node.sent_bytes if node.state in (State.SENT, State.CONDITIONAL) else None,
         lost_bytes=node.lost_bytes or None,
         cut_line=cut_line(node),
-        fingerprint=fingerprint(node),
+        fingerprint=fingerprint(node) if fingerprinted else None,
         imported_by=project.display_path(node.imported_by.path) if node.imported_by else None,
     )
 

@@ -19,10 +19,13 @@ def is_for_people_only(project: Project, skill_file: str) -> bool:
     A mark counts even where its agent does not read the skill, since it shows what the author meant.
     """
     for agent in AGENTS.values():
-        if agent.people_only_mark is None:
+        mark = agent.people_only_mark
+        if mark is None:
             continue
-        if _has_mark(project, skill_file, agent.people_only_mark):
+        if _has_mark(project, skill_file, mark):
             return True
+        if mark.is_the_only_way and mark.key not in authored_text(project, skill_file).text:
+            continue  # That saves the import of the agent's adapter.
         owner, separator, _ = skill_file.rpartition(f"/{agent.skill_folders[0]}/")
         if separator and project.tree.resolve(skill_file) in _manual_files(project, agent.id, owner or "/"):
             return True

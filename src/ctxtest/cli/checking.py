@@ -32,7 +32,7 @@ def run_plain_check(host: Host, directory: str) -> int:
 def run_check(host: Host, request: Request, options: Mapping[str, Any]) -> int:
     """Print the report of a check, and return its exit code."""
     resolved = resolve_request(request, host)
-    checked = check_in_detail(resolved)
+    checked = check_in_detail(resolved, fingerprinted=options["format"] not in PAGE_FORMATS)
     report = checked.report
     folding = Folding(options["unfolded"])
     page = partial(check_page, report, options["scope"], folding)

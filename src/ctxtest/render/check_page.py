@@ -5,7 +5,6 @@ from collections.abc import Iterator
 
 from ctxtest.findings import Severity
 from ctxtest.graph import PROJECT_SCOPES, SCOPES, Basis, Kind, Scope
-from ctxtest.render.allowances import allow_entries
 from ctxtest.render.entries import finding_entry, group_traces, trace_entry
 from ctxtest.render.page import (
     Block,
@@ -268,7 +267,11 @@ def _infos(report: Report, folding: Folding) -> Iterator[Block]:
 
 def _acceptance(report: Report, folding: Folding) -> Iterator[Block]:
     """Yield the `allow` entries that would accept a strict run's warnings."""
-    entries = allow_entries(report.findings) if report.strict else []
+    if not report.strict:
+        return
+    from ctxtest.render.allowances import allow_entries
+
+    entries = allow_entries(report.findings)
     most = folding.most(20)
     if entries:
         yield Verbatim("allow:\n" + "".join(f"  - {entry}\n" for entry in entries[:most]))

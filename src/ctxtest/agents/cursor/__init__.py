@@ -29,5 +29,5 @@ AGENT = Agent(
     own_names=(RULES, ".cursorrules", ".cursor/skills", ".cursor/agents"),
     rule_folder=RULES,
     rule_suffix=".mdc",
-    people_only_mark=PeopleOnlyMark("disable-model-invocation", True),
+    people_only_mark=PeopleOnlyMark("disable-model-invocation", True, is_the_only_way=True),
 )

@@ -15,6 +15,8 @@ class PeopleOnlyMark(NamedTuple):
     value: bool
     file: str | None = None
     """Its file, from the skill's folder. None is the skill's own frontmatter."""
+    is_the_only_way: bool = False
+    """The agent has no setting that does the same."""
 
 
 class RuleScope(NamedTuple):

@@ -11,6 +11,6 @@ AGENT = Agent(
     context_names=("AGENTS.override.md", "AGENTS.md", "AGENTS.MD", "CLAUDE.md", "CLAUDE.MD", ".pi", ".agents/skills"),
     own_folders=(".pi",),
     own_names=(".pi",),
-    people_only_mark=PeopleOnlyMark("disable-model-invocation", True),
+    people_only_mark=PeopleOnlyMark("disable-model-invocation", True, is_the_only_way=True),
     privileged_settings=("packages", "extensions", "shellPath", "shellCommandPrefix", "npmCommand", "httpProxy"),
 )
