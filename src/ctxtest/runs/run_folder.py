@@ -19,6 +19,7 @@ from ctxtest.runs.records import (
     MANIFEST,
     METADATA,
     RESULTS,
+    REVIEWS,
     Invocation,
     Manifest,
     Metadata,
@@ -76,15 +77,20 @@ def is_same_experiment(first: Manifest, second: Manifest) -> bool:
 
 
 def append_row(folder: str, row: Row) -> None:
-    """Add a row to the results.
+    """Add a row to the results."""
+    append_record(os.path.join(folder, RESULTS), row)
+
+
+def append_record(path: str, record: Record) -> None:
+    """Add a record to a file that has one a line.
 
     One writer at a time. No fsync: a kill needs none, and it would wait for a whole workspace to reach the disk.
     """
-    with open(os.path.join(folder, RESULTS), "a+b") as file:
+    with open(path, "a+b") as file:
         size = file.seek(0, os.SEEK_END)
         file.seek(max(size - 1, 0))
         is_torn = size > 0 and file.read(1) != b"\n"
-        file.write(b"\n" + _json(row) if is_torn else _json(row))
+        file.write(b"\n" + _json(record) if is_torn else _json(record))
 
 
 def read_runs(folders: Sequence[str]) -> RunData:
@@ -274,7 +280,7 @@ def run_folders(places: Mapping[str, str]) -> list[str]:
 def is_record(path: str, folders: Sequence[str]) -> bool:
     """Return whether the path is a file that eval stored in one of these run folders, except its report."""
     real = os.path.realpath(path)
-    records = (os.path.join(folder, name) for folder in folders for name in (MANIFEST, METADATA, RESULTS))
+    records = (os.path.join(folder, name) for folder in folders for name in (MANIFEST, METADATA, RESULTS, REVIEWS))
     artifacts = tuple(os.path.realpath(os.path.join(folder, "cases")) + os.sep for folder in folders)
     return real in map(os.path.realpath, records) or (real.startswith(artifacts) and os.path.exists(real))
 

@@ -1,10 +1,11 @@
 import threading
+from unittest.mock import ANY
 
 import pytest
 
 from ctxtest.errors import ContextTestError
 from ctxtest.runs.evaluation import api
-from ctxtest.runs.evaluation.events import Finished, Opened, Started, StepStarted
+from ctxtest.runs.evaluation.events import Finished, LogsOpened, Opened, Started, StepStarted
 from ctxtest.runs.records import Selection, Slot
 from tests.runs.evaluation.project import is_alive, wait_until
 
@@ -23,7 +24,7 @@ def test_a_plan_leaves_nothing_behind_and_its_run_announces_each_step(project):
 
     slot = Slot("c0", "bot", "current", 1)
     steps = [StepStarted(slot, step) for step in ("setup", "agent", "checks", "validation")]
-    assert events[:-1] == [Opened(result.folder, (slot,), (), 0), Started(slot), *steps]
+    assert events[:-1] == [Opened(result.folder, (slot,), (), 0), Started(slot), LogsOpened(slot, ANY), *steps]
     assert events[-1].row.status == "passed"
     assert (result.unfinished, result.summary.counts.passed, stop.is_set()) == ((), 1, False)
 

@@ -31,6 +31,8 @@ class Document:
         self.warnings: list[str] = []
         self.aliases: set[str] = set()
         """The anchors that an alias refers to."""
+        self.rejected_values: list[tuple[KeyPath, str]] = []
+        """Each error that is about a value, for a form that shows it beside the value."""
         self._errors: dict[tuple[int, str], None] = {}
 
     @property
@@ -49,7 +51,10 @@ class Document:
 
     def reject(self, where: KeyPath | int, message: str) -> None:
         """Add an error about a value or a line."""
-        self._errors[where if isinstance(where, int) else self.line(where), message] = None
+        if not isinstance(where, int):
+            self.rejected_values.append((where, message))
+            where = self.line(where)
+        self._errors[where, message] = None
 
     def raise_errors(self) -> None:
         """Raise ContextTestError with all errors so far, if there is one."""

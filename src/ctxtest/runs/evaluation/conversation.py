@@ -17,6 +17,8 @@ from ctxtest.runs.events import MAIN, EventKind, Transcript
 from ctxtest.runs.records import STDERR, STDOUT, TRANSCRIPT
 from ctxtest.runs.spec.model import AgentCommand
 
+TURN = "turn"
+"""The log that holds what the agent has printed so far in its latest turn."""
 _CHUNK = 1 << 20
 _MAX_ASK_SECONDS = 60
 
@@ -91,7 +93,7 @@ class Conversation:
         # Files, unlike pipes, never fill up, and need no reader.
         with (
             open(prompt_file, "rb") as given,
-            open(self._log("turn"), "wb") as out,
+            open(self._log(TURN), "wb") as out,
             open(self._log(STDERR), "ab") as err,
         ):
             stdin = subprocess.DEVNULL if mentions(command, "prompt", "prompt_file") else given
@@ -103,7 +105,7 @@ class Conversation:
     def _collect(self, failure_code: int | None, goes_on: bool) -> None:
         """Add the turn's output to the transcript. Raises RunError if the model did not answer."""
         written = os.path.join(self._values["output_dir"], TRANSCRIPT)
-        latest = written if os.path.isfile(written) else self._log("turn")
+        latest = written if os.path.isfile(written) else self._log(TURN)
         survey = read_through(latest) if failure_code or goes_on else None
         transcript = survey.transcript if survey else None
         has_replied = bool(transcript and transcript.has_reply)
@@ -112,7 +114,7 @@ class Conversation:
         if latest == written:
             has_grown = _add_written(written, self._log(TRANSCRIPT))
             has_replied = has_replied and has_grown
-        _add(self._log("turn"), self._log(STDOUT))
+        _add(self._log(TURN), self._log(STDOUT))
         if transcript and transcript.service_error:
             raise RunError(transcript.service_error)
         if failure_code and not has_replied:

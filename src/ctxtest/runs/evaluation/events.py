@@ -23,6 +23,13 @@ class Started(NamedTuple):
     slot: Slot
 
 
+class LogsOpened(NamedTuple):
+    """A run has its workspace. Its logs grow in `folder`, not yet masked, and are gone from there when it ends."""
+
+    slot: Slot
+    folder: str
+
+
 class Step(StrEnum):
     """The parts of a run, in order. One that has nothing to do is left out."""
 
@@ -45,5 +52,5 @@ class Finished(NamedTuple):
     row: Row
 
 
-EvalEvent = Opened | Started | StepStarted | Finished
+EvalEvent = Opened | Started | LogsOpened | StepStarted | Finished
 Listener = Callable[[EvalEvent], None]

@@ -38,17 +38,20 @@ class Failure(NamedTuple):
     """The last lines that it printed, masked."""
 
 
-def preflight(plan: Plan, announce: Callable[[str], None], *, is_dry_run: bool = False) -> Plan:
+def preflight(
+    plan: Plan, announce: Callable[[str], None], *, is_dry_run: bool = False, stop: threading.Event | None = None
+) -> Plan:
     """Return the plan with the warnings from trying its cases. Raises ContextTestError if one cannot work.
 
     `announce` gets the names of cases before their commands run. A dry run runs only those of cases with a solution.
+    Setting `stop` ends them, and raises Stopped.
     """
     if plan.resumed:
         return plan
     warnings: list[str] = []
     with open_factory(plan.inputs) as factory:
         for cases in _alike_cases(plan):
-            rehearsal = _Rehearsal(plan, factory, cases)
+            rehearsal = _Rehearsal(plan, factory, cases, stop or threading.Event())
             if is_dry_run and not cases[0].solution:
                 rehearsal.check_without_running()
             else:
@@ -70,7 +73,8 @@ def _alike_cases(plan: Plan) -> list[list[Case]]:
 class _Rehearsal:
     """The steps of a run without its agent, for cases that differ only in their prompts and checks."""
 
-    def __init__(self, plan: Plan, factory: WorkspaceFactory, cases: Sequence[Case]) -> None:
+    def __init__(self, plan: Plan, factory: WorkspaceFactory, cases: Sequence[Case], stop: threading.Event) -> None:
+        self._stop = stop
         self._plan = plan
         self._factory = factory
         self._cases = cases
@@ -176,7 +180,7 @@ class _Rehearsal:
         if step == "validate":
             env |= dict.fromkeys(_NEEDS_AN_AGENT, os.devnull)
             env["CONTEXT_TEST_PATCH"] = os.path.join(workspace.output_dir, PATCH)
-        launcher = Launcher(workspace.cwd, env, threading.Event())
+        launcher = Launcher(workspace.cwd, env, self._stop)
         with open(os.path.join(workspace.output_dir, log_name), "a+b") as log:
             try:
                 outcome = launcher.run_lines(lines, self._settings.timeout, log)

@@ -10,7 +10,7 @@ from functools import partial
 from msgspec.structs import replace
 
 from ctxtest.errors import ContextTestError
-from ctxtest.runs.evaluation.events import Finished, Listener, Started, Step, StepStarted
+from ctxtest.runs.evaluation.events import Finished, Listener, LogsOpened, Started, Step, StepStarted
 from ctxtest.runs.evaluation.launcher import Launcher, Stopped
 from ctxtest.runs.evaluation.plans import Plan
 from ctxtest.runs.evaluation.trial import Task, Trial, error_row, mask_workspace
@@ -149,7 +149,10 @@ class Scheduler:
             if successor:
                 self._factory.create_ahead(self._task(successor).case.settings.ref, successor.variant)
             launcher = Launcher(workspace.cwd, {**plan.machine.env, "PWD": workspace.cwd}, self._ending)
-            row = Trial(task, workspace, launcher, plan.masker, blank, partial(self._announce_step, slot)).run(files)
+            trial = Trial(task, workspace, launcher, plan.masker, blank, partial(self._announce_step, slot))
+            with self._lock:
+                self._on_event(LogsOpened(slot, trial.logs))
+            row = trial.run(files)
             self._record(row)
             keep = plan.invocation.keep
             if keep == "always" or (keep == "failed" and row.status is not RowStatus.PASSED):

@@ -92,13 +92,13 @@ class Trial:
         """It starts as an error, and each step fills in what it has learned."""
         self._on_step = on_step
         self._cwd = with_slashes(workspace.cwd)
-        self._logs = os.path.join(workspace.output_dir, ".logs")
+        self.logs = os.path.join(workspace.output_dir, ".logs")
         values = {"workspace": workspace.path, "output_dir": workspace.output_dir, "agent": task.case.agent or ""}
         if task.agent.is_told_its_run:
             values |= {"task_id": task.case.id, "variant": row.variant}
         if task.case.model:
             values["model"] = task.case.model
-        self._conversation = Conversation(task.agent, launcher, self._logs, values)
+        self._conversation = Conversation(task.agent, launcher, self.logs, values)
 
     def run(self, folder: str) -> Row:
         """Return the run's row, and leave its files in `folder`."""
@@ -108,7 +108,7 @@ class Trial:
         except (RunError, ContextTestError, OSError) as error:
             fault = self._masker.message(str(error))
         os.makedirs(folder, exist_ok=True)
-        copy_logs(self._logs, folder, self._masker)
+        copy_logs(self.logs, folder, self._masker)
         if os.path.isfile(self._log(PATCH)):
             is_masked = copy_patch(self._log(PATCH), os.path.join(folder, PATCH), self._masker)
             self._row = replace(self._row, is_patch_masked=is_masked)
@@ -120,7 +120,7 @@ class Trial:
         return replace(self._row, error=f"{fault} It said: {complaint}" if complaint else fault)
 
     def _take_steps(self) -> None:
-        os.mkdir(self._logs)
+        os.mkdir(self.logs)
         with open(self._log(PROMPT), "wb") as file:
             file.write("\n\n".join(self._task.prompts).encode(errors="replace"))
         settings = self._task.case.settings
@@ -212,7 +212,7 @@ class Trial:
             return launcher.run_lines(lines, settings.timeout, log, line_timeout)
 
     def _log(self, name: str) -> str:
-        return os.path.join(self._logs, name)
+        return os.path.join(self.logs, name)
 
 
 def _status(validation: str | None, checks: Sequence[CheckRecord]) -> RowStatus:

@@ -36,10 +36,13 @@ def nearest_spec(folder: str) -> str | None:
     return None
 
 
-def load_spec(path: str, name: str | None = None) -> Spec:
-    """Return the spec in a file, which messages call `name`. Raises ContextTestError with all of its errors."""
+def load_spec(path: str, name: str | None = None, draft: Document | None = None) -> Spec:
+    """Return the spec in a file, which messages call `name`. Raises ContextTestError with all of its errors.
+
+    A `draft` in our own format is read in the file's place, so that an edit can be checked before it is saved.
+    """
     path, name = os.path.abspath(path), name or path
-    document = _read(path, name, Settings())
+    document = draft or _read(path, name, Settings())
     if isinstance(document, Translated):
         return _whole_spec(document, path, name)
     if "timeout" in _keys(document) and not _keys(document) & _OWN_KEYS:

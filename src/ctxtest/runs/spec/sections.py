@@ -313,6 +313,10 @@ def _agent(name: str, fields: Fields) -> AgentCommand:
 
 
 def _variant(name: str, fields: Fields) -> Variant:
+    if fields.data.get("no_context") is True:
+        if len(fields.data) > 1:
+            fields.reject("no_context goes with no other key. Remove it, or the others.", "no_context")
+        return Variant(name, removes_all_context=True)
     copies = (read_copy(fields, *pair) for pair in fields.child("copy").data.items() if isinstance(pair[1], str))
     return Variant(name, commit_name(fields, "from"), fields.patterns("remove"), tuple(filter(None, copies)))
 

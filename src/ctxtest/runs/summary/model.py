@@ -4,6 +4,7 @@ from enum import StrEnum
 from typing import NamedTuple
 
 from ctxtest.runs.records import Discovery, Slot, VariantRecord
+from ctxtest.runs.summary.reviews import Review
 
 
 class Verdict(StrEnum):
@@ -195,3 +196,5 @@ class Summary(NamedTuple):
     warnings: tuple[str, ...]
     caveats: tuple[str, ...]
     uniform_cases: tuple[UniformCase, ...] = ()
+    reviews: tuple[Review, ...] = ()
+    """Opinions, which none of the figures above depends on."""

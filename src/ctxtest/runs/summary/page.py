@@ -29,6 +29,7 @@ def summary_page(summary: Summary, folding: Folding) -> Page:
         slots = [Line(f"{dotted(*slot.cell)} · trial {slot.trial}") for slot in summary.missing]
         page += [Heading("Missing runs"), *folding.fold(slots, 3)]
     page += [*_verdicts(summary), *_other_verdicts(summary, folding)]
+    page += _reviews(summary, folding)
     page += [Heading("Limits"), Line("Ranges in parentheses are 95% intervals.", Tone.QUIET)]
     page += [Line(caveat, Tone.QUIET) for caveat in summary.caveats]
     return [*page, _closing(summary)]
@@ -163,6 +164,16 @@ def _other_verdicts(summary: Summary, folding: Folding) -> Iterator[Block]:
     if entries:
         yield Heading(f"Checks and triggers against {summary.variants[0].name}")
         yield from folding.fold(entries, _MAX_ENTRIES)
+
+
+def _reviews(summary: Summary, folding: Folding) -> Iterator[Block]:
+    entries = []
+    for review in summary.reviews:
+        run = dotted(*review.slot.cell, f"trial {review.trial}", f"measured: {review.status}")
+        entries.append(Entry(f"{review.opinion}:", Tone.INFO, run, tuple(review.note.splitlines())))
+    if entries:
+        yield Heading("Reviews, which are in none of the figures")
+        yield from folding.fold(entries, _MAX_ENTRIES, "reviews")
 
 
 def _closing(summary: Summary) -> Closing:

@@ -10,6 +10,7 @@ from ctxtest.runs.summary.figures import compare, counts, group, paired
 from ctxtest.runs.summary.masked_runs import masked_run, masker_for
 from ctxtest.runs.summary.model import Comparison, Counts, Group, Summary
 from ctxtest.runs.summary.outcomes import USAGES, is_finished
+from ctxtest.runs.summary.reviews import read_reviews
 from ctxtest.runs.summary.uniform_cases import uniform_cases
 from ctxtest.wording import count, series, shorten
 
@@ -25,6 +26,7 @@ def summarize(run: RunData) -> Summary:
     finished = {row.slot for row in run.rows}
     has_cost = run.spent_usd or any(row.cost_usd is not None for row in run.rows)
     faults = tuple(min_pass_faults(manifest, run.rows))
+    reviews, review_warnings = read_reviews(run, masker)
     return Summary(
         fingerprint=manifest.fingerprint,
         trials=manifest.trials,
@@ -43,9 +45,10 @@ def summarize(run: RunData) -> Summary:
         shared_context=tuple(sorted({path for each in run.metadata for path in each.shared_context})),
         missing=tuple(slot for slot in manifest.slots if slot not in finished),
         min_pass_faults=faults,
-        warnings=(*faults, *warnings(run, total)),
+        warnings=(*faults, *warnings(run, total), *review_warnings),
         caveats=CAVEATS,
         uniform_cases=tuple(uniform_cases(run, masker)),
+        reviews=reviews,
     )
 
 
