@@ -13,7 +13,9 @@ BAD, WARY, QUIET, GOOD = "bad", "wary", "quiet", "good"
 """The tones, gravest first. Each is a class of the style sheet, which gives it a sign as well as a colour."""
 _TONES = (BAD, WARY, QUIET, GOOD)
 _NEARLY_FULL = 0.8
+_HARDLY_USED = 0.05
 _BYTE = "byte"
+_NO_BREAK = "\N{NO-BREAK SPACE}"
 
 _LOSSES = {
     Code.BROKEN_IMPORT: ("import", "broken"),
@@ -51,7 +53,7 @@ class Glance(NamedTuple):
     @property
     def likeness(self) -> Hashable:
         """Return what is equal for cells that fold together: all but the numbers."""
-        budgets = tuple((budget.label, is_nearly_full(budget)) for budget in self.budgets)
+        budgets = tuple((budget.label, _is_nearly_full(budget)) for budget in self.budgets)
         return frozenset(self.flags), budgets, self.files > 0, self.skills > 0
 
 
@@ -118,8 +120,9 @@ def _warning_flags(cell: Cell) -> Iterator[tuple[Flag, int]]:
             continue
         noun, words = _LOSSES[finding.code]
         for symptom in symptoms:
-            is_skill = finding.code is Code.UNREAD_CONTEXT and symptom.subject == "skills"
-            yield Flag(BAD, words, "skill" if is_skill else noun), 1
+            # A skill that one agent lacks is common, and must not drown a loss of instructions.
+            is_skill = noun == "skill" or (finding.code is Code.UNREAD_CONTEXT and symptom.subject == "skills")
+            yield Flag(WARY, words, "skill") if is_skill else Flag(BAD, words, noun), 1
 
 
 def tile_of(glances: Sequence[Glance], full_width: int) -> Tile:
@@ -127,9 +130,7 @@ def tile_of(glances: Sequence[Glance], full_width: int) -> Tile:
     first = glances[0]
     flags = sorted(first.flags, key=lambda flag: _TONES.index(flag.tone))
     lines = [Line(flag.tone, _flag_text(flag, [each.flags[flag] for each in glances])) for flag in flags]
-    for index, budget in enumerate(first.budgets):
-        shares = _span([round(100 * share_of(each.budgets[index])) for each in glances], str)
-        lines.append(Line("full" if is_nearly_full(budget) else "budget", f"{shares}% of {budget.label} budget"))
+    lines += _budget_lines(glances)
     counts = []
     if first.files:
         counts.append(_counted([each.files for each in glances], "file"))
@@ -138,7 +139,7 @@ def tile_of(glances: Sequence[Glance], full_width: int) -> Tile:
     largest = max(glances, key=lambda each: each.sent_bytes + each.lost_bytes)
     return Tile(
         tone=flags[0].tone if flags else "",
-        size=_span([each.sent_bytes for each in glances], format_size) if counts else "nothing",
+        size=_span([each.sent_bytes for each in glances], _format_size) if counts else "nothing",
         counts=", ".join(counts),
         sent_end=f"{largest.sent_bytes / full_width:.1%}",
         lost_end=f"{(largest.sent_bytes + largest.lost_bytes) / full_width:.1%}",
@@ -146,10 +147,23 @@ def tile_of(glances: Sequence[Glance], full_width: int) -> Tile:
     )
 
 
+def _budget_lines(glances: Sequence[Glance]) -> Iterator[Line]:
+    """Yield a line for the fullest budget, and for each other one unless it is hardly used."""
+    by_label = list(zip(*(each.budgets for each in glances), strict=True))
+    by_label.sort(key=lambda budgets: max(map(_share_of, budgets)), reverse=True)
+    for rank, budgets in enumerate(by_label):
+        shares = [_share_of(budget) for budget in budgets]
+        if rank == 0 or max(shares) >= _HARDLY_USED:
+            # Rounded down, so that 100% means that nothing is left.
+            percent = _span([int(100 * share) for share in shares], lambda number: str(number or "<1"))
+            tone = "full" if _is_nearly_full(budgets[0]) else "budget"
+            yield Line(tone, f"{percent}% of {budgets[0].label} budget")
+
+
 def _flag_text(flag: Flag, numbers: Sequence[int]) -> str:
     if not flag.noun:
         return flag.words
-    amount = _span(numbers, format_size) if flag.noun == _BYTE else _counted(numbers, flag.noun)
+    amount = _span(numbers, _format_size) if flag.noun == _BYTE else _counted(numbers, flag.noun)
     return f"{amount} {flag.words}"
 
 
@@ -161,21 +175,24 @@ def _counted(numbers: Sequence[int], noun: str) -> str:
 def _span(numbers: Sequence[int], format_number: Callable[[int], str]) -> str:
     """Return the lowest and the highest number as a range, or one of them if they read the same."""
     low, high = format_number(min(numbers)), format_number(max(numbers))
-    return low if low == high else f"{low}\N{EN DASH}{high}"
+    if low == high:
+        return low
+    _, space, unit = high.partition(_NO_BREAK)
+    return f"{low.removesuffix(space + unit)}\N{EN DASH}{high}"
 
 
-def format_size(size: int) -> str:
+def _format_size(size: int) -> str:
     """Return a number of bytes in short, such as `183 B` or `13.8 kB`."""
     if size < 1_000:
-        return f"{size}\N{NO-BREAK SPACE}B"
-    return f"{size / 1_000:,.1f}\N{NO-BREAK SPACE}kB"
+        return f"{size}{_NO_BREAK}B"
+    return f"{size / 1_000:,.1f}{_NO_BREAK}kB"
 
 
-def share_of(budget: Budget) -> float:
+def _share_of(budget: Budget) -> float:
     """Return how much of a budget is used, where 1 is all of it."""
     return budget.used / budget.limit if budget.limit else 1
 
 
-def is_nearly_full(budget: Budget) -> bool:
+def _is_nearly_full(budget: Budget) -> bool:
     """Return whether little of a budget is left, or none."""
-    return share_of(budget) >= _NEARLY_FULL
+    return _share_of(budget) >= _NEARLY_FULL
