@@ -12,10 +12,14 @@ pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="sends signals")
 ORPHAN = """(setsid sh -c 'echo $$ >> "$RECORD/pids"; exec sleep 120' &);""" * (sys.platform == "linux")
 FAMILY = f'{ORPHAN} sleep 120 & echo $! $$ >> "$RECORD/pids"; wait'
 SIZE = 2 + bool(ORPHAN)
+# eval tries setup and validate once before the first run.
+PASS_FIRST_TRY = 'mkdir "$RECORD/tried" 2> /dev/null && exit;'
 
 
 def with_family(project, step, **section):
-    steps = {"command": ["sh", "-c", FAMILY]} if step == "agent" else {"command": ["true"], step: [FAMILY]}
+    steps = (
+        {"command": ["sh", "-c", FAMILY]} if step == "agent" else {"command": ["true"], step: [PASS_FIRST_TRY + FAMILY]}
+    )
     return project.spec("x", **{"validate": ["true"]} | steps, **section)
 
 
@@ -63,6 +67,18 @@ def test_a_kill_of_our_group_ends_the_children_of_every_job_and_removes_the_work
     process.wait()
     wait_until(lambda: not list(project.temporary.iterdir()))
     assert_all_ended(project, 2 * SIZE)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", ["SIGINT", "SIGKILL"])
+def test_a_signal_while_validate_is_tried_leaves_nothing(project, name):
+    process = project.spec("x", validate=[FAMILY]).start()
+    wait_until(lambda: len(project.notes("pids")) == SIZE)
+    process.send_signal(getattr(signal, name))
+    process.wait(60)
+    wait_until(lambda: not list(project.temporary.iterdir()))
+    assert_all_ended(project, SIZE)
+    assert not project.folders()
 
 
 @pytest.mark.slow
