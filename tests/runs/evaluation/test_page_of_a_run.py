@@ -59,3 +59,16 @@ def test_a_quote_holds_no_secret(project):
     project.spec({"prompt": "leak", "checks": [{"expect": "unused", "says": "api-key"}]}, agent=agent).eval()
     assert project.row().checks[0].events[0].text.startswith("--api-key ***")
     assert "hunter" not in (project.folder / "results.jsonl").read_text()
+
+
+def test_what_is_sent_at_the_start_is_listed_first(project):
+    project.workspace.write({".claude/skills/a/SKILL.md": skill("a"), "AGENTS.md": "Be done.\n"})
+    (project.workspace.repo / "CLAUDE.md").unlink()
+    (project.workspace.repo / "CLAUDE.md").symlink_to("AGENTS.md")
+    project.workspace.commit()
+    project.spec("solve", agents={"claude": {"command": STAND_IN}}, variants=None).eval()
+    assert re.findall(r"added (\S+) ([a-z, ]+) ·", page_of(project)) == [
+        ("CLAUDE.md", "instruction, sent at the start"),
+        (".claude/skills/a/SKILL.md", "skill, listed"),
+        ("AGENTS.md", "loaded through a link"),
+    ]

@@ -196,17 +196,18 @@ def test_a_mark_opens_its_own_run_whatever_was_filtered(visit, ordinary):
     page.click("a.mark.timeout")
     assert "fix-rounding · claude · none · trial\xa04" in page.inner_text(".run[open] > summary")
     assert 0 <= page.locator(".run[open]").bounding_box()["y"] < 800
-    assert re.search(r"report\.html#run-\d+$", page.url)
+    assert re.search(r"report\.html#run-\d+$", page.evaluate("location.href"))
 
 
 def test_the_address_keeps_the_filters_and_the_run(visit, ordinary):
     page = visit(ordinary, watched=False)
     page.select_option("#filter-variant", label="short")
     page.get_by_role("searchbox").fill("trial 3")
-    assert page.url.endswith("?variant=short&text=trial+3#runs")
+    address = page.evaluate("location.href")
+    assert address.endswith("?variant=short&text=trial+3#runs")
     second = page.locator(".run:visible").nth(1).get_attribute("id")
     other = visit(ordinary, watched=False)
-    other.goto(page.url.replace("#runs", f"#{second}"))
+    other.goto(address.replace("#runs", f"#{second}"))
     assert (shown(other), other.get_attribute(".run[open]", "id")) == (2, second)
 
 

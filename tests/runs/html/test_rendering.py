@@ -43,7 +43,7 @@ def test_checks_triggers_and_context_are_shown(render):
     assert "release fired where it should current 80% (4/5)" in checks
     assert "release fired where it should not current 0% (0/5)" in checks
     configuration = words(section(page, "configuration"))
-    assert "added CLAUDE.md instructions added release skill This run stored only the names" in configuration
+    assert "added AGENTS.md instructions added release skill This run stored only the names" in configuration
     assert re.search("Timeouts.*no sandbox", words(section(page, "warnings")))
 
 

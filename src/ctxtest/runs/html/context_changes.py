@@ -60,7 +60,9 @@ def _named_files(run: RunData) -> Iterator[ContextFile]:
 
 
 def _changes(before: Mapping[str, ContextFile], after: Mapping[str, ContextFile]) -> Iterator[Change]:
-    for path in sorted({*before, *after}):
+    """Yield the files that differ. Each side lists first what the agent gets first, and so does this."""
+    places = {path: place for files in (before, after) for place, path in enumerate(files)}
+    for path in sorted(places, key=places.__getitem__):
         old, new = before.get(path), after.get(path)
         if old is None or new is None or (old.digest, old.role) != (new.digest, new.role):
             yield Change(path, old, new)

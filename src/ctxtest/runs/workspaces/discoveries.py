@@ -1,6 +1,7 @@
 """What each agent would find in each variant's workspace, on a headless run."""
 
 import hashlib
+import os
 from collections.abc import Collection, Hashable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
@@ -142,20 +143,35 @@ def _context_files(
     agent: str, project: Project, scenarios: Sequence[Scenario], varying: Collection[str]
 ) -> Iterator[ContextFile]:
     """Yield the project's files that the agent can load, and the varying ones, since it may be told to read those."""
-    candidates = (paths.join(project.root, relative) for relative in varying)
-    roles = {path: "not loaded by itself" for path in candidates if project.tree.is_file(path)}
-    for scenario in scenarios:
-        roles |= {path: role for path, role in _supporting_files(scenario).items() if project.tree.is_file(path)}
-    for scenario in scenarios:
-        # What is sent at the start comes last, and so wins over a later mention of the same file.
-        for nodes, is_at_start in ((scenario.later().nodes, False), (scenario.graph.nodes, True)):
-            roles |= {node.path: _role(node, is_at_start) for node in nodes if node.state in MAY_LOAD}
-    for path, role in sorted(roles.items()):
+    roles: dict[str, str] = {}
+    for path, role in _loadable_files(scenarios):
+        roles.setdefault(path, role)
+    targets = set(map(os.path.realpath, roles))
+    for path in (paths.join(project.root, relative) for relative in sorted(varying)):
+        if project.tree.is_file(path):
+            roles.setdefault(
+                path, "loaded through a link" if os.path.realpath(path) in targets else "not loaded by itself"
+            )
+    for path, role in roles.items():
         if paths.is_inside(path, project.root):
             content = _content(project, path)
             size = None if content is None else len(content)
             digest = None if content is None else hashlib.sha256(content).hexdigest()[:16]
             yield ContextFile(agent, "", paths.relative(path, project.root), role, size, digest)
+
+
+def _loadable_files(scenarios: Sequence[Scenario]) -> Iterator[tuple[str, str]]:
+    """Yield each file that an agent can load, with its role. What it gets first, and in full, comes first."""
+    at_start = [node for scenario in scenarios for node in scenario.graph.nodes]
+    later = [node for scenario in scenarios for node in scenario.later().nodes]
+    for nodes, is_at_start in ((at_start, True), (later, False)):
+        for node in sorted(nodes, key=lambda node: (node.state is not State.SENT, node.kind in _LISTED)):
+            if node.state in MAY_LOAD:
+                yield node.path, _role(node, is_at_start)
+    for scenario in scenarios:
+        for path, role in sorted(_supporting_files(scenario).items()):
+            if scenario.project.tree.is_file(path):
+                yield path, role
 
 
 def _role(node: Node, is_at_start: bool) -> str:
