@@ -6,15 +6,13 @@ from typing import NamedTuple
 
 from flask import Blueprint, Flask, Response, abort, redirect, render_template, url_for
 from flask.typing import ResponseReturnValue
-from jinja2 import ChoiceLoader, PackageLoader, StrictUndefined
-from markupsafe import Markup
 from werkzeug.exceptions import HTTPException
 
-from ctxtest import wording
-from ctxtest.app import fixes
+from ctxtest.app import context, fixes
 from ctxtest.app.state import EXTENSION, AppState
 from ctxtest.errors import ContextTestError
-from ctxtest.runs.html.excerpts import page_text
+from ctxtest.files import paths
+from ctxtest.render.html.pages import environment
 
 MAX_REQUEST_BYTES = 8 * 1024 * 1024
 
@@ -26,10 +24,14 @@ class Page(NamedTuple):
     blueprint: Blueprint
 
 
-PAGES = (Page("Fixes", fixes.blueprint),)
+PAGES = (
+    Page("Context", context.blueprint),
+    Page("Fixes", fixes.blueprint),
+)
 _TEMPLATE_PACKAGES = ("ctxtest.app", "ctxtest.runs.html")
 """The templates of the offline pages can be used too."""
-_ASSET_FOLDERS = ("app/static", "runs/html/templates")
+_SHARED_OPTIONS = ("loader", "autoescape", "undefined", "finalize", "trim_blocks", "lstrip_blocks")
+_ASSET_FOLDERS = ("app/static", "render/html/templates", "runs/html/templates")
 _ASSET_TYPES = {"css": "text/css", "js": "text/javascript", "svg": "image/svg+xml"}
 
 
@@ -38,16 +40,10 @@ def create_site(state: AppState) -> Flask:
     site = Flask("ctxtest.app", static_folder=None)
     site.extensions[EXTENSION] = state
     site.config.update(MAX_CONTENT_LENGTH=MAX_REQUEST_BYTES, MAX_FORM_MEMORY_SIZE=MAX_REQUEST_BYTES)
-    site.jinja_options = {
-        "loader": ChoiceLoader([PackageLoader(package) for package in _TEMPLATE_PACKAGES]),
-        "autoescape": True,
-        "undefined": StrictUndefined,
-        "finalize": _printed,
-        "trim_blocks": True,
-        "lstrip_blocks": True,
-    }
-    folder = state.host.native(state.request.directory)
-    site.jinja_env.globals.update(pages=PAGES, folder=folder, prose=wording)
+    shared = environment(*_TEMPLATE_PACKAGES)
+    site.jinja_options = {name: getattr(shared, name) for name in _SHARED_OPTIONS}
+    folder = paths.normalize(state.host.absolute(state.request.directory))
+    site.jinja_env.globals.update(shared.globals, pages=PAGES, folder=folder)
     for page in PAGES:
         site.register_blueprint(page.blueprint)
     site.add_url_rule("/", "home", _home)
@@ -55,11 +51,6 @@ def create_site(state: AppState) -> Flask:
     site.register_error_handler(ContextTestError, _project_error)
     site.register_error_handler(HTTPException, _request_error)
     return site
-
-
-def _printed(value: object) -> object:
-    """Return a value of a template with its control characters made visible."""
-    return page_text(value) if isinstance(value, str) and not isinstance(value, Markup) else value
 
 
 def _home() -> ResponseReturnValue:

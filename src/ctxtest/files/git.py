@@ -217,13 +217,17 @@ class Git:
         options = [part for setting in _SAFE_CONFIG for part in ("-c", setting)]
         return start_git(["-C", self.folder, "--work-tree=.", *options, *arguments], self._env, keep_errors=keep_errors)
 
-    def _owns(self, index: str) -> bool:
-        """Return whether the file `index` lies in this repository's own Git folder."""
+    def own_folder(self) -> str:
+        """Return the real path of this repository's Git folder, which holds its index."""
         git_dir = os.path.join(self.folder, ".git")
         if os.path.isfile(git_dir):
             with open(git_dir, "rb") as pointer:
                 git_dir = os.path.join(self.folder, os.fsdecode(pointer.read(4096)).removeprefix("gitdir:").strip())
-        return os.path.isfile(index) and os.path.dirname(index) == os.path.realpath(git_dir)
+        return os.path.realpath(git_dir)
+
+    def _owns(self, index: str) -> bool:
+        """Return whether the file `index` lies in this repository's own Git folder."""
+        return os.path.isfile(index) and os.path.dirname(index) == self.own_folder()
 
     def _run(self, *arguments: str, request: bytes = b"", accepted: tuple[int, ...] = (0,)) -> bytes:
         if self._is_stuck:
