@@ -161,7 +161,10 @@ def _in_prose(text: str) -> Iterator[Secret]:
 
 def _named(text: str) -> Iterator[Secret]:
     for expression in (_ASSIGNMENT, _OPTION):
-        yield from (secret for secret in _labelled(expression, text) if _is_secret_name(secret.label))
+        for secret in _labelled(expression, text):
+            is_count = _words_of(secret.label).endswith("TOKENS") and re.match(r"\d+([,}\]]|$)", secret.value)
+            if _is_secret_name(secret.label) and not is_count:
+                yield secret
 
 
 def _labelled(expression: re.Pattern[str], text: str) -> Iterator[Secret]:

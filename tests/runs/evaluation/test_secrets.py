@@ -69,6 +69,12 @@ def test_an_ordinary_value_is_not_masked(source):
     assert masker(**source).text(text) == text
 
 
+def test_a_count_of_tokens_is_no_secret():
+    line = """echo '{"tokens": 0, "output_tokens": 1234567}'"""
+    agent = AgentCommand("bot", ("sh", "-c", line))
+    assert find_secrets({}, Spec("", "", eval=Eval(agents=(agent,)))) == set()
+
+
 def test_a_key_is_known_by_its_form():
     random, token = "9f8e7d6c5b4a39281706", "ghp_" + "a1" * 18
     masked = masker(env={"VENDOR": random}).text(f"{random} {token} {WEBHOOK}")
