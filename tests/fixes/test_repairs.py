@@ -238,3 +238,11 @@ def test_a_rules_import_gets_its_scope_only_if_unsafe(workspace):
 def test_a_link_follows_a_renamed_file(workspace):
     workspace.write({"agents.md": "Be brief.\n"}, links={"GEMINI.md": "agents.md"})
     assert fixed(workspace, "codex") == {"AGENTS.md": "Be brief.\n", "GEMINI.md": "-> AGENTS.md"}
+
+
+def test_a_name_that_is_not_utf_8_is_left_out_of_texts(workspace):
+    workspace.write({".agents/skills/\udcfd/SKILL.md": "---\ndescription: D.\n---\n", "\udcff/AGENTS.md": "Text."})
+    workspace.write({"CLAUDE.md": "Root."}).commit()
+    result = workspace.run("fix", "--unsafe", "--no-links", "--target", "all")
+    assert "internal error" not in result.stderr
+    assert (workspace.repo / ".agents/skills/\udcfd/SKILL.md").read_text() == "---\ndescription: D.\n---\n"

@@ -18,7 +18,9 @@ COSTLY = (
     "missing imports",
     "failing assertions",
     "fifo as .gitignore",
+    "nested config",
     "nested folders",
+    "nested frontmatter",
     "nested markdown",
     "unclosed",
 )

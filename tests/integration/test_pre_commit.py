@@ -9,7 +9,8 @@ from tests.support.docs import code_block
 from tests.support.workspace import GIT_IDENTITY
 
 
-@pytest.mark.parametrize("installs", [False, pytest.param(True, marks=pytest.mark.slow)])
+@pytest.mark.slow
+@pytest.mark.parametrize("installs", [False, True])
 def test_the_hook_guards_real_commits(workspace, published, shell_env, installs):
     config = code_block("README.md", "hooks:").replace("URL_OF_THIS_REPOSITORY", str(published))
     config = config.replace("COMMIT", workspace.git("rev-parse", "HEAD", folder=published))

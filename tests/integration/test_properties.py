@@ -7,6 +7,7 @@ import tempfile
 from contextlib import contextmanager
 from pathlib import Path
 
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -15,6 +16,8 @@ from ctxtest.files.project import open_project
 from ctxtest.files.store import DiskStore
 from ctxtest.files.versions import at_commit, isolated
 from tests.support.workspace import Workspace, skill
+
+pytestmark = pytest.mark.slow
 
 ALL_AGENTS = [f"--target={agent}" for agent in AGENTS]
 WORDS = ["ALPHA", "BETA"]

@@ -7,6 +7,8 @@ import pytest
 from tests.support.cases import READ_MARKER, load_cases, markers_in, touched
 from tests.support.workspace import Workspace
 
+pytestmark = pytest.mark.slow  # tests/agents/test_recorded_graphs.py replays the same cases quickly.
+
 
 def case_id(case):
     return f"{case['agent']}-{case['id']}"

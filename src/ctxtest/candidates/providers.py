@@ -50,6 +50,6 @@ def candidates_for(fault: Fault) -> list[Candidate]:
     for name in PROVIDERS.get(fault.problem.code, ()):
         try:
             candidates += load_provider(name)(fault)
-        except Unreadable:
+        except (Unreadable, UnicodeEncodeError):  # A name that is not UTF-8 cannot be written into a text.
             continue
     return sorted(dict.fromkeys(candidates), key=lambda candidate: not candidate.is_safe)

@@ -162,6 +162,7 @@ def mutations(value):
         yield from ([new] for item in value for new in mutations(item))
 
 
+@pytest.mark.slow
 def test_a_value_of_the_wrong_type_is_an_error_with_a_line(load):
     refused = 0
     for data in mutations(YAML(typ="safe").load(WHOLE)):
