@@ -29,7 +29,9 @@ def changes_between(
     if all(node == new.get(key) for key, node in old.items()) and len(old) == len(new):
         return ()
     deferred = _deferred_lines(before, after, agent, conditions)
-    changes = (_change(scenario, deferred, key, old.get(key), new.get(key)) for key in {**old, **new})
+    # An item that is the same on both sides can only have lost text to one that waits.
+    keys = [key for key in {**old, **new} if deferred or old.get(key) != new.get(key)]
+    changes = (_change(scenario, deferred, key, old.get(key), new.get(key)) for key in keys)
     return tuple(sorted(filter(None, changes), key=lambda change: _ORDER.index(change.change)))
 
 
@@ -37,6 +39,8 @@ def _deferred_lines(before: Project, after: Project, agent: str, conditions: Sta
     """Return each line of instructions that was sent and is now only conditional, with the node that has it now."""
     old, new = viewed_nodes(before, agent, conditions), viewed_nodes(after, agent, conditions)
     unsent = _lines_of(before, old, State.SENT).keys() - _lines_of(after, new, State.SENT).keys()
+    if not unsent:
+        return {}
     unsent -= _lines_of(before, old, State.CONDITIONAL).keys()
     waiting = _lines_of(after, new, State.CONDITIONAL)
     return {line: waiting[line] for line in unsent if line in waiting}

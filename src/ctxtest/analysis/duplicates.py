@@ -14,10 +14,10 @@ from ctxtest.graph import Node, Place, Problem, SharedCause
 from ctxtest.wording import count
 
 
-def duplicate_problems(scenario: Scenario) -> Iterator[Problem]:
+def duplicate_problems(scenario: Scenario, delivery: Delivery) -> Iterator[Problem]:
     """Yield a problem for each file whose whole text also arrives by another way, at the start."""
     project = scenario.project
-    sent = Delivery(project, scenario.graph.nodes).instructions
+    sent = delivery.instructions
     if len(sent) < 2:
         return
     for copy, holder in _copies(project, sent):
@@ -27,29 +27,32 @@ def duplicate_problems(scenario: Scenario) -> Iterator[Problem]:
 
 def _copies(project: Project, sent: list[Node]) -> Iterator[tuple[Node, Node]]:
     """Yield each node whose lines all stand in another, with that other. Of equal ones, the later is the copy."""
-    lines = [content_lines(project, node.text.text) for node in sent]
+    texts = [_lines_of(project, node.text.text) for node in sent]
     # Only a text that has the longest line of another can hold it, so few pairs are compared.
     by_longest_line: dict[str, set[int]] = defaultdict(set)
-    for index, node in enumerate(sent):
-        if lines[index]:
-            by_longest_line[_longest_line(project, node.text.text)].add(index)
-    for holder_index, holder in enumerate(sent):
-        for line in sorted(_line_set(project, holder.text.text).intersection(by_longest_line)):
+    for index, text in enumerate(texts):
+        if text.lines:
+            by_longest_line[text.longest].add(index)
+    longest_lines = set(by_longest_line)  # Between two sets, Python goes through the smaller one.
+    for holder_index, holder in enumerate(texts):
+        for line in sorted(holder.line_set & longest_lines):
             for index in sorted(by_longest_line[line]):
-                is_the_original = index <= holder_index and lines[index] == lines[holder_index]
-                if not is_the_original and _as_block(lines[index]) in _as_block(lines[holder_index]):
+                is_the_original = index <= holder_index and texts[index].lines == holder.lines
+                if not is_the_original and _as_block(texts[index].lines) in _as_block(holder.lines):
                     by_longest_line[line].remove(index)
-                    yield sent[index], holder
+                    yield sent[index], sent[holder_index]
 
 
-@cached
-def _longest_line(project: Project, text: str) -> str:
-    return max(content_lines(project, text), key=len)
+class _Lines:
+    """The lines of one text, in the forms in which they are compared."""
+
+    def __init__(self, project: Project, text: str) -> None:
+        self.lines = content_lines(project, text)
+        self.line_set = frozenset(self.lines)
+        self.longest = max(self.lines, key=len, default="")
 
 
-@cached
-def _line_set(project: Project, text: str) -> frozenset[str]:
-    return frozenset(content_lines(project, text))
+_lines_of = cached(_Lines)
 
 
 def _as_block(lines: tuple[str, ...]) -> str:

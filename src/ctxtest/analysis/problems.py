@@ -40,7 +40,8 @@ def _graph_problems(scenario: Scenario) -> Iterator[Problem]:
         wanted = graph.refusal.wanted
         yield Problem(Code.AGENT_WILL_NOT_START, place, message, fix, subject=scenario.agent.id, wanted=wanted)
     yield from graph.problems
-    yield from duplicate_problems(scenario)
+    delivery = Delivery(project, graph.nodes)
+    yield from duplicate_problems(scenario, delivery)
     yield from _cut_descriptions(scenario)
     for node in graph.nodes:
         if node.reason.cause is Cause.UNDOCUMENTED:
@@ -51,7 +52,7 @@ def _graph_problems(scenario: Scenario) -> Iterator[Problem]:
         elif node.reason.cause is Cause.DANGLING_LINK:
             yield dangling_link_problem(project, node.path)
         elif node.reason.cause in (Cause.SHADOWED, Cause.OVERRIDDEN) and node.kind in INSTRUCTION_KINDS:
-            yield from _shadowed(scenario, node)
+            yield from _shadowed(scenario, delivery, node)
         elif target := linked_as_text(project, node.path):
             yield link_as_text_problem(project, node.path, target)
         elif node.state is State.SENT and node.kind in INSTRUCTION_KINDS:
@@ -111,7 +112,7 @@ def dangling_link_problem(project: Project, path: str) -> Problem:
     return Problem(Code.DANGLING_LINK, Place(link), message, fix, harmless)
 
 
-def _shadowed(scenario: Scenario, node: Node) -> Iterator[Problem]:
+def _shadowed(scenario: Scenario, delivery: Delivery, node: Node) -> Iterator[Problem]:
     """Yield a problem for an instruction file that another hides, if text is lost by it."""
     project, hider = scenario.project, node.reason.place
     text = authored_text(project, node.path).text
@@ -119,7 +120,6 @@ def _shadowed(scenario: Scenario, node: Node) -> Iterator[Problem]:
         return
     if linked_as_text(project, hider.path):  # That is the cause, and has a finding of its own.
         return
-    delivery = Delivery(project, scenario.graph.nodes)
     if delivery.has_file_of(node) or delivery.has_lines_of(text) or _only_points_at(project, text, hider.path):
         return
     from ctxtest.analysis.other_ways import arrives_another_way

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterable, Iterator
+from functools import cached_property
 
 from ctxtest.discovery.text import normalized_lines
 from ctxtest.files.project import Project, cached
@@ -34,7 +35,14 @@ class Delivery:
         sent = [node for node in nodes if node.state is State.SENT and not node.is_mention]
         self.skills = {node.name: node for node in sent if node.kind is Kind.SKILL}
         self.instructions = [node for node in sent if node.kind in INSTRUCTION_KINDS]
-        self._whole_files = {project.tree.resolve(node.path) for node in self.instructions if not node.lost_bytes}
+
+    @cached_property
+    def _whole_files(self) -> set[str]:
+        return {self._project.tree.resolve(node.path) for node in self.instructions if not node.lost_bytes}
+
+    @cached_property
+    def _line_set(self) -> set[str]:
+        return set(self._lines())
 
     def has_file_of(self, node: Node) -> bool:
         """Return whether the file of `node` arrives uncut, even if parts such as comments are stripped."""
@@ -81,7 +89,7 @@ class Delivery:
 
     def has_lines_of(self, text: str) -> bool:
         """Return whether all the lines of `text` arrive, in any order."""
-        return set(self._lines()).issuperset(content_lines(self._project, text))
+        return self._line_set.issuperset(content_lines(self._project, text))
 
     def _lines(self) -> Iterator[str]:
         return (line for node in self.instructions for line in content_lines(self._project, node.text.text))

@@ -87,9 +87,17 @@ def provenance(project: Project, path: str, line: int | None = None) -> Provenan
 def setup_above(project: Project, folder: str) -> Setup | None:
     """Return the nearest generator at or above `folder`, within the root."""
     for above in paths.upwards(folder, project.root):
-        for generator in GENERATORS:
-            if any(project.tree.exists(paths.join(above, name)) for name in (generator.folder, generator.config)):
-                return Setup(generator, above)
+        setup = _setup_in(project, above)
+        if setup:
+            return setup
+    return None
+
+
+@cached
+def _setup_in(project: Project, folder: str) -> Setup | None:
+    for generator in GENERATORS:
+        if any(project.tree.exists(paths.join(folder, name)) for name in (generator.folder, generator.config)):
+            return Setup(generator, folder)
     return None
 
 

@@ -44,11 +44,17 @@ class Project:
         self.outputs: Outputs = origin.outputs if origin else outputs
         self.inventory = Inventory(tree, root, git, self.outputs.files)
         self.cache: dict[Hashable, Any] = {}
+        self._display_paths: dict[str, str] = {}
 
     def display_path(self, path: str) -> str:
         """Return `path` as reports write it: relative to the root, from `~`, or else absolute."""
         if self.tree.has_found_other_case and paths.is_absolute(path):
             path = self.tree.name_on_disk(path)
+        if path not in self._display_paths:
+            self._display_paths[path] = self._shortened(path)
+        return self._display_paths[path]
+
+    def _shortened(self, path: str) -> str:
         if paths.is_inside(path, self.root):
             return paths.relative(path, self.root)
         if paths.is_inside(path, self.machine.home):
@@ -74,7 +80,7 @@ def cached(function: Callable[Concatenate[Project, P], T]) -> Callable[Concatena
 
     @wraps(function)
     def remembered(project: Project, /, *args: P.args, **kwargs: P.kwargs) -> T:
-        key = (function, args, *kwargs.items())
+        key = (function, args, *kwargs.items()) if kwargs else (function, args)
         value: T = project.cache.get(key, _NOT_COMPUTED)
         if value is _NOT_COMPUTED:
             value = project.cache[key] = function(project, *args, **kwargs)

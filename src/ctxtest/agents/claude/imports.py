@@ -3,7 +3,7 @@
 import posixpath
 import re
 from collections.abc import Iterator
-from enum import Enum, auto
+from enum import StrEnum, auto
 from typing import NamedTuple
 
 from ctxtest.agents.claude.markdown import Mention, find_mentions
@@ -159,7 +159,7 @@ def _wrongly_written(relative_path: str) -> Reason:
     return Reason(Cause.NOT_IMPORTED, why, fix)
 
 
-class Outside(Enum):
+class Outside(StrEnum):
     """When an import or a linked rule may leave the start folder."""
 
     ALWAYS = auto()

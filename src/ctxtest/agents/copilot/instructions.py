@@ -45,7 +45,8 @@ class StartUp(NamedTuple):
     """The real paths of the files that no read adds again."""
 
 
-def main_files(project: Project, folder: str, names: Iterable[str], scope: Scope, boundary: str) -> list[MainFile]:
+@cached
+def main_files(project: Project, folder: str, names: tuple[str, ...], scope: Scope, boundary: str) -> list[MainFile]:
     """Return those of `names` that a folder has, each with its imports."""
     files = (_main_file(project, paths.join(folder, name), scope, boundary) for name in names)
     return [file for file in files if file]
@@ -105,8 +106,8 @@ def start_up(project: Project, places: Places) -> StartUp:
 
 
 def _main_files(project: Project, places: Places) -> Iterator[MainFile]:
-    yield from main_files(project, places.user, ["copilot-instructions.md"], Scope.USER, places.user)
-    for folders, names in ((places.ends, [REPOSITORY_FILE]), (places.ends, AGENT_FILES), (places.between, ALL_NAMES)):
+    yield from main_files(project, places.user, ("copilot-instructions.md",), Scope.USER, places.user)
+    for folders, names in ((places.ends, (REPOSITORY_FILE,)), (places.ends, AGENT_FILES), (places.between, ALL_NAMES)):
         for folder in folders:
             yield from main_files(project, folder, names, Scope.PROJECT, places.root)
 

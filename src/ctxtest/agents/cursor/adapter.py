@@ -43,7 +43,7 @@ def discover(launch: Launch) -> Graph:
     below = sorted({folder for path in touched for folder in paths.upwards(paths.parent(path), cwd)[:-1]})
     parts = [_opened(project, cwd, reads(cwd))]
     parts += [_nested(project, folder, reads(folder)) for folder in below]
-    parts += [in_doubt(_opened(project, folder, reads(folder)), _ABOVE) for folder in above]
+    parts += [_above(project, folder, reads(folder)) for folder in above]
     if home != cwd:
         parts.append(_home(project, reads(cwd), is_above=paths.is_inside(cwd, home)))
     graph = without_rivals(project, unless_in_doubt(project, cwd, combine(parts)))
@@ -76,6 +76,12 @@ def _opened(project: Project, folder: str, reads: Reads) -> Graph:
             in_doubt(_other_claude_files(project, folder, Scope.PROJECT), _UNLISTED_PLACE),
         ]
     )
+
+
+@cached
+def _above(project: Project, folder: str, reads: Reads) -> Graph:
+    """Return what a folder may give when one below it is opened."""
+    return in_doubt(_opened(project, folder, reads), _ABOVE)
 
 
 @cached
