@@ -40,6 +40,9 @@ class Flag(NamedTuple):
     """What the number counts. Without one, the words stand alone."""
 
 
+_PARTLY_UNKNOWN = Flag(QUIET, "partly unknown")
+
+
 class Glance(NamedTuple):
     """The figures of one cell."""
 
@@ -103,17 +106,16 @@ def _flags(cell: Cell) -> Iterator[tuple[Flag, int]]:
         if statuses[status]:
             yield Flag(tone, words, "assertion"), statuses[status]
     if cell.gaps:
-        yield Flag(QUIET, "partly unknown"), 1
+        yield _PARTLY_UNKNOWN, 1
     if not cell.is_swept:
         yield Flag(QUIET, "not swept for findings"), 1
 
 
 def _warning_flags(cell: Cell) -> Iterator[tuple[Flag, int]]:
     for finding, symptoms in cell.findings:
-        is_told_already = (finding.code is Code.CODEX_INSTRUCTION_LIMIT and cell.lost_bytes) or (
-            finding.code is Code.AGENT_WILL_NOT_START and cell.refusal
-        )
-        if finding.severity is not Severity.WARNING or is_told_already:
+        is_told_as_cut = finding.code is Code.CODEX_INSTRUCTION_LIMIT and cell.lost_bytes > 0
+        is_told_as_refusal = finding.code is Code.AGENT_WILL_NOT_START and cell.refusal is not None
+        if finding.severity is not Severity.WARNING or is_told_as_cut or is_told_as_refusal:
             continue
         if finding.code not in _LOSSES:
             yield Flag(WARY, finding.code.value), 1
@@ -136,10 +138,16 @@ def tile_of(glances: Sequence[Glance], full_width: int) -> Tile:
         counts.append(_counted([each.files for each in glances], "file"))
     if first.skills:
         counts.append(_counted([each.skills for each in glances], "skill"))
+    if counts:
+        size = _span([each.sent_bytes for each in glances], _format_size)
+    elif _PARTLY_UNKNOWN in flags:
+        size = "nothing certain"
+    else:
+        size = "nothing"
     largest = max(glances, key=lambda each: each.sent_bytes + each.lost_bytes)
     return Tile(
         tone=flags[0].tone if flags else "",
-        size=_span([each.sent_bytes for each in glances], _format_size) if counts else "nothing",
+        size=size,
         counts=", ".join(counts),
         sent_end=f"{largest.sent_bytes / full_width:.1%}",
         lost_end=f"{(largest.sent_bytes + largest.lost_bytes) / full_width:.1%}",
