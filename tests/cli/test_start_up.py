@@ -15,6 +15,7 @@ from ctxtest.files.git import Git
 from tests.support.workspace import skill
 
 NOT_NEEDED = """
+    jinja2 ctxtest.render.html ctxtest.analysis.context_map
     click rich yaml ruamel markdown_it jsonschema_rs tomllib dataclasses inspect difflib urllib.parse hashlib
     ctxtest.runs ctxtest.fixes ctxtest.contract.loading ctxtest.analysis.assertions ctxtest.files.versions
     ctxtest.candidates.frontmatter ctxtest.candidates.imports ctxtest.candidates.references
