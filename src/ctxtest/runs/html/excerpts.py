@@ -8,9 +8,8 @@ from collections.abc import Iterable, Sequence
 from itertools import groupby
 from typing import NamedTuple
 
-from markupsafe import Markup, escape
-
 from ctxtest.render.escaping import visible_lines
+from ctxtest.render.html.pages import page_text
 from ctxtest.runs.records import PATCH
 from ctxtest.runs.secrets import Masker
 
@@ -175,8 +174,3 @@ def _marked_lines(text: str) -> Iterable[Piece]:
     for line in text.splitlines(keepends=True):
         is_header = line.startswith("diff --git ") or (is_header and not line.startswith("@@"))
         yield Piece("header" if is_header else _DIFF_MARKS.get(line[0], ""), line)
-
-
-def page_text(text: str) -> Markup:
-    """Control codes are spelled out. A CI runner obeys `::` and `##[` in a printed page, but not as entities."""
-    return Markup(re.sub(r":(?=:)|#(?=#)", lambda match: f"&#{ord(match[0])};", escape(visible_lines(text))))

@@ -1,23 +1,14 @@
-"""Fills the templates. Every value is escaped, and the page's policy lets only our own style and script run."""
+"""Fills the templates of the report of a run."""
 
-from base64 import b64encode
 from collections.abc import Iterable
 from contextlib import suppress
-from functools import cache
-from hashlib import sha256
-from importlib.resources import files
 from shlex import join
 
-from jinja2 import Environment, PackageLoader, StrictUndefined
-from markupsafe import Markup
-
-from ctxtest import wording as prose
 from ctxtest.errors import ContextTestError
 from ctxtest.files import paths
-from ctxtest.render.page import dotted
+from ctxtest.render.html.pages import environment, offline_page
 from ctxtest.runs.html import excerpts
 from ctxtest.runs.html.context_changes import variant_contexts
-from ctxtest.runs.html.excerpts import page_text
 from ctxtest.runs.html.listing import list_runs, matrix_cells
 from ctxtest.runs.html.plots import agent_plots
 from ctxtest.runs.records import RowStatus
@@ -34,9 +25,13 @@ def render_html(summary: Summary, run: RunData) -> str:
     masker = masker_for(run.manifest)
     run = masked_run(run)
     manifest, listing = run.manifest, list_runs(run, masker)
-    style, script = _asset("report.css"), _asset("report.js")
-    template = _environment().get_template("report.html")
-    return template.render(
+    templates = environment(_PACKAGE)
+    templates.globals.update(wording=wording, shell_line=join)
+    return offline_page(
+        templates,
+        "report.html",
+        styles=["report.css"],
+        scripts=["report.js"],
         summary=summary,
         manifest=manifest,
         versions=sorted({each.tool_version for each in run.metadata}),
@@ -56,9 +51,6 @@ def render_html(summary: Summary, run: RunData) -> str:
         },
         statuses={status.value: status.value for status in RowStatus},
         max_total_bytes=excerpts.MAX_TOTAL_BYTES,
-        style=style,
-        script=script,
-        policy=_policy(style, script),
     )
 
 
@@ -73,38 +65,5 @@ def _project_name(run: RunData) -> str | None:
     return None
 
 
-@cache
-def _environment() -> Environment:
-    environment = Environment(
-        loader=PackageLoader(_PACKAGE),
-        autoescape=True,
-        undefined=StrictUndefined,
-        finalize=_printed,
-        trim_blocks=True,
-        lstrip_blocks=True,
-        keep_trailing_newline=True,
-    )
-    environment.globals.update(wording=wording, prose=prose, dotted=dotted, shell_line=join)
-    return environment
-
-
-def _printed(value: object) -> object:
-    return page_text(value) if isinstance(value, str) and not isinstance(value, Markup) else value
-
-
 def _positions(names: Iterable[str]) -> dict[str, int]:
     return {name: position for position, name in enumerate(names)}
-
-
-def _asset(name: str) -> Markup:
-    return Markup(files(_PACKAGE).joinpath("templates", name).read_text(encoding="utf-8"))
-
-
-def _policy(style: str, script: str) -> str:
-    return (
-        f"default-src 'none'; style-src {_hash(style)}; script-src {_hash(script)}; base-uri 'none'; form-action 'none'"
-    )
-
-
-def _hash(source: str) -> str:
-    return f"'sha256-{b64encode(sha256(source.encode()).digest()).decode()}'"
