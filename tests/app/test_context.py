@@ -173,3 +173,11 @@ def test_the_controls_hold_for_the_map_the_text_and_why(project, app, visit):
     page.get_by_label("Why does it arrive, or not?").fill("Use tabs.")
     page.get_by_role("button", name="Why?").click()
     page.locator(".answer h3:text('claude') + * .badge.bad").wait_for()
+
+
+def test_a_folder_name_is_shown_as_text_and_still_opens_its_cell(project, app):
+    name = "<img src=x>\x1b\udcff"
+    project.write({f"{name}/AGENTS.md": "Odd folder."})
+    page = app.get("context/").text
+    assert "<img" not in page and "&lt;img src=x&gt;\\x1b\\xff" in page
+    assert "Odd folder." in text_of(app, "codex", name)
