@@ -16,6 +16,7 @@ from tests.support.workspace import skill
 
 NOT_NEEDED = """
     jinja2 ctxtest.render.html ctxtest.analysis.context_map
+    flask waitress ctxtest.app
     click rich yaml ruamel markdown_it jsonschema_rs tomllib dataclasses inspect difflib urllib.parse hashlib
     ctxtest.runs ctxtest.fixes ctxtest.contract.loading ctxtest.analysis.assertions ctxtest.files.versions
     ctxtest.candidates.frontmatter ctxtest.candidates.imports ctxtest.candidates.references
