@@ -107,6 +107,9 @@ def header_of(project: Project, path: str) -> str | None:
     if project.tree.is_link(path):
         return None
     head = text_of(project, path, MAX_HEAD_BYTES)
+    # Each wording has one of these, and the regex is costly to compile.
+    if "generated" not in head.lower() and "do not " not in head.lower():
+        return None
     found = re.search(_SAYS_GENERATED, head)
     if found is None:
         return None

@@ -133,19 +133,21 @@ class Inventory:
         """The folders that Git does not ignore, and the outermost that it does. Git is asked once a level."""
         folders: list[str] = []
         ignored: list[str] = []
-        level = [self._root]
+        level: dict[str, _Repository | None] = {self._root: None}  # Each folder, with the repository around it.
         while level:
             folders += level
             children: dict[_Repository | None, list[str]] = {}
-            for folder in level:
+            for folder, around in level.items():
                 inside = self.subfolders(folder)
                 if inside:
-                    children.setdefault(self._repository_of(inside[0]), []).extend(inside)
-            level = []
+                    may_be_a_top = folder == self._root or ".git" in self.listing(folder)
+                    repository = self._repository_of(inside[0]) if may_be_a_top else around
+                    children.setdefault(repository, []).extend(inside)
+            level = {}
             for repository, inside in children.items():
                 left_out = repository.ignored_among(inside) if repository else set()
                 ignored += left_out
-                level += [folder for folder in inside if folder not in left_out]
+                level |= {folder: repository for folder in inside if folder not in left_out}
         return sorted(folders), sorted(ignored)
 
     def subfolders(self, folder: str) -> list[str]:
