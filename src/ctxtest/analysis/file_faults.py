@@ -7,7 +7,7 @@ from ctxtest.analysis.dead_links import dead_link_problems
 from ctxtest.analysis.stray_context import is_apple_double, stray_problem
 from ctxtest.files.project import Project, cached
 from ctxtest.findings import Code
-from ctxtest.graph import Cause, Graph, Kind, Node, Place, Problem, State
+from ctxtest.graph import Cause, Graph, Kind, Place, Problem, State
 
 _LOADING = (State.SENT, State.CONDITIONAL, State.MANUAL)
 _WAITING = (Cause.NEEDS_TOUCH, Cause.NEEDS_TRUST, Cause.NEEDS_APPROVAL)
@@ -27,7 +27,10 @@ def with_file_faults(project: Project, graph: Graph, problems: Iterable[Problem]
     """Yield the faults of the files in `graph`, and those of `problems` that are not mere symptoms of them."""
     faults: dict[str, Problem] = {}
     for node in graph.nodes:
-        fault, others = _problems_of_node(project, node)
+        # These few fields are much quicker to look up than a whole node.
+        fault, others = _problems_of_file(
+            project, node.path, node.kind, node.state, node.reason.cause, node.attachments
+        )
         if fault:
             faults[node.path] = fault
         yield from others
@@ -45,25 +48,27 @@ def with_file_faults(project: Project, graph: Graph, problems: Iterable[Problem]
 
 
 @cached
-def _problems_of_node(project: Project, node: Node) -> tuple[Problem | None, list[Problem]]:
+def _problems_of_file(
+    project: Project, path: str, kind: Kind, state: State, cause: Cause, attachments: tuple[str, ...]
+) -> tuple[Problem | None, list[Problem]]:
     """Return the fault of a node's own file, and the problems of what it links to or attaches."""
-    fault = _fault_of(project, node)
-    others = list(dead_link_problems(project, node.path)) if _loads(node) and not fault else []
-    others += filter(None, (damage(project, path) for path in node.attachments))
+    fault = _fault_of(project, path, kind, state, cause)
+    others = list(dead_link_problems(project, path)) if _loads(state, cause) and not fault else []
+    others += filter(None, (damage(project, attachment) for attachment in attachments))
     return fault, others
 
 
-def _fault_of(project: Project, node: Node) -> Problem | None:
+def _fault_of(project: Project, path: str, kind: Kind, state: State, cause: Cause) -> Problem | None:
     """Return the problem of a stray or damaged file that the agent loads, or tries to."""
-    is_candidate = _loads(node) or (node.kind is Kind.SKILL and node.state is State.SHADOWED)
-    if is_candidate and node.kind not in _NOT_SEARCHED_FOR:
-        stray = stray_problem(project, node.path)
+    is_candidate = _loads(state, cause) or (kind is Kind.SKILL and state is State.SHADOWED)
+    if is_candidate and kind not in _NOT_SEARCHED_FOR:
+        stray = stray_problem(project, path)
         if stray:
             return stray
-    if _loads(node) or node.reason.cause in _REJECTED:
-        return _cause_of(project, node.path)
-    if node.reason.cause is Cause.NOT_IMPORTED:  # A conflict is never why an import stays out, but ciphertext can be.
-        return stand_in(project, node.path)
+    if _loads(state, cause) or cause in _REJECTED:
+        return _cause_of(project, path)
+    if cause is Cause.NOT_IMPORTED:  # A conflict is never why an import stays out, but ciphertext can be.
+        return stand_in(project, path)
     return None
 
 
@@ -76,14 +81,14 @@ def _explained(graph: Graph, faults: dict[str, Problem]) -> set[tuple[Code, Plac
             rivals = {node.path, node.reason.place.path}
             if not strays.isdisjoint(rivals):
                 explained.update((Code.SHADOWED_SKILL, Place(path)) for path in rivals)
-        if node.path in faults and node.imported_by and not _loads(node):
+        if node.path in faults and node.imported_by and not _loads(node.state, node.reason.cause):
             explained.add((Code.UNEXPANDED_IMPORT, node.imported_by))
     return explained
 
 
-def _loads(node: Node) -> bool:
-    """Return whether the agent loads `node`, at once or after a touch or an answer."""
-    return node.state in _LOADING or node.reason.cause in _WAITING
+def _loads(state: State, cause: Cause) -> bool:
+    """Return whether the agent loads such a node, at once or after a touch or an answer."""
+    return state in _LOADING or cause in _WAITING
 
 
 def _cause_of(project: Project, path: str) -> Problem | None:

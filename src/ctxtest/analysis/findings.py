@@ -105,6 +105,8 @@ def sweep_problems(
 
 def _rests_on(problem: Problem, by_granted: dict[Granted, dict[Problem, None]]) -> str | None:
     """Return the unstated answers under which `problem` arises, or None if it arises under all."""
+    if len(by_granted) == 1:
+        return None
     assumptions = deciding({granted: problem in problems for granted, problems in by_granted.items()})
     needs_yes = problem not in by_granted[HEADLESS]
     return format_answers(assumptions, needs_yes) or None

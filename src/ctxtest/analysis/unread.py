@@ -100,7 +100,9 @@ def unread_problems(
 
 
 def _context(resolved: ResolvedRequest, agent: str, folder: str) -> FolderContext:
-    conditions = resolved.conditions(folder, resolved.contract)._replace(touching=None)
+    conditions = resolved.conditions(folder, resolved.contract)
+    if conditions.touching is not None:
+        conditions = conditions._replace(touching=None)
     return folder_context(resolved.project, agent, conditions)
 
 

@@ -3,6 +3,9 @@
 import posixpath
 from functools import lru_cache
 
+MAX_REMEMBERED_PATHS = 16_384
+"""Start folders ask for the same paths above them. A string that is reused also keeps its hash, for the caches."""
+
 
 def top_of(path: str) -> str:
     """Return where an absolute path starts, with a closing slash: `/`, a drive (`C:/`) or a share (`//host/share/`)."""
@@ -36,6 +39,7 @@ def is_absolute(path: str) -> bool:
     return path.startswith("/") or path[1:3] == ":/"
 
 
+@lru_cache(maxsize=MAX_REMEMBERED_PATHS)
 def join(folder: str, name: str) -> str:
     """Return `name` inside `folder`, or `name` itself when it is absolute. `..` is kept."""
     if "/" in name and is_absolute(name):
@@ -43,6 +47,7 @@ def join(folder: str, name: str) -> str:
     return folder + name if folder[-1:] == "/" else f"{folder}/{name}"
 
 
+@lru_cache(maxsize=MAX_REMEMBERED_PATHS)
 def parent(path: str) -> str:
     """Return the folder above `path`. The top of the file system is its own parent."""
     head = path.rpartition("/")[0]

@@ -302,7 +302,7 @@ class ImportWalk:
     def _screened(self, step: _Step, real: str) -> Reason | None:
         """Return the setting that keeps a file out. None reaches managed files, and no denial reaches the user's."""
         scope = step.provenance.scope
-        if scope is Scope.MANAGED:
+        if self.session.screen.is_empty or scope is Scope.MANAGED:
             return None
         names = (step.path, real) if step.kind is Kind.RULE else (step.path,)
         exclusion = self.session.screen.exclusion(*names)

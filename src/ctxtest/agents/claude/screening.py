@@ -26,6 +26,7 @@ class Screen:
             if found:
                 base, pattern = _base_and_pattern(launch, rule, found[1] or "")
                 self._denials.setdefault((base, rule.layer.path), []).append((pattern, rule))
+        self.is_empty = not self._excludes and not self._denials
 
     def exclusion(self, *names: str) -> Reason | None:
         """Return why the file that has these paths is excluded, or None."""

@@ -126,6 +126,8 @@ class Source(NamedTuple):
 
     def with_reason(self, reason: Reason, state: State = State.SENT) -> "Source":
         """Return the source with its text, for another reason."""
+        if self.node.reason is reason and self.node.state is state:
+            return self
         return self._replace(node=self.node._replace(state=state, reason=reason))
 
     def with_problems(self, *problems: Problem) -> "Source":

@@ -1,6 +1,7 @@
 """The pieces of a graph that every adapter needs, and the way to put them together."""
 
 from collections.abc import Iterable
+from itertools import chain
 
 from ctxtest.agents.kit.adapter import Agent
 from ctxtest.files.project import Project
@@ -10,20 +11,21 @@ from ctxtest.graph import NO_TEXT, Cause, Gap, Graph, Kind, Node, Place, Reason,
 
 def combine(parts: Iterable[Graph]) -> Graph:
     """Return one graph of all the parts. Nodes keep their order and their repeats, and the first refusal stands."""
-    graphs = [graph for graph in parts if any(graph)]  # Most parts are empty.
+    graphs = list(filter(any, parts))  # Most parts are empty.
     if not graphs:
         return Graph()
+    nodes, problems, gaps, configs, runtimes, budgets, notes, refusals, names, patterns = zip(*graphs, strict=True)
     return Graph(
-        nodes=tuple([each for graph in graphs for each in graph.nodes]),
-        problems=tuple(dict.fromkeys([each for graph in graphs for each in graph.problems])),
-        gaps=tuple(dict.fromkeys([each for graph in graphs for each in graph.gaps])),
-        configs=tuple(dict.fromkeys([each for graph in graphs for each in graph.configs])),
-        runtimes=tuple([each for graph in graphs for each in graph.runtimes]),
-        budgets=tuple([each for graph in graphs for each in graph.budgets]),
-        notes=tuple([each for graph in graphs for each in graph.notes]),
-        refusal=next((graph.refusal for graph in graphs if graph.refusal), None),
-        start_patterns=tuple([each for graph in graphs for each in graph.start_patterns]),
-        configured_names=tuple([each for graph in graphs for each in graph.configured_names]),
+        nodes=tuple(chain(*nodes)),
+        problems=tuple(dict.fromkeys(chain(*problems))),
+        gaps=tuple(dict.fromkeys(chain(*gaps))),
+        configs=tuple(dict.fromkeys(chain(*configs))),
+        runtimes=tuple(chain(*runtimes)),
+        budgets=tuple(chain(*budgets)),
+        notes=tuple(chain(*notes)),
+        refusal=next(filter(None, refusals), None),
+        configured_names=tuple(chain(*names)),
+        start_patterns=tuple(chain(*patterns)),
     )
 
 
