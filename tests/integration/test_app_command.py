@@ -62,6 +62,13 @@ def test_it_takes_the_named_port_and_can_leave_the_browser_closed(start):
     assert process.stdout.read() == ""
 
 
+def test_whoever_meant_the_folder_named_app_is_told_how(workspace, start, capfd):
+    workspace.write({"../app/AGENTS.md": "Be brief."})
+    process, _ = start()
+    process.stdout.readline()  # The browser is opened after all is said.
+    assert "context-test ./app" in capfd.readouterr().err
+
+
 def test_a_port_that_is_taken_and_a_missing_folder_are_refused(workspace):
     with socket.create_server(("127.0.0.1", 0)) as taken:
         result = workspace.run("app", "--no-open", "--port", str(taken.getsockname()[1]))

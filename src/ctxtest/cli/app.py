@@ -1,5 +1,6 @@
 """`context-test app`."""
 
+import os
 import time
 import webbrowser
 from contextlib import suppress
@@ -33,6 +34,8 @@ def command(host: Host, /, **options: Any) -> None:
     with suppress(KeyboardInterrupt), unwinding_on_termination(), serving(state, options["port"]) as address:
         click.echo(address)
         click.echo("Whoever has this address can start programs as you. Ctrl-C ends the app.", err=True)
+        if os.path.isdir(host.native("app")):
+            click.echo("To check the folder named app instead, run: context-test ./app", err=True)
         if not options["no_open"]:
             # Opening a browser that runs in the terminal returns only when it is closed.
             Thread(target=webbrowser.open, args=(address,), daemon=True).start()
