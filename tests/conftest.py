@@ -1,4 +1,5 @@
 import os
+import shutil
 import sys
 from pathlib import Path
 
@@ -12,6 +13,7 @@ CHECKOUT = Path(__file__).parents[1]
 _OFF_LIMITS = (f"{Path.home()}/", "/etc/")
 _OURS = tuple(f"{folder}/" for folder in (CHECKOUT, sys.prefix, sys.base_prefix))
 _trespasses = []
+_BROWSER_FLAGS = ["--disable-background-networking", "--disable-component-update", "--disable-quic", "--no-first-run"]
 
 settings.register_profile(
     "seeded", derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck)
@@ -81,3 +83,19 @@ def snapshot(request):
         assert text == path.read_text(encoding="utf-8")
 
     return compare
+
+
+def _give_up(reason):
+    (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)(reason)
+
+
+@pytest.fixture(scope="module")
+def browser(tmp_path_factory):
+    try:
+        from playwright.sync_api import sync_playwright
+    except ImportError:
+        _give_up("needs Playwright: pip install playwright")
+    program = shutil.which("chromium") or shutil.which("chromium-browser") or _give_up("needs chromium on PATH")
+    environment = {"PATH": os.environ["PATH"], "HOME": str(tmp_path_factory.mktemp("browser-home"))}
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=program, args=_BROWSER_FLAGS, env=environment)

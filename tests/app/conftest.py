@@ -1,5 +1,3 @@
-import os
-import shutil
 from contextlib import ExitStack
 
 import pytest
@@ -8,8 +6,6 @@ from ctxtest.analysis.request import Request
 from ctxtest.app.server import serving
 from ctxtest.app.state import AppState
 from tests.support.served import Served
-
-FLAGS = ["--disable-background-networking", "--disable-component-update", "--disable-quic", "--no-first-run"]
 
 
 @pytest.fixture
@@ -28,22 +24,6 @@ def serve():
 def app(serve, workspace):
     """The app for `workspace`, which may be written before or after."""
     return serve(workspace)
-
-
-def _give_up(reason):
-    (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)(reason)
-
-
-@pytest.fixture(scope="module")
-def browser(tmp_path_factory):
-    try:
-        from playwright.sync_api import sync_playwright
-    except ImportError:
-        _give_up("needs Playwright: pip install playwright")
-    program = shutil.which("chromium") or shutil.which("chromium-browser") or _give_up("needs chromium on PATH")
-    environment = {"PATH": os.environ["PATH"], "HOME": str(tmp_path_factory.mktemp("browser-home"))}
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=program, args=FLAGS, env=environment)
 
 
 @pytest.fixture

@@ -6,7 +6,7 @@ from tests.runs.html import test_browser as report_tests
 
 pytestmark = pytest.mark.slow
 
-browser, visit = report_tests.browser, report_tests.visit
+visit = report_tests.visit
 LINE = "x" * 99 + "\n"
 
 

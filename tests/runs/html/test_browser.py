@@ -1,8 +1,6 @@
 """The page in Chromium."""
 
-import os
 import re
-import shutil
 
 import pytest
 from msgspec.structs import replace
@@ -12,29 +10,12 @@ from tests.support.run_folders import case_record, plan, row, rows, sample
 
 pytestmark = pytest.mark.slow
 
-FLAGS = ["--disable-background-networking", "--disable-component-update", "--disable-quic", "--no-first-run"]
 HOSTILE = (
     "\"'></pre></option></select></svg></script><script>window.ran=1</script>"
     '<img src=x.png onerror="window.ran=1"><a href="javascript:window.ran=1" injected=" {{ 7*7 }} <!--'
 )
 FILES = ("patch.diff", "stdout.log", "stderr.log", "prompt.txt", "setup.log", "validation.log")
 OPEN_ALL = "document.querySelectorAll('details').forEach(each => each.open = true)"
-
-
-def give_up(reason):
-    (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)(reason)
-
-
-@pytest.fixture(scope="module")
-def browser(tmp_path_factory):
-    try:
-        from playwright.sync_api import sync_playwright
-    except ImportError:
-        give_up("needs Playwright: pip install playwright")
-    program = shutil.which("chromium") or shutil.which("chromium-browser") or give_up("needs chromium on PATH")
-    environment = {"PATH": os.environ["PATH"], "HOME": str(tmp_path_factory.mktemp("browser-home"))}
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=program, args=FLAGS, env=environment)
 
 
 @pytest.fixture
