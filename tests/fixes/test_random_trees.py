@@ -160,11 +160,17 @@ def assert_check_is_no_worse(before, after):
 
 def assert_the_gains_are_real(report, after):
     for gained in report["gains"]:
-        deliveries = [delivery for start, delivery in after.deliveries.items() if start.agent == gained["target"]]
+        # Where the project's config stops an agent, it still starts, and gains, without trust.
+        deliveries = [
+            deliver(start._replace(trust=False)) if delivery.is_refused else delivery
+            for start, delivery in after.deliveries.items()
+            if start.agent == gained["target"]
+        ]
         assert set(gained["skills"]) <= {name for each in deliveries for name in each.skills | each.commands}
+        sent = {marker for each in deliveries for marker in (*each.lines, *each.descriptions)}
         for source in gained["sources"]:
             markers = after.files[source].markers if source in after.files else []
-            assert not markers or markers_for(after, gained["target"]).intersection(markers), f"{source} is no gain"
+            assert not markers or sent.intersection(markers), f"{source} is no gain"
 
 
 def assert_no_text_is_lost(before, after, may_move_text):
