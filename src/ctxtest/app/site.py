@@ -8,7 +8,7 @@ from flask import Blueprint, Flask, Response, abort, redirect, render_template, 
 from flask.typing import ResponseReturnValue
 from werkzeug.exceptions import HTTPException
 
-from ctxtest.app import context, fixes
+from ctxtest.app import context, experiments, fixes
 from ctxtest.app.state import EXTENSION, AppState
 from ctxtest.errors import ContextTestError
 from ctxtest.files import paths
@@ -27,6 +27,7 @@ class Page(NamedTuple):
 PAGES = (
     Page("Context", context.blueprint),
     Page("Fixes", fixes.blueprint),
+    Page("Experiments", experiments.blueprint),
 )
 _TEMPLATE_PACKAGES = ("ctxtest.app", "ctxtest.runs.html")
 """The templates of the offline pages can be used too."""

@@ -61,7 +61,7 @@ def read_excerpts(paths: Sequence[str], masker: Masker) -> Excerpts:
     sizes = [_size(path) for path in paths]
     limit = _equal_share(sizes, MAX_TOTAL_BYTES)
     while True:
-        excerpts = [_excerpt(path, limit, masker) for path in paths]
+        excerpts = [read_excerpt(path, limit, masker) for path in paths]
         weight = _weight(excerpts)
         if weight <= MAX_TOTAL_BYTES:
             return Excerpts(dict(zip(paths, map(_with_tail_line, paths, excerpts), strict=True)), limit)
@@ -93,7 +93,8 @@ def _markup_of(piece: Piece) -> int:
     return _MARKUP_OF_A_PIECE if piece.kind else _MARKUP_OF_A_LINE * len(piece.text.splitlines())
 
 
-def _excerpt(path: str, limit: int, masker: Masker) -> Excerpt:
+def read_excerpt(path: str, limit: int, masker: Masker) -> Excerpt:
+    """Return at most `limit` bytes of a file, masked. What lies between its two ends is never read."""
     try:
         size, start, end = _ends(path, limit)
     except OSError as error:

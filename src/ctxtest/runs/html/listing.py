@@ -13,7 +13,7 @@ from ctxtest.runs.secrets import Masker
 from ctxtest.runs.summary.model import Group, Summary
 
 MAX_RUNS = 3_000
-_FILES = {
+FILE_LABELS = {
     records.PATCH: "Patch",
     records.VALIDATION_LOG: "Validation",
     records.PROMPT: "Prompt",
@@ -79,7 +79,7 @@ def list_runs(run: RunData, masker: Masker) -> Listing:
     # Where there are too many, people look for the runs that did not pass.
     chosen = sorted(run.rows, key=lambda row: row.status is RowStatus.PASSED)[:MAX_RUNS]
     rows = _in_matrix_order(run, chosen)
-    paths = [{name: path for name in _FILES if (path := run.artifact(row, name))} for row in rows]
+    paths = [{name: path for name in FILE_LABELS if (path := run.artifact(row, name))} for row in rows]
     excerpts, limit = read_excerpts([path for files in paths for path in files.values()], masker)
     validate = {case.id: case.validate for case in run.manifest.cases}
     listed = []
@@ -94,7 +94,7 @@ def list_runs(run: RunData, masker: Masker) -> Listing:
 
 def _shown_file(name: str, excerpt: Excerpt, row: Row, validate: Sequence[str]) -> ShownFile:
     log = None if name == records.PATCH else numbered_log(name, excerpt, row, validate)
-    return ShownFile(_FILES[name], name, excerpt, log)
+    return ShownFile(FILE_LABELS[name], name, excerpt, log)
 
 
 def _written_files(row: Row) -> list[str]:
