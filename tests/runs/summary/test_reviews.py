@@ -1,5 +1,8 @@
 import json
 
+import pytest
+
+from ctxtest.errors import ContextTestError
 from ctxtest.runs.run_folder import append_row, read_runs
 from ctxtest.runs.summary.report import summarize
 from ctxtest.runs.summary.reviews import Opinion, add_review
@@ -35,3 +38,11 @@ def test_a_torn_review_costs_no_other(tmp_path):
     summary = summarize(run)
     assert [review.note for review in summary.reviews] == ["Fine"]
     assert "Line 1 of reviews.jsonl is cut off or damaged, and is left out." in summary.warnings
+
+
+def test_no_review_is_written_through_a_link(tmp_path):
+    run = run_data(tmp_path / "run", [row()])
+    (tmp_path / "run/reviews.jsonl").symlink_to(tmp_path / "outside")
+    with pytest.raises(ContextTestError, match="is a link"):
+        add_review(run, run.rows[0], Opinion.PASS, "")
+    assert not (tmp_path / "outside").exists()

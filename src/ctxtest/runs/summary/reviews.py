@@ -52,9 +52,13 @@ def add_review(run: RunData, row: Row, opinion: Opinion, note: str) -> None:
         raise ContextTestError(f"The note has {len(note):,} characters. Shorten it to {MAX_NOTE_CHARACTERS:,}.")
     now = time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime())
     review = Review(row.case, row.agent, row.variant, row.trial, row.status, opinion, note, now)
+    path = os.path.join(run.homes[row.slot], REVIEWS)
+    # A run folder from elsewhere must not choose which file is written.
+    if os.path.islink(path):
+        raise ContextTestError(f"{REVIEWS} is a link, so nothing was written. Remove it.")
     try:
         with _WRITING:
-            append_record(os.path.join(run.homes[row.slot], REVIEWS), review)
+            append_record(path, review)
     except OSError as error:
         raise ContextTestError(f"{REVIEWS} cannot be written: {error.strerror}.") from error
 
