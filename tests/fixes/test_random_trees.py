@@ -18,7 +18,7 @@ from tests.support.faulty_trees import FOLDERS, SOURCE_FILES, FaultyTree
 from tests.support.workspace import Workspace
 
 QUICK_SEEDS = range(4)
-SLOW_SEEDS = range(4, 300)
+SLOW_SEEDS = range(4, 150)  # A tree takes about four seconds.
 FLAGS = ((), ("--unsafe",), ("--no-links",), ("--unsafe", "--no-links"))
 OWN_FILES = {"CLAUDE.md": "claude", "GEMINI.md": "gemini", ".github/copilot-instructions.md": "copilot"}
 BEST_FIRST = ("PASS", "UNKNOWN", "FAIL")
