@@ -5,7 +5,7 @@ WHEELS := .venv/wheels
 AGENTS := .tools/agents/node_modules
 # Pi needs Node 22.19. Where the system's is older, the agents get one of their own.
 NODE_IS_NEW_ENOUGH := const [major, minor] = process.versions.node.split("."); process.exit(major * 100 + +minor < 2219 ? 1 : 0)
-WORKFLOWS := $(wildcard .github/workflows/*.yml docs/examples/*.yml)
+WORKFLOWS := $(filter-out %/policy.yml,$(wildcard .github/workflows/*.yml docs/examples/*.yml))
 
 .PHONY: floors agents record demo test platforms bench lint format
 
