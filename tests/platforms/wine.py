@@ -44,7 +44,9 @@ def install_python():
     packages = ["--platform", "win-64", "--channel", "conda-forge", f"python={PYTHON_VERSION}"]
     check_call("micromamba", "create", "--yes", *places, *packages)
     wheels = ["--platform", "win_amd64", "--python-version", PYTHON_VERSION, "--only-binary", ":all:"]
-    check_call(sys.executable, "-m", "pip", "install", *wheels, "--target", python / "Lib/site-packages", *dependencies)
+    install = [sys.executable, "-m", "pip", "install", "--target", python / "Lib/site-packages"]
+    check_call(*install, *wheels, *dependencies)
+    check_call(*install, "--no-deps", CHECKOUT)  # For the version in reports. The code that runs is the checkout's.
     stamp.write_text(wanted)
     return python
 
