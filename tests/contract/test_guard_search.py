@@ -5,6 +5,8 @@ import pytest
 from ctxtest.discovery import folders
 from tests.support.workspace import skill
 
+pytestmark = pytest.mark.slow
+
 SECRET = {"expect": "unavailable", "contains": "Secret"}
 
 
