@@ -7,8 +7,6 @@ import pytest
 from ctxtest.agents import AGENTS
 from tests.support.workspace import skill
 
-pytestmark = pytest.mark.slow
-
 BOTH_MODES = pytest.mark.parametrize("arguments", [(), ("--isolated",)])
 FILES = {"CLAUDE.md": "@personal/n.md\n", "personal/n.md": "My salary.\n"}
 GUARD = {"expect": "unavailable", "source": "personal/**"}

@@ -9,8 +9,6 @@ import pytest
 from ctxtest.cli import many
 from tests.support.workspace import skill, validator
 
-pytestmark = pytest.mark.slow
-
 POLICY = "version: 1\nassertions: [{id: tone, expect: available, contains: Be brief}]\n"
 ARGUMENTS = ("../good", "../missing", "../bad", "--contract", "policy.yml")
 

@@ -5,8 +5,6 @@ import pytest
 from ctxtest.discovery import folders
 from tests.support.workspace import skill
 
-pytestmark = pytest.mark.slow
-
 SECRET = {"expect": "unavailable", "contains": "Secret"}
 
 

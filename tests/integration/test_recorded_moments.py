@@ -12,8 +12,6 @@ from ctxtest.agents import AGENTS
 from tests.support.cases import ROOT, content, load_moment_cases, markers_in
 from tests.support.workspace import Workspace
 
-pytestmark = pytest.mark.slow
-
 PARENT_STEPS = ("touch", "write", "calls", "invoke", "prompt")
 EDIT_THEIR_INSTRUCTIONS = ("claude-compact-rereads",)
 """Compaction there reads other files than those laid out. tests/agents/claude/test_moments.py replays it on those."""
