@@ -65,23 +65,20 @@ def folders_to_compare(resolved: ResolvedRequest) -> list[str]:
     return sorted({*start_folders(resolved), *others})
 
 
-def unread_problems(
-    resolved: ResolvedRequest, folders: Sequence[str], in_use: Collection[str] | None = None
-) -> list[Occurrence]:
+def unread_problems(resolved: ResolvedRequest, folders: Sequence[str]) -> list[Occurrence]:
     """Return a problem for each target and each file of `folders` that only other agents get.
 
     A file is judged from its own folder. A start below that folder lacks it too.
-    `in_use` is what `agents_in_use` returns. A caller that has it saves the only look at the whole project.
     """
     project = resolved.project
-    used = agents_in_use(resolved) if in_use is None else in_use
+    in_use = agents_in_use(resolved)
     named = resolved.request.targets or (resolved.contract and resolved.contract.targets) or ()
 
     @cache
     def problems_in(folder: str) -> list[tuple[Problem, str]]:
         found = []
-        for target, loss in _losses_in(resolved, folder, used):
-            is_used = target.agent.id in used or target.agent.id in named
+        for target, loss in _losses_in(resolved, folder, in_use):
+            is_used = target.agent.id in in_use or target.agent.id in named
             found.append((_problem(target, loss, is_used), target.agent.id))
         return found
 
