@@ -18,6 +18,10 @@ class Kind(StrEnum):
     SKILL = "skill"
 
 
+LISTED_KINDS = (Kind.SKILL, Kind.SUBAGENT)
+"""The model gets a name and a description of these, and the body only when it invokes one."""
+
+
 class Scope(StrEnum):
     MANAGED = "managed"
     USER = "user"

@@ -1,11 +1,12 @@
 """What one agent gains and loses in one start folder, between two versions of a project."""
 
 from collections import Counter
+from typing import NamedTuple
 
 from ctxtest.analysis.inspection import cut_line
 from ctxtest.discovery.comparing import INSTRUCTION_KINDS, Delivery, content_lines
 from ctxtest.discovery.scenarios import Scenario, StartConditions, open_scenario
-from ctxtest.discovery.view import viewed_nodes
+from ctxtest.discovery.view import NodesByAnswer, nodes_by_answer, view_of, viewed_nodes
 from ctxtest.files.project import Project
 from ctxtest.graph import Cause, Kind, Node, Reason, Scope, State
 from ctxtest.results.diff import Change, ChangeType
@@ -17,28 +18,81 @@ _REACH = {State.SENT: 2, State.CONDITIONAL: 1, State.MANUAL: 1}
 Key = tuple[str, str]
 
 
-def changes_between(
-    before: Project, after: Project, agent: str, conditions: StartConditions, *, nested: bool
-) -> tuple[Change, ...]:
-    """Return what one agent gains and loses in one start folder.
+class Changes(NamedTuple):
+    """What one agent gains and loses in one start folder."""
 
-    With `nested` it compares only what waits for a read below the start folder, and without it all the rest.
-    """
-    old, new = (_by_item(project, agent, conditions, nested) for project in (before, after))
+    own: tuple[Change, ...]
+    below: tuple[Change, ...]
+    """Of what waits for a read below the start folder."""
+
+
+def changes_between(before: Project, after: Project, agent: str, conditions: StartConditions) -> Changes:
+    """Return what one agent gains and loses in one start folder."""
+    old, new = _views_of_differing_files(before, after, agent, conditions)
+    deferred = {}
+    if _unsent_lines(before, after, old, new):
+        old, new = viewed_nodes(before, agent, conditions), viewed_nodes(after, agent, conditions)
+        deferred = _deferred_lines(before, after, old, new)
     scenario = open_scenario(after, agent, conditions)
-    if all(node == new.get(key) for key, node in old.items()) and len(old) == len(new):
+
+    def changes(*, nested: bool) -> tuple[Change, ...]:
+        old_items, new_items = _by_item(before, old, conditions, nested), _by_item(after, new, conditions, nested)
+        return _item_changes(scenario, deferred, old_items, new_items)
+
+    return Changes(changes(nested=False), changes(nested=True))
+
+
+def _views_of_differing_files(
+    before: Project, after: Project, agent: str, conditions: StartConditions
+) -> tuple[list[Node], list[Node]]:
+    """Return the views of both sides, without the files that are the same on both. Most are."""
+    old, new = nodes_by_answer(before, agent, conditions), nodes_by_answer(after, agent, conditions)
+    if list(old) != list(new):
+        return view_of(old), view_of(new)
+    differing = {path for granted in old for path in _differing_paths(old[granted], new[granted])}
+    if not differing:
+        return [], []
+    return _view_of_files(old, differing), _view_of_files(new, differing)
+
+
+def _differing_paths(old: list[Node], new: list[Node]) -> set[str]:
+    """Return a set of paths without whose nodes the two lists are equal."""
+    if len(old) == len(new):
+        return {node.path for pair in zip(old, new, strict=True) if pair[0] != pair[1] for node in pair}
+    differing = {node.path for node in set(old).symmetric_difference(new)}
+    old_rest, new_rest = ([node for node in nodes if node.path not in differing] for nodes in (old, new))
+    return differing if old_rest == new_rest else {node.path for node in (*old, *new)}
+
+
+def _view_of_files(by_answer: NodesByAnswer, files: set[str]) -> list[Node]:
+    """Return the view of these files and of all skills, since skills of one name in several files are one item."""
+    skill = Kind.SKILL
+    chosen = {
+        granted: [node for node in nodes if node.path in files or node.kind is skill]
+        for granted, nodes in by_answer.items()
+    }
+    return view_of(chosen)
+
+
+def _item_changes(
+    scenario: Scenario, deferred: dict[str, Node], old: dict[Key, Node], new: dict[Key, Node]
+) -> tuple[Change, ...]:
+    if old == new:
         return ()
-    deferred = _deferred_lines(before, after, agent, conditions)
     # An item that is the same on both sides can only have lost text to one that waits.
     keys = [key for key in {**old, **new} if deferred or old.get(key) != new.get(key)]
     changes = (_change(scenario, deferred, key, old.get(key), new.get(key)) for key in keys)
     return tuple(sorted(filter(None, changes), key=lambda change: _ORDER.index(change.change)))
 
 
-def _deferred_lines(before: Project, after: Project, agent: str, conditions: StartConditions) -> dict[str, Node]:
+def _unsent_lines(before: Project, after: Project, old: list[Node], new: list[Node]) -> set[str]:
+    """Return the lines of instructions that `old` sends and `new` does not."""
+    return _lines_of(before, old, State.SENT).keys() - _lines_of(after, new, State.SENT).keys()
+
+
+def _deferred_lines(before: Project, after: Project, old: list[Node], new: list[Node]) -> dict[str, Node]:
     """Return each line of instructions that was sent and is now only conditional, with the node that has it now."""
-    old, new = viewed_nodes(before, agent, conditions), viewed_nodes(after, agent, conditions)
-    unsent = _lines_of(before, old, State.SENT).keys() - _lines_of(after, new, State.SENT).keys()
+    unsent = _unsent_lines(before, after, old, new)
     if not unsent:
         return {}
     unsent -= _lines_of(before, old, State.CONDITIONAL).keys()
@@ -70,10 +124,10 @@ def _has_only(project: Project, node: Node, lines: dict[str, Node]) -> bool:
     return bool(own) and all(line in lines for line in own)
 
 
-def _by_item(project: Project, agent: str, conditions: StartConditions, nested: bool) -> dict[Key, Node]:
+def _by_item(project: Project, view: list[Node], conditions: StartConditions, nested: bool) -> dict[Key, Node]:
     """Return one node for each source and skill: the one that gets furthest."""
     items: dict[Key, Node] = {}
-    for node in viewed_nodes(project, agent, conditions):
+    for node in view:
         waits_below = node.scope is Scope.NESTED and conditions.touching is None
         if waits_below != nested or node.is_mention:
             continue

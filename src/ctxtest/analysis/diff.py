@@ -99,12 +99,11 @@ def _context_changes(before: Project, resolved: ResolvedRequest, folders: Sequen
     starts = [resolved.shared_conditions(folder) for folder in folders]
     alike: dict[tuple[str, tuple[Change, ...], int], list[Size]] = {}
     for agent in resolved.targets:
-        own = {start: changes_between(before, after, agent, start, nested=False) for start in starts}
-        told = {change.item for changes in own.values() for change in changes}
-        for start in starts:
+        by_start = {start: changes_between(before, after, agent, start) for start in starts}
+        told = {change.item for changes in by_start.values() for change in changes.own}
+        for start, (own, below) in by_start.items():
             # A change further down is told from there, unless it shows only from up here.
-            below = changes_between(before, after, agent, start, nested=True)
-            changes = (*own[start], *(change for change in below if change.item not in told))
+            changes = (*own, *(change for change in below if change.item not in told))
             if changes:
                 old = project_bytes(open_scenario(before, agent, start))
                 new = project_bytes(open_scenario(after, agent, start))

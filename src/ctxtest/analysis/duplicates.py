@@ -2,13 +2,15 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
+from functools import cached_property
 
+from ctxtest.agents import AGENTS
 from ctxtest.discovery.comparing import Delivery, content_lines
 from ctxtest.discovery.scenarios import Scenario
 from ctxtest.discovery.text import authored_text
 from ctxtest.discovery.view import is_projects
 from ctxtest.files import paths
-from ctxtest.files.project import Project, cached
+from ctxtest.files.project import Project, cached, cached_map
 from ctxtest.findings import Code
 from ctxtest.graph import Node, Place, Problem, SharedCause
 from ctxtest.wording import count
@@ -21,47 +23,51 @@ def duplicate_problems(scenario: Scenario, delivery: Delivery) -> Iterator[Probl
     if len(sent) < 2:
         return
     for copy, holder in _copies(project, sent):
-        if is_projects(project, copy) or is_projects(project, holder):
-            yield _problem(scenario, copy, holder)
+        problem = _problem(project, scenario.agent.id, copy, holder)
+        if problem:
+            yield problem
 
 
 def _copies(project: Project, sent: list[Node]) -> Iterator[tuple[Node, Node]]:
     """Yield each node whose lines all stand in another, with that other. Of equal ones, the later is the copy."""
-    texts = [_lines_of(project, node.text.text) for node in sent]
+    texts = {index: text for index, text in enumerate(cached_map(project, _Lines, sent)) if text.lines}
     # Only a text that has the longest line of another can hold it, so few pairs are compared.
-    by_longest_line: dict[str, set[int]] = defaultdict(set)
-    for index, text in enumerate(texts):
-        if text.lines:
-            by_longest_line[text.longest].add(index)
+    by_longest_line: dict[str, list[int]] = defaultdict(list)
+    for index, text in texts.items():
+        by_longest_line[text.longest].append(index)
     longest_lines = set(by_longest_line)  # Between two sets, Python goes through the smaller one.
-    for holder_index, holder in enumerate(texts):
-        for line in sorted(holder.line_set & longest_lines):
-            for index in sorted(by_longest_line[line]):
+    for holder_index, holder in texts.items():
+        held_lines = holder.line_set & longest_lines
+        if len(held_lines) == 1 and by_longest_line[holder.longest] in ([], [holder_index]):
+            continue  # It holds only its own.
+        for line in sorted(held_lines):
+            for index in by_longest_line[line].copy():
                 is_the_original = index <= holder_index and texts[index].lines == holder.lines
-                if not is_the_original and _as_block(texts[index].lines) in _as_block(holder.lines):
+                if not is_the_original and texts[index].block in holder.block:
                     by_longest_line[line].remove(index)
                     yield sent[index], sent[holder_index]
 
 
 class _Lines:
-    """The lines of one text, in the forms in which they are compared."""
+    """The lines of one node's text, in the forms in which they are compared."""
 
-    def __init__(self, project: Project, text: str) -> None:
-        self.lines = content_lines(project, text)
+    def __init__(self, project: Project, node: Node) -> None:
+        self.lines = content_lines(project, node.text.text)
         self.line_set = frozenset(self.lines)
         self.longest = max(self.lines, key=len, default="")
 
-
-_lines_of = cached(_Lines)
-
-
-def _as_block(lines: tuple[str, ...]) -> str:
-    """Return the lines as one string that matches only whole lines of another such string."""
-    return "\n".join(("", *lines, ""))
+    @cached_property
+    def block(self) -> str:
+        """The lines as one string that matches only whole lines of another such string."""
+        return "\n".join(("", *self.lines, ""))
 
 
-def _problem(scenario: Scenario, copy: Node, holder: Node) -> Problem:
-    project, agent = scenario.project, scenario.agent
+@cached
+def _problem(project: Project, agent_id: str, copy: Node, holder: Node) -> Problem | None:
+    """Return the problem of a copy, or None if neither file is the project's."""
+    if not is_projects(project, copy) and not is_projects(project, holder):
+        return None
+    agent = AGENTS[agent_id]
     message = (
         f"{agent.title} gets the text of {project.display_path(copy.path)} twice: {_way(project, holder)}, "
         f"and {_way(project, copy)}. That wastes {count(copy.sent_bytes, 'byte')}."

@@ -5,9 +5,9 @@ from collections.abc import Iterable, Iterator
 from ctxtest.analysis.damaged_files import damage, stand_in
 from ctxtest.analysis.dead_links import dead_link_problems
 from ctxtest.analysis.stray_context import is_apple_double, stray_problem
-from ctxtest.files.project import Project, cached
+from ctxtest.files.project import Project, cached, cached_map
 from ctxtest.findings import Code
-from ctxtest.graph import Cause, Graph, Kind, Place, Problem, State
+from ctxtest.graph import Cause, Graph, Kind, Node, Place, Problem, State
 
 _LOADING = (State.SENT, State.CONDITIONAL, State.MANUAL)
 _WAITING = (Cause.NEEDS_TOUCH, Cause.NEEDS_TRUST, Cause.NEEDS_APPROVAL)
@@ -26,20 +26,16 @@ _SYMPTOMS = (
 def with_file_faults(project: Project, graph: Graph, problems: Iterable[Problem]) -> Iterator[Problem]:
     """Yield the faults of the files in `graph`, and those of `problems` that are not mere symptoms of them."""
     faults: dict[str, Problem] = {}
-    for node in graph.nodes:
-        # These few fields are much quicker to look up than a whole node.
-        fault, others = _problems_of_file(
-            project, node.path, node.kind, node.state, node.reason.cause, node.attachments
-        )
+    for path, fault, others in filter(None, cached_map(project, _problems_of_file, graph.nodes)):
         if fault:
-            faults[node.path] = fault
+            faults[path] = fault
         yield from others
     yield from faults.values()
 
     explained = _explained(graph, faults) if faults else set()
     for problem in problems:
         path = problem.place.path
-        if (problem.code, problem.place) in explained or (problem.code, Place(path)) in explained:
+        if explained and not explained.isdisjoint([(problem.code, problem.place), (problem.code, Place(path))]):
             continue
         if problem.code not in _SYMPTOMS:
             yield problem
@@ -47,17 +43,16 @@ def with_file_faults(project: Project, graph: Graph, problems: Iterable[Problem]
             yield _cause_of(project, path) or problem
 
 
-@cached
-def _problems_of_file(
-    project: Project, path: str, kind: Kind, state: State, cause: Cause, attachments: tuple[str, ...]
-) -> tuple[Problem | None, list[Problem]]:
-    """Return the fault of a node's own file, and the problems of what it links to or attaches."""
-    fault = _fault_of(project, path, kind, state, cause)
+def _problems_of_file(project: Project, node: Node) -> tuple[str, Problem | None, list[Problem]] | None:
+    """Return a node's path, its file's fault, and the problems of what it links to or attaches. None if all is well."""
+    path, state, cause = node.path, node.state, node.reason.cause
+    fault = _fault_of(project, path, node.kind, state, cause)
     others = list(dead_link_problems(project, path)) if _loads(state, cause) and not fault else []
-    others += filter(None, (damage(project, attachment) for attachment in attachments))
-    return fault, others
+    others += filter(None, (damage(project, attachment) for attachment in node.attachments))
+    return (path, fault, others) if fault or others else None
 
 
+@cached
 def _fault_of(project: Project, path: str, kind: Kind, state: State, cause: Cause) -> Problem | None:
     """Return the problem of a stray or damaged file that the agent loads, or tries to."""
     is_candidate = _loads(state, cause) or (kind is Kind.SKILL and state is State.SHADOWED)

@@ -1,7 +1,7 @@
 """Sweeps the start folders for problems, and makes one finding of each cause."""
 
 from collections import Counter, defaultdict
-from collections.abc import Hashable, Iterable, Iterator, Sequence
+from collections.abc import Collection, Hashable, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from ctxtest.analysis.inspection import short_hash
@@ -38,6 +38,10 @@ class Occurrence(NamedTuple):
     assumption: str | None = None
     """The unstated answer that it rests on, such as `trust: false`."""
 
+    def with_problem(self, problem: Problem) -> "Occurrence":
+        """Return the occurrence with another wording of its problem."""
+        return self if problem is self.problem else Occurrence(problem, *self[1:])
+
 
 class Identity(NamedTuple):
     """What stays the same about a problem while lines move, sizes change and messages are reworded."""
@@ -56,11 +60,10 @@ def sweep_problems(
     Such files are looked for in `stray_folders`, or else in the inspected folder and all below it.
     """
     project = resolved.project
-    occurrences: list[Occurrence] = []
     considered: set[str] = set()
 
     def problems_in(scenario: Scenario) -> dict[Problem, None]:
-        considered.update(node.path for node in scenario.graph.nodes)
+        considered.update([node.path for node in scenario.graph.nodes])
         considered.update(scenario.graph.configs)
         problems = problems_of(scenario)
         # What goes wrong inside a submodule is its own repository's business.
@@ -68,24 +71,24 @@ def sweep_problems(
             problems = (problem for problem in problems if problem.code is Code.ROOT_BOUNDARY)
         return dict.fromkeys(problems)
 
-    for folder in folders:
+    def occurrences_in(folder: str, agent: str) -> list[Occurrence]:
         conditions = resolved.conditions(folder, resolved.contract)
-        for agent in resolved.targets:
-            by_granted = under_each_answer(project, [agent], conditions, problems_in)
-            found = dict.fromkeys(problem for problems in by_granted.values() for problem in problems)
-            for problem in found:
-                occurrences.append(Occurrence(problem, agent, folder, _rests_on(problem, by_granted)))
-            for problem in broken_folder_links(project, folder, agent):
-                occurrences.append(Occurrence(problem, agent, folder))
-            refusal = waived_refusal(project, agent, conditions)
-            if refusal:
-                message = f"{refusal.why} It is judged here as trusted."
-                fix = refusal.fix or "Trust the folder."
-                problem = Problem(Code.NEEDS_TRUST, Place(project.root), message, fix, subject=agent)
-                occurrences.append(Occurrence(problem, agent, folder))
+        found = _occurrences(under_each_answer(project, [agent], conditions, problems_in), agent, folder)
+        found += (Occurrence(problem, agent, folder) for problem in broken_folder_links(project, folder, agent))
+        refusal = waived_refusal(project, agent, conditions)
+        if refusal:
+            message = f"{refusal.why} It is judged here as trusted."
+            fix = refusal.fix or "Trust the folder."
+            problem = Problem(Code.NEEDS_TRUST, Place(project.root), message, fix, subject=agent)
+            found.append(Occurrence(problem, agent, folder))
+        return found
+
+    # One agent at a time is quicker, since its start folders share most of what they need.
+    by_start = {(folder, agent): occurrences_in(folder, agent) for agent in resolved.targets for folder in folders}
+    occurrences = [each for folder in folders for agent in resolved.targets for each in by_start[folder, agent]]
 
     for agent in resolved.targets:
-        known = {occurrence.problem for occurrence in occurrences if occurrence.agent == agent}
+        known = (occurrence.problem for occurrence in occurrences if occurrence.agent == agent)
         of_plugins = plugin_problems(resolved, agent, known)
         occurrences += (Occurrence(problem, agent, None) for problem in of_plugins.problems)
         considered.update(of_plugins.considered)
@@ -103,12 +106,22 @@ def sweep_problems(
     return occurrences
 
 
-def _rests_on(problem: Problem, by_granted: dict[Granted, dict[Problem, None]]) -> str | None:
-    """Return the unstated answers under which `problem` arises, or None if it arises under all."""
+def _occurrences(by_granted: dict[Granted, dict[Problem, None]], agent: str, folder: str) -> list[Occurrence]:
+    """Return one occurrence of each problem that arises under any of the answers."""
     if len(by_granted) == 1:
-        return None
-    assumptions = deciding({granted: problem in problems for granted, problems in by_granted.items()})
-    needs_yes = problem not in by_granted[HEADLESS]
+        return [Occurrence(problem, agent, folder) for problem in by_granted[HEADLESS]]
+    arises_under: dict[Problem, tuple[Granted, ...]] = {}
+    for granted, problems in by_granted.items():
+        for problem in problems:
+            arises_under[problem] = (*arises_under.get(problem, ()), granted)
+    rests_on = {some: _rests_on(some, by_granted) for some in set(arises_under.values())}
+    return [Occurrence(problem, agent, folder, rests_on[some]) for problem, some in arises_under.items()]
+
+
+def _rests_on(arises_under: Collection[Granted], all_granted: Iterable[Granted]) -> str | None:
+    """Return the unstated answers that decide whether a problem arises, or None if it arises under all."""
+    assumptions = deciding({granted: granted in arises_under for granted in all_granted})
+    needs_yes = HEADLESS not in arises_under
     return format_answers(assumptions, needs_yes) or None
 
 
@@ -236,19 +249,25 @@ def findings_only_in(
 
     Faults of one identity are counted, so that a second one in a file is seen.
     """
+    # A fault can be new only in a file that has a new occurrence, and few have.
+    files = {each.problem.place.path for each in set(these).difference(others)}
+    candidates = [each for each in these if each.problem.place.path in files]
+    others = [each for each in others if each.problem.place.path in files]
     known: dict[tuple[Identity, str | None], list[Occurrence]] = {}
     for (known_by, agent, _, _), alike in _by_start(project, others).items():
         known[known_by, agent] = max(known.get((known_by, agent), []), alike, key=len)
 
     added: set[Occurrence] = set()
-    for (known_by, agent, _, _), alike in _by_start(project, these).items():
+    for (known_by, agent, _, _), alike in _by_start(project, candidates).items():
         before = [each.problem for each in known.get((known_by, agent), [])]
         # The count says how many are new. They are taken to be those that look least like an earlier one.
         unchanged = set(before)
         messages = {problem.message for problem in before}
         alike.sort(key=lambda each: (each.problem not in unchanged, each.problem.message not in messages))
         added.update(alike[len(before) :])
-    return merge(project, [each for each in these if each in added], among=these)
+    if not added:
+        return ()
+    return merge(project, [each for each in candidates if each in added], among=these)
 
 
 def _by_start(

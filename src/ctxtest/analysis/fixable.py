@@ -58,7 +58,7 @@ def advise(project: Project, occurrences: Sequence[Occurrence]) -> Advised:
             if title:
                 shared = problem.shared._replace(fix=title) if problem.shared and is_one_edit else problem.shared
                 reworded[agent, problem] = problem._replace(fix=title, shared=shared)
-    advised = [each._replace(problem=reworded.get((each.agent, each.problem), each.problem)) for each in occurrences]
+    advised = [each.with_problem(reworded.get((each.agent, each.problem), each.problem)) for each in occurrences]
     return Advised(advised, fixable)
 
 

@@ -1,8 +1,9 @@
 """What one folder gives one agent: the instructions and skills that it adds to those of the folders above."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from functools import cached_property
+from itertools import chain
 
 from ctxtest.agents import AGENTS, adapter_for
 from ctxtest.agents.kit.skills import SKILL_FILE
@@ -12,9 +13,11 @@ from ctxtest.discovery.scenarios import StartConditions, under_each_answer
 from ctxtest.discovery.text import authored_text
 from ctxtest.discovery.view import is_projects
 from ctxtest.files import paths
-from ctxtest.files.project import Project, cached
+from ctxtest.files.project import Project, cached, cached_map
 from ctxtest.graph import Cause, Kind, Node, State
 
+_SKILL_KINDS = frozenset({Kind.SKILL})
+_TEXT_KINDS = frozenset(Kind) - _SKILL_KINDS
 _FILE_KINDS = (Kind.INSTRUCTION, Kind.RULE, Kind.IMPORT)
 _FRONTMATTER = re.compile(r"\A\ufeff?---[ \t]*\r?\n(?:.*?\n)??---[ \t]*(?:\r?\n|\Z)", re.DOTALL)
 _COMMENT = re.compile(r"<!--(?:(?!<!--).)*?-->", re.DOTALL)
@@ -30,9 +33,20 @@ class FolderContext:
         self.agent = AGENTS[agent]
         self.folder = conditions.cwd
         self._graphs = list(under_each_answer(project, [agent], conditions, lambda scenario: scenario.graph).values())
-        nodes = dict.fromkeys(node for graph in self._graphs for node in graph.nodes if not node.is_mention)
-        self._skills = [node for node in nodes if node.kind is Kind.SKILL and is_projects(project, node)]
-        self._texts = [node for node in nodes if node.kind is not Kind.SKILL and is_projects(project, node)]
+        self._nodes = [node for graph in self._graphs for node in graph.nodes if not node.is_mention]
+
+    @cached_property
+    def _skills(self) -> list[Node]:
+        return self._of_the_project(_SKILL_KINDS)
+
+    @cached_property
+    def _texts(self) -> list[Node]:
+        return self._of_the_project(_TEXT_KINDS)
+
+    def _of_the_project(self, kinds: Collection[Kind]) -> list[Node]:
+        """Return the project's nodes of these kinds, each once."""
+        nodes = dict.fromkeys([node for node in self._nodes if node.kind in kinds])
+        return [node for node in nodes if is_projects(self.project, node)]
 
     # What the folder gives.
 
@@ -40,15 +54,12 @@ class FolderContext:
     def own_files(self) -> list[Node]:
         """The folder's instruction files and rules, with their imports, whether or not they arrive."""
         own: dict[str, list[Node]] = {}
-        for node in self._texts:
-            if node.kind not in _FILE_KINDS:
-                continue
-            if node.imported_by:
-                # A file above may import the folder's own file before the agent finds it by itself.
-                is_own = node.imported_by.path in own or node.path == self.main_file
-            else:
-                is_own = paths.is_inside(node.path, self.folder)
-            if is_own:
+        main_file, inside = self.main_file, paths.join(self.folder, "")
+        candidates = [node for node in self._nodes if node.imported_by or node.path.startswith(inside)]
+        for node in dict.fromkeys(candidates):
+            # A file above may import the folder's own file before the agent finds it by itself.
+            is_own = not node.imported_by or node.imported_by.path in own or node.path == main_file
+            if is_own and node.kind in _FILE_KINDS and is_projects(self.project, node):
                 own.setdefault(node.path, []).append(node)
         return [node for nodes in own.values() for node in nodes]
 
@@ -57,13 +68,15 @@ class FolderContext:
         """The place of the agent's usual instruction file in this folder."""
         return paths.join(self.folder, self.agent.instruction_file)
 
+    @cached_property
     def given_files(self) -> list[Node]:
-        """Return the folder's files that say something, and that arrive at the start or with their scope."""
+        """The folder's files that say something, and that arrive at the start or with their scope."""
         arriving = (node for node in self.own_files if node.state is State.SENT or is_scoped_rule(node))
         return [node for node in arriving if statements_of(self.project, node)]
 
+    @cached_property
     def given_skills(self) -> list[Node]:
-        """Return the folder's skills that the agent lists, at the start or after a read. Commands are left out."""
+        """The folder's skills that the agent lists, at the start or after a read. Commands are left out."""
         return [
             node
             for node in self._skills
@@ -74,7 +87,7 @@ class FolderContext:
 
     # What the agent has, or loses for a reason that another finding or a setting gives.
 
-    @property
+    @cached_property
     def is_unknown_for_instructions(self) -> bool:
         """Whether the agent does not start, or we lack evidence that could add instructions."""
         return any(graph.refusal or any(gap.instructions for gap in graph.gaps) for graph in self._graphs)
@@ -87,8 +100,18 @@ class FolderContext:
     @cached_property
     def considered_files(self) -> set[str]:
         """The real paths of the files that arrive, or whose loss has a reason of its own."""
-        found = [node.path for graph in self._graphs for node in graph.nodes if _is_accounted_for(node)]
-        return set(map(self.project.tree.resolve, found))
+        return self._real_paths(self._nodes)
+
+    def considers(self, real: str) -> bool:
+        """Return whether a real path is one of `considered_files`. Those of the folder itself are asked about most."""
+        return real in self._own_considered_files or real in self.considered_files
+
+    @cached_property
+    def _own_considered_files(self) -> set[str]:
+        return self._real_paths(self.own_files)
+
+    def _real_paths(self, nodes: list[Node]) -> set[str]:
+        return {self.project.tree.resolve(node.path) for node in nodes if _is_accounted_for(node)}
 
     def has_instructions(self) -> bool:
         """Return whether the folder has instructions for the agent, even if a fault or a setting keeps them out."""
@@ -122,8 +145,7 @@ class FolderContext:
 
     @cached_property
     def _statements(self) -> set[str]:
-        arriving = (node for node in self._texts if _may_arrive(node))
-        return {line for node in arriving for line in statements_of(self.project, node)}
+        return set(chain.from_iterable(cached_map(self.project, _arriving_statements, self._nodes)))
 
     @cached_property
     def skill_names(self) -> set[str]:
@@ -160,7 +182,14 @@ folder_context = cached(FolderContext)
 
 
 def _is_accounted_for(node: Node) -> bool:
-    return not node.is_mention and node.reason.cause is not Cause.NOT_SEARCHED
+    return node.reason.cause is not Cause.NOT_SEARCHED
+
+
+def _arriving_statements(project: Project, node: Node) -> tuple[str, ...]:
+    """Return the statements of a node of the project's instructions that may arrive, and none for any other."""
+    if node.kind is Kind.SKILL or not is_projects(project, node) or not _may_arrive(node):
+        return ()
+    return statements_of(project, node)
 
 
 def _may_arrive(node: Node) -> bool:

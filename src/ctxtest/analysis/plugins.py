@@ -1,7 +1,7 @@
 """Checks each plugin whose source is in the project, as if it were installed alone."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from ctxtest.agents import AGENTS, plugin_reader_for
@@ -25,7 +25,7 @@ class PluginProblems(NamedTuple):
     considered: set[str]
 
 
-def plugin_problems(resolved: ResolvedRequest, agent: str, known: Collection[Problem]) -> PluginProblems:
+def plugin_problems(resolved: ResolvedRequest, agent: str, known: Iterable[Problem]) -> PluginProblems:
     """Return the problems of the plugins at or below the inspected folder, except the `known` ones."""
     project = resolved.project
     offer = _offer(resolved, agent)
@@ -39,7 +39,8 @@ def plugin_problems(resolved: ResolvedRequest, agent: str, known: Collection[Pro
         from ctxtest.agents.kit.plugin_skills import passed_over_skills
 
         problems += passed_over_skills(project, folder, considered)
-    new = [problem for problem in dict.fromkeys(problems) if problem not in known]
+    repeated = set(problems).intersection(known) if problems else set()
+    new = [problem for problem in dict.fromkeys(problems) if problem not in repeated]
     return PluginProblems(_with_shared_causes(new), considered)
 
 

@@ -4,6 +4,7 @@ import re
 from collections.abc import Collection, Iterator, Sequence
 
 from ctxtest.agents import AGENTS, adapter_for
+from ctxtest.agents.kit.adapter import Agent
 from ctxtest.agents.kit.frontmatter_faults import line_cut_by_comment
 from ctxtest.agents.kit.near_misses import near_miss_problem
 from ctxtest.agents.kit.skills import SKILL_FILE
@@ -14,11 +15,11 @@ from ctxtest.discovery.folders import DEPENDENCY_FOLDERS
 from ctxtest.discovery.scenarios import Scenario
 from ctxtest.discovery.text import authored_text
 from ctxtest.files import paths
-from ctxtest.files.project import Project, cached
+from ctxtest.files.project import Project, cached, cached_map
 from ctxtest.files.store import Entry
 from ctxtest.files.tree import Unreadable
 from ctxtest.findings import Code
-from ctxtest.graph import Cause, Kind, Node, Place, Problem, Reason, Scope, SharedCause, State
+from ctxtest.graph import LISTED_KINDS, Cause, Graph, Kind, Node, Place, Problem, Reason, Scope, SharedCause, State
 
 _MAKE_READABLE = "Make it a readable, regular file of at most 16 MiB, or remove it."
 MAX_LINK_BYTES = 255
@@ -43,20 +44,15 @@ def _graph_problems(scenario: Scenario) -> Iterator[Problem]:
     delivery = Delivery(project, graph.nodes)
     yield from duplicate_problems(scenario, delivery)
     yield from _cut_descriptions(scenario)
-    for node in graph.nodes:
-        if node.reason.cause is Cause.UNDOCUMENTED:
-            continue
-        if node.state is State.UNREADABLE:
-            code = Code.UNREADABLE_SKILL if node.kind is Kind.SKILL else Code.UNREADABLE_SURFACE
-            yield _unreadable(code, node.path, node.reason)
-        elif node.reason.cause is Cause.DANGLING_LINK:
-            yield dangling_link_problem(project, node.path)
-        elif node.reason.cause in (Cause.SHADOWED, Cause.OVERRIDDEN) and node.kind in INSTRUCTION_KINDS:
-            yield from _shadowed(scenario, delivery, node)
-        elif target := linked_as_text(project, node.path):
-            yield link_as_text_problem(project, node.path, target)
-        elif node.state is State.SENT and node.kind in INSTRUCTION_KINDS:
-            yield from _outside_context(scenario, node)
+    own_problems = cached_map(project, _problem_of_node, graph.nodes, scenario.agent.id)
+    for node, problem in zip(graph.nodes, own_problems, strict=True):
+        if problem and not (problem.code is Code.SHADOWED_INSTRUCTIONS and _arrives_anyway(scenario, delivery, node)):
+            yield problem
+    if graph.gaps:
+        yield from _gap_problems(graph, start_folder)
+
+
+def _gap_problems(graph: Graph, start_folder: Place) -> Iterator[Problem]:
     reported = {node.path for node in graph.nodes if node.state is State.UNREADABLE}
     for gap in graph.gaps:
         place = gap.reason.place or start_folder
@@ -65,11 +61,34 @@ def _graph_problems(scenario: Scenario) -> Iterator[Problem]:
             yield _unreadable(code, place.path, gap.reason)
 
 
+def _problem_of_node(project: Project, node: Node, agent: str) -> Problem | None:
+    """Return the problem that a node shows by itself, if any."""
+    cause = node.reason.cause
+    if cause is Cause.UNDOCUMENTED:
+        return None
+    if node.state is State.UNREADABLE:
+        code = Code.UNREADABLE_SKILL if node.kind is Kind.SKILL else Code.UNREADABLE_SURFACE
+        return _unreadable(code, node.path, node.reason)
+    if cause is Cause.DANGLING_LINK:
+        return dangling_link_problem(project, node.path)
+    if cause in (Cause.SHADOWED, Cause.OVERRIDDEN) and node.kind in INSTRUCTION_KINDS:
+        return _shadowed(project, AGENTS[agent], node)
+    target = linked_as_text(project, node.path)
+    if target:
+        return link_as_text_problem(project, node.path, target)
+    if node.state is State.SENT and node.kind in INSTRUCTION_KINDS:
+        return _outside_context(project, AGENTS[agent], node)
+    return None
+
+
 def _cut_descriptions(scenario: Scenario) -> Iterator[Problem]:
     """Yield a problem for each description that a ` #` cuts, unless the adapter has found a fault in that file."""
+    listed = [node for node in scenario.graph.nodes if node.kind in LISTED_KINDS and node.state is State.SENT]
+    if not listed:
+        return
     faulty = {problem.place.path for problem in scenario.graph.problems if problem.code is Code.SKIPPED_SKILL}
-    for node in scenario.graph.nodes:
-        if node.kind not in (Kind.SKILL, Kind.SUBAGENT) or node.state is not State.SENT or node.path in faulty:
+    for node in listed:
+        if node.path in faulty:
             continue
         is_third_party = ":" in node.name and not paths.is_inside(node.path, scenario.project.root)
         line = None if is_third_party else _line_of_comment(scenario.project, node.path, node.text.text)
@@ -112,30 +131,34 @@ def dangling_link_problem(project: Project, path: str) -> Problem:
     return Problem(Code.DANGLING_LINK, Place(link), message, fix, harmless)
 
 
-def _shadowed(scenario: Scenario, delivery: Delivery, node: Node) -> Iterator[Problem]:
-    """Yield a problem for an instruction file that another hides, if text is lost by it."""
-    project, hider = scenario.project, node.reason.place
-    text = authored_text(project, node.path).text
-    if hider is None:
-        return
-    if linked_as_text(project, hider.path):  # That is the cause, and has a finding of its own.
-        return
-    if delivery.has_file_of(node) or delivery.has_lines_of(text) or _only_points_at(project, text, hider.path):
-        return
+def _arrives_anyway(scenario: Scenario, delivery: Delivery, node: Node) -> bool:
+    """Return whether the text of a hidden instruction file reaches the agent all the same."""
+    if delivery.has_file_of(node) or delivery.has_lines_of(authored_text(scenario.project, node.path).text):
+        return True
     from ctxtest.analysis.other_ways import arrives_another_way
 
-    if arrives_another_way(scenario, node.path):
-        return
+    return arrives_another_way(scenario, node.path)
+
+
+def _shadowed(project: Project, agent: Agent, node: Node) -> Problem | None:
+    """Return the problem of an instruction file that another hides, or None if it has no text to lose."""
+    hider = node.reason.place
+    if hider is None:
+        return None
+    if linked_as_text(project, hider.path):  # That is the cause, and has a finding of its own.
+        return None
+    if _only_points_at(project, authored_text(project, node.path).text, hider.path):
+        return None
     is_deliberate = (
         node.reason.cause is Cause.OVERRIDDEN
         and project.inventory.is_tracked(hider.path)
         and bool(authored_text(project, hider.path).text.strip())
     )
-    title, fix = scenario.agent.title, node.reason.fix or f"Merge it into {project.display_path(hider.path)}."
+    title, fix = agent.title, node.reason.fix or f"Merge it into {project.display_path(hider.path)}."
     headline = f"{project.display_path(hider.path)} hides other files from {title}, and their text never arrives."
     shared = SharedCause(hider, headline, f"{fix} Do the same for each of the other files.")
     message = f"{project.display_path(node.path)} never arrives. {node.reason.why}"
-    yield Problem(Code.SHADOWED_INSTRUCTIONS, Place(node.path), message, fix, is_deliberate, shared)
+    return Problem(Code.SHADOWED_INSTRUCTIONS, Place(node.path), message, fix, is_deliberate, shared)
 
 
 def _only_points_at(project: Project, text: str, path: str) -> bool:
@@ -170,12 +193,13 @@ def link_as_text_problem(project: Project, path: str, target: str) -> Problem:
     return Problem(Code.LINK_AS_TEXT, Place(path), message, fix, meant=target)
 
 
-def _outside_context(scenario: Scenario, node: Node) -> Iterator[Problem]:
-    """Yield a problem if the agent found `node` by itself in a folder above the root."""
-    if node.scope is Scope.PROJECT and not node.imported_by and not paths.is_inside(node.path, scenario.project.root):
-        message = f"{scenario.agent.title} also loads this file from above the root. Teammates do not have it."
-        fix = "Move it into the repository if the team needs it."
-        yield Problem(Code.OUTSIDE_CONTEXT, Place(node.path), message, fix, subject=scenario.agent.id)
+def _outside_context(project: Project, agent: Agent, node: Node) -> Problem | None:
+    """Return a problem if the agent found `node` by itself in a folder above the root."""
+    if node.scope is not Scope.PROJECT or node.imported_by or paths.is_inside(node.path, project.root):
+        return None
+    message = f"{agent.title} also loads this file from above the root. Teammates do not have it."
+    fix = "Move it into the repository if the team needs it."
+    return Problem(Code.OUTSIDE_CONTEXT, Place(node.path), message, fix, subject=agent.id)
 
 
 def stray_problems(

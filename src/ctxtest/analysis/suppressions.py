@@ -13,7 +13,7 @@ from ctxtest.analysis.unread import folders_to_compare, unread_problems
 from ctxtest.contract.model import Allowance, Assertion, Contract, is_left_out
 from ctxtest.contract.patterns import PathPattern, matches_name, some_matching_files
 from ctxtest.discovery.generated import may_lack_outputs
-from ctxtest.files.project import Project
+from ctxtest.files.project import Project, cached_map
 from ctxtest.findings import Code
 from ctxtest.graph import Place, Problem
 
@@ -33,7 +33,7 @@ def sort_out_sweeps(runs: Sequence[tuple[ResolvedRequest, Sequence[Contract]]]) 
     strict = [resolved.contract for resolved, _ in runs if resolved.is_strict and resolved.contract]
     reported: list[Occurrence] = []
     allowed: list[Occurrence] = []
-    problems: set[Problem] = set()
+    as_found: list[Occurrence] = []
     for resolved, contracts in runs:
         occurrences = with_problems_on_linux(resolved, _all_problems)
         own = _sort_out(resolved, contracts, occurrences)
@@ -42,12 +42,13 @@ def sort_out_sweeps(runs: Sequence[tuple[ResolvedRequest, Sequence[Contract]]]) 
 
             own = own._replace(reported=without_premature(resolved.project, own.reported))
         allowed += own.allowed
-        for occurrence in own.reported:
-            is_outvoted = not resolved.is_strict and _all_accept(resolved.project, strict, occurrence.problem)
-            if not is_outvoted:
-                advised = with_advice_at_source(resolved.project, occurrence.problem)
-                reported.append(occurrence._replace(problem=advised))
-                problems.add(occurrence.problem)
+        if strict and not resolved.is_strict:
+            objected_to = [each for each in own.reported if not _all_accept(resolved.project, strict, each.problem)]
+            own = own._replace(reported=objected_to)
+        as_found += own.reported
+        advised = cached_map(resolved.project, with_advice_at_source, [each.problem for each in own.reported])
+        reported += map(Occurrence.with_problem, own.reported, advised)
+    problems = {occurrence.problem for occurrence in as_found} if allowed else set()
     return Sorted(reported, [occurrence for occurrence in allowed if occurrence.problem not in problems])
 
 
@@ -56,7 +57,7 @@ def _all_problems(resolved: ResolvedRequest) -> list[Occurrence]:
 
 
 def _all_accept(project: Project, contracts: Sequence[Contract], problem: Problem) -> bool:
-    return bool(contracts) and all(_accepts(project, contract, problem) for contract in contracts)
+    return all(_accepts(project, contract, problem) for contract in contracts)
 
 
 def _accepts(project: Project, contract: Contract, problem: Problem) -> bool:

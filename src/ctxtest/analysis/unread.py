@@ -1,6 +1,6 @@
 """Finds the instructions, rules and skills that the project has for one agent and that a target never gets."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from enum import StrEnum
 from functools import cache
 from typing import NamedTuple
@@ -82,6 +82,10 @@ def unread_problems(resolved: ResolvedRequest, folders: Sequence[str]) -> list[O
             found.append((_problem(target, loss, is_used), target.agent.id))
         return found
 
+    @cache
+    def context_in(agent: str, folder: str) -> FolderContext:
+        return _context(resolved, agent, folder)
+
     swept = {resolved.directory, *folders}
     occurrences: list[Occurrence] = []
     for start in folders:
@@ -92,7 +96,7 @@ def unread_problems(resolved: ResolvedRequest, folders: Sequence[str]) -> list[O
             occurrences += (Occurrence(problem, agent, start) for problem, agent in problems_in(folder))
         if not is_inspected:
             above = [folder for folder in paths.upwards(paths.parent(start), resolved.directory) if folder in swept]
-            occurrences += _unread_from_above(resolved, start, above)
+            occurrences += _unread_from_above(resolved, start, above, context_in)
     return occurrences
 
 
@@ -119,7 +123,7 @@ def _losses_in(
         for loss in (*_lacking_files(target, others), *_lacking_skills(target, others)):
             path = loss.node.path
             # The sweep reports a near miss only if no target reads it.
-            is_read = any(project.tree.resolve(path) in each.considered_files for each in targets)
+            is_read = any(each.considers(project.tree.resolve(path)) for each in targets)
             is_misplaced = not is_read and target.is_near_miss(path)
             if not is_misplaced and not _is_guarded(resolved, target, loss.node):
                 yield target, loss
@@ -149,9 +153,9 @@ def _lacking_files(target: FolderContext, others: Sequence[FolderContext]) -> It
     lacks_main_file = False
     lacking: set[str] = set()
     for other in others:
-        for node in other.given_files():
+        for node in other.given_files:
             real = project.tree.resolve(node.path)
-            if real in lacking or real in target.considered_files:
+            if real in lacking or target.considers(real):
                 continue
             # Once the target is told to take another file as its instructions, the rules come on top of that.
             is_on_top = has_instructions or (lacks_main_file and node.patterns is not None)
@@ -189,8 +193,8 @@ def _lacking_skills(target: FolderContext, others: Sequence[FolderContext]) -> I
         return
     lacking: set[str] = set()
     for other in others:
-        for node in other.given_skills():
-            if project.tree.resolve(node.path) in target.considered_files:
+        for node in other.given_skills:
+            if target.considers(project.tree.resolve(node.path)):
                 continue
             names = names_of_skill(node)
             if not names.isdisjoint(target.skill_names) or not names.isdisjoint(lacking):
@@ -248,18 +252,20 @@ def _guard_covers(project: Project, contract: Contract, guard: Assertion, folder
     return any(paths.is_inside(start, folder) for start in starts)
 
 
-def _unread_from_above(resolved: ResolvedRequest, folder: str, starts: Sequence[str]) -> Iterator[Occurrence]:
+def _unread_from_above(
+    resolved: ResolvedRequest, folder: str, starts: Sequence[str], context_in: Callable[[str, str], FolderContext]
+) -> Iterator[Occurrence]:
     """Yield the instruction files of `folder` for each target that loads nothing after a start in one of `starts`."""
     project = resolved.project
     for agent in resolved.targets:
         if adapter_for(agent).reach is not nothing_loads_later:
             continue
-        for node in _context(resolved, agent, folder).given_files():
+        for node in context_in(agent, folder).given_files:
             if project.inventory.is_ignored(node.path):
                 continue
             problem = _nested_problem(project, AGENTS[agent], node.path)
             for start in starts:
-                above = _context(resolved, agent, start)
+                above = context_in(agent, start)
                 if above.is_unknown_for_instructions or above.gets_text_of(node):
                     continue
                 if not _is_guarded(resolved, above, node):

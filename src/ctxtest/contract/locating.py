@@ -12,6 +12,7 @@ from ctxtest.files.tree import Tree
 CONTRACT_NAMES = (".context-tests.yml", ".context-tests.yaml")
 
 
+@cached
 def contract_file_in(project: Project, folder: str) -> str | None:
     """Return the path of the contract in `folder`, or None. Two in one folder are an error."""
     candidates = [paths.join(folder, name) for name in CONTRACT_NAMES]

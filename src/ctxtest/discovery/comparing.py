@@ -32,9 +32,13 @@ class Delivery:
     ) -> None:
         self._project = project
         self._without_comments = without_comments
-        sent = [node for node in nodes if node.state is State.SENT and not node.is_mention]
-        self.skills = {node.name: node for node in sent if node.kind is Kind.SKILL}
-        self.instructions = [node for node in sent if node.kind in INSTRUCTION_KINDS]
+        sent = State.SENT
+        self._sent = [node for node in nodes if node.state is sent and not node.is_mention]
+        self.instructions = [node for node in self._sent if node.kind in INSTRUCTION_KINDS]
+
+    @cached_property
+    def skills(self) -> dict[str, Node]:
+        return {node.name: node for node in self._sent if node.kind is Kind.SKILL}
 
     @cached_property
     def _whole_files(self) -> set[str]:

@@ -1,22 +1,35 @@
 """One list of nodes for people to look at: the headless scenario, with all that other answers or a touch would add."""
 
-from ctxtest.discovery.scenarios import HEADLESS, Scenario, StartConditions, format_answers, under_each_answer
+from ctxtest.discovery.scenarios import HEADLESS, Granted, Scenario, StartConditions, format_answers, under_each_answer
 from ctxtest.files import paths
-from ctxtest.files.project import Project, cached
+from ctxtest.files.project import Project, cached, cached_map
 from ctxtest.graph import PROJECT_SCOPES, Assumption, Cause, Kind, Node, Reason, State
 
 _WAITING = (Cause.NEEDS_TRUST, Cause.NEEDS_APPROVAL)
 _ARRIVING = (State.SENT, State.CONDITIONAL, State.MANUAL)
 
 
+NodesByAnswer = dict[Granted, list[Node]]
+
+
 @cached
 def viewed_nodes(project: Project, agent: str, conditions: StartConditions) -> list[Node]:
     """Return what is sent headless, then one node for each other file. What an answer would add is CONDITIONAL."""
+    return view_of(nodes_by_answer(project, agent, conditions))
+
+
+def nodes_by_answer(project: Project, agent: str, conditions: StartConditions) -> NodesByAnswer:
+    """Return the nodes of the start and of all that a touch could add, under each mix of the unstated answers."""
 
     def nodes_of(scenario: Scenario) -> list[Node]:
         return [*scenario.graph.nodes, *scenario.later().nodes]
 
-    by_granted = under_each_answer(project, [agent], conditions, nodes_of)
+    return under_each_answer(project, [agent], conditions, nodes_of)
+
+
+def view_of(by_answer: NodesByAnswer) -> list[Node]:
+    """Return the view of these nodes. What it has of one file depends on that file's nodes alone."""
+    by_granted = dict(by_answer)
     headless = by_granted.pop(HEADLESS)
     # An agent may send one file twice, so what is sent is kept as it is.
     sent = [node for node in headless if node.state is State.SENT]
@@ -54,8 +67,11 @@ def is_projects(project: Project, node: Node) -> bool:
 
 def project_bytes(scenario: Scenario) -> int:
     """Return how many bytes the project's own files send at the start."""
-    sent = (node for node in scenario.graph.nodes if node.state is State.SENT)
-    return sum(node.sent_bytes for node in sent if is_projects(scenario.project, node))
+    return sum(cached_map(scenario.project, _project_bytes_of, scenario.graph.nodes))
+
+
+def _project_bytes_of(project: Project, node: Node) -> int:
+    return node.sent_bytes if node.state is State.SENT and is_projects(project, node) else 0
 
 
 @cached

@@ -1,7 +1,7 @@
 """One project on one machine: the inputs that every start folder shares, and the cache that they share with them."""
 
-from collections.abc import Callable, Hashable
-from functools import wraps
+from collections.abc import Callable, Hashable, Sequence
+from functools import cache, wraps
 from typing import Any, Concatenate, ParamSpec, TypeVar
 
 from ctxtest.files import paths
@@ -87,6 +87,34 @@ def cached(function: Callable[Concatenate[Project, P], T]) -> Callable[Concatena
         return value
 
     return remembered
+
+
+def cached_map(project: Project, function: Callable[..., T], items: Sequence[Hashable], *more: Hashable) -> list[T]:
+    """Return `function(project, item, *more)` for each item, computed once for each project. Never change the results.
+
+    It is for the nodes that many start folders share. To hash one costs ten times as much as to know it by its `id`.
+    """
+    by_id, compute = _mapper(project, function, more)
+    return [(by_id.get(id(item)) or compute(item))[0] for item in items]
+
+
+_Mapped = tuple[Any, Hashable]
+"""A result and its item. While the item is kept, no other object can get its `id`."""
+
+
+@cached
+def _mapper(
+    project: Project, function: Callable[..., Any], more: tuple[Hashable, ...]
+) -> tuple[dict[int, _Mapped], Callable[[Hashable], _Mapped]]:
+    """Return the results of `function` so far by the `id` of their items, and a function that adds one."""
+    by_id: dict[int, _Mapped] = {}
+    by_value = cache(lambda item: function(project, item, *more))
+
+    def compute(item: Hashable) -> _Mapped:
+        by_id[id(item)] = mapped = (by_value(item), item)
+        return mapped
+
+    return by_id, compute
 
 
 def open_project(directory: str, machine: Machine, disk: DiskStore) -> Project:

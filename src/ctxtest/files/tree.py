@@ -1,6 +1,6 @@
 """Reads regular files within the limits, lists folders, resolves links, and remembers it all."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 
 from ctxtest.files import paths
 from ctxtest.files.letter_case import CaseRule, by_folded_name, fold
@@ -17,6 +17,17 @@ class Unreadable(Exception):
     """Something is there, but we cannot know what it holds. The message is a few words on why."""
 
 
+class _Locations(dict[str, tuple[str, Entry]]):
+    """The real path of each path, and what is there. A new one is walked when it is first looked up."""
+
+    def __init__(self, walk: Callable[[str], tuple[str, Entry]]) -> None:
+        self._walk = walk
+
+    def __missing__(self, path: str) -> tuple[str, Entry]:
+        location = self[path] = self._walk(path)
+        return location
+
+
 class Tree:
     """Files and folders as one run sees them. Every path is absolute, and links are followed.
 
@@ -30,7 +41,7 @@ class Tree:
         """For each path that was found under a last name in another case, the path that is on the disk."""
         self._exact_folders: set[str] = set()
         self._folded_listings: dict[str, dict[str, str]] = {}
-        self._located: dict[str, tuple[str, Entry]] = {}
+        self._located = _Locations(self._walk)
         self._entries: dict[str, Entry] = {}
         self._is_link: dict[str, bool] = {}
         self._listings: dict[str, Mapping[str, Entry]] = {}
@@ -38,30 +49,30 @@ class Tree:
 
     def entry(self, path: str) -> Entry:
         """Return what `path` leads to. Never LINK; a dangling link is MISSING."""
-        return self._locate(path)[1]
+        return self._located[path][1]
 
     def resolve(self, path: str) -> str:
         """Return `path` with links and `..` resolved, as far as it exists."""
-        return self._locate(path)[0]
+        return self._located[path][0]
 
     def is_file(self, path: str) -> bool:
         """Return whether `path` leads to a regular file."""
-        return self._locate(path)[1] is Entry.FILE
+        return self._located[path][1] is Entry.FILE
 
     def is_folder(self, path: str) -> bool:
         """Return whether `path` leads to a folder."""
-        return self._locate(path)[1] is Entry.FOLDER
+        return self._located[path][1] is Entry.FOLDER
 
     def exists(self, path: str) -> bool:
         """Return whether `path` leads to anything."""
-        return self._locate(path)[1] in _EXISTING
+        return self._located[path][1] in _EXISTING
 
     def is_link(self, path: str) -> bool:
         """Return whether the last part of `path` is a link, dangling or not."""
         if path in self._entries:
             return self._entries[path] is Entry.LINK
         if path not in self._is_link:
-            folder, entry = self._locate(paths.parent(path))
+            folder, entry = self._located[paths.parent(path)]
             real = paths.join(folder, paths.name_of(path))
             self._is_link[path] = entry is Entry.FOLDER and self._own_entry(real) is Entry.LINK
         return self._is_link[path]
@@ -117,7 +128,7 @@ class Tree:
         """Return a folder's entries in name order, links as LINK; none for what is no folder. Raises Unreadable."""
         if folder in self._listings:
             return self._listings[folder]
-        real, entry = (folder, Entry.FOLDER) if self._is_listed_folder(folder) else self._locate(folder)
+        real, entry = (folder, Entry.FOLDER) if self._is_listed_folder(folder) else self._located[folder]
         if entry is Entry.DENIED:
             raise Unreadable(entry.value)
         if entry is not Entry.FOLDER:
@@ -166,7 +177,7 @@ class Tree:
         return list(self._contents)
 
     def _regular_file(self, path: str) -> str:
-        real, entry = self._locate(path)
+        real, entry = self._located[path]
         if entry is not Entry.FILE:
             raise Unreadable(entry.value if entry is Entry.DENIED else f"not a regular file: {entry.value}")
         return real
@@ -228,12 +239,6 @@ class Tree:
             return self.listing(folder)
         except Unreadable:
             return {}
-
-    def _locate(self, path: str) -> tuple[str, Entry]:
-        located = self._located.get(path)
-        if located is None:
-            located = self._located[path] = self._walk(path)
-        return located
 
     def _walk(self, path: str) -> tuple[str, Entry]:
         """Return the real path of `path` and what is there, following links name by name as the system does."""

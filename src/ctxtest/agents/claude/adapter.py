@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 from ctxtest.agents.claude import extensions
 from ctxtest.agents.claude.attachments import with_attachments
 from ctxtest.agents.claude.cut_off import cut_off_context
-from ctxtest.agents.claude.imports import Session
+from ctxtest.agents.claude.import_walk import Session
 from ctxtest.agents.claude.instructions import StartUp, start_up
 from ctxtest.agents.claude.near_misses import check_settings, misplaced_instructions, why_not_instructions
 from ctxtest.agents.claude.on_read import after_reads, all_reachable
@@ -100,5 +100,5 @@ def _instruction_graph(session: Session, sources: list[Source]) -> Graph:
 def _finished(session: Session, parts: list[Graph]) -> Graph:
     """Return one graph of the parts, with each node's attachments, and with nothing sent if Claude Code exits."""
     graph = combine(parts)
-    nodes = tuple(with_attachments(session.launch, node) for node in graph.nodes)
+    nodes = tuple([with_attachments(session.launch, node) if node.body.text else node for node in graph.nodes])
     return apply_refusal(graph._replace(nodes=nodes, refusal=session.settings.refusal or graph.refusal))

@@ -11,7 +11,9 @@ from ctxtest.agents.kit.adapter import Launch
 from ctxtest.agents.kit.frontmatter_faults import unseen_header
 from ctxtest.agents.kit.instructions import garbled_lines
 from ctxtest.agents.kit.nodes import cannot_read, leads_nowhere, withheld
+from ctxtest.agents.kit.repository import marked_folder
 from ctxtest.agents.kit.skills import only_listed
+from ctxtest.agents.kit.upwards import holding
 from ctxtest.agents.kit.walk import FolderContents, WalkRules, walk
 from ctxtest.files import paths
 from ctxtest.files.project import Project, cached
@@ -88,7 +90,7 @@ def own_folders(launch: Launch, settings: Settings, kind: str) -> list[SearchedF
     relative_path = f".claude/{kind}"
     scopes = {paths.join(settings.managed_dir, relative_path): Scope.MANAGED}
     scopes.setdefault(paths.join(settings.config_dir, kind), Scope.USER)
-    for folder in _folders_with_own_folder(launch.project, launch.cwd):
+    for folder in holding(launch.project, project_folders(launch.project, launch.cwd), (".claude",)):
         scopes.setdefault(paths.join(folder, relative_path), Scope.PROJECT)
     git_root, main = settings.checkout.git_root, settings.checkout.main
     if git_root and main and not launch.tree.exists(paths.join(git_root, relative_path)):
@@ -129,21 +131,9 @@ def workflow_folders(launch: Launch, settings: Settings, plugins: Sequence[Plugi
 @cached
 def project_folders(project: Project, cwd: str) -> list[str]:
     """Return the folders from the start folder up to the first one with a `.git`, and never as far as home."""
-    folders = []
-    for folder in project.machine.upwards(cwd):
-        if folder == project.tree.resolve(project.machine.home):
-            break
-        folders.append(folder)
-        if project.tree.exists(paths.join(folder, ".git")):
-            break
-    return folders
-
-
-@cached
-def _folders_with_own_folder(project: Project, cwd: str) -> list[str]:
-    """Return those of `project_folders` that may have a `.claude`."""
-    folders = project_folders(project, cwd)
-    return [folder for folder in folders if project.tree.is_present(paths.join(folder, ".claude"))]
+    folders = paths.upwards(cwd, marked_folder(project, cwd) or project.machine.top)
+    home = project.tree.resolve(project.machine.home)
+    return folders[: folders.index(home)] if home in folders else folders
 
 
 def why_turned_off(settings: Settings, kind: str, scope: Scope) -> Reason | None:

@@ -26,6 +26,7 @@ from ctxtest.agents.kit.near_misses import meant_skill_file, misplaced, skill_ou
 from ctxtest.agents.kit.nodes import combine
 from ctxtest.agents.kit.settings import HOOK, MCP_SERVER, runtimes_under
 from ctxtest.agents.kit.skills import SKILL_FILE
+from ctxtest.agents.kit.upwards import holding
 from ctxtest.files import paths
 from ctxtest.files.project import Project, cached
 from ctxtest.files.tree import Unreadable
@@ -107,7 +108,8 @@ def plugins_of(launch: Launch, settings: Settings) -> tuple[tuple[Plugin, ...], 
 
 
 def _plugins_left_above(launch: Launch, settings: Settings) -> Iterator[Graph]:
-    for folder in project_folders(launch.project, launch.cwd)[1:]:
+    above = project_folders(launch.project, launch.cwd)[1:]
+    for folder in holding(launch.project, above, (".claude/settings.json",)):
         file = read_config(launch.project, paths.join(folder, ".claude/settings.json"))
         if file and file.get("enabledPlugins"):
             from ctxtest.agents.claude.plugins import plugins_left_above
@@ -174,7 +176,8 @@ def _runtimes(launch: Launch, settings: Settings, plugins: Sequence[Plugin]) -> 
         hook_files += _existing(project, [paths.join(root, "hooks/hooks.json") for root in roots] + manifests)
     runtimes = [runtime for file in hook_files for runtime in runtimes_under(file, HOOK, "hooks")]
 
-    mcp_paths = [paths.join(folder, ".mcp.json") for folder in (*launch.machine.upwards(launch.cwd), *roots)]
+    mcp_folders = holding(project, launch.machine.upwards(launch.cwd), (".mcp.json",))
+    mcp_paths = [paths.join(folder, ".mcp.json") for folder in (*mcp_folders, *roots)]
     mcp_files = _existing(project, [*mcp_paths, paths.join(settings.managed_dir, "managed-mcp.json"), *manifests])
     for file in (*mcp_files, settings.state):
         runtimes += _servers_in(project, file.path)

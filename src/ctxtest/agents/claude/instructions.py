@@ -7,17 +7,19 @@ from ctxtest.agents.claude.agents_md import (
     AGENTS_MD_NAMES,
     AS_FALLBACK,
     ArrivingFiles,
+    Hiders,
     Mode,
     ModeChoice,
     choose_mode,
     load_agents_md,
     skipped_file,
 )
-from ctxtest.agents.claude.imports import ImportWalk, Outside, Provenance, Session
+from ctxtest.agents.claude.import_walk import ImportWalk, Outside, Provenance, Session
 from ctxtest.agents.claude.memory import load_memory
 from ctxtest.agents.claude.rules import managed_rules, project_rules, rules_at_start, user_rules, with_defeated_scope
 from ctxtest.agents.claude.settings import Setting
 from ctxtest.agents.claude.sources import Source
+from ctxtest.agents.kit.upwards import holding
 from ctxtest.files import paths
 from ctxtest.files.project import Project, cached
 from ctxtest.graph import Cause, Excerpt, Gap, Kind, Node, Reason, Scope, State
@@ -54,40 +56,42 @@ class StartUp(NamedTuple):
 
     sources: list[Source]
     choice: ModeChoice
-    hiders: list[str]
-    """The CLAUDE files that turn off the AGENTS.md fallback everywhere."""
+    hider: str | None
+    """The first CLAUDE file that turns off the AGENTS.md fallback everywhere."""
 
 
 def start_up(session: Session) -> StartUp:
     """Return what Claude Code has when it starts, in the order in which it is sent."""
     project = session.project
     choice = choose_mode(project, session.settings)
-    folders = folder_chain(session)
 
     walk = ImportWalk(session)
-    sources = [*_managed_files(walk), *_user_files(walk)]
-    for folder in folders:
-        sources += _claude_files(walk, folder)
-    hiders = _hiders(session, sources)
+    sources = [*_managed_files(session, walk), *_user_files(session, walk)]
+    for folder in folders_with(session, _CLAUDE_NAMES):
+        sources += walk.shared(_claude_files, folder)
+    hiders = Hiders(_hiders(session, sources))
 
     claude_files = ArrivingFiles(project, sources)
     agents_walk = ImportWalk(session)
     order = _SendingOrder(sources)
-    for folder in folders:
-        agents_files = list(_agents_files(agents_walk, folder, choice, hiders))
+    for folder in folders_with(session, AGENTS_MD_NAMES):
+        agents_files: list[Source] = []
+        for name in _present_names(project, folder, AGENTS_MD_NAMES):
+            agents_files += agents_walk.shared(_agents_file, folder, name, choice, hiders.of(paths.join(folder, name)))
         if agents_files:
-            order.insert(folder, [claude_files.excuse(claude_files.drop_copy(source)) for source in agents_files])
+            order.insert(folder, [claude_files.drop_copy(source) for source in agents_files])
+    sources = claude_files.excused(sources)
 
     if choice.mode is Mode.MANAGED_ONLY and choice.off:
         sources = [_off_unless_managed(source, choice.off) for source in sources]
-    if choice.mode is Mode.FALLBACK and not hiders:
+    if choice.mode is Mode.FALLBACK and not hiders.first:
         session.gaps += _possible_hiders(sources, session.cwd)
-    return StartUp([*sources, *load_memory(project, session.settings)], choice, hiders)
+    return StartUp([*sources, *load_memory(project, session.settings)], choice, hiders.first)
 
 
-def folder_chain(session: Session) -> list[str]:
-    """Return every folder from the top of the file system down to the start folder."""
-    return session.project.machine.upwards(session.cwd)[::-1]
+def folders_with(session: Session, names: tuple[str, ...]) -> tuple[str, ...]:
+    """Return the folders that may hold one of `names`, from the top of the file system down to the start folder."""
+    return holding(session.project, session.project.machine.upwards(session.cwd), names)[::-1]
 
 
 def why_passed_over(session: Session, folder: str, name: str) -> Reason | None:
@@ -98,19 +102,19 @@ def why_passed_over(session: Session, folder: str, name: str) -> Reason | None:
         if is_above_worktree and name != "CLAUDE.local.md":
             return _ABOVE_WORKTREE
     home = session.project.machine.home
+    if folder != home or folder == session.cwd or not name.startswith(".claude/"):
+        return None
     is_moved = session.settings.config_dir != paths.join(home, ".claude")
-    if is_moved and folder == home and folder != session.cwd and name.startswith(".claude/"):
-        return _OTHER_CONFIG_DIR
-    return None
+    return _OTHER_CONFIG_DIR if is_moved else None
 
 
-def _managed_files(walk: ImportWalk) -> Iterator[Source]:
-    settings = walk.session.settings
+def _managed_files(session: Session, walk: ImportWalk) -> Iterator[Source]:
+    settings = session.settings
     yield from walk.file(paths.join(settings.managed_dir, "CLAUDE.md"), _MANAGED)
     setting = settings.value("claudeMd", scopes=[Scope.MANAGED])
     if setting and setting.value.strip():
         yield _managed_text(setting)
-    yield from rules_at_start(walk, managed_rules(walk.session), _MANAGED)
+    yield from rules_at_start(walk, managed_rules(session), _MANAGED)
 
 
 def _managed_text(setting: Setting) -> Source:
@@ -122,10 +126,10 @@ def _managed_text(setting: Setting) -> Source:
     return Source(Node(place.path, Kind.CONFIG_TEXT, Scope.MANAGED, State.SENT, reason, text), place.path)
 
 
-def _user_files(walk: ImportWalk) -> Iterator[Source]:
-    for source in walk.file(paths.join(walk.session.settings.config_dir, "CLAUDE.md"), _USER):
-        yield with_defeated_scope(walk.session.project, source)
-    yield from rules_at_start(walk, user_rules(walk.session), _USER)
+def _user_files(session: Session, walk: ImportWalk) -> Iterator[Source]:
+    for source in walk.file(paths.join(session.settings.config_dir, "CLAUDE.md"), _USER):
+        yield with_defeated_scope(walk.project, source)
+    yield from rules_at_start(walk, user_rules(session), _USER)
 
 
 @cached
@@ -135,30 +139,28 @@ def _present_names(project: Project, folder: str, names: tuple[str, ...]) -> lis
 
 
 def _claude_files(walk: ImportWalk, folder: str) -> Iterator[Source]:
-    for name in _present_names(walk.session.project, folder, _CLAUDE_NAMES):
+    for name in _present_names(walk.project, folder, _CLAUDE_NAMES):
         if name != _RULES:
             yield from _claude_file(walk, folder, name)
-        elif not why_passed_over(walk.session, folder, name):
+        elif not walk.ask(why_passed_over, folder, name):
             yield from rules_at_start(walk, project_rules(folder), _PROJECT)
 
 
 def _claude_file(walk: ImportWalk, folder: str, name: str) -> list[Source]:
     path = paths.join(folder, name)
-    reason = why_passed_over(walk.session, folder, name)
+    reason = walk.ask(why_passed_over, folder, name)
     if reason:
-        return skipped_file(walk.session, path, Scope.PROJECT, reason)
-    return [with_defeated_scope(walk.session.project, source) for source in walk.file(path, _PROJECT)]
+        return skipped_file(walk, path, Scope.PROJECT, reason)
+    return [with_defeated_scope(walk.project, source) for source in walk.file(path, _PROJECT)]
 
 
-def _agents_files(walk: ImportWalk, folder: str, choice: ModeChoice, hiders: list[str]) -> Iterator[Source]:
-    for name in _present_names(walk.session.project, folder, AGENTS_MD_NAMES):
-        path = paths.join(folder, name)
-        reason = why_passed_over(walk.session, folder, name)
-        if reason:
-            yield from skipped_file(walk.session, path, Scope.PROJECT, reason)
-        else:
-            for source in load_agents_md(walk, path, Scope.PROJECT, choice, hiders):
-                yield with_defeated_scope(walk.session.project, source)
+def _agents_file(walk: ImportWalk, folder: str, name: str, choice: ModeChoice, hider: str | None) -> list[Source]:
+    path = paths.join(folder, name)
+    reason = walk.ask(why_passed_over, folder, name)
+    if reason:
+        return skipped_file(walk, path, Scope.PROJECT, reason)
+    sources = load_agents_md(walk, path, Scope.PROJECT, choice, hider)
+    return [with_defeated_scope(walk.project, source) for source in sources]
 
 
 class _SendingOrder:
@@ -205,10 +207,9 @@ def _hiders(session: Session, sources: list[Source]) -> list[str]:
     user_file = paths.join(session.settings.config_dir, "CLAUDE.md")
     hiders = []
     for source in sources:
-        if not _could_hide(source, session.cwd) or source.node.path == user_file or source.real not in sent:
+        if source.real not in sent or source.node.path == user_file or not _could_hide(source, session.cwd):
             continue
-        came_earlier = source.node.reason.cause is Cause.DUPLICATE and source.real != user_file
-        if source.is_sent or came_earlier:
+        if source.is_sent or (source.node.reason.cause is Cause.DUPLICATE and source.real != user_file):
             hiders.append(source.node.path)
     return hiders
 

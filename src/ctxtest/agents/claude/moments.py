@@ -6,7 +6,7 @@ from ctxtest.agents.claude import extensions
 from ctxtest.agents.claude.agents_md import AGENTS_MD_NAMES
 from ctxtest.agents.claude.attachments import mentioned_files
 from ctxtest.agents.claude.chosen_subagent import ChosenSubagent, choose_subagent
-from ctxtest.agents.claude.imports import Session
+from ctxtest.agents.claude.import_walk import Session
 from ctxtest.agents.claude.instructions import StartUp
 from ctxtest.agents.claude.memory import load_agent_memory
 from ctxtest.agents.claude.on_read import after_reads, all_reachable

@@ -2,15 +2,22 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 
-from ctxtest.agents.claude.agents_md import AGENTS_MD_NAMES, ArrivingFiles, load_agents_md, skipped_file
+from ctxtest.agents.claude.agents_md import (
+    AGENTS_MD_NAMES,
+    ArrivingFiles,
+    Hiders,
+    ModeChoice,
+    load_agents_md,
+    skipped_file,
+)
 from ctxtest.agents.claude.binary_files import is_refused
-from ctxtest.agents.claude.imports import ImportWalk, Outside, Provenance, Session
-from ctxtest.agents.claude.instructions import StartUp, folder_chain, why_passed_over
+from ctxtest.agents.claude.import_walk import ImportWalk, Outside, Provenance, Session
+from ctxtest.agents.claude.instructions import StartUp, folders_with, why_passed_over
 from ctxtest.agents.claude.rules import RuleFolder, load_rules, managed_rules, project_rules, trigger_of, user_rules
 from ctxtest.agents.claude.sources import Source, length_that_fits
 from ctxtest.agents.kit.nodes import cannot_read
 from ctxtest.files import paths
-from ctxtest.files.project import Project, cached
+from ctxtest.files.project import Project, cached, cached_map
 from ctxtest.files.tree import Unreadable
 from ctxtest.formats.javascript import utf16_length
 from ctxtest.graph import Cause, Reason, Scope, State
@@ -34,17 +41,15 @@ def after_reads(session: Session, start: StartUp, held: list[Source]) -> list[So
     A nested AGENTS.md leaves out what the main conversation has, even for a subagent (claude-sub-omit-agents-md).
     """
     project = session.project
-    at_start = ArrivingFiles(project, start.sources)
     found: list[Source] = []
     for path in map(paths.normalize, session.launch.touching):
         if not _triggers_loading(session, path):
             continue
         folders = paths.upwards(paths.parent(path), session.cwd)[::-1]
         below_start = folders[1:]
-        found += _claude_files(ImportWalk(session), below_start, path)
+        found += _claude_files(session, below_start, path)
         if project.tree.is_file(path):
-            for folder in below_start:
-                found += _agents_files(session, start, at_start, folder, _loaded_by_read(project, path))
+            found += _agents_files(session, start, below_start, path)
     return _only_new(session, held, found)
 
 
@@ -54,17 +59,13 @@ def all_reachable(session: Session, start: StartUp, folders: Sequence[str], held
     # Reading a file in `.claude` makes that a nested folder too.
     own_folders = (paths.join(folder, ".claude") for folder in (session.cwd, *folders))
     nested = sorted({*folders, *filter(project.tree.is_folder, own_folders)} - {session.cwd})
-    at_start = ArrivingFiles(project, start.sources)
-    found = _claude_files(ImportWalk(session, exhaustive=True), nested, None)
-    for folder in nested:
-        found += _agents_files(session, start, at_start, folder, needs_read_below(project, folder))
+    found = _claude_files(session, nested, None) + _agents_files(session, start, nested, None)
     new = _only_new(session, held, found)
-    return [_conditional(project, source) if source.is_sent else source for source in new]
+    return cached_map(project, _conditional, new)
 
 
-@cached
 def _conditional(project: Project, source: Source) -> Source:
-    return source.with_reason(source.node.reason, State.CONDITIONAL)
+    return source.with_reason(source.node.reason, State.CONDITIONAL) if source.is_sent else source
 
 
 @cached
@@ -78,6 +79,10 @@ def needs_read_below(project: Project, folder: str) -> Reason:
 
 def _loaded_by_read(project: Project, path: str) -> Reason:
     return Reason(Cause.TOUCHED, f"Claude Code loads it on reading {project.display_path(path)}.")
+
+
+def _reason_below(project: Project, folder: str, read: str | None) -> Reason:
+    return _loaded_by_read(project, read) if read else needs_read_below(project, folder)
 
 
 def _triggers_loading(session: Session, path: str) -> bool:
@@ -95,7 +100,6 @@ def _only_new(session: Session, held: list[Source], found: list[Source]) -> list
         found = [source.switched_off(off) for source in found]
     first_paths = {source.sent_as: source.node.path for source in held if source.is_sent}
     sent_at_start = set(first_paths.values())
-    arriving = ArrivingFiles(session.project, [*held, *found])
     new = []
     for source in found:
         if source.node.path in sent_at_start:
@@ -104,48 +108,56 @@ def _only_new(session: Session, held: list[Source], found: list[Source]) -> list
             first = first_paths.setdefault(source.sent_as, source.node.path)
             if first != source.node.path:
                 source = source.duplicate_of(session.project, first)
-        new.append(arriving.excuse(source))
-    return new
+        new.append(source)
+    return ArrivingFiles(session.project, [*held, *found]).excused(new)
 
 
-def _claude_files(walk: ImportWalk, folders: Sequence[str], read: str | None) -> list[Source]:
+def _claude_files(session: Session, folders: Sequence[str], read: str | None) -> list[Source]:
     """Return the CLAUDE files and rules that reading the file `read` loads, from `folders` and from the chain.
 
     With None for `read`, every pattern is taken to match, and each reason is the condition.
     """
-    session = walk.session
+    walk = ImportWalk(session, exhaustive=read is None)
     found = _scoped_rules(walk, managed_rules(session), Scope.MANAGED, read)
     found += _scoped_rules(walk, user_rules(session), Scope.USER, read)
     for folder in folders:
-        found += _nested_folder(walk, folder, read)
-    for folder in folder_chain(session):
+        found += walk.shared(_nested_folder, folder, read)
+    for folder in folders_with(session, (".claude/rules",)):
         if not why_passed_over(session, folder, ".claude/rules"):
             found += _scoped_rules(walk, project_rules(folder), Scope.PROJECT, read)
+    return found
+
+
+def _cut_if_long(project: Project, source: Source) -> Source:
+    text = source.node.text.text
+    if utf16_length(text) <= _MAX_CHARACTERS:
+        return source
     limit = f"the first {_MAX_CHARACTERS:,} characters of a file that loads on a read"
-    return [each.cut(session.project, length_that_fits(each.node.text.text, _MAX_CHARACTERS), limit) for each in found]
+    return source.cut(project, length_that_fits(text, _MAX_CHARACTERS), limit)
 
 
 def _nested_folder(walk: ImportWalk, folder: str, read: str | None) -> list[Source]:
-    project = walk.session.project
+    project = walk.project
     files = [paths.join(folder, name) for name in _CLAUDE_NAMES]
     found: list[Source] = []
     if paths.parent(folder).endswith("/.claude/worktrees"):
         for path in files:
-            found += skipped_file(walk.session, path, Scope.NESTED, _IN_WORKTREE_FOLDER)
+            found += skipped_file(walk, path, Scope.NESTED, _IN_WORKTREE_FOLDER)
         return found
-    reason = _loaded_by_read(project, read) if read else needs_read_below(project, folder)
+    reason = _reason_below(project, folder, read)
     provenance = Provenance(Scope.NESTED, reason, Outside.NEVER)
     for path in files:
         found += walk.file(path, provenance)
     rules = list(load_rules(walk, project_rules(folder), provenance))
     found += [source for source in rules if not (source.is_sent and trigger_of(project, source.real))]
-    return [*_all_because(found, reason), *_by_their_paths(project, rules, folder, read)]
+    found = [*_all_because(found, reason), *_by_their_paths(project, rules, folder, read)]
+    return [_cut_if_long(project, source) for source in found]
 
 
 def _scoped_rules(walk: ImportWalk, folder: RuleFolder, scope: Scope, read: str | None) -> list[Source]:
     outside = Outside.ALWAYS if scope is Scope.USER else Outside.NEVER
     rules = load_rules(walk, folder, Provenance(scope, _MATCHES_PATHS, outside))
-    return list(_by_their_paths(walk.session.project, rules, folder.base, read))
+    return [_cut_if_long(walk.project, source) for source in _by_their_paths(walk.project, rules, folder.base, read)]
 
 
 def _by_their_paths(project: Project, rules: Iterable[Source], base: str, read: str | None) -> Iterator[Source]:
@@ -170,28 +182,43 @@ def _all_because(sources: Iterable[Source], reason: Reason) -> list[Source]:
     return [source.with_reason(reason) if source.is_sent else source for source in sources]
 
 
-def _agents_files(
-    session: Session, start: StartUp, at_start: ArrivingFiles, folder: str, reason: Reason
+def _agents_files(session: Session, start: StartUp, folders: Sequence[str], read: str | None) -> list[Source]:
+    """Return the AGENTS.md files that a read loads from nested folders, without copies of other files."""
+    project = session.project
+    at_start = ArrivingFiles(project, start.sources)
+    walk = ImportWalk(session)
+    found: list[Source] = []
+    for folder in folders:
+        sources = walk.shared(_agents_files_in, folder, read, start.choice, start.hider)
+        if any(source.is_sent for source in sources):
+            beside = ArrivingFiles(project, walk.shared(_claude_files_in, folder, read))
+            sources = [_preview_if_long(project, beside.drop_copy(at_start.drop_copy(source))) for source in sources]
+        found += sources
+    return found
+
+
+def _agents_files_in(
+    walk: ImportWalk, folder: str, read: str | None, choice: ModeChoice, hider_at_start: str | None
 ) -> list[Source]:
     """Return the AGENTS.md files of a nested folder. A CLAUDE file there hides only those of its own folder."""
-    project = session.project
+    project = walk.project
     files = [paths.join(folder, name) for name in AGENTS_MD_NAMES]
     if not any(project.tree.exists(path) or project.tree.is_link(path) for path in files):
         return []
-
-    claude_walk = ImportWalk(session)
-    claude_files: list[Source] = []
-    for name in _CLAUDE_NAMES:
-        claude_files += claude_walk.file(paths.join(folder, name), Provenance(Scope.NESTED, reason, Outside.NEVER))
-    own_hiders = [source.node.path for source in claude_files if source.is_sent and not source.node.imported_by]
-
-    agents_walk = ImportWalk(session)
+    claude_files = _claude_files_in(walk, folder, read)
+    hiders = Hiders([source.node.path for source in claude_files if source.is_sent and not source.node.imported_by])
+    agents_walk = walk.afresh()
     found: list[Source] = []
     for path in files:
-        found += load_agents_md(agents_walk, path, Scope.NESTED, start.choice, own_hiders + start.hiders)
-    beside = ArrivingFiles(project, claude_files)
-    without_copies = (beside.drop_copy(at_start.drop_copy(source)) for source in _all_because(found, reason))
-    return [_preview_if_long(project, source) for source in without_copies]
+        found += load_agents_md(agents_walk, path, Scope.NESTED, choice, hiders.of(path) or hider_at_start)
+    return _all_because(found, _reason_below(project, folder, read))
+
+
+def _claude_files_in(walk: ImportWalk, folder: str, read: str | None) -> list[Source]:
+    """Return the CLAUDE files of a nested folder, as if nothing had loaded before them."""
+    provenance = Provenance(Scope.NESTED, _reason_below(walk.project, folder, read), Outside.NEVER)
+    alone = walk.afresh()
+    return [source for name in _CLAUDE_NAMES for source in alone.file(paths.join(folder, name), provenance)]
 
 
 def _preview_if_long(project: Project, source: Source) -> Source:

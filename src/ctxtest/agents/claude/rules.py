@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from ctxtest.agents.claude.frontmatter import NO_FIELDS, Fields, parse_fields, strings_in
-from ctxtest.agents.claude.imports import OUTSIDE_ON_READ, ImportWalk, Provenance, Session
+from ctxtest.agents.claude.import_walk import OUTSIDE_ON_READ, ImportWalk, Provenance, Session
 from ctxtest.agents.claude.path_patterns import PathPatterns, dead_pattern_problems, quoted, read_paths
 from ctxtest.agents.claude.sources import Source, read_instructions
 from ctxtest.agents.kit.frontmatter_faults import unseen_header
@@ -88,9 +88,9 @@ def _scope_fields(project: Project, real: str) -> Fields | Unreadable:
 
 def load_rules(walk: ImportWalk, folder: RuleFolder, provenance: Provenance) -> Iterator[Source]:
     """Yield every rule and import by name, whatever its `paths`. Claude Code's order is the file system's."""
-    project = walk.session.project
+    project = walk.project
     listing = _list_rules(project, folder.owner, folder.relative_path)
-    walk.session.gaps += listing.gaps
+    walk.gaps += listing.gaps
     for rule in listing.rules:
         for source in walk.rule(rule.path, provenance, rule.link):
             fields = _scope_fields(project, source.real) if source.is_sent else NO_FIELDS
@@ -101,7 +101,7 @@ def load_rules(walk: ImportWalk, folder: RuleFolder, provenance: Provenance) -> 
 
 def rules_at_start(walk: ImportWalk, folder: RuleFolder, provenance: Provenance) -> Iterator[Source]:
     """Yield the rules of a folder as they are before any read, with their problems."""
-    project = walk.session.project
+    project = walk.project
     # A user's or a managed rule need not fit this project, so its patterns are not judged.
     base = folder.base if provenance.scope is Scope.PROJECT else None
     for source in load_rules(walk, folder, provenance):

@@ -17,6 +17,8 @@ from ctxtest.formats.text import UTF8, decode
 from ctxtest.graph import NO_TEXT, Cause, Excerpt, Gap, Graph, Kind, Node, Omission, Place, Problem, Reason, State
 
 _MAX_BYTES = 4 * 1024 * 1024
+_SENT = State.SENT  # Python 3.11 takes thrice as long to get it from the class, and no test is made more often.
+COULD_ARRIVE = (State.SENT, State.CONDITIONAL)
 
 EMPTY = Reason(
     Cause.EMPTY,
@@ -107,11 +109,11 @@ class Source(NamedTuple):
 
     @property
     def is_sent(self) -> bool:
-        return self.node.state is State.SENT
+        return self.node.state is _SENT
 
     @property
     def could_arrive(self) -> bool:
-        return self.node.state in (State.SENT, State.CONDITIONAL)
+        return self.node.state in COULD_ARRIVE
 
     @property
     def sent_as(self) -> str:
@@ -167,16 +169,20 @@ class Source(NamedTuple):
 
 def to_graph(sources: Sequence[Source]) -> Graph:
     """Return the graph with one node for each path. Of several sources, the one nearest to being sent speaks for it."""
-    best: dict[str, int] = {}
-    for index, source in enumerate(sources):
-        path = source.node.path
-        if path not in best or _rank(source.node) < _rank(sources[best[path]].node):
-            best[path] = index
-    nodes = tuple(sources[index].node for index in sorted(best.values()))
+    best: dict[str, Node] = {}
+    for source in sources:
+        node = source.node
+        rival = best.setdefault(node.path, node)
+        if rival is not node and _rank(node) < _rank(rival):
+            del best[node.path]  # It takes the place of its own source.
+            best[node.path] = node
+    nodes = tuple(best.values())
 
-    arriving = {source.real for source in sources if source.could_arrive}
     problems = [problem for source in sources for problem in source.problems]
-    problems += [source.loss for source in sources if source.loss and source.real not in arriving]
+    losses = [(source.real, source.loss) for source in sources if source.loss]
+    if losses:
+        arriving = {source.real for source in sources if source.node.state in COULD_ARRIVE}
+        problems += [loss for real, loss in losses if real not in arriving]
 
     # An unreadable file may import others. Memory has no imports.
     unreadable = [node for node in nodes if node.state is State.UNREADABLE and node.kind is not Kind.MEMORY]
@@ -185,14 +191,10 @@ def to_graph(sources: Sequence[Source]) -> Graph:
 
 
 _RANKED_CAUSES = (Cause.UNREADABLE, Cause.NEEDS_TOUCH, Cause.NEEDS_APPROVAL, Cause.DUPLICATE, Cause.NOT_IMPORTED)
+_CAUSE_RANKS = {cause: rank for rank, cause in enumerate(_RANKED_CAUSES)}
+_STATE_RANKS = {State.SENT: -2, State.CONDITIONAL: -1}
 
 
 def _rank(node: Node) -> int:
     """Return a number that is the lower, the nearer the node is to being sent."""
-    if node.state is State.SENT:
-        return -2
-    if node.state is State.CONDITIONAL:
-        return -1
-    if node.reason.cause in _RANKED_CAUSES:
-        return _RANKED_CAUSES.index(node.reason.cause)
-    return len(_RANKED_CAUSES)
+    return _STATE_RANKS.get(node.state) or _CAUSE_RANKS.get(node.reason.cause, len(_CAUSE_RANKS))

@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 from ctxtest.agents.cline import AGENT
 from ctxtest.agents.kit.repository import is_repository
+from ctxtest.agents.kit.upwards import holding
 from ctxtest.files import paths
 from ctxtest.files.project import Project, cached
 from ctxtest.formats.json_file import JsonDialect, JsonFile, read_json
@@ -24,7 +25,8 @@ class Source(NamedTuple):
 @cached
 def git_root(project: Project, cwd: str) -> str:
     """Return the top of the checkout, or `cwd` outside Git."""
-    return next((folder for folder in project.machine.upwards(cwd) if is_repository(project, folder)), cwd)
+    marked = holding(project, project.machine.upwards(cwd), (".git",))
+    return next((folder for folder in marked if is_repository(project, folder)), cwd)
 
 
 def user_folder(project: Project) -> str:

@@ -103,13 +103,21 @@ def _loses(project: Project, loser: Node, winner: Node) -> Graph:
 def left_above(project: Project, cwd: str) -> Graph:
     """Return problems for the rules between the Git root and `cwd`. They merge into one finding for all folders."""
     arriving = {node.text.text for node in rules(project, cwd).nodes}
+    above = paths.upwards(cwd, places.git_root(project, cwd))[1:]
+    losses = (loss for folder in above for loss in _lost_below(project, folder))
+    return Graph(problems=tuple(problem for text, problem in losses if text not in arriving))
+
+
+@cached
+def _lost_below(project: Project, folder: str) -> list[tuple[str, Problem]]:
+    """Return the text of each of a folder's rules, with its problem for a start below that folder."""
     fix = "Start Cline in the root. For a subfolder, tell it in that folder's AGENTS.md to read the root's."
     headline = "Started in a subfolder, Cline gets no AGENTS.md and no rules from the folders above it."
     shared = SharedCause(Place(project.root), headline, fix, subject="cline above")
-    problems = []
-    for folder in paths.upwards(cwd, places.git_root(project, cwd))[1:]:
-        for node in rules(project, folder).nodes:
-            if node.state is State.SENT and node.scope is Scope.PROJECT and node.text.text not in arriving:
-                message = f"Started in a folder below it, Cline does not get {project.display_path(node.path)}."
-                problems.append(Problem(Code.UNREAD_CONTEXT, Place(node.path), message, fix, True, shared, "above"))
-    return Graph(problems=tuple(problems))
+    losses = []
+    for node in rules(project, folder).nodes:
+        if node.state is State.SENT and node.scope is Scope.PROJECT:
+            message = f"Started in a folder below it, Cline does not get {project.display_path(node.path)}."
+            problem = Problem(Code.UNREAD_CONTEXT, Place(node.path), message, fix, True, shared, "above")
+            losses.append((node.text.text, problem))
+    return losses

@@ -7,6 +7,7 @@ from ctxtest.agents.codex.start_faults import folder_faults, rule_files
 from ctxtest.agents.kit.adapter import Launch
 from ctxtest.agents.kit.repository import is_repository, main_checkout
 from ctxtest.agents.kit.settings import HOOK, MCP_SERVER, runtimes_under
+from ctxtest.agents.kit.upwards import holding
 from ctxtest.files import paths
 from ctxtest.files.project import Project, cached
 from ctxtest.formats.json_file import JsonDialect, read_json
@@ -197,7 +198,7 @@ class CodexFolder(NamedTuple):
 
 def config_folders(project: Project, cwd: str, markers: tuple[str, ...]) -> list[str]:
     """Return the folders in which Codex looks for `.codex`, from the root down to `cwd`."""
-    for folder in project.machine.upwards(cwd):
+    for folder in holding(project, project.machine.upwards(cwd), markers):
         if _is_config_root(project, folder, markers):
             return paths.upwards(cwd, folder)[::-1]
     return [cwd]
@@ -214,7 +215,7 @@ def _is_config_root(project: Project, folder: str, markers: tuple[str, ...]) -> 
 @cached
 def _trust_root(project: Project, cwd: str) -> str | None:
     """Return the checkout whose trust entry covers `cwd`. A worktree has its main checkout's; a submodule has none."""
-    for folder in project.machine.upwards(cwd):
+    for folder in holding(project, project.machine.upwards(cwd), (".git",)):
         if is_repository(project, folder):
             is_main = project.tree.is_folder(paths.join(folder, ".git"))
             return folder if is_main else main_checkout(project, folder)
@@ -226,7 +227,7 @@ def codex_folders(launch: Launch, base: Config) -> list[CodexFolder]:
     project = launch.project
     folders = config_folders(project, launch.cwd, base.markers)
     found = []
-    for folder in folders:
+    for folder in reversed(holding(project, folders[::-1], (".codex",))):
         path = paths.join(folder, ".codex")
         if project.tree.is_folder(path) and project.tree.resolve(path) != project.tree.resolve(base.home):
             deciders = (folder, folders[0], _trust_root(project, launch.cwd))

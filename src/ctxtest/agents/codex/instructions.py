@@ -238,19 +238,32 @@ def _why_no_budget(project: Project, config: Config) -> Reason | None:
     return Reason(Cause.EXCLUDED, why, f"Raise or remove {_LIMIT_KEY}.", place)
 
 
+class _Spending:
+    """The files that have taken their shares so far. Start folders below the same files hold the same object."""
+
+    def __init__(self, limit: _Limit, parts: tuple[Graph, ...] = (), shares: tuple[_Share, ...] = ()) -> None:
+        self.limit, self.parts, self.shares = limit, parts, shares
+
+
 def _spend_budget(project: Project, files: Sequence[str], limit: _Limit) -> Graph:
-    shares: list[_Share] = []
-    parts = []
+    spending = _nothing_spent(project, limit)
     for path in files:
-        part, share = _take_share(project, path, limit, tuple(shares))
-        parts.append(part)
-        if share:
-            shares.append(share)
-    budget = Budget("project instructions", sum(share.taken for share in shares), limit.size, "bytes")
-    return combine([*parts, Graph(budgets=(budget,))])
+        spending = _with_file(project, spending, path)
+    budget = Budget("project instructions", sum(share.taken for share in spending.shares), limit.size, "bytes")
+    return combine([*spending.parts, Graph(budgets=(budget,))])
 
 
 @cached
+def _nothing_spent(project: Project, limit: _Limit) -> _Spending:
+    return _Spending(limit)
+
+
+@cached
+def _with_file(project: Project, before: _Spending, path: str) -> _Spending:
+    part, share = _take_share(project, path, before.limit, before.shares)
+    return _Spending(before.limit, (*before.parts, part), (*before.shares, share) if share else before.shares)
+
+
 def _take_share(project: Project, path: str, limit: _Limit, above: tuple[_Share, ...]) -> tuple[Graph, _Share | None]:
     """Return what fits of a file after those `above` it, and its share. A blank or unreadable file has none."""
     remaining = limit.size - sum(share.taken for share in above)

@@ -12,6 +12,7 @@ from ctxtest.agents.kit.near_shapes import misshapen_skills, with_ignored_manual
 from ctxtest.agents.kit.nodes import already_has, cannot_read, combine, dangling, switched_off
 from ctxtest.agents.kit.plugins import LocalPlugin
 from ctxtest.agents.kit.skills import SKILL_FILE, Rejected, folder_name_of
+from ctxtest.agents.kit.upwards import holding
 from ctxtest.files import paths
 from ctxtest.files.project import Project, cached
 from ctxtest.files.store import Entry
@@ -53,7 +54,8 @@ def skills(
 ) -> Graph:
     """Return all skills. Trust plays no part: `codex_folders` are all the project's `.codex` folders, root first."""
     searched_first = _present(project, [f"{folder}/skills" for folder in reversed(codex_folders)])
-    searched_last = _present(project, [paths.join(folder, ".agents/skills") for folder in folders])
+    holders = reversed(holding(project, folders[::-1], (".agents/skills",)))
+    searched_last = _present(project, [paths.join(folder, ".agents/skills") for folder in holders])
     return _skills(project, config, searched_first, searched_last, local)
 
 

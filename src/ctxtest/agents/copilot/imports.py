@@ -87,7 +87,8 @@ def unexpanded(project: Project, host: Node) -> Graph:
 
 def with_unexpanded_imports(graph: Graph, project: Project) -> Graph:
     """Return `graph` with a problem for each import that stays out, unless its file arrives some other way."""
-    missed = [node for node in graph.nodes if node.reason.cause is Cause.NOT_IMPORTED]
+    sent = {node.path for node in graph.nodes if node.state is State.SENT}
+    missed = [node for node in graph.nodes if node.path not in sent and node.reason.cause is Cause.NOT_IMPORTED]
     if not missed:
         return graph
     arriving = {

@@ -8,7 +8,7 @@ from ctxtest.agents.copilot.documents import read_instructions
 from ctxtest.agents.copilot.imports import expand_imports, unexpanded
 from ctxtest.agents.copilot.rules import SUFFIX, ModularFile, matches, modular_files, project_files, too_large
 from ctxtest.agents.copilot.settings import Places, folders_in_variable
-from ctxtest.agents.kit.nodes import cannot_read, combine, ignored
+from ctxtest.agents.kit.nodes import as_conditional, cannot_read, combine, ignored
 from ctxtest.agents.kit.repository import files_with_text, hidden_by_inner_repository
 from ctxtest.files import paths
 from ctxtest.files.project import Project, cached
@@ -27,12 +27,8 @@ class MainFile(NamedTuple):
     path: str
     graph: Graph
     """The file with its imports."""
-
-    @property
-    def expanded_text(self) -> tuple[tuple[str, str], ...]:
-        """Equal for two files that Copilot CLI takes for one. The text names each import, even a repeated one."""
-        sent = (node for node in self.graph.nodes if node.state is State.SENT or node.reason.cause is Cause.DUPLICATE)
-        return tuple((node.path if node.imported_by else "", node.text.text) for node in sent)
+    expanded_text: tuple[tuple[str, str], ...]
+    """Equal for two files that Copilot CLI takes for one. The text names each import, even a repeated one."""
 
 
 class StartUp(NamedTuple):
@@ -58,17 +54,22 @@ def _main_file(project: Project, wanted: str, scope: Scope, boundary: str) -> Ma
         path = _in_any_case(project, wanted)
     except Unreadable as error:
         gap = Gap(cannot_read(project, paths.parent(wanted), error), instructions=True)
-        return MainFile(wanted, Graph(gaps=(gap,)))
+        return MainFile(wanted, Graph(gaps=(gap,)), ())
     if path is None or project.tree.is_folder(path):
         return None
     reason = Reason(Cause.DISCOVERED, f"Copilot CLI reads {paths.name_of(wanted)} in this folder.")
     graph = read_instructions(project, path, Kind.INSTRUCTION, scope, reason)
     node = graph.nodes[0]
-    if node.state is not State.SENT:
-        return MainFile(path, graph)
-    if wanted.endswith("/GEMINI.md"):
-        return MainFile(path, combine([graph, unexpanded(project, node)]))
-    return MainFile(path, combine([graph._replace(nodes=()), expand_imports(project, node, boundary)]))
+    if node.state is State.SENT and wanted.endswith("/GEMINI.md"):
+        graph = combine([graph, unexpanded(project, node)])
+    elif node.state is State.SENT:
+        graph = combine([graph._replace(nodes=()), expand_imports(project, node, boundary)])
+    return MainFile(path, graph, _expanded_text(graph))
+
+
+def _expanded_text(graph: Graph) -> tuple[tuple[str, str], ...]:
+    sent = (node for node in graph.nodes if node.state is State.SENT or node.reason.cause is Cause.DUPLICATE)
+    return tuple((node.path if node.imported_by else "", node.text.text) for node in sent)
 
 
 def _in_any_case(project: Project, path: str) -> str | None:
@@ -125,16 +126,17 @@ def _without_repeats(project: Project, files: Iterable[MainFile]) -> Iterator[Gr
     """Yield the graph of each file. One with the same text as an earlier one is ignored."""
     first_with_text: dict[object, MainFile] = {}
     for file in files:
-        text = file.expanded_text
-        if not text or text not in first_with_text:
-            first_with_text[text] = file
-        first = first_with_text[text]
-        if first is file:
+        first = first_with_text.setdefault(file.expanded_text, file)
+        if first is file or not file.expanded_text:
             yield file.graph
-            continue
-        why = f"The same text already arrives from {project.display_path(first.path)}, and Copilot CLI sends it once."
-        reason = Reason(Cause.DUPLICATE, why, None, Place(first.path))
-        yield ignored(file.path, Kind.INSTRUCTION, file.graph.nodes[0].scope, reason)
+        else:
+            yield _repeat(project, file.path, file.graph.nodes[0].scope, first.path)
+
+
+@cached
+def _repeat(project: Project, path: str, scope: Scope, first: str) -> Graph:
+    why = f"The same text already arrives from {project.display_path(first)}, and Copilot CLI sends it once."
+    return ignored(path, Kind.INSTRUCTION, scope, Reason(Cause.DUPLICATE, why, None, Place(first)))
 
 
 def _skipped_dot_claude(project: Project, folder: str, root: str) -> Graph:
@@ -198,18 +200,22 @@ def _with_doubt(project: Project, file: ModularFile) -> ModularFile:
 
 def all_reachable(project: Project, places: Places, start: StartUp, folders: Sequence[str]) -> Graph:
     """Return all that some read could add to the start."""
-    nested = (file for folder in folders for file in _nested(project, folder, places.root))
-    files = [*start.scoped, *(file for file in nested if project.tree.resolve(file.path) not in start.seen)]
-    graph = combine(file.graph._replace(nodes=tuple(_conditional(project, file))) for file in files)
-    return graph._replace(problems=())
+    parts = [_conditional(file) for file in start.scoped]
+    for folder in folders:
+        parts += [graph for real, graph in _reachable_in(project, folder, places.root) if real not in start.seen]
+    return combine(parts)
 
 
-def _conditional(project: Project, file: ModularFile) -> Iterator[Node]:
-    for node in file.graph.nodes:
-        if node.state is not State.SENT:
-            yield node
-        else:
-            yield node._replace(state=State.CONDITIONAL, reason=file.waiting.nodes[0].reason)
+@cached
+def _reachable_in(project: Project, folder: str, root: str) -> list[tuple[str, Graph]]:
+    """Return the real path of each file of a folder below the start, with what a read could add from it."""
+    return [(project.tree.resolve(file.path), _conditional(file)) for file in _nested(project, folder, root)]
+
+
+def _conditional(file: ModularFile) -> Graph:
+    """Return what a file gives once it loads, as waiting for that and without its problems."""
+    reason = file.waiting.nodes[0].reason if file.waiting.nodes else None
+    return as_conditional(file.graph, reason)._replace(problems=())
 
 
 @cached
@@ -218,7 +224,7 @@ def _nested(project: Project, folder: str, root: str) -> list[ModularFile]:
 
     A folder's main files behave like its unscoped modular ones.
     """
-    main = (ModularFile(*file) for file in main_files(project, folder, ALL_NAMES, Scope.NESTED, root))
+    main = (ModularFile(file.path, file.graph) for file in main_files(project, folder, ALL_NAMES, Scope.NESTED, root))
     modular = project_files(project, folder, Scope.NESTED, root)
     return [_as_nested(project, file, folder, root) for file in (*main, *modular)]
 

@@ -21,6 +21,7 @@ from ctxtest.agents.copilot.skills import commands_in, skills_in
 from ctxtest.agents.kit.adapter import Launch
 from ctxtest.agents.kit.nodes import cannot_read, combine, withheld
 from ctxtest.agents.kit.skills import loses_name
+from ctxtest.agents.kit.upwards import holding
 from ctxtest.files import paths
 from ctxtest.files.project import Project, cached
 from ctxtest.files.tree import Unreadable
@@ -125,7 +126,7 @@ def _sources(project: Project, places: Places, added: list[_Source], plugins: Se
     """Yield the folders of skills and commands, strongest first."""
 
     def upwards(name: str, label: str) -> Iterator[_Source]:
-        for folder in places.upwards:
+        for folder in holding(project, places.upwards, (name,)):
             if folder == project.machine.home and name.startswith(".claude"):
                 continue
             where = "here" if folder == places.cwd else "above"

@@ -23,6 +23,7 @@ from ctxtest.agents.kit.skills import (
     rejected,
     skills_below,
 )
+from ctxtest.agents.kit.upwards import holding
 from ctxtest.agents.kit.walk import WalkRules
 from ctxtest.files import paths
 from ctxtest.files.project import Project, cached
@@ -166,9 +167,8 @@ def subagents(project: Project, places: Places, plugins: Sequence[Plugin]) -> Gr
     """Return the custom agents. Their descriptions reach the model in the definition of the `task` tool."""
     tops = [(paths.join(places.user, "agents"), Scope.USER)]
     for name in _SUBAGENT_FOLDERS:
-        tops += [
-            (paths.join(folder, name), Scope.PROJECT) for folder in places.upwards if folder != project.machine.home
-        ]
+        folders = holding(project, places.upwards, (name,))
+        tops += [(paths.join(folder, name), Scope.PROJECT) for folder in folders if folder != project.machine.home]
     own = _subagents_in(project, tuple((top, scope) for top, scope in tops if any(files_ending(project, top, ".md"))))
     return combine([own, *(_plugin_subagents(project, plugin) for plugin in plugins)])
 

@@ -33,13 +33,18 @@ _WAITS = Reason(Cause.NEEDS_TOUCH, "Cursor loads it only once it works with a fi
 
 def discover(launch: Launch) -> Graph:
     """Return what Cursor has after it starts and reads `launch.touching`."""
-    project, cwd, home = launch.project, launch.cwd, launch.machine.home
-    touched = [path for path in launch.touching if paths.is_inside(path, cwd) and path != cwd]
+    return _discover(launch.project, launch.cwd, launch.touching)
+
+
+@cached
+def _discover(project: Project, cwd: str, touching: tuple[str, ...]) -> Graph:
+    home = project.machine.home
+    touched = [path for path in touching if paths.is_inside(path, cwd) and path != cwd]
 
     def reads(folder: str) -> Reads:
         return tuple(paths.relative(path, folder) for path in touched if paths.is_inside(path, folder))
 
-    above = [folder for folder in launch.machine.upwards(cwd)[1:] if folder != home]
+    above = [folder for folder in project.machine.upwards(cwd)[1:] if folder != home]
     below = sorted({folder for path in touched for folder in paths.upwards(paths.parent(path), cwd)[:-1]})
     parts = [_opened(project, cwd, reads(cwd))]
     parts += [_nested(project, folder, reads(folder)) for folder in below]
@@ -53,15 +58,21 @@ def discover(launch: Launch) -> Graph:
 
 def reach(launch: Launch, folders: Sequence[str]) -> Graph:
     """Return the scoped rules and skills, and the files of subfolders, that some read could add."""
-    project, cwd = launch.project, launch.cwd
-    starts = [_opened(project, folder, None) for folder in launch.machine.upwards(cwd)]
-    starts.append(_home(project, None, is_above=False))
+    project = launch.project
+    nested = combine(_nested(project, folder, None) for folder in folders)
+    later = [as_conditional(_waiting(launch)), as_conditional(with_possible_imports(project, AGENT, nested), _WAITS)]
+    return combine(later)._replace(problems=())
+
+
+def _waiting(launch: Launch) -> Graph:
+    """Return the scoped rules and skills of the start, as they are once a read matches them."""
     unsent = (node for node in discover(launch).nodes if node.state is State.IGNORED)
     scoped = {node.path for node in unsent if node.reason.cause in (Cause.NEEDS_TOUCH, Cause.UNDOCUMENTED)}
-    waiting = Graph(tuple(node for node in combine(starts).nodes if node.path in scoped and not node.is_mention))
-    nested = combine(_nested(project, folder, None) for folder in folders)
-    later = [as_conditional(waiting), as_conditional(with_possible_imports(project, AGENT, nested), _WAITS)]
-    return combine(later)._replace(problems=())
+    if not scoped:
+        return Graph()
+    starts = [_opened(launch.project, folder, None) for folder in launch.machine.upwards(launch.cwd)]
+    starts.append(_home(launch.project, None, is_above=False))
+    return Graph(tuple(node for node in combine(starts).nodes if node.path in scoped and not node.is_mention))
 
 
 @cached

@@ -6,13 +6,13 @@ from collections.abc import Callable
 from ctxtest.agents.cursor import AGENT
 from ctxtest.agents.kit.nodes import already_has, combine, withheld
 from ctxtest.agents.kit.skills import is_same_skill
-from ctxtest.agents.kit.undocumented import in_doubt, not_stated
+from ctxtest.agents.kit.undocumented import in_doubt, node_in_doubt, not_stated
 from ctxtest.files import paths
 from ctxtest.files.project import Project, cached
 from ctxtest.files.tree import Unreadable
 from ctxtest.formats.gitignore import gitignore_matcher
 from ctxtest.formats.text import UTF8_DROPPING_BOM, read_text
-from ctxtest.graph import NO_TEXT, Cause, Graph, Kind, Node, Place, Reason, Scope, State
+from ctxtest.graph import LISTED_KINDS, NO_TEXT, Cause, Graph, Kind, Node, Place, Reason, Scope, State
 
 MAX_SURE_CHARACTERS = 100_000
 """Our own limit. The manual names none, and we take a shorter file to arrive whole."""
@@ -27,15 +27,15 @@ _SAME_NAME = not_stated(AGENT, "which of two with one name it lists", "Rename or
 
 def unless_in_doubt(project: Project, cwd: str, graph: Graph) -> Graph:
     """Return `graph` with each file in doubt about which the manual leaves a question open."""
-    parts = []
+    nodes = []
     doubted = set()
     for node in graph.nodes:
         reason = None if node.reason.cause is Cause.UNDOCUMENTED else _open_question(project, cwd, node)
-        parts.append(in_doubt(Graph((node,)), reason) if reason else Graph((node,)))
+        nodes.append(node_in_doubt(node, reason) if reason else node)
         if reason:
             doubted.add(node.path)
     problems = tuple(problem for problem in graph.problems if problem.place.path not in doubted)
-    return graph._replace(nodes=combine(parts).nodes, problems=problems)
+    return graph._replace(nodes=tuple(nodes), problems=problems)
 
 
 def _open_question(project: Project, cwd: str, node: Node) -> Reason | None:
@@ -71,18 +71,19 @@ def without_rivals(project: Project, graph: Graph) -> Graph:
     """Return `graph` with each text and each name surely sent at most once."""
     rivals: dict[tuple[Kind, str], list[Node]] = defaultdict(list)
     texts = set()
-    parts = []
+    nodes = []
     for node in graph.nodes:
-        if node.kind in (Kind.SKILL, Kind.SUBAGENT) and node.state in (State.SENT, State.CONDITIONAL):
+        if node.kind in LISTED_KINDS and node.state in (State.SENT, State.CONDITIONAL):
             rivals[node.kind, node.name].append(node)
-        elif node.kind is Kind.INSTRUCTION and node.state is State.SENT and node.scope is Scope.PROJECT:
+        elif node.state is State.SENT and node.kind is Kind.INSTRUCTION and node.scope is Scope.PROJECT:
             text = node.text.text.strip()
-            parts.append(in_doubt(Graph((node,)), _SAME_TEXT) if text in texts else Graph((node,)))
+            nodes.append(node_in_doubt(node, _SAME_TEXT) if text in texts else node)
             texts.add(text)
         else:
-            parts.append(Graph((node,)))
-    parts += [_one_name(project, nodes) for nodes in rivals.values()]
-    return graph._replace(nodes=combine(parts).nodes)
+            nodes.append(node)
+    for of_one_name in rivals.values():
+        nodes += _one_name(project, of_one_name).nodes
+    return graph._replace(nodes=tuple(nodes))
 
 
 def _one_name(project: Project, nodes: list[Node]) -> Graph:

@@ -20,10 +20,11 @@ from ctxtest.agents.kit.near_misses import (
 )
 from ctxtest.agents.kit.near_shapes import has_description, unread_rule
 from ctxtest.agents.kit.nodes import apply_refusal, combine, without_linked_repeats
+from ctxtest.agents.kit.plugins import LocalPlugin
 from ctxtest.agents.kit.skills import SKILL_FILE
 from ctxtest.agents.kit.untracked import left_in_main_checkout
 from ctxtest.files import paths
-from ctxtest.files.project import Project
+from ctxtest.files.project import Project, cached
 from ctxtest.graph import Assumption, Cause, Graph, Reason, State
 
 _LOCAL_NAME = "GEMINI.local.md"
@@ -41,7 +42,19 @@ def discover(launch: Launch) -> Graph:
 
 def _discover_main(launch: Launch) -> Graph:
     project = launch.project
-    settings = load_settings(project, launch.cwd)
+    graph, _ = _if_trusted(project, launch.cwd, launch.touching, launch.plugins)
+    if not graph.refusal:  # Trust would not fix a refusal, so nobody is asked.
+        graph = combine([graph, trust(launch, load_settings(project, launch.cwd))])
+    return without_linked_repeats(project, _without_harmless_misses(apply_refusal(graph)))
+
+
+@cached
+def _if_trusted(
+    project: Project, cwd: str, touching: tuple[str, ...], plugins: tuple[LocalPlugin, ...]
+) -> tuple[Graph, Loader]:
+    """Return what a session has if it starts at all, and the loader that has met its files."""
+    launch = Launch(project, cwd, touching=touching, plugins=plugins)
+    settings = load_settings(project, cwd)
     extensions, about_extensions = _extensions(launch, settings)
     subagents = list_subagents(project, settings, extensions)
     loader = Loader(project, settings)
@@ -53,22 +66,16 @@ def _discover_main(launch: Launch) -> Graph:
             loader.at_start(extensions),
             after_reads(launch, loader),
             hidden_by_inner_git(project, settings),
-            left_in_main_checkout(project, AGENT, launch.cwd),
+            left_in_main_checkout(project, AGENT, cwd),
         ]
     )
-    if not graph.refusal:  # Trust would not fix a refusal, so nobody is asked.
-        graph = combine([graph, trust(launch, settings)])
-    return without_linked_repeats(project, _without_harmless_misses(apply_refusal(graph)))
+    return graph, loader
 
 
 def reach(launch: Launch, folders: Sequence[str]) -> Graph:
     """Return the instruction files that some read could add."""
-    project = launch.project
-    settings = load_settings(project, launch.cwd)
-    extensions, _ = _extensions(launch, settings)
-    loader = Loader(project, settings)
-    loader.at_start(extensions)
-    return within_reach(project, loader, folders)
+    _, loader = _if_trusted(launch.project, launch.cwd, (), launch.plugins)
+    return within_reach(launch.project, loader, folders)
 
 
 def _extensions(launch: Launch, settings: Settings) -> tuple[list[Extension], Graph]:
@@ -87,6 +94,8 @@ def _extensions(launch: Launch, settings: Settings) -> tuple[list[Extension], Gr
 
 def _without_harmless_misses(graph: Graph) -> Graph:
     """Return `graph` without the problems of failed imports whose files arrive by another way."""
+    if not graph.problems:
+        return graph
     sent = {node.path for node in graph.nodes if node.state is State.SENT}
     misses = [node for node in graph.nodes if node.state is State.IGNORED and node.imported_by and node.path in sent]
     harmless = {(node.imported_by, node.reason.why) for node in misses}

@@ -10,6 +10,7 @@ from ctxtest.agents.kit.adapter import Launch
 from ctxtest.agents.kit.near_keys import near_key_problems, near_keys
 from ctxtest.agents.kit.nodes import combine
 from ctxtest.agents.kit.settings import hooks_and_servers, refuse_if_faulty
+from ctxtest.agents.kit.upwards import holding
 from ctxtest.files import paths
 from ctxtest.files.project import Project, cached
 from ctxtest.files.tree import Unreadable
@@ -216,7 +217,7 @@ def _workspace(project: Project, cwd: str, home: str, layers: Layers) -> tuple[s
 
 def _env_file(project: Project, cwd: str, home: str, *, skip_plain: bool) -> str | None:
     """Return the nearest file of variables. With `skip_plain`, a bare `.env` counts only in the home."""
-    for folder in (*project.machine.upwards(cwd), home):
+    for folder in (*holding(project, project.machine.upwards(cwd), (".gemini/.env", ".env")), home):
         candidates = [paths.join(folder, ".gemini/.env")]
         if folder == home or not skip_plain:
             candidates.append(paths.join(folder, ".env"))

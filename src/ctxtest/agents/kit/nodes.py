@@ -2,11 +2,14 @@
 
 from collections.abc import Iterable
 from itertools import chain
+from typing import TypeVar
 
 from ctxtest.agents.kit.adapter import Agent
 from ctxtest.files.project import Project
 from ctxtest.files.tree import Unreadable
 from ctxtest.graph import NO_TEXT, Cause, Gap, Graph, Kind, Node, Place, Reason, Scope, State
+
+T = TypeVar("T")
 
 
 def combine(parts: Iterable[Graph]) -> Graph:
@@ -16,17 +19,25 @@ def combine(parts: Iterable[Graph]) -> Graph:
         return Graph()
     nodes, problems, gaps, configs, runtimes, budgets, notes, refusals, names, patterns = zip(*graphs, strict=True)
     return Graph(
-        nodes=tuple(chain(*nodes)),
-        problems=tuple(dict.fromkeys(chain(*problems))),
-        gaps=tuple(dict.fromkeys(chain(*gaps))),
-        configs=tuple(dict.fromkeys(chain(*configs))),
-        runtimes=tuple(chain(*runtimes)),
-        budgets=tuple(chain(*budgets)),
-        notes=tuple(chain(*notes)),
+        nodes=_joined(nodes),
+        problems=_distinct(problems),
+        gaps=_distinct(gaps),
+        configs=_distinct(configs),
+        runtimes=_joined(runtimes),
+        budgets=_joined(budgets),
+        notes=_joined(notes),
         refusal=next(filter(None, refusals), None),
-        configured_names=tuple(chain(*names)),
-        start_patterns=tuple(chain(*patterns)),
+        configured_names=_joined(names),
+        start_patterns=_joined(patterns),
     )
+
+
+def _joined(parts: tuple[tuple[T, ...], ...]) -> tuple[T, ...]:
+    return tuple(chain.from_iterable(parts)) if any(parts) else ()
+
+
+def _distinct(parts: tuple[tuple[T, ...], ...]) -> tuple[T, ...]:
+    return tuple(dict.fromkeys(chain.from_iterable(parts))) if any(parts) else ()
 
 
 def withheld(node: Node, reason: Reason, state: State = State.IGNORED) -> Node:

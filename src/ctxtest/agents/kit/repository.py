@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable
 
 from ctxtest.agents.kit.adapter import Agent
 from ctxtest.agents.kit.nodes import withheld
+from ctxtest.agents.kit.upwards import holding
 from ctxtest.files import paths
 from ctxtest.files.project import Project, cached
 from ctxtest.files.tree import Unreadable
@@ -14,10 +15,9 @@ _POINTER_BYTES = 8192
 
 
 @cached
-@cached
 def marked_folder(project: Project, folder: str, markers: tuple[str, ...] = (".git",)) -> str | None:
     """Return the nearest folder at or above `folder` that holds one of `markers`."""
-    for above in project.machine.upwards(folder):
+    for above in holding(project, project.machine.upwards(folder), markers):
         if any(project.tree.exists(paths.join(above, marker)) for marker in markers):
             return above
     return None

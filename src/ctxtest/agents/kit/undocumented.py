@@ -5,11 +5,10 @@ Such a file is CONDITIONAL with the cause UNDOCUMENTED. A verdict that it could 
 
 from ctxtest.agents.kit.adapter import Agent
 from ctxtest.agents.kit.instructions import whole_file
-from ctxtest.agents.kit.nodes import combine
 from ctxtest.agents.kit.unexpanded import named_files
-from ctxtest.files.project import Project
+from ctxtest.files.project import Project, cached
 from ctxtest.formats.text import UTF8_DROPPING_BOM
-from ctxtest.graph import Cause, Graph, Kind, Reason, State
+from ctxtest.graph import Cause, Graph, Kind, Node, Reason, State
 
 
 def not_stated(agent: Agent, question: str, fix: str) -> Reason:
@@ -19,34 +18,43 @@ def not_stated(agent: Agent, question: str, fix: str) -> Reason:
 
 def in_doubt(graph: Graph, reason: Reason) -> Graph:
     """Return the nodes of `graph` that could arrive, each as one that may or may not. Its faults are dropped."""
-    nodes = []
-    for node in graph.nodes:
-        if node.state in (State.SENT, State.CONDITIONAL):
-            nodes.append(node._replace(state=State.CONDITIONAL, reason=reason))
-        elif node.state is State.UNREADABLE or node.reason.cause is Cause.NEEDS_TOUCH:
-            nodes.append(node._replace(reason=reason))
-        else:
-            nodes.append(node)
-    return Graph(tuple(nodes), gaps=tuple(gap._replace(reason=reason) for gap in graph.gaps))
+    nodes = tuple(node_in_doubt(node, reason) for node in graph.nodes)
+    return Graph(nodes, gaps=tuple(gap._replace(reason=reason) for gap in graph.gaps))
+
+
+def node_in_doubt(node: Node, reason: Reason) -> Node:
+    """Return `node` as one that may or may not arrive, or as it is if it cannot."""
+    if node.state in (State.SENT, State.CONDITIONAL):
+        return node._replace(state=State.CONDITIONAL, reason=reason)
+    if node.state is State.UNREADABLE or node.reason.cause is Cause.NEEDS_TOUCH:
+        return node._replace(reason=reason)
+    return node
 
 
 def with_possible_imports(project: Project, agent: Agent, graph: Graph) -> Graph:
     """Return `graph` with each file that its instruction files name with `@`, at any depth, in doubt."""
     fix = f"Put the text into {agent.instruction_file} itself."
     reason = not_stated(agent, "whether `@path` in an instruction file brings in that file", fix)
-    pending = [node for node in graph.nodes if node.kind is Kind.INSTRUCTION]
+    pending = [node for node in graph.nodes if "@" in node.text.text and node.kind is Kind.INSTRUCTION]
+    if not pending:
+        return graph
     seen = {project.tree.resolve(node.path) for node in graph.nodes if node.state is State.SENT}
-    parts = [graph]
+    added = []
     for node in pending:  # The list grows as files name more.
-        if "@" not in node.text.text:
-            continue
-        for path, place in named_files(project, node.path, node.text).items():
-            real = project.tree.resolve(path)
-            if real in seen:
-                continue
-            seen.add(real)
-            file = whole_file(project, path, Kind.IMPORT, node.scope, reason, UTF8_DROPPING_BOM)
-            imported = in_doubt(file, reason).nodes[0]._replace(imported_by=place)
-            parts.append(Graph((imported,)))
-            pending.append(imported)
-    return combine(parts)
+        for real, imported in _possible_imports(project, node, reason):
+            if real not in seen:
+                seen.add(real)
+                added.append(imported)
+                if "@" in imported.text.text:
+                    pending.append(imported)
+    return graph._replace(nodes=(*graph.nodes, *added))
+
+
+@cached
+def _possible_imports(project: Project, node: Node, reason: Reason) -> list[tuple[str, Node]]:
+    """Return the real path and the node of each file that `node` names with `@`."""
+    found = []
+    for path, place in named_files(project, node.path, node.text).items():
+        file = whole_file(project, path, Kind.IMPORT, node.scope, reason, UTF8_DROPPING_BOM).nodes[0]
+        found.append((project.tree.resolve(path), node_in_doubt(file, reason)._replace(imported_by=place)))
+    return found

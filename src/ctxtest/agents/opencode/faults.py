@@ -7,6 +7,7 @@ from typing import Any
 from ctxtest.agents.kit.frontmatter_faults import unseen_header
 from ctxtest.agents.kit.near_keys import near_key_problems, near_keys
 from ctxtest.agents.kit.nodes import refuses_to_start
+from ctxtest.agents.kit.upwards import holding
 from ctxtest.agents.opencode import AGENT, places
 from ctxtest.agents.opencode.frontmatter import Document, InvalidFrontmatter, read_document
 from ctxtest.files import paths
@@ -103,7 +104,7 @@ def files_for_folders(project: Project, cwd: str) -> Graph:
     """Return the refusal for a project's `.opencode` that is a file, if there is one."""
     if places.switch(project, places.NO_PROJECT):
         return Graph()
-    for folder in places.chain(project, cwd):
+    for folder in holding(project, places.chain(project, cwd), (".opencode",)):
         path = paths.join(folder, ".opencode")
         if project.tree.is_file(path):
             why = f"{project.display_path(path)} is a file, and OpenCode needs a folder of that name."

@@ -3,16 +3,18 @@
 import re
 from bisect import bisect_left
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import compress
 
 from ctxtest.agents.kit.adapter import Launch
 from ctxtest.agents.kit.instructions import whole_file
 from ctxtest.agents.kit.nodes import as_conditional, cannot_read, combine, dangling, ignored, switched_off
+from ctxtest.agents.kit.upwards import holding
 from ctxtest.agents.opencode import places
 from ctxtest.agents.opencode.globs import MAX_STEPS_ABOVE_PROJECT, Matches, find, is_glob
 from ctxtest.agents.opencode.personas import Rule, denial
 from ctxtest.agents.opencode.settings import Config, Layer, is_personal, is_url, load_config
 from ctxtest.files import paths
-from ctxtest.files.project import Project, cached
+from ctxtest.files.project import Project, cached, cached_map
 from ctxtest.files.store import Entry
 from ctxtest.files.tree import Unreadable
 from ctxtest.findings import Code
@@ -24,6 +26,7 @@ from ctxtest.wording import shorten
 NAMES = ("AGENTS.md", "CLAUDE.md", "CONTEXT.md")
 """The first name that exists wins, even where that file is empty."""
 _MAX_LOCATED_ENTRIES = 200  # Finding each line of a huge list would take quadratic time.
+_MAY_ARRIVE = (State.SENT, State.CONDITIONAL, State.UNREADABLE)
 _IMPORT = rb"@[./]*+AGENTS\.md"
 _USER = Reason(Cause.DISCOVERED, "OpenCode loads the user's instruction file in every project.")
 _ON_CHAIN = Reason(Cause.DISCOVERED, "OpenCode loads it from the folders between the start folder and the Git root.")
@@ -38,18 +41,14 @@ def instructions_at_start(project: Project, cwd: str) -> Graph:
     loaded = loaded_paths(graph)
     nodes: dict[str, Node] = {}
     for node in graph.nodes:  # A file that another hides may also be a configured one.
-        if _may_arrive(node) or node.path not in loaded:
+        if node.state in _MAY_ARRIVE or node.path not in loaded:
             nodes.setdefault(node.path, node)
     return graph._replace(nodes=tuple(nodes.values()))
 
 
 def loaded_paths(graph: Graph) -> set[str]:
     """Return the paths of the files that OpenCode has taken, and will not take again."""
-    return {node.path for node in graph.nodes if _may_arrive(node)}
-
-
-def _may_arrive(node: Node) -> bool:
-    return node.state in (State.SENT, State.CONDITIONAL, State.UNREADABLE)
+    return {node.path for node in graph.nodes if node.state in _MAY_ARRIVE}
 
 
 def _load(project: Project, path: str, scope: Scope, reason: Reason) -> Graph:
@@ -69,7 +68,8 @@ def _user_instructions(project: Project, cwd: str) -> Graph:
 
 
 def _project_instructions(project: Project, cwd: str) -> Graph:
-    ranks = [[paths.join(folder, name) for folder in places.chain(project, cwd)] for name in NAMES]
+    chain = places.chain(project, cwd)
+    ranks = [[paths.join(folder, name) for folder in holding(project, chain, (name,))] for name in NAMES]
     graph = _choose(project, ranks, Scope.PROJECT, _ON_CHAIN)
     variable = places.switch(project, places.NO_PROJECT)
     return switched_off(graph, places.turned_off_by(variable)) if variable else graph
@@ -80,8 +80,8 @@ def _choose(project: Project, ranks: Sequence[Sequence[str]], scope: Scope, reas
     parts: list[Graph] = []
     no_claude = places.switch(project, places.NO_CLAUDE_MD)
     chosen_by_folder: dict[str, str] = {}
-    for rank in ranks:
-        found = [path for path in rank if places.is_there(project, path)]
+    for rank in filter(None, ranks):
+        found = list(compress(rank, cached_map(project, places.is_there, rank)))
         if no_claude and paths.name_of(rank[0]) == "CLAUDE.md":
             parts += (ignored(path, Kind.INSTRUCTION, scope, places.turned_off_by(no_claude)) for path in found)
         elif chosen_by_folder:
@@ -91,8 +91,8 @@ def _choose(project: Project, ranks: Sequence[Sequence[str]], scope: Scope, reas
             )
         else:
             chosen_by_folder = {paths.parent(path): path for path in found}
-            parts += (_load(project, path, scope, reason) for path in found)
-            links = filter(project.tree.is_dangling, rank)
+            parts += cached_map(project, _load, found, scope, reason)
+            links = filter(project.tree.is_dangling, rank) if len(found) < len(rank) else ()
             parts += (dangling(project, path, Kind.INSTRUCTION, scope) for path in links)
     return combine(parts)
 

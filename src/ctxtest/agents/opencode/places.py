@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 from ctxtest.agents.kit.repository import git_folder
+from ctxtest.agents.kit.upwards import holding
 from ctxtest.files import paths
 from ctxtest.files.project import Project, cached
 from ctxtest.files.store import Entry
@@ -40,9 +41,10 @@ def is_there(project: Project, path: str) -> bool:
 def chain(project: Project, cwd: str) -> tuple[str, ...]:
     """Return `cwd` and its parents, nearest first, up to the top of the work tree if Git finds one."""
     folders = tuple(project.machine.upwards(cwd))
-    for index, folder in enumerate(folders):
+    marked = holding(project, folders, (".git",))
+    for folder in marked:
         if is_repository(project, folder):
-            return folders[: index + 1]
+            return folders[: folders.index(folder) + 1]
         if project.tree.is_file(paths.join(folder, ".git")):  # Git gives up here, while it passes over an empty folder.
             break
     return folders
@@ -87,6 +89,7 @@ def config_folders(project: Project, cwd: str) -> tuple[Folder, ...]:
     last = [paths.join(project.machine.home, ".opencode"), instructions_folder(project, cwd)]
     in_project = []
     if not switch(project, NO_PROJECT):
-        in_project = [paths.join(folder, ".opencode") for folder in chain(project, cwd)]
+        holders = holding(project, chain(project, cwd), (".opencode",))
+        in_project = [paths.join(folder, ".opencode") for folder in holders]
     found = filter(project.tree.is_folder, dict.fromkeys(first + in_project + last))
     return tuple(Folder(path, Scope.USER if path in first + last else Scope.PROJECT) for path in found)

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 from ctxtest.agents.kit.nodes import combine, refuses_to_start, unreadable_config
 from ctxtest.agents.kit.settings import MCP_SERVER, refuse_if_faulty
+from ctxtest.agents.kit.upwards import holding
 from ctxtest.agents.kit.walk import WalkRules, walk
 from ctxtest.agents.opencode import places
 from ctxtest.agents.opencode.faults import AGENT_SHAPE, COMMAND_SHAPE, ignored_keys, lost_fields, wrong_values
@@ -115,7 +116,7 @@ def load_config(project: Project, cwd: str) -> Config:
     if custom and places.is_there(project, custom):
         sources.append(_ConfigFile(custom, Scope.USER))
     if not places.switch(project, places.NO_PROJECT):
-        for above in reversed(places.chain(project, cwd)):
+        for above in reversed(holding(project, places.chain(project, cwd), CONFIG_NAMES)):
             sources += _files_in(project, above, Scope.PROJECT)
     extra = places.from_variable(project, cwd, "OPENCODE_CONFIG_DIR")
     for folder in places.config_folders(project, cwd):

@@ -15,6 +15,7 @@ from ctxtest.agents.kit.skills import (
     rejected,
     skills_below,
 )
+from ctxtest.agents.kit.upwards import holding
 from ctxtest.agents.kit.walk import WalkRules, walk
 from ctxtest.agents.opencode import AGENT, places
 from ctxtest.agents.opencode.frontmatter import Document, InvalidFrontmatter, read_document
@@ -56,7 +57,8 @@ def roots(project: Project, config: Config, cwd: str) -> tuple[Root, ...]:
 def _roots(project: Project, config: Config, cwd: str) -> Iterator[Root]:
     home = project.machine.home
     chain = places.chain(project, cwd)
-    for folder in dict.fromkeys((*chain, home)):
+    holders = holding(project, chain, tuple(name for name, _ in _SHARED_ROOTS))
+    for folder in dict.fromkeys((*holders, home)):
         scope = Scope.USER if folder == home else Scope.PROJECT
         for name, switches in _SHARED_ROOTS:
             yield Root(

@@ -7,6 +7,7 @@ from ctxtest.agents.kit.adapter import Launch
 from ctxtest.agents.kit.nodes import already_has, cannot_read, combine, switched_off, withheld, without_linked_repeats
 from ctxtest.agents.kit.repository import hidden_by_inner_repository, marked_folder
 from ctxtest.agents.kit.skills import SKILL_FILE, one_for_each_name, skills_below
+from ctxtest.agents.kit.upwards import holding
 from ctxtest.agents.kit.walk import WalkRules, by_path_parts, walk
 from ctxtest.agents.pi import AGENT
 from ctxtest.agents.pi.settings import if_trusted, load_settings, skill_entries, user_folder
@@ -43,7 +44,8 @@ def all_skills(launch: Launch) -> Graph:
     users_shared = paths.join(launch.machine.home, SHARED_SKILLS)
     root = marked_folder(project, launch.cwd)
     folders = paths.upwards(launch.cwd, root) if root else launch.machine.upwards(launch.cwd)
-    shared = [top for top in (paths.join(folder, SHARED_SKILLS) for folder in folders) if top != users_shared]
+    tops = (paths.join(folder, SHARED_SKILLS) for folder in holding(project, folders, (SHARED_SKILLS,)))
+    shared = [top for top in tops if top != users_shared]
     own = _sources(project, paths.join(launch.cwd, ".pi"), shared, Scope.PROJECT)
     parts = [if_trusted(launch, path, graph) for path, graph in own]
     parts += [graph for _, graph in _sources(project, user_folder(launch), [users_shared], Scope.USER)]
