@@ -8,8 +8,10 @@ if TYPE_CHECKING:
     from ctxtest.errors import ContextTestError
     from ctxtest.findings import Severity
     from ctxtest.graph import Graph, Kind, Node, Scope, State
-    from ctxtest.results.check import Finding, Inspection, Report, Status, Trace
+    from ctxtest.results.check import Finding, Inspection, Report
     from ctxtest.results.fix import FixPlan
+    from ctxtest.results.states import Status
+    from ctxtest.results.verdicts import Trace
 
 __all__ = [
     "ContextTestError",
@@ -37,6 +39,8 @@ _MODULES = (
     "graph",
     "results.check",
     "results.fix",
+    "results.states",
+    "results.verdicts",
 )
 
 

@@ -5,7 +5,7 @@ from jsonschema import Draft7Validator
 from ruamel.yaml import YAML
 
 from ctxtest.agents import AGENTS
-from ctxtest.contract.model import Expect
+from ctxtest.contract.entries import Expect
 from ctxtest.findings import Code
 from ctxtest.resources import schema_text
 from tests.support.cases import FIXTURES

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from ctxtest.agents import AGENTS
 from ctxtest.analysis.expected_outputs import undeclared_outputs
 from ctxtest.analysis.findings import Occurrence
-from ctxtest.contract.model import Assertion, Compared, Expect
+from ctxtest.contract.entries import Assertion, Compared, Expect
 from ctxtest.contract.outcome import Outcome
 from ctxtest.contract.outputs import absent_outputs, examples_of
 from ctxtest.contract.patterns import PathPattern, matches_name
@@ -15,7 +15,7 @@ from ctxtest.files import paths
 from ctxtest.files.edits import NewFile, with_changes
 from ctxtest.files.project import Project, cached
 from ctxtest.findings import Code
-from ctxtest.results.check import Status
+from ctxtest.results.states import Status
 from ctxtest.wording import series
 
 # Long, because an output can use up a size limit that the files after it share.

@@ -12,8 +12,9 @@ from ctxtest.analysis.request import ResolvedRequest
 from ctxtest.analysis.suppressions import confirms_guard, guarded_name, meant_from_own_folder
 from ctxtest.analysis.sweep import swept_folders
 from ctxtest.contract.absence import Explainer
+from ctxtest.contract.entries import Allowance, Assertion, FolderPattern
 from ctxtest.contract.false_passes import cut_short, meant_file, near_match
-from ctxtest.contract.model import Allowance, Assertion, Contract, FolderPattern
+from ctxtest.contract.model import Contract
 from ctxtest.contract.outcome import Outcome, for_each
 from ctxtest.contract.patterns import parse_pattern
 from ctxtest.contract.setting_aside import judged_assertions
@@ -28,7 +29,8 @@ from ctxtest.files.other_disk import on_other_disk
 from ctxtest.files.project import Project, cached
 from ctxtest.files.versions import isolated
 from ctxtest.graph import Place
-from ctxtest.results.check import Evidence, Location, Status, Trace
+from ctxtest.results.states import Status
+from ctxtest.results.verdicts import Evidence, Location, Trace
 from ctxtest.wording import located, series
 
 MAX_EVIDENCE = 50

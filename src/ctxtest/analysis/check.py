@@ -2,32 +2,26 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from ctxtest.agents import AGENTS, DEFAULT_TARGETS
 from ctxtest.analysis.findings import Occurrence, merge, severity_of
 from ctxtest.analysis.inspection import differences, inspect
 from ctxtest.analysis.plugins import checked_plugins, plugin_notes
 from ctxtest.analysis.request import ResolvedRequest
-from ctxtest.analysis.suppressions import sort_out_sweeps
 from ctxtest.analysis.sweep import start_folders
+from ctxtest.analysis.whole_sweep import sort_out_sweeps
 from ctxtest.contract.locating import contract_file_in, lower_contracts, untracked_contracts
 from ctxtest.contract.model import Contract, is_left_out
 from ctxtest.discovery.folders import at_or_below, folders_that_may_hold, is_swept
 from ctxtest.discovery.generated import may_lack_outputs
 from ctxtest.files import paths
 from ctxtest.findings import Severity
-from ctxtest.results.check import (
-    Finding,
-    Inspection,
-    LeftOut,
-    ListedWaiver,
-    Report,
-    Status,
-    Summary,
-    Trace,
-    WaiverState,
-)
+from ctxtest.results.check import Finding, Inspection, Report, Summary
+from ctxtest.results.states import Status
+
+if TYPE_CHECKING:
+    from ctxtest.results.verdicts import LeftOut, ListedWaiver, Trace
 
 
 class Checked(NamedTuple):
@@ -72,7 +66,7 @@ def check_in_detail(resolved: ResolvedRequest, *, fingerprinted: bool = True) ->
     contract_paths = tuple(project.display_path(each.path) for each in contracts)
     notes_to_act_on, other_notes = _notes(resolved, contracts)
     waivers, left_out = _set_aside(resolved, contracts)
-    waived = {waiver.id for waiver in waivers if waiver.state is WaiverState.WAIVED}
+    waived = {waiver.id for waiver in waivers if waiver.is_in_force}
     summary = _summary(traces, findings, allowed=len(merge(project, allowed)), fixable=fixable)
     report = Report(
         project_root=project.root,
@@ -99,7 +93,7 @@ def check_in_detail(resolved: ResolvedRequest, *, fingerprinted: bool = True) ->
     return Checked(report, reported)
 
 
-def _summary(traces: Sequence[Trace], findings: Sequence[Finding], allowed: int, fixable: int) -> Summary:
+def _summary(traces: Sequence["Trace"], findings: Sequence[Finding], allowed: int, fixable: int) -> Summary:
     statuses = Counter(trace.status for trace in traces)
     severities = Counter(finding.severity for finding in findings)
     return Summary(
@@ -136,7 +130,7 @@ def _notes(resolved: ResolvedRequest, contracts: Sequence[Contract]) -> tuple[li
 
 def _set_aside(
     resolved: ResolvedRequest, contracts: Sequence[Contract]
-) -> tuple[tuple[ListedWaiver, ...], tuple[LeftOut, ...]]:
+) -> tuple[tuple["ListedWaiver", ...], tuple["LeftOut", ...]]:
     """Return the waivers of the contracts, and the assertions that `if_exists` leaves out."""
     if not contracts:
         return (), ()
@@ -145,7 +139,7 @@ def _set_aside(
     return listed_waivers(resolved.project, contracts), listed_left_out(resolved.project, contracts)
 
 
-def _traces(resolved: ResolvedRequest, contracts: Sequence[Contract]) -> tuple[Trace, ...]:
+def _traces(resolved: ResolvedRequest, contracts: Sequence[Contract]) -> tuple["Trace", ...]:
     if not contracts:
         return ()
     # Only a run with a contract needs the evaluators.

@@ -13,8 +13,8 @@ from ctxtest.files import paths
 from ctxtest.files.project import Project
 from ctxtest.findings import Severity
 from ctxtest.graph import PROJECT_SCOPES, Node, Scope, State
-from ctxtest.results.check import Trace
 from ctxtest.results.context_map import Cell, CellFinding, ContextMap, Row, Source, Symptom
+from ctxtest.results.verdicts import Trace
 
 _Position = tuple[str, str]
 """A start folder as reports write it, and an agent."""

@@ -26,7 +26,9 @@ _STAND_INS = (
     ),
     (rb"/annex/objects/\w+-", "a git-annex pointer", "Run git annex get, or take the file out of the annex."),
 )
-_STAND_IN = re.compile(b"|".join(b"(%s)" % start for start, _, _ in _STAND_INS), re.DOTALL)
+_STAND_IN = b"|".join(b"(%s)" % start for start, _, _ in _STAND_INS)
+_FIRST_BYTES = (b"\x00", b"age-", b"-----", b"\x84", b"\x85", b"\x8c", b"$", b"Sal", b"U2F", b"{", b"version", b"/")
+"""Each stand-in starts with one of these. Few other files do, and the pattern is costly to compile."""
 
 # Prompts use the same signs for edits (`<<<<<<< SEARCH`) and for banners (`<<<<<<< NOTE >>>>>>>`).
 _MARKER = r"(?:<{7}|>{7})(?: (?!SEARCH|REPLACE|ORIGINAL|UPDATED)[^<>]*)?|<{8,} HEAD"
@@ -50,7 +52,7 @@ def _damage(project: Project, path: str) -> Problem | None:
         content = project.tree.read(path)
     except Unreadable:
         return None
-    start = _STAND_IN.match(content)
+    start = re.match(_STAND_IN, content, re.DOTALL) if content.startswith(_FIRST_BYTES) else None
     if start and start.lastindex:
         _, what, fix = _STAND_INS[start.lastindex - 1]
         message = f"The file holds {what} in place of its text, so no agent gets that text."

@@ -2,7 +2,7 @@
 
 import re
 
-from ctxtest.discovery.text import authored_text
+from ctxtest.discovery.authored import authored_text
 from ctxtest.files import paths
 from ctxtest.files.project import Project, cached
 from ctxtest.files.store import Entry

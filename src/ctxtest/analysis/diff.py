@@ -10,8 +10,8 @@ from ctxtest.analysis.loosening import find_loosenings
 from ctxtest.analysis.request import ResolvedRequest, in_commit
 from ctxtest.analysis.revisions import Revision, find_revisions
 from ctxtest.analysis.set_aside import listed_left_out, listed_waivers
-from ctxtest.analysis.suppressions import sort_out_sweeps
 from ctxtest.analysis.sweep import start_folders
+from ctxtest.analysis.whole_sweep import sort_out_sweeps
 from ctxtest.contract.absence import Explainer
 from ctxtest.contract.model import Contract
 from ctxtest.contract.setting_aside import applies_to
@@ -23,8 +23,8 @@ from ctxtest.files.git import GitError, NotFetched
 from ctxtest.files.project import Project
 from ctxtest.files.versions import at_commit, comparable_work_tree
 from ctxtest.findings import Code
-from ctxtest.results.check import Status
 from ctxtest.results.diff import Change, ContextChange, Diff, Size, UsedContract, VerdictChange
+from ctxtest.results.states import Status
 
 
 def diff_project(resolved: ResolvedRequest, base: str, head: str | None = None) -> Diff:

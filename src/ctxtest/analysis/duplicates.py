@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from functools import cached_property
 
 from ctxtest.agents import AGENTS
+from ctxtest.discovery.authored import authored_text
 from ctxtest.discovery.comparing import Delivery, content_lines
 from ctxtest.discovery.scenarios import Scenario
-from ctxtest.discovery.text import authored_text
 from ctxtest.discovery.view import is_projects
 from ctxtest.files import paths
 from ctxtest.files.project import Project, cached, cached_map

@@ -6,9 +6,10 @@ from collections.abc import Iterator, Sequence
 from ctxtest.agents.kit.other_places import HasOtherPlaces, OtherPlace, standard_places
 from ctxtest.contract.absence import Obstacle, skill_names
 from ctxtest.contract.subjects import SkillName, Source, Subject, Text
+from ctxtest.discovery.authored import authored_text
 from ctxtest.discovery.folders import DEPENDENCY_FOLDERS
 from ctxtest.discovery.scenarios import Scenario
-from ctxtest.discovery.text import MAX_BYTES_A_FILE, authored_text, find_text
+from ctxtest.discovery.text import MAX_BYTES_A_FILE, find_text
 from ctxtest.files import paths
 from ctxtest.files.project import Project
 from ctxtest.files.tree import Unreadable

@@ -8,9 +8,9 @@ from itertools import chain
 from ctxtest.agents import AGENTS, adapter_for
 from ctxtest.agents.kit.skills import SKILL_FILE
 from ctxtest.analysis.problems import broken_folder_links, linked_as_text
+from ctxtest.discovery.authored import authored_text
 from ctxtest.discovery.comparing import content_lines
 from ctxtest.discovery.scenarios import StartConditions, under_each_answer
-from ctxtest.discovery.text import authored_text
 from ctxtest.discovery.view import is_projects
 from ctxtest.files import paths
 from ctxtest.files.project import Project, cached, cached_map

@@ -6,7 +6,7 @@ from ctxtest.contract.outcome import Outcome
 from ctxtest.files import paths
 from ctxtest.files.checkout import WholeCheckout, whole_checkout
 from ctxtest.files.project import Project
-from ctxtest.results.check import Status
+from ctxtest.results.states import Status
 from ctxtest.wording import series
 
 

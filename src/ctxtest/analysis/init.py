@@ -12,8 +12,8 @@ from ctxtest.analysis.expected_outputs import propose_generated
 from ctxtest.analysis.findings import merge
 from ctxtest.analysis.in_use import agents_in_use
 from ctxtest.analysis.request import ResolvedRequest, with_generated
-from ctxtest.analysis.suppressions import sort_out_sweeps
 from ctxtest.analysis.sweep import start_folders
+from ctxtest.analysis.whole_sweep import sort_out_sweeps
 from ctxtest.contract.absence import Explainer
 from ctxtest.contract.loading import parse_contract
 from ctxtest.contract.locating import CONTRACT_NAMES
@@ -25,8 +25,9 @@ from ctxtest.files import paths
 from ctxtest.files.project import Project
 from ctxtest.files.versions import isolated
 from ctxtest.graph import Assumption, Kind, Node, State
-from ctxtest.results.check import Finding, Status
+from ctxtest.results.check import Finding
 from ctxtest.results.init import Section, Starter, Written
+from ctxtest.results.states import Status
 
 # These keep the contract short enough to read.
 MAX_FILES = 40

@@ -7,7 +7,8 @@ from ctxtest.discovery.scenarios import StartConditions, open_scenario, under_ea
 from ctxtest.discovery.view import project_bytes, viewed_nodes
 from ctxtest.files.project import Project
 from ctxtest.graph import Kind, Node, State
-from ctxtest.results.check import Completeness, Difference, Disposition, Finding, Inspection, Runtime, Skill, Surface
+from ctxtest.results.check import Completeness, Difference, Finding, Inspection, Runtime, Skill, Surface
+from ctxtest.results.states import Disposition
 
 
 def disposition(node: Node) -> Disposition:

@@ -7,7 +7,7 @@ from ctxtest.analysis.request import ResolvedRequest
 from ctxtest.files.other_disk import ignores_case, on_other_disk
 from ctxtest.files.project import Project
 from ctxtest.graph import Problem
-from ctxtest.results.check import Status
+from ctxtest.results.states import Status
 
 _ON_LINUX = "On Linux, where the case of a name counts"
 

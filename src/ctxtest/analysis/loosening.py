@@ -13,14 +13,18 @@ from ctxtest.analysis.assertions import plan_jobs, run_jobs
 from ctxtest.analysis.check import contracts_of
 from ctxtest.analysis.findings import Occurrence, merge
 from ctxtest.analysis.request import ResolvedRequest, in_commit
-from ctxtest.analysis.suppressions import covers, sort_out_sweeps
-from ctxtest.contract.model import Allowance, Assertion, Contract, is_left_out
+from ctxtest.analysis.suppressions import covers
+from ctxtest.analysis.whole_sweep import sort_out_sweeps
+from ctxtest.contract.entries import Allowance, Assertion
+from ctxtest.contract.model import Contract, is_left_out
 from ctxtest.contract.setting_aside import applies_to, left_out_assertions
 from ctxtest.contract.verdicts import BYTES_A_TOKEN
 from ctxtest.files import paths
 from ctxtest.files.project import Project
-from ctxtest.results.check import Status, Trace, has_own_warning
+from ctxtest.results.check import has_own_warning
 from ctxtest.results.diff import Loosening, LooseningType
+from ctxtest.results.states import Status
+from ctxtest.results.verdicts import Trace
 from ctxtest.wording import series, shorten
 
 _BUDGET_KEYS = ("max_bytes", "max_tokens")

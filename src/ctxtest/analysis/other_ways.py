@@ -4,9 +4,9 @@ import re
 
 from ctxtest.agents.kit.adapter import Launch
 from ctxtest.agents.kit.skills import Rejected, split_frontmatter
+from ctxtest.discovery.authored import authored_text
 from ctxtest.discovery.comparing import INSTRUCTION_KINDS, Delivery, content_lines
 from ctxtest.discovery.scenarios import Scenario
-from ctxtest.discovery.text import authored_text
 from ctxtest.files import paths
 from ctxtest.files.project import Project, cached
 from ctxtest.graph import Cause

@@ -4,8 +4,8 @@ import re
 
 from ctxtest.agents import AGENTS
 from ctxtest.agents.kit.adapter import PeopleOnlyMark
+from ctxtest.discovery.authored import authored_text
 from ctxtest.discovery.scenarios import StartConditions, open_scenario
-from ctxtest.discovery.text import authored_text
 from ctxtest.files import paths
 from ctxtest.files.project import Project, cached
 from ctxtest.graph import State

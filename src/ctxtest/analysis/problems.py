@@ -10,10 +10,10 @@ from ctxtest.agents.kit.near_misses import near_miss_problem
 from ctxtest.agents.kit.skills import SKILL_FILE
 from ctxtest.analysis.duplicates import duplicate_problems
 from ctxtest.analysis.file_faults import with_file_faults
+from ctxtest.discovery.authored import authored_text
 from ctxtest.discovery.comparing import INSTRUCTION_KINDS, Delivery, content_lines
 from ctxtest.discovery.folders import DEPENDENCY_FOLDERS
 from ctxtest.discovery.scenarios import Scenario
-from ctxtest.discovery.text import authored_text
 from ctxtest.files import paths
 from ctxtest.files.project import Project, cached, cached_map
 from ctxtest.files.store import Entry

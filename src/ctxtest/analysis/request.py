@@ -2,14 +2,13 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from ctxtest.agents import AGENTS, DEFAULT_TARGETS
 from ctxtest.agents.kit.adapter import MAIN_CONVERSATION, Moment
 from ctxtest.analysis.in_use import agents_in_use
 from ctxtest.contract.locating import lower_contracts, nearest_contract, own_contract, read_contract, with_own_entries
 from ctxtest.contract.model import Contract
-from ctxtest.contract.patterns import PathPattern
 from ctxtest.discovery.scenarios import StartConditions
 from ctxtest.errors import ContextTestError
 from ctxtest.files import paths
@@ -18,6 +17,9 @@ from ctxtest.files.store import with_slashes
 from ctxtest.files.tree import Tree
 from ctxtest.host import Host
 from ctxtest.wording import choices, closest
+
+if TYPE_CHECKING:
+    from ctxtest.contract.patterns import PathPattern
 
 ALL_TARGETS = "all"
 TARGETS_IN_USE = "auto"
@@ -71,7 +73,7 @@ class ResolvedRequest(NamedTuple):
         """Return whether the command line or any governing contract asks for a strict run."""
         return self.request.strict or any(each.strict for each in (self.contract, *self.more_contracts) if each)
 
-    def ignore_under(self, contract: Contract | None) -> tuple[PathPattern, ...]:
+    def ignore_under(self, contract: Contract | None) -> tuple["PathPattern", ...]:
         """Return the `ignore` patterns of `contract` and of the one that governs."""
         return tuple(dict.fromkeys(pattern for each in (self.contract, contract) if each for pattern in each.ignore))
 

@@ -2,10 +2,11 @@
 
 from collections.abc import Sequence
 
-from ctxtest.contract.model import Contract, Waiver
+from ctxtest.contract.entries import Waiver
+from ctxtest.contract.model import Contract
 from ctxtest.contract.setting_aside import left_out_assertions
 from ctxtest.files.project import Project
-from ctxtest.results.check import LeftOut, ListedWaiver, WaiverState
+from ctxtest.results.verdicts import LeftOut, ListedWaiver, WaiverState
 
 
 def listed_waivers(project: Project, contracts: Sequence[Contract]) -> tuple[ListedWaiver, ...]:

@@ -3,31 +3,29 @@
 import re
 
 from ctxtest.agents import AGENTS
+from ctxtest.discovery.authored import authored_text
 from ctxtest.discovery.folders import DEPENDENCY_FOLDERS
-from ctxtest.discovery.text import authored_text
 from ctxtest.files import paths
 from ctxtest.files.project import Project, cached
 from ctxtest.findings import Code
 from ctxtest.graph import Place, Problem, SharedCause
 
 _DATE = r"(?:[-_.]?\d[\d_.T-]*)?"
-_SURE_BACKUP = re.compile(
-    rf"(?:[-_.]bak|\.(?:backup|old|orig|disabled)){_DATE}$|~$"
-    r"|\.sync-conflict-\d|conflicted copy|_(?:BACKUP|BASE|LOCAL|REMOTE)_\d+$",
-    re.IGNORECASE,
+_MARKS = ("bak", "backup", "old", "orig", "disabled", "archiv", "trash", "copy", "conflict", "~", " ", "(", "_")
+"""Each name that the patterns below match has one of these. Few names do, and the patterns are costly to compile."""
+_SURE_BACKUP = (
+    rf"(?i)(?:[-_.]bak|\.(?:backup|old|orig|disabled)){_DATE}$|~$"
+    r"|\.sync-conflict-\d|conflicted copy|_(?:BACKUP|BASE|LOCAL|REMOTE)_\d+$"
 )
 """The names that people, editors, sync tools and `git mergetool` give to a copy, and to nothing else."""
-_POSSIBLE_BACKUP = re.compile(
-    rf"(?:[-_.](?:backup|old|orig|copy){_DATE}|(?: -)? copy(?: \d+)?| \d+| ?\(\d+\))$"
-    r"|^(?:copy of |(?:old|backup)[-_])",
-    re.IGNORECASE,
+_POSSIBLE_BACKUP = (
+    rf"(?i)(?:[-_.](?:backup|old|orig|copy){_DATE}|(?: -)? copy(?: \d+)?| \d+| ?\(\d+\))$"
+    r"|^(?:copy of |(?:old|backup)[-_])"
 )
 """A skill `db-backup` may well make backups. Such a name counts only beside an original that it resembles."""
 _FILE_MANAGERS_COPY = r"(?i) copy\b|\bcopy of |\(\d+\)"
-_SURE_ARCHIVE = re.compile(
-    rf"[._]+(?:archives?|backups?|bak|old|trash){_DATE}|[._]*(?:archived|disabled)", re.IGNORECASE
-)
-_POSSIBLE_ARCHIVE = re.compile(rf"(?:archives?|backups?|bak|old|trash){_DATE}", re.IGNORECASE)
+_SURE_ARCHIVE = rf"(?i)[._]+(?:archives?|backups?|bak|old|trash){_DATE}|[._]*(?:archived|disabled)"
+_POSSIBLE_ARCHIVE = rf"(?i)(?:archives?|backups?|bak|old|trash){_DATE}"
 _NAME_LINE = r"(?m)^name:.*\S"
 
 _SKILL_FOLDERS = {f"/{folder}/" for agent in AGENTS.values() for folder in agent.skill_folders}
@@ -61,12 +59,18 @@ def stray_problem(project: Project, path: str) -> Problem | None:
 def _is_backup(project: Project, path: str) -> bool:
     """Return whether the file's own name marks it as a copy. The mark may stand before any of its extensions."""
     name = paths.name_of(path)
+    if not _has_a_mark(name):
+        return False
     for dot in re.finditer(r"\.", name):
         stem, extensions = name[: dot.start()], name[dot.start() :]
-        original = paths.join(paths.parent(path), _POSSIBLE_BACKUP.sub("", stem) + extensions)
-        if _SURE_BACKUP.search(stem) or _resembles(project, path, original):
+        original = paths.join(paths.parent(path), re.sub(_POSSIBLE_BACKUP, "", stem) + extensions)
+        if re.search(_SURE_BACKUP, stem) or _resembles(project, path, original):
             return True
     return False
+
+
+def _has_a_mark(name: str) -> bool:
+    return any(mark in name.lower() for mark in _MARKS)
 
 
 def _problem(path: str, what: str, fix: str, shared: SharedCause | None = None) -> Problem:
@@ -97,12 +101,14 @@ def _stray_folder(project: Project, folder: str, path: str) -> str | None:
         return "a folder of installed dependencies"
     if name == "__MACOSX":
         return "a leftover of a zip file"
-    original = paths.join(paths.join(above, _POSSIBLE_BACKUP.sub("", name)), inside)
-    if _SURE_BACKUP.search(name) or _resembles(project, path, original):
+    if not _has_a_mark(name):
+        return None
+    original = paths.join(paths.join(above, re.sub(_POSSIBLE_BACKUP, "", name)), inside)
+    if re.search(_SURE_BACKUP, name) or _resembles(project, path, original):
         return "a backup"
-    if _SURE_ARCHIVE.fullmatch(name):
+    if re.fullmatch(_SURE_ARCHIVE, name):
         return "a folder of retired files"
-    if _POSSIBLE_ARCHIVE.fullmatch(name) and _resembles(project, path, paths.join(above, inside)):
+    if re.fullmatch(_POSSIBLE_ARCHIVE, name) and _resembles(project, path, paths.join(above, inside)):
         return "a folder of backups"
     return None
 

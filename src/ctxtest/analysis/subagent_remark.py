@@ -1,7 +1,7 @@
 """The line that `why` adds when a subagent misses what the main conversation gets."""
 
 from ctxtest.agents.kit.adapter import Moment
-from ctxtest.contract.model import Assertion
+from ctxtest.contract.entries import Assertion
 from ctxtest.contract.subjects import subject_of
 from ctxtest.discovery.scenarios import Scenario, StartConditions, open_scenario
 from ctxtest.graph import Kind, State

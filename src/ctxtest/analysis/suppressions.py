@@ -1,62 +1,20 @@
 """Applies a contract's `ignore` and `allow`, and reports the patterns that match nothing."""
 
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
 
 from ctxtest.agents import DEFAULT_TARGETS
-from ctxtest.analysis.findings import Occurrence, sweep_problems
-from ctxtest.analysis.generated_advice import with_advice_at_source
-from ctxtest.analysis.letter_case import with_problems_on_linux
+from ctxtest.analysis.findings import Occurrence
 from ctxtest.analysis.request import ResolvedRequest
-from ctxtest.analysis.sweep import start_folders
-from ctxtest.analysis.unread import folders_to_compare, unread_problems
-from ctxtest.contract.model import Allowance, Assertion, Contract, is_left_out
+from ctxtest.contract.entries import Allowance, Assertion
+from ctxtest.contract.model import Contract, is_left_out
 from ctxtest.contract.patterns import PathPattern, matches_name, some_matching_files
-from ctxtest.discovery.generated import may_lack_outputs
-from ctxtest.files.project import Project, cached_map
+from ctxtest.files.project import Project
 from ctxtest.findings import Code
 from ctxtest.graph import Place, Problem
 
 
-class Sorted(NamedTuple):
-    """Problems, divided into those to report and those that an `allow` entry accepts."""
-
-    reported: list[Occurrence]
-    allowed: list[Occurrence]
-
-
-def sort_out_sweeps(runs: Sequence[tuple[ResolvedRequest, Sequence[Contract]]]) -> Sorted:
-    """Return the problems of the sweeps of all governing contracts. Each is given with the contracts that it runs.
-
-    What a strict contract objects to is reported, whatever another allows. What all strict ones accept is not.
-    """
-    strict = [resolved.contract for resolved, _ in runs if resolved.is_strict and resolved.contract]
-    reported: list[Occurrence] = []
-    allowed: list[Occurrence] = []
-    as_found: list[Occurrence] = []
-    for resolved, contracts in runs:
-        occurrences = with_problems_on_linux(resolved, _all_problems)
-        own = _sort_out(resolved, contracts, occurrences)
-        if may_lack_outputs(resolved.project):
-            from ctxtest.analysis.absent_outputs import without_premature
-
-            own = own._replace(reported=without_premature(resolved.project, own.reported))
-        allowed += own.allowed
-        if strict and not resolved.is_strict:
-            objected_to = [each for each in own.reported if not _all_accept(resolved.project, strict, each.problem)]
-            own = own._replace(reported=objected_to)
-        as_found += own.reported
-        advised = cached_map(resolved.project, with_advice_at_source, [each.problem for each in own.reported])
-        reported += map(Occurrence.with_problem, own.reported, advised)
-    problems = {occurrence.problem for occurrence in as_found} if allowed else set()
-    return Sorted(reported, [occurrence for occurrence in allowed if occurrence.problem not in problems])
-
-
-def _all_problems(resolved: ResolvedRequest) -> list[Occurrence]:
-    return sweep_problems(resolved, start_folders(resolved)) + unread_problems(resolved, folders_to_compare(resolved))
-
-
-def _all_accept(project: Project, contracts: Sequence[Contract], problem: Problem) -> bool:
+def all_accept(project: Project, contracts: Sequence[Contract], problem: Problem) -> bool:
+    """Return whether each of the contracts allows or ignores `problem`."""
     return all(_accepts(project, contract, problem) for contract in contracts)
 
 
@@ -65,14 +23,17 @@ def _accepts(project: Project, contract: Contract, problem: Problem) -> bool:
     return is_allowed or is_left_out(project, contract, problem.place.path)
 
 
-def _sort_out(resolved: ResolvedRequest, contracts: Sequence[Contract], occurrences: list[Occurrence]) -> Sorted:
-    """Return one sweep's problems under its contract's `ignore` and `allow`, with the contracts' own problems."""
+def sort_out(
+    resolved: ResolvedRequest, contracts: Sequence[Contract], occurrences: list[Occurrence]
+) -> tuple[list[Occurrence], list[Occurrence]]:
+    """Return which of one sweep's problems are to report, with the contracts' own, and which `allow` accepts."""
     project, contract = resolved.project, resolved.contract
     unmatched = (problem for each in contracts for problem in _unmatched_patterns(project, each))
     occurrences = occurrences + [Occurrence(problem, None, None) for problem in unmatched]
     if contract is None:
-        return Sorted(occurrences, [])
-    result = Sorted([], [])
+        return occurrences, []
+    reported: list[Occurrence] = []
+    allowed: list[Occurrence] = []
     used = {entry for each in contracts for entry in contract.allow if _settles_a_guard(project, entry, each)}
     for occurrence in occurrences:
         if is_left_out(project, contract, occurrence.problem.place.path):
@@ -80,16 +41,16 @@ def _sort_out(resolved: ResolvedRequest, contracts: Sequence[Contract], occurren
         entries = [entry for entry in contract.allow if covers(project, entry, occurrence.problem)]
         used.update(entries)
         if entries:
-            result.allowed.append(occurrence)
+            allowed.append(occurrence)
         else:
-            result.reported.append(occurrence)
+            reported.append(occurrence)
     # A run on a part of the project cannot tell that an entry is stale.
     if resolved.directory == contract.folder and set(resolved.targets) >= set(contract.targets or DEFAULT_TARGETS):
         # An extended file serves many repositories, and another may need its entry.
         written_here = [entry for entry in contract.allow if entry.contract_path == contract.path]
-        stale = [_stale_entry(project, contract, entry, result.reported) for entry in written_here if entry not in used]
-        result.reported.extend(stale)
-    return result
+        stale = [_stale_entry(project, contract, entry, reported) for entry in written_here if entry not in used]
+        reported.extend(stale)
+    return reported, allowed
 
 
 def _stale_entry(project: Project, contract: Contract, entry: Allowance, reported: list[Occurrence]) -> Occurrence:

@@ -1,13 +1,17 @@
 """The start folders that a run looks from."""
 
+from typing import TYPE_CHECKING
+
 from ctxtest.agents import AGENTS
 from ctxtest.analysis.request import ResolvedRequest
 from ctxtest.contract.model import Contract, is_left_out
-from ctxtest.contract.patterns import PathPattern, search_ignored
 from ctxtest.discovery.folders import at_or_below, folders_that_may_hold, is_swept, with_any_name
 from ctxtest.discovery.scenarios import StartConditions, under_each_answer
 from ctxtest.files import paths
 from ctxtest.files.project import Project, cached
+
+if TYPE_CHECKING:
+    from ctxtest.contract.patterns import PathPattern
 
 
 def start_folders(resolved: ResolvedRequest) -> list[str]:
@@ -34,7 +38,7 @@ def swept_folders(
 
 @cached
 def _folders_with_context(
-    project: Project, agents: tuple[str, ...], with_ignored: bool, ignore: tuple[PathPattern, ...]
+    project: Project, agents: tuple[str, ...], with_ignored: bool, ignore: tuple["PathPattern", ...]
 ) -> list[str]:
     names = {name for agent in agents for name in AGENTS[agent].context_names}
     folders = _holding(project, names, with_ignored, ignore)
@@ -54,7 +58,7 @@ def _folders_with_context(
 
 
 def _pointed_from(
-    project: Project, agents: tuple[str, ...], configured: set[str], ignore: tuple[PathPattern, ...]
+    project: Project, agents: tuple[str, ...], configured: set[str], ignore: tuple["PathPattern", ...]
 ) -> list[str]:
     """Return the start folders from which a relative setting of one of the `configured` folders may match."""
     from ctxtest.discovery.guard_folders import folders_matching_from
@@ -68,9 +72,16 @@ def _pointed_from(
                     project, [agent], StartConditions(folder), lambda scenario: scenario.graph.start_patterns
                 )
                 patterns.update(*by_granted.values())
-    candidates = [*project.inventory.folders, *search_ignored(project, ignore).searched]
+    candidates = [*project.inventory.folders, *_ignored_folders(project, ignore)]
     relative = [pattern for pattern in patterns if "\0" not in pattern and not paths.is_absolute(pattern)]
     return [each for each in set(folders_matching_from(project, candidates, relative)) if is_swept(project, each)]
+
+
+def _ignored_folders(project: Project, ignore: tuple["PathPattern", ...]) -> list[str]:
+    """Return the folders that Git ignores and that a guard searches."""
+    from ctxtest.contract.patterns import search_ignored
+
+    return search_ignored(project, ignore).searched
 
 
 def _is_inner_root(project: Project, folder: str) -> bool:
@@ -99,7 +110,7 @@ def _configured_names(project: Project, agent: str, folder: str) -> set[str]:
     return {name for names in by_granted.values() for name in names}
 
 
-def _holding(project: Project, names: set[str], with_ignored: bool, ignore: tuple[PathPattern, ...]) -> list[str]:
+def _holding(project: Project, names: set[str], with_ignored: bool, ignore: tuple["PathPattern", ...]) -> list[str]:
     """Return the folders that an agent may start in and that hold one of `names`."""
 
     def counts(path: str) -> bool:
@@ -109,7 +120,7 @@ def _holding(project: Project, names: set[str], with_ignored: bool, ignore: tupl
     if not names:
         return []
     wanted = tuple(sorted(names))
-    ignored = with_any_name(project, search_ignored(project, ignore).searched, wanted) if with_ignored else []
+    ignored = with_any_name(project, _ignored_folders(project, ignore), wanted) if with_ignored else []
     holding: set[str] = set()
     for name in wanted:
         for folder in (*folders_that_may_hold(project, (name,)), *ignored):

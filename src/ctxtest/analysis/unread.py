@@ -3,7 +3,7 @@
 from collections.abc import Callable, Collection, Iterator, Sequence
 from enum import StrEnum
 from functools import cache
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from ctxtest.agents import AGENTS, adapter_for
 from ctxtest.agents.kit.adapter import Agent, nothing_loads_later
@@ -23,13 +23,16 @@ from ctxtest.analysis.problems import linked_as_text
 from ctxtest.analysis.request import ResolvedRequest
 from ctxtest.analysis.sweep import start_folders
 from ctxtest.contract.locating import own_contract
-from ctxtest.contract.model import Assertion, Contract, is_left_out
+from ctxtest.contract.model import Contract, is_left_out
+from ctxtest.discovery.authored import authored_text
 from ctxtest.discovery.folders import at_or_below, folders_that_may_hold, is_swept
-from ctxtest.discovery.text import authored_text
 from ctxtest.files import paths
 from ctxtest.files.project import Project
 from ctxtest.findings import Code
 from ctxtest.graph import Cause, Kind, Node, Place, Problem, SharedCause
+
+if TYPE_CHECKING:
+    from ctxtest.contract.entries import Assertion
 
 MAX_POINTER_CHARACTERS = 400
 _MAIN_NAMES = {agent.instruction_file for agent in AGENTS.values()}
@@ -236,7 +239,7 @@ def _is_guarded(resolved: ResolvedRequest, target: FolderContext, node: Node) ->
     return False
 
 
-def _guard_covers(project: Project, contract: Contract, guard: Assertion, folder: str, node: Node) -> bool:
+def _guard_covers(project: Project, contract: Contract, guard: "Assertion", folder: str, node: Node) -> bool:
     """Return whether `guard` names `node` or its text. One that states `cwd` must look from `folder` or below."""
     # Only a run with a contract needs these.
     from ctxtest.contract.start_folders import expand_cwd

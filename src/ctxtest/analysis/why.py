@@ -10,7 +10,7 @@ from ctxtest.analysis.letter_case import other_disk_remark
 from ctxtest.analysis.request import ResolvedRequest
 from ctxtest.analysis.subagent_remark import subagent_remark
 from ctxtest.contract.absence import Explainer, obstacles, searched_files
-from ctxtest.contract.model import Assertion, Expect
+from ctxtest.contract.entries import Assertion, Expect
 from ctxtest.contract.outcome import Outcome
 from ctxtest.contract.patterns import literal_pattern
 from ctxtest.contract.subjects import Source, Subject, Text, subject_of
@@ -21,8 +21,7 @@ from ctxtest.discovery.view import viewed_nodes
 from ctxtest.files.other_disk import on_other_disk
 from ctxtest.files.project import Project
 from ctxtest.graph import Cause, Node, State
-from ctxtest.results.check import Status
-from ctxtest.results.states import CONDITIONAL, LISTED, SENT
+from ctxtest.results.states import CONDITIONAL, LISTED, SENT, Status
 from ctxtest.results.why import Explanation, Step, Why
 from ctxtest.wording import located
 

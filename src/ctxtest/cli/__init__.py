@@ -1,5 +1,6 @@
 """The command line: the only code that prints, exits, or looks at the real environment."""
 
+import atexit
 import gc
 import io
 import os
@@ -17,13 +18,23 @@ def main() -> None:
     """Run the command line, and exit."""
     # A run builds one large cache and keeps it to the end. Searching it for cycles, and freeing it, is wasted time.
     gc.set_threshold(200_000, 50, 100)
+    codes: list[int] = []
+    atexit.register(_leave_at_once, codes)  # The first to be registered runs last.
     for stream in (sys.stdout, sys.stderr):
         # Windows would write a pipe or a file in its old code page, which lacks most characters.
         if isinstance(stream, io.TextIOWrapper) and not stream.isatty():
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")
-    code = run(sys.argv[1:])
-    gc.freeze()
-    sys.exit(code)
+    codes.append(run(sys.argv[1:]))
+    sys.exit(codes[0])
+
+
+def _leave_at_once(codes: list[int]) -> None:
+    """End the process with the command's code, if it came to one, before Python takes each module apart."""
+    if not codes:
+        return
+    for stream in filter(None, (sys.stdout, sys.stderr)):
+        stream.flush()
+    os._exit(codes[0])
 
 
 def run(arguments: Sequence[str], host: Host | None = None) -> int:

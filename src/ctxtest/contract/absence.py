@@ -6,12 +6,13 @@ from typing import NamedTuple
 from ctxtest.contract.outcome import Outcome, Sighting
 from ctxtest.contract.patterns import some_matching_files
 from ctxtest.contract.subjects import SkillName, Source, Subject, Text
+from ctxtest.discovery.authored import authored_text
 from ctxtest.discovery.scenarios import Scenario
-from ctxtest.discovery.text import Span, authored_text, find_text, nearest_text, places_in_prose, prose_files
+from ctxtest.discovery.text import Span, find_text, nearest_text, places_in_prose, prose_files
 from ctxtest.files import paths
 from ctxtest.files.project import Project, cached
 from ctxtest.graph import Cause, Kind, Node, Place, Reason, State
-from ctxtest.results.check import Status
+from ctxtest.results.states import Status
 from ctxtest.wording import closest, located
 
 MAX_NEAREST_MATCH_SEARCHES = 50

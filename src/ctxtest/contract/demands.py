@@ -3,9 +3,9 @@
 from collections.abc import Iterable, Sequence
 
 from ctxtest.contract.absence import Explainer, format_sighting
+from ctxtest.contract.entries import Assertion
 from ctxtest.contract.false_passes import further_context_folders
 from ctxtest.contract.matching_files import MAX_FOLDERS, all_matching_files
-from ctxtest.contract.model import Assertion
 from ctxtest.contract.outcome import Outcome, Sighting, first_doubt, incomplete, worst
 from ctxtest.contract.patterns import PathPattern, literal_pattern
 from ctxtest.contract.presence import Presence
@@ -13,7 +13,7 @@ from ctxtest.contract.subjects import Source, Text, subject_of
 from ctxtest.discovery.scenarios import Scenario
 from ctxtest.discovery.text import garbled_doubt, is_repeated
 from ctxtest.graph import Cause, Gap, Graph, Kind, Node, Place, Reason, State
-from ctxtest.results.check import Status
+from ctxtest.results.states import Status
 from ctxtest.wording import count, series
 
 _SIZE_LIMITS = (Cause.OVER_BUDGET, Cause.TOO_LARGE)

@@ -2,8 +2,9 @@
 
 from typing import Any
 
+from ctxtest.contract.entries import Assertion, Extension
 from ctxtest.contract.loading import load_contract
-from ctxtest.contract.model import Assertion, Contract, Extension
+from ctxtest.contract.model import Contract
 from ctxtest.errors import ContextTestError
 from ctxtest.files import paths
 from ctxtest.files.checkout import checkout_of

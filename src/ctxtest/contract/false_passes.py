@@ -11,7 +11,7 @@ from functools import lru_cache
 
 from ctxtest.agents import AGENTS
 from ctxtest.contract.absence import skill_files
-from ctxtest.contract.model import Assertion
+from ctxtest.contract.entries import Assertion
 from ctxtest.contract.outcome import Outcome, Sighting
 from ctxtest.contract.patterns import (
     PathPattern,
@@ -27,7 +27,7 @@ from ctxtest.discovery.scenarios import Scenario, StartConditions, under_each_an
 from ctxtest.files import paths
 from ctxtest.files.project import Project, cached
 from ctxtest.graph import Kind, Node, Place, State
-from ctxtest.results.check import Status
+from ctxtest.results.states import Status
 from ctxtest.wording import series
 
 MAX_TYPOS = 2

@@ -8,7 +8,8 @@ from ctxtest.agents import AGENTS, plugin_reader_for
 from ctxtest.agents.kit.adapter import Moment
 from ctxtest.agents.kit.plugins import LocalPlugin
 from ctxtest.contract.dates import has_passed, parse_date
-from ctxtest.contract.model import Allowance, Assertion, Compared, Contract, Expect, Extension, FolderPattern, Waiver
+from ctxtest.contract.entries import Allowance, Assertion, Compared, Expect, Extension, FolderPattern, Waiver
+from ctxtest.contract.model import Contract
 from ctxtest.contract.patterns import BadPattern, PathPattern, parse_pattern, with_forward_slashes
 from ctxtest.contract.start_folders import expand_cwd, no_match_message
 from ctxtest.errors import ContextTestError

@@ -5,7 +5,6 @@ from ctxtest.discovery.folders import at_or_below, folders_that_may_hold
 from ctxtest.errors import ContextTestError
 from ctxtest.files import paths
 from ctxtest.files.git import GitError
-from ctxtest.files.mounted import FencedStore
 from ctxtest.files.project import Project, cached
 from ctxtest.files.tree import Tree
 
@@ -107,6 +106,8 @@ def _untracked_paths(project: Project) -> list[str]:
 
 
 def _disk_inside_root(project: Project) -> Tree:
+    from ctxtest.files.mounted import FencedStore
+
     return Tree(FencedStore(project.root, project.origin.tree.store))
 
 

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from ctxtest.graph import Cause, Gap, Node, Place, Reason, State
-from ctxtest.results.check import Status
+from ctxtest.results.states import Status
 from ctxtest.wording import series, shorten
 
 MAX_ITEMS_NAMED = 10

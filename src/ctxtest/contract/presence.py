@@ -3,15 +3,15 @@
 from collections.abc import Sequence
 
 from ctxtest.contract.absence import Explainer, format_sighting
+from ctxtest.contract.entries import Assertion
 from ctxtest.contract.false_passes import further_context_folders, left_out_folders
-from ctxtest.contract.model import Assertion
 from ctxtest.contract.outcome import Outcome, Sighting, first_doubt, incomplete
 from ctxtest.contract.subjects import Text, subject_of
 from ctxtest.discovery.scenarios import Scenario
 from ctxtest.discovery.text import garbled_doubt
 from ctxtest.files import paths
 from ctxtest.graph import Cause, Kind, Node, Place, State
-from ctxtest.results.check import Status
+from ctxtest.results.states import Status
 from ctxtest.wording import series
 
 

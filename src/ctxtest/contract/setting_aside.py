@@ -1,6 +1,7 @@
 """Which assertions of a contract are judged, and which `waive` or `if_exists` sets aside."""
 
-from ctxtest.contract.model import Assertion, Contract
+from ctxtest.contract.entries import Assertion
+from ctxtest.contract.model import Contract
 from ctxtest.contract.patterns import PathPattern, some_matching_files, stems_of
 from ctxtest.files.project import Project, cached
 

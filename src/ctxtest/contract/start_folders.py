@@ -3,7 +3,8 @@
 import re
 from collections.abc import Callable, Sequence
 
-from ctxtest.contract.model import Contract, FolderPattern, is_left_out
+from ctxtest.contract.entries import FolderPattern
+from ctxtest.contract.model import Contract, is_left_out
 from ctxtest.discovery.folders import at_or_below
 from ctxtest.files import paths
 from ctxtest.files.project import Project

@@ -3,10 +3,11 @@
 from typing import Protocol
 from unicodedata import normalize
 
-from ctxtest.contract.model import Assertion
+from ctxtest.contract.entries import Assertion
 from ctxtest.contract.outcome import Sighting
 from ctxtest.contract.patterns import PathPattern, matches_source
-from ctxtest.discovery.text import Needle, authored_text, find_text, normalized
+from ctxtest.discovery.authored import authored_text, normalized
+from ctxtest.discovery.text import Needle, find_text
 from ctxtest.files.project import Project
 from ctxtest.graph import Cause, Gap, Kind, Node
 

@@ -10,8 +10,9 @@ from ctxtest.contract.absence import skill_names
 from ctxtest.contract.outcome import Outcome, incomplete
 from ctxtest.contract.patterns import PathPattern, matches_name, matches_source, some_matching_files, stems_of
 from ctxtest.contract.subjects import SkillName, Source, Subject, Text
+from ctxtest.discovery.authored import authored_text
 from ctxtest.discovery.scenarios import Scenario
-from ctxtest.discovery.text import Needle, authored_text, find_text
+from ctxtest.discovery.text import Needle, find_text
 from ctxtest.discovery.unknown_places import (
     CONFIG_SUFFIXES,
     UnknownFolder,
@@ -25,7 +26,7 @@ from ctxtest.files import paths
 from ctxtest.files.project import Project, cached
 from ctxtest.files.tree import Unreadable
 from ctxtest.graph import Cause, Excerpt, Node, Place, Reason
-from ctxtest.results.check import Status
+from ctxtest.results.states import Status
 from ctxtest.wording import located, shorten
 
 MAX_WORDS = 20_000

@@ -9,7 +9,7 @@ from math import ceil
 
 from ctxtest.agents.kit.adapter import MAIN_CONVERSATION, Moment
 from ctxtest.contract.absence import Explainer
-from ctxtest.contract.model import Assertion, Compared, Expect
+from ctxtest.contract.entries import Assertion, Compared, Expect
 from ctxtest.contract.outcome import Outcome, Sighting, first_doubt, incomplete, refused
 from ctxtest.contract.presence import Presence
 from ctxtest.discovery.comparing import Delivery
@@ -26,7 +26,7 @@ from ctxtest.discovery.scenarios import (
 from ctxtest.discovery.view import is_projects, project_bytes
 from ctxtest.files.project import Project
 from ctxtest.graph import Cause, Gap, Kind, Node, Place, Reason, State
-from ctxtest.results.check import Status
+from ctxtest.results.states import Status
 from ctxtest.wording import series
 
 BYTES_A_TOKEN = 4

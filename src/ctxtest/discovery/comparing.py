@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property
 
-from ctxtest.discovery.text import normalized_lines
+from ctxtest.discovery.authored import normalized_lines
 from ctxtest.files.project import Project, cached
 from ctxtest.graph import Kind, Node, State
 

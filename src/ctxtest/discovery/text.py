@@ -7,12 +7,12 @@ from itertools import islice
 from typing import NamedTuple
 from unicodedata import normalize
 
+from ctxtest.discovery.authored import authored_text, normalized
 from ctxtest.discovery.folders import walk_ignored
 from ctxtest.files import paths
 from ctxtest.files.project import Project, cached
 from ctxtest.files.tree import Unreadable
 from ctxtest.formats.regex import Regex, twice
-from ctxtest.formats.text import decode_unicode
 from ctxtest.graph import Cause, Excerpt, Node, Place, Reason
 
 _PROSE_SUFFIXES = (".md", ".mdc", ".mdx", ".markdown", ".cursorrules", ".windsurfrules", ".clinerules")
@@ -30,26 +30,6 @@ class Span(NamedTuple):
 
     first_line: int
     last_line: int
-
-
-def normalized(text: str) -> str:
-    """Return `text` in Unicode's composed form, with each run of white space as one space."""
-    text = normalize("NFC", text)
-    return " ".join(text.split()) if len(text) < MAX_BYTES_A_FILE else _collapse_in_pieces(text)
-
-
-def normalized_lines(text: str) -> list[str]:
-    """Return each line of `text` that is not blank, as `normalized` does."""
-    if len(text) >= MAX_BYTES_A_FILE:
-        return list(filter(None, map(normalized, text.splitlines())))
-    words_by_line = map(str.split, normalize("NFC", text).splitlines())
-    return [" ".join(words) for words in words_by_line if words]
-
-
-def _collapse_in_pieces(text: str) -> str:
-    # One `split` of 16 MiB makes millions of strings.
-    pieces = (" ".join(piece[0].split()) for piece in re.finditer(r"(?s).{1,65536}\S*", text))
-    return " ".join(filter(None, pieces))
 
 
 @cached
@@ -95,15 +75,6 @@ def is_repeated(project: Project, needle: Needle, text: str) -> bool:
     if isinstance(needle, Regex):
         return _has_match(twice(needle), text)
     return _searchable(project, text).count(needle) > 1
-
-
-@cached
-def authored_text(project: Project, path: str) -> Excerpt:
-    """Return a file's text as its author sees it, if it is Unicode. It is empty when the file cannot be read."""
-    try:
-        return Excerpt(decode_unicode(project.tree.read(path)))
-    except Unreadable:
-        return Excerpt("")
 
 
 def garbled_doubt(project: Project, needle: Needle, nodes: Iterable[Node]) -> Reason | None:

@@ -6,7 +6,6 @@ from functools import cached_property
 from ctxtest.files import paths
 from ctxtest.files.git import Git, GitError
 from ctxtest.files.letter_case import by_folded_name, fold
-from ctxtest.files.mounted import MountedStore
 from ctxtest.files.store import Entry
 from ctxtest.files.tree import Tree, Unreadable
 
@@ -26,7 +25,6 @@ class Inventory:
         self._tree, self._root, self._git = tree, root, git
         self.unreadable_folders: set[str] = set()
         """Those met so far. Asking for `folders` meets all that are not ignored."""
-        self._is_mounted = isinstance(tree.store, MountedStore)
         self._repositories: dict[str, _Repository | None] = {}
 
     @property
@@ -124,7 +122,9 @@ class Inventory:
     def is_submodule(self, folder: str) -> bool:
         """Return whether the repository around `folder` has it as a submodule."""
         if self._git is None:  # A form that Git's index or a commit names shows a `.git` only in a submodule.
-            return self._is_mounted and self._tree.exists(paths.join(folder, ".git"))
+            from ctxtest.files.mounted import MountedStore
+
+            return isinstance(self._tree.store, MountedStore) and self._tree.exists(paths.join(folder, ".git"))
         repository = self._repository_of(folder)
         return repository is not None and repository.tracked.get(paths.relative(folder, repository.folder)) == "160000"
 

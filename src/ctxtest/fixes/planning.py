@@ -10,8 +10,8 @@ from ctxtest.analysis.check import contracts_of
 from ctxtest.analysis.findings import Occurrence, identity
 from ctxtest.analysis.in_use import agents_in_use
 from ctxtest.analysis.request import ResolvedRequest
-from ctxtest.analysis.suppressions import sort_out_sweeps
 from ctxtest.analysis.sweep import swept_folders
+from ctxtest.analysis.whole_sweep import sort_out_sweeps
 from ctxtest.candidates.model import Candidate, Fault
 from ctxtest.candidates.providers import PROVIDERS, candidates_for
 from ctxtest.discovery.scenarios import Scenario, under_each_answer

@@ -16,10 +16,10 @@ from ctxtest.analysis.unread import unread_problems
 from ctxtest.candidates.model import Candidate
 from ctxtest.contract.absence import Explainer
 from ctxtest.contract.model import Contract
+from ctxtest.discovery.authored import authored_text
 from ctxtest.discovery.comparing import content_lines
 from ctxtest.discovery.folders import is_swept
 from ctxtest.discovery.scenarios import Granted, open_scenario, under_each_answer
-from ctxtest.discovery.text import authored_text
 from ctxtest.errors import ContextTestError
 from ctxtest.files import paths
 from ctxtest.files.edits import Link, Rename, Write
@@ -27,7 +27,7 @@ from ctxtest.files.project import Project
 from ctxtest.findings import FINDINGS, Code, Severity
 from ctxtest.fixes.delivery import Received, on_branches_of
 from ctxtest.graph import Cause, Kind, Node, Problem, State
-from ctxtest.results.check import Status
+from ctxtest.results.states import Status
 
 _BEST_FIRST = (Status.PASS, Status.UNKNOWN, Status.FAIL)
 _FIXED_WITH_NO_GAIN = (Code.DUPLICATE_CONTEXT, Code.SUBAGENT_CONTEXT)

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from ctxtest.findings import Severity
 from ctxtest.graph import PROJECT_SCOPES, SCOPES, Basis, Kind, Scope
-from ctxtest.render.entries import finding_entry, group_traces, trace_entry
+from ctxtest.render.entries import finding_entry
 from ctxtest.render.page import (
     Block,
     Closing,
@@ -21,12 +21,10 @@ from ctxtest.render.page import (
     sections,
     tone_for,
 )
-from ctxtest.render.set_aside import left_out_blocks, waiver_entry
-from ctxtest.results.check import Disposition, Inspection, Report, Skill, Status, Surface, Trace
-from ctxtest.results.states import state_word
+from ctxtest.results.check import Inspection, Report, Skill, Surface
+from ctxtest.results.states import Disposition, state_word
 from ctxtest.wording import count, series
 
-_MAX_DETAILED_RESULTS = 50
 _MAX_WARNINGS = 50
 _ACCEPTANCE_HEADING = "To accept these warnings, add to the contract"
 
@@ -51,9 +49,10 @@ def check_page(report: Report, scope: str, folding: Folding) -> Page:
 
 def quiet_page(report: Report, folding: Folding) -> Page:
     """Return only the waivers and what needs action, which for a healthy repository is an empty page."""
-    results = [*_contract_warnings(report, folding), *_unpassed(report, folding), *map(waiver_entry, report.waivers)]
+    from ctxtest.render.verdict_entries import results_to_act_on
+
     body = sections(
-        (_contract_heading(report), results),
+        (_contract_heading(report), results_to_act_on(report, folding)),
         ("Findings", _warnings(report, folding)),
         (_ACCEPTANCE_HEADING, _acceptance(report, folding)),
         ("Notes", map(Line, report.notes_to_act_on)),
@@ -65,6 +64,13 @@ def _contract_heading(report: Report) -> str:
     if report.contract_paths:
         return dotted("Contracts", *report.contract_paths)
     return dotted("Contract", report.contract_path, report.task)
+
+
+def _results(report: Report, folding: Folding) -> Iterator[Block]:
+    if any((report.contract_path, report.traces, report.contract_warnings, report.waivers, report.left_out)):
+        from ctxtest.render.verdict_entries import all_results
+
+        yield from all_results(report, folding)
 
 
 def _overview(report: Report) -> Table:
@@ -86,53 +92,6 @@ def _overview(report: Report) -> Table:
 
 def _column_title(target: Inspection) -> str:
     return target.target if target.basis is Basis.RECORDED else f"{target.target} ({target.basis})"
-
-
-def _results(report: Report, folding: Folding) -> Iterator[Block]:
-    """Yield the contract's warnings, then the results that passed, the others, and what was set aside."""
-    yield from _contract_warnings(report, folding)
-    yield from _passed(report, folding)
-    yield from _unpassed(report, folding)
-    yield from map(waiver_entry, report.waivers)
-    yield from left_out_blocks(report.left_out, folding)
-    if report.contract_path and not (report.traces or report.summary.waived or report.left_out):
-        yield Line("No assertions for these agents.", Tone.QUIET)
-
-
-def _contract_warnings(report: Report, folding: Folding) -> Iterator[Block]:
-    for warning in report.contract_warnings[: folding.most(20)]:
-        yield Entry("warning", Tone.WARY, warning)
-
-
-def _passed(report: Report, folding: Folding) -> Iterator[Block]:
-    passed = group_traces([trace for trace in report.traces if trace.status is Status.PASS], folding)
-    # A PASS with a caveat, which is a second sentence, must not be the one that is folded away.
-    with_caveat = [same for same in passed if len(same[0].sentences) > 1]
-    plain = [same for same in passed if len(same[0].sentences) <= 1]
-    most = max(4, min(_MAX_DETAILED_RESULTS, len(with_caveat)))
-    all_passed = all(trace.status is Status.PASS for trace in report.traces)
-    if all_passed and report.findings and not with_caveat and len(plain) > folding.most(most):
-        # The findings need the room on the screen more than a sample of what passed does.
-        yield Line(f"All {len(report.traces):,} passed (--all lists them)", Tone.QUIET)
-    else:
-        yield from _folded_results(with_caveat + plain, most, "passed", folding)
-
-
-def _unpassed(report: Report, folding: Folding) -> Iterator[Block]:
-    others = group_traces([trace for trace in report.traces if trace.status is not Status.PASS], folding)
-    if len(others) > folding.most(_MAX_DETAILED_RESULTS):
-        others.sort(key=lambda same: same[0].status is not Status.FAIL)
-    yield from _folded_results(others, _MAX_DETAILED_RESULTS, "that did not pass", folding)
-
-
-def _folded_results(groups: list[list[Trace]], most: int, what: str, folding: Folding) -> Iterator[Block]:
-    """Yield an entry for each of the first groups, and a line that counts the results in the rest."""
-    most = folding.most(most)
-    for same in groups[:most]:
-        yield trace_entry(same, folding)
-    hidden = sum(len(same) for same in groups[most:])
-    if hidden:
-        yield Line(folding.rest(hidden, what), Tone.QUIET)
 
 
 def _sources(report: Report, scope: str, folding: Folding) -> Iterator[Block]:

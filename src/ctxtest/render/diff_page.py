@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from ctxtest.render.entries import finding_entry, format_folders, group_traces, trace_entry
+from ctxtest.render.entries import finding_entry, format_folders
 from ctxtest.render.page import (
     Block,
     Closing,
@@ -17,8 +17,9 @@ from ctxtest.render.page import (
     tone_for,
 )
 from ctxtest.render.set_aside import left_out_blocks, waiver_entry
-from ctxtest.results.check import Status
+from ctxtest.render.verdict_entries import group_traces, trace_entry
 from ctxtest.results.diff import Change, ChangeType, ContextChange, Diff, Loosening, VerdictChange
+from ctxtest.results.states import Status
 from ctxtest.wording import count, series
 
 _TONES = {"lost": Tone.BAD, "cut": Tone.BAD, "gained": Tone.GOOD, "restored": Tone.GOOD}

@@ -1,11 +1,12 @@
-"""Results and findings as entries of a page."""
+"""Findings as entries of a page."""
 
 from collections.abc import Sequence
 
 from ctxtest.findings import Severity
 from ctxtest.render.page import Entry, Folding, Tone, dotted
-from ctxtest.results.check import Detail, Finding, Status, Trace
-from ctxtest.wording import count, located, series, shorten
+from ctxtest.results.check import Detail, Finding
+from ctxtest.results.states import Status
+from ctxtest.wording import count, located, series
 
 STATUS_TONES = {Status.PASS: Tone.GOOD, Status.FAIL: Tone.BAD, Status.UNKNOWN: Tone.WARY}
 
@@ -14,39 +15,6 @@ def format_folders(folders: Sequence[str], folding: Folding) -> str:
     """Return the first few start folders as words, with their number where there are many."""
     names = series(["the root" if folder == "." else folder for folder in folders], folding.most(3))
     return names if len(folders) <= folding.most(4) else f"{count(len(folders), 'folder')}: {names}"
-
-
-def trace_entry(same: Sequence[Trace], folding: Folding) -> Entry:
-    """Return one entry for results of an assertion that read the same."""
-    first = same[0]
-    agents, folders = dict.fromkeys(trace.target for trace in same), list(dict.fromkeys(trace.cwd for trace in same))
-    origin = None if folders == ["."] else f"from {format_folders(folders, folding)}"
-    written_in = located(first.contract_path, first.line) if first.inherited_by else None
-    headline = dotted(shorten(first.assertion_id, 200), ", ".join(agents), origin, written_in)
-    if first.status is Status.PASS and not folding.unfolded:
-        return Entry(first.status, Tone.GOOD, headline, first.sentences[1:])
-    lines = [str(first.expected["description"])] if first.expected.get("description") else []
-    verb = "Must not get" if first.expected["expect"] == "unavailable" else "Must get"
-    if isinstance(first.expected.get("contains"), str):  # The sentences quote the items of a list.
-        lines.append(f'{verb}: "{shorten(" ".join(str(first.expected["contains"]).split()), 200)}"')
-    if "matches" in first.expected:
-        lines.append(f"{verb} a match of: {shorten(str(first.expected['matches']).strip(), 200)}")
-    fix = [f"Fix: {first.suggested_fix}"] if first.suggested_fix else []
-    return Entry(first.status, STATUS_TONES[first.status], headline, (*lines, *first.sentences, *fix))
-
-
-def group_traces(traces: Sequence[Trace], folding: Folding) -> list[list[Trace]]:
-    """Return the results in groups that read the same: by folder for one agent, then by agent for those folders."""
-    by_agent: dict[tuple[object, ...], list[Trace]] = {}
-    for trace in traces:
-        # A folded PASS shows only its caveats.
-        said = trace.sentences[1:] if trace.status is Status.PASS and not folding.unfolded else trace.sentences
-        key = (trace.contract_path, trace.assertion_id, trace.status, said, trace.suggested_fix, trace.target)
-        by_agent.setdefault(key, []).append(trace)
-    groups: dict[tuple[object, ...], list[Trace]] = {}
-    for shared, same in by_agent.items():
-        groups.setdefault((*shared[:-1], *(trace.cwd for trace in same)), []).extend(same)
-    return list(groups.values())
 
 
 def finding_entry(finding: Finding, folding: Folding) -> Entry:

@@ -4,7 +4,8 @@ from ctxtest.render.check_page import closing
 from ctxtest.render.escaping import visible, without_commands
 from ctxtest.render.remarks import is_inside_root, remarks
 from ctxtest.render.set_aside import set_aside_notices
-from ctxtest.results.check import Location, Report
+from ctxtest.results.check import Report
+from ctxtest.results.verdicts import Location
 from ctxtest.wording import count, series, shorten
 
 _MAX_OF_A_LEVEL = 10  # GitHub shows no more errors, and no more warnings, for one step.

@@ -8,8 +8,9 @@ from typing import Any
 from ctxtest.files.git import GitError
 from ctxtest.files.project import Project
 from ctxtest.render.escaping import json_text
-from ctxtest.results.check import Finding, Report, Summary, Trace
+from ctxtest.results.check import Finding, Report, Summary
 from ctxtest.results.diff import Diff
+from ctxtest.results.verdicts import Trace
 from ctxtest.results.why import Explanation
 
 SCHEMA_VERSION = 1

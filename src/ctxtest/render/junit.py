@@ -8,7 +8,9 @@ from ctxtest.render.entries import finding_entry
 from ctxtest.render.escaping import visible
 from ctxtest.render.page import Folding, dotted
 from ctxtest.render.set_aside import left_out_reason, waiver_entry
-from ctxtest.results.check import Report, Status, WaiverState
+from ctxtest.results.check import Report
+from ctxtest.results.states import Status
+from ctxtest.results.verdicts import WaiverState
 
 _TAGS = {Status.FAIL: "failure", Status.UNKNOWN: "skipped"}
 

@@ -7,8 +7,8 @@ from ctxtest.findings import FINDINGS, Code
 from ctxtest.render.entries import STATUS_TONES
 from ctxtest.render.page import Block, Closing, Entry, Folding, Page, Table, Title, Tone, dotted, sections, tone_for
 from ctxtest.render.set_aside import waiver_entry
-from ctxtest.results.check import Status
 from ctxtest.results.many import RepositoryRow
+from ctxtest.results.states import Status
 from ctxtest.wording import count, series
 
 _HEADER = ("Repository", "passed", "failed", "unknown", "waived", "left out", "warnings", "allowed", "exit")

@@ -4,9 +4,12 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from ctxtest.findings import Severity
-from ctxtest.render.entries import finding_lines, group_traces, trace_entry
+from ctxtest.render.entries import finding_lines
 from ctxtest.render.page import Folding
-from ctxtest.results.check import Finding, Location, Report, Status, Trace
+from ctxtest.render.verdict_entries import group_traces, trace_entry
+from ctxtest.results.check import Finding, Report
+from ctxtest.results.states import Status
+from ctxtest.results.verdicts import Location, Trace
 
 FAILED_ASSERTION = "assertion-failed"
 UNKNOWN_ASSERTION = "assertion-unknown"

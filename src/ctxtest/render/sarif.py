@@ -12,7 +12,8 @@ from ctxtest.render.escaping import json_text, visible
 from ctxtest.render.remarks import FAILED_ASSERTION, UNKNOWN_ASSERTION, Remark, is_inside_root, remarks
 from ctxtest.render.set_aside import set_aside_notices
 from ctxtest.resources import resource_text
-from ctxtest.results.check import Location, Report
+from ctxtest.results.check import Report
+from ctxtest.results.verdicts import Location
 from ctxtest.wording import shorten
 
 _MAX_RESULTS = 5000

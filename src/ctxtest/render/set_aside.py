@@ -3,7 +3,8 @@
 from collections.abc import Iterator, Sequence
 
 from ctxtest.render.page import Block, Entry, Folding, Line, Tone, dotted
-from ctxtest.results.check import LeftOut, ListedWaiver, Report, WaiverState
+from ctxtest.results.check import Report
+from ctxtest.results.verdicts import LeftOut, ListedWaiver, WaiverState
 from ctxtest.wording import count, located, series, shorten
 
 _CONSEQUENCES = {

@@ -2,7 +2,7 @@
 
 from ctxtest.render.entries import STATUS_TONES
 from ctxtest.render.page import Block, Entry, Heading, Line, Page, Title, Tone, dotted, where_and_when
-from ctxtest.results.check import Status
+from ctxtest.results.states import Status
 from ctxtest.results.why import Explanation, Why
 from ctxtest.wording import located, shorten
 

@@ -3,36 +3,15 @@
 Paths are relative to the root, with `/`; `~/` is home, and other outside paths are absolute.
 """
 
-from collections.abc import Mapping
 from enum import StrEnum
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from ctxtest.findings import Code, Severity
 from ctxtest.graph import Basis, Budget, Cause, Kind, Scope
+from ctxtest.results.states import Disposition
 
-
-class Status(StrEnum):
-    """The verdict on an assertion. UNKNOWN means that it rests on something unstated or unreadable."""
-
-    PASS = "PASS"
-    FAIL = "FAIL"
-    UNKNOWN = "UNKNOWN"
-
-
-class Disposition(StrEnum):
-    """What an agent does with a source or a skill, in the words of a report."""
-
-    APPLIED = "applied"
-    """A source that is sent."""
-    AVAILABLE = "available"
-    """A source that is conditional, or a skill that is listed."""
-    CONDITIONAL = "conditional"
-    """A skill that would be listed after a read or an approval."""
-    MANUAL = "manual"
-    """A skill that only a person can invoke."""
-    SHADOWED = "shadowed"
-    IGNORED = "ignored"
-    UNREADABLE = "unreadable"
+if TYPE_CHECKING:  # A run with no contract needs none of these.
+    from ctxtest.results.verdicts import LeftOut, ListedWaiver, Trace
 
 
 class Completeness(StrEnum):
@@ -40,13 +19,6 @@ class Completeness(StrEnum):
 
     COMPLETE = "complete"
     PARTIAL = "partial"
-
-
-class Location(NamedTuple):
-    """A file, and a line in it where one is known."""
-
-    path: str
-    line: int | None = None
 
 
 class Surface(NamedTuple):
@@ -142,75 +114,6 @@ class Inspection(NamedTuple):
     refusal: str | None
 
 
-class Evidence(NamedTuple):
-    """A source or a skill that a verdict rests on."""
-
-    path: str
-    surface: Kind
-    disposition: Disposition
-    line: int | None = None
-    fingerprint: str | None = None
-
-
-class Trace(NamedTuple):
-    """The result of one assertion, for one agent and one start folder."""
-
-    assertion_id: str
-    target: str
-    cwd: str
-    status: Status
-    expected: Mapping[str, object]
-    """The assertion, as the contract states it."""
-    sentences: tuple[str, ...]
-    suggested_fix: str | None
-    evidence: tuple[Evidence, ...]
-    contract_path: str
-    line: int
-    """Where the assertion stands in its contract."""
-    location: Location | None = None
-    """The line that is responsible for a result other than PASS."""
-    settled_by: tuple[str, ...] = ()
-    """The contract keys that would settle an UNKNOWN."""
-    personal_files: tuple[str, ...] = ()
-    """Files that a fresh clone lacks, where the result would differ without them."""
-    inherited_by: str | None = None
-    """The contract that runs the assertion, where that extends the one that it is written in."""
-
-    @property
-    def explanation(self) -> str:
-        """Return the sentences as one text."""
-        return " ".join(self.sentences)
-
-
-class WaiverState(StrEnum):
-    """What a waiver does in one run."""
-
-    WAIVED = "waived"
-    EXPIRED = "expired"
-    UNUSED = "unused"
-    """No assertion that it could set aside has its id."""
-
-
-class ListedWaiver(NamedTuple):
-    """An entry of `waive`, and where it is written."""
-
-    id: str
-    state: WaiverState
-    reason: str
-    until: str | None
-    contract_path: str
-    line: int
-
-
-class LeftOut(NamedTuple):
-    """An assertion whose `if_exists` matches no file, and where it is written."""
-
-    id: str
-    if_exists: str
-    contract_path: str
-    line: int
-
-
 class Difference(NamedTuple):
     """A source or a skill that some of the targets get and others do not."""
 
@@ -261,7 +164,7 @@ class Report(NamedTuple):
     strict: bool
     start_folders: tuple[str, ...]
     targets: tuple[Inspection, ...]
-    traces: tuple[Trace, ...]
+    traces: tuple["Trace", ...]
     differences: tuple[Difference, ...]
     findings: tuple[Finding, ...]
     contract_warnings: tuple[str, ...]
@@ -273,8 +176,8 @@ class Report(NamedTuple):
     notes_to_act_on: tuple[str, ...] = ()
     """Those of `notes` that `--quiet` prints too."""
     strict_outside_root: bool = False
-    waivers: tuple[ListedWaiver, ...] = ()
-    left_out: tuple[LeftOut, ...] = ()
+    waivers: tuple["ListedWaiver", ...] = ()
+    left_out: tuple["LeftOut", ...] = ()
 
     @property
     def objections(self) -> tuple[Finding, ...]:

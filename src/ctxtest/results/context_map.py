@@ -3,7 +3,9 @@
 from typing import NamedTuple
 
 from ctxtest.graph import Budget, Cause, Kind
-from ctxtest.results.check import Disposition, Finding, Report, Trace
+from ctxtest.results.check import Finding, Report
+from ctxtest.results.states import Disposition
+from ctxtest.results.verdicts import Trace
 
 
 class Source(NamedTuple):

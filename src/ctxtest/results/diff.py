@@ -3,7 +3,9 @@
 from enum import StrEnum
 from typing import NamedTuple
 
-from ctxtest.results.check import Finding, LeftOut, ListedWaiver, Status, Trace, has_own_warning
+from ctxtest.results.check import Finding, has_own_warning
+from ctxtest.results.states import Status
+from ctxtest.results.verdicts import LeftOut, ListedWaiver, Trace
 
 
 class ChangeType(StrEnum):

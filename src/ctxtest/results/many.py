@@ -3,7 +3,9 @@
 from typing import NamedTuple
 
 from ctxtest.findings import Code, Severity
-from ctxtest.results.check import ListedWaiver, Report, Status, Summary
+from ctxtest.results.check import Report, Summary
+from ctxtest.results.states import Status
+from ctxtest.results.verdicts import ListedWaiver
 
 NO_REPORT = 2
 

@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from ctxtest.graph import Budget, Cause, Kind, Scope
-from ctxtest.results.check import Disposition
+from ctxtest.results.states import Disposition
 
 
 class Part(NamedTuple):

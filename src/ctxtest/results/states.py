@@ -1,7 +1,33 @@
-"""The one word for each state in the reports that people read. JSON has `Disposition` instead."""
+"""The statuses and dispositions of a result, and the words for them."""
+
+from enum import StrEnum
 
 from ctxtest.graph import Cause, Kind
-from ctxtest.results.check import Disposition
+
+
+class Status(StrEnum):
+    """The verdict on an assertion. UNKNOWN means that it rests on something unstated or unreadable."""
+
+    PASS = "PASS"
+    FAIL = "FAIL"
+    UNKNOWN = "UNKNOWN"
+
+
+class Disposition(StrEnum):
+    """What an agent does with a source or a skill, in the words of a report."""
+
+    APPLIED = "applied"
+    """A source that is sent."""
+    AVAILABLE = "available"
+    """A source that is conditional, or a skill that is listed."""
+    CONDITIONAL = "conditional"
+    """A skill that would be listed after a read or an approval."""
+    MANUAL = "manual"
+    """A skill that only a person can invoke."""
+    SHADOWED = "shadowed"
+    IGNORED = "ignored"
+    UNREADABLE = "unreadable"
+
 
 SENT = "sent"
 LISTED = "listed"

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from ctxtest.results.check import Status
+from ctxtest.results.states import Status
 
 
 class Step(NamedTuple):

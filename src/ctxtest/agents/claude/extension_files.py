@@ -102,6 +102,11 @@ def own_folders(launch: Launch, settings: Settings, kind: str) -> list[SearchedF
     ]
 
 
+def has_skills_folder(project: Project, folder: str) -> bool:
+    """Return whether `folder` may have skills of its own."""
+    return project.tree.is_present(paths.join(folder, ".claude/skills"))
+
+
 def folders_by_precedence(
     launch: Launch, settings: Settings, kind: str, plugins: Sequence[Plugin]
 ) -> tuple[SearchedFolder, ...]:

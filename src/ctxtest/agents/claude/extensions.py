@@ -1,10 +1,12 @@
 """What extends Claude Code beyond its instructions: skills, commands, plugins, subagents, output styles and hooks.
 
-Many projects have no plugins, subagents or styles, so each of those modules is imported only where it has work to do.
+Many projects have no skills, plugins, subagents or styles, so each of those modules is imported only where it has work.
 """
 
 import re
 from collections.abc import Iterator, Sequence
+from itertools import compress
+from typing import TYPE_CHECKING
 
 from ctxtest.agents.claude import AGENT
 from ctxtest.agents.claude.binary_files import is_refused
@@ -15,12 +17,12 @@ from ctxtest.agents.claude.extension_files import (
     SearchedFolder,
     Subagents,
     folders_by_precedence,
+    has_skills_folder,
+    own_folders,
     project_folders,
 )
 from ctxtest.agents.claude.screening import Screen
 from ctxtest.agents.claude.settings import Settings, read_config
-from ctxtest.agents.claude.skill_budget import read_policy
-from ctxtest.agents.claude.skills import StartingSkills, skills_after_reads, skills_within_reach, starting_skills
 from ctxtest.agents.kit.adapter import Launch
 from ctxtest.agents.kit.near_misses import meant_skill_file, misplaced, skill_outside_folders
 from ctxtest.agents.kit.nodes import combine
@@ -28,11 +30,14 @@ from ctxtest.agents.kit.settings import HOOK, MCP_SERVER, runtimes_under
 from ctxtest.agents.kit.skills import SKILL_FILE
 from ctxtest.agents.kit.upwards import holding
 from ctxtest.files import paths
-from ctxtest.files.project import Project, cached
+from ctxtest.files.project import Project, cached, cached_map
 from ctxtest.files.tree import Unreadable
 from ctxtest.formats.json_file import JsonFile
 from ctxtest.formats.text import UTF8, read_text
 from ctxtest.graph import Cause, Graph, Place, Reason, Runtime, Scope
+
+if TYPE_CHECKING:
+    from ctxtest.agents.claude.skills import StartingSkills
 
 _OTHER_FORMATS = ("yaml", "yml", "json", "toml", "txt", "mdc", "mdx", "markdown")
 _MISSPELT_FOLDERS = {
@@ -49,8 +54,14 @@ def discover(launch: Launch, settings: Settings, instructions: Graph) -> Graph:
     plugins, plugin_graph = plugins_of(launch, settings)
     subagent_folders = folders_by_precedence(launch, settings, "agents", plugins)
     subagents = _subagents(launch, settings, subagent_folders)
-    policy = read_policy(launch.project, settings, subagents.no_skill_tool)
-    skills = starting_skills(launch, settings, plugins, policy)
+    first_skills = later_skills = faults = Graph()
+    if launch.touching or subagent_folders or _may_start_with_skills(launch, settings, plugins):
+        from ctxtest.agents.claude.skills import skills_after_reads
+
+        skills = _starting_skills(launch, settings, plugins, subagents)
+        first_skills = skills.graph
+        later_skills = skills_after_reads(launch, settings, skills, skill_reads(launch, settings))
+        faults = _subagent_faults(launch.project, subagent_folders, skills, instructions)
     attribution, language = _setting_text(launch, settings)
     style_and_subagents = [combine([_styles(launch, settings, plugins), language]), subagents.listing]
     if settings.flag("CLAUDE_CODE_DISABLE_ATTACHMENTS"):
@@ -60,10 +71,10 @@ def discover(launch: Launch, settings: Settings, instructions: Graph) -> Graph:
             attribution,
             subagents.first_prompt,
             *style_and_subagents,
-            skills.graph,
+            first_skills,
             subagents.system_prompt,
-            skills_after_reads(launch, settings, skills, skill_reads(launch, settings)),
-            _subagent_faults(launch.project, subagent_folders, skills, instructions),
+            later_skills,
+            faults,
             plugin_graph,
             *_plugins_left_above(launch, settings),
             _runtimes(launch, settings, plugins),
@@ -74,9 +85,26 @@ def discover(launch: Launch, settings: Settings, instructions: Graph) -> Graph:
 def reach(launch: Launch, settings: Settings, folders: Sequence[str]) -> Graph:
     """Return the skills that reading some file could add."""
     plugins, _ = plugins_of(launch, settings)
+    holders = list(compress(folders, cached_map(launch.project, has_skills_folder, folders)))
+    if not holders and not _may_start_with_skills(launch, settings, plugins):
+        return Graph()
+    from ctxtest.agents.claude.skills import skills_within_reach
+
     subagents = _subagents(launch, settings, folders_by_precedence(launch, settings, "agents", plugins))
-    policy = read_policy(launch.project, settings, subagents.no_skill_tool)
-    return skills_within_reach(launch, settings, starting_skills(launch, settings, plugins, policy), folders)
+    return skills_within_reach(launch, settings, _starting_skills(launch, settings, plugins, subagents), holders)
+
+
+def _may_start_with_skills(launch: Launch, settings: Settings, plugins: Sequence[Plugin]) -> bool:
+    return bool(plugins) or any(own_folders(launch, settings, kind) for kind in ("skills", "commands", "workflows"))
+
+
+def _starting_skills(
+    launch: Launch, settings: Settings, plugins: Sequence[Plugin], subagents: Subagents
+) -> "StartingSkills":
+    from ctxtest.agents.claude.skill_budget import read_policy
+    from ctxtest.agents.claude.skills import starting_skills
+
+    return starting_skills(launch, settings, plugins, read_policy(launch.project, settings, subagents.no_skill_tool))
 
 
 def why_no_agent_tool(launch: Launch, settings: Settings) -> Reason | None:
@@ -132,7 +160,7 @@ def _subagents(launch: Launch, settings: Settings, folders: tuple[SearchedFolder
 
 
 def _subagent_faults(
-    project: Project, folders: tuple[SearchedFolder, ...], skills: StartingSkills, instructions: Graph
+    project: Project, folders: tuple[SearchedFolder, ...], skills: "StartingSkills", instructions: Graph
 ) -> Graph:
     if not folders and not skills.has_forks:
         return Graph()

@@ -3,13 +3,13 @@
 import re
 from collections import Counter
 from collections.abc import Collection, Sequence
-from itertools import compress
 from typing import NamedTuple
 
 from ctxtest.agents.claude import AGENT
 from ctxtest.agents.claude.extension_files import (
     Plugin,
     SearchedFolder,
+    has_skills_folder,
     not_offered,
     own_folders,
     why_turned_off,
@@ -39,7 +39,7 @@ from ctxtest.agents.kit.adapter import Launch
 from ctxtest.agents.kit.nodes import already_has, as_conditional, cannot_read, combine, withheld
 from ctxtest.agents.kit.skills import loses_name
 from ctxtest.files import paths
-from ctxtest.files.project import Project, cached, cached_map
+from ctxtest.files.project import Project, cached
 from ctxtest.files.tree import Unreadable
 from ctxtest.formats.javascript import locale_order
 from ctxtest.graph import Cause, Graph, Node, Place, Reason, Scope, State
@@ -331,8 +331,7 @@ def _not_woken(project: Project, skill: Skill, *, has_read: bool) -> Node:
 
 def skills_within_reach(launch: Launch, settings: Settings, start: StartingSkills, folders: Sequence[str]) -> Graph:
     """Return every skill that some read could add. Each is judged alone, since no other read has to come before it."""
-    holders = compress(folders, cached_map(launch.project, _has_skills_folder, folders))
-    found = gather(_nested_skills(launch, settings, folder) for folder in holders if folder != launch.cwd)
+    found = gather(_nested_skills(launch, settings, folder) for folder in folders if folder != launch.cwd)
     counts = Counter(skill.name for skill in (*found.skills, *start.waiting))
     skills = [_with_reason(skill, _waits_for_paths(skill)) for skill in start.waiting]
     for skill in found.skills:
@@ -350,14 +349,10 @@ def _waits_for_paths(skill: Skill) -> Reason:
     return Reason(Cause.NEEDS_TOUCH, why, fix, Place(skill.path, skill.paths_line))
 
 
-def _has_skills_folder(project: Project, holder: str) -> bool:
-    return project.tree.is_present(paths.join(holder, ".claude/skills"))
-
-
 def _nested_skills(launch: Launch, settings: Settings, holder: str) -> FoundSkills:
     """Return the skills in the `.claude/skills` of a folder below the start folder."""
     folder = paths.join(holder, ".claude/skills")
-    if not _has_skills_folder(launch.project, holder):
+    if not has_skills_folder(launch.project, holder):
         return FoundSkills()
     off = why_turned_off(settings, "skills", Scope.NESTED)
     if not off and launch.project.inventory.is_ignored(holder):

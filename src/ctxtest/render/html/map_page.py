@@ -10,14 +10,15 @@ from typing import NamedTuple
 from ctxtest.agents import AGENTS
 from ctxtest.graph import Basis, Kind
 from ctxtest.render.check_page import closing
-from ctxtest.render.entries import group_traces, trace_entry
 from ctxtest.render.html.map_tiles import Glance, Tile, glance_at, tile_of
 from ctxtest.render.html.pages import environment, offline_page
 from ctxtest.render.page import Closing, Entry, Folding, where_and_when
 from ctxtest.render.set_aside import set_aside_notices
-from ctxtest.results.check import Finding, Report, Status, Trace
+from ctxtest.render.verdict_entries import group_traces, trace_entry
+from ctxtest.results.check import Finding, Report
 from ctxtest.results.context_map import Cell, CellFinding, ContextMap, Source
-from ctxtest.results.states import state_word
+from ctxtest.results.states import Status, state_word
+from ctxtest.results.verdicts import Trace
 from ctxtest.wording import series
 
 _FOLDED = Folding(False)

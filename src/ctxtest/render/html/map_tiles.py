@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 from ctxtest.findings import Code, Severity
 from ctxtest.graph import Budget, Kind
-from ctxtest.results.check import Status
 from ctxtest.results.context_map import Cell
+from ctxtest.results.states import Status
 
 BAD, WARY, QUIET, GOOD = "bad", "wary", "quiet", "good"
 """The tones, gravest first. Each is a class of the style sheet, which gives it a sign as well as a colour."""

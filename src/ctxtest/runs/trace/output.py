@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from ctxtest.render.junit import Case, junit_text
 from ctxtest.render.page import Block, Closing, Entry, Folding, Heading, Line, Page, Table, Title, Tone, dotted
-from ctxtest.results.check import Status
+from ctxtest.results.states import Status
 from ctxtest.runs.checking.model import Verdict
 from ctxtest.runs.spec.sections import collapsed
 from ctxtest.runs.trace.report import CaseRate, Checked, Counts, Result, TraceReport, TriggerRate, share
