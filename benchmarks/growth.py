@@ -93,5 +93,5 @@ def _growth(bench: Bench, work: str, arguments: list[str], projects: list[Path])
     command = bench.command("context-test", *arguments)
     if arguments[0] == "init":  # It does not write over a contract.
         command = ["sh", "-c", '"$@" && rm .context-tests.yml', "sh", *command]
-    large, small = bench.medians(3, *((command, project) for project in projects))
+    large, small = bench.medians(7, *((command, project) for project in projects))
     return cpu_ratio(work, large, small, MAX_GROWTH)

@@ -7,7 +7,8 @@ import subprocess
 import pytest
 
 from ctxtest.errors import ContextTestError
-from ctxtest.files.edits import EditRefused, Link, Rename, Replace, Write, apply_edits
+from ctxtest.files.editing import EditRefused, apply_edits
+from ctxtest.files.edits import Link, Rename, Replace, Write
 from ctxtest.files.project import open_project
 from ctxtest.fixes.patch import make_patch
 from ctxtest.fixes.saving import save_changes

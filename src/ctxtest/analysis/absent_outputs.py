@@ -12,7 +12,7 @@ from ctxtest.contract.patterns import PathPattern, matches_name
 from ctxtest.discovery.generated import setup_above
 from ctxtest.discovery.scenarios import Scenario, StartConditions, under_each_answer
 from ctxtest.files import paths
-from ctxtest.files.edits import NewFile, with_changes
+from ctxtest.files.editing import NewFile, with_changes
 from ctxtest.files.project import Project, cached
 from ctxtest.findings import Code
 from ctxtest.results.states import Status

@@ -1,7 +1,7 @@
 """What one folder gives one agent: the instructions and skills that it adds to those of the folders above."""
 
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from functools import cached_property
 from itertools import chain
 
@@ -122,9 +122,9 @@ class FolderContext:
                 return True
         return False
 
-    def gets_text_of(self, node: Node) -> bool:
-        """Return whether all that `node` says reaches the agent from the project's files."""
-        return self._statements.issuperset(statements_of(self.project, node))
+    def gets_all_of(self, statements: Iterable[str]) -> bool:
+        """Return whether each of the statements reaches the agent from the project's files."""
+        return self._statements.issuperset(statements)
 
     def is_told_of(self, path: str) -> bool:
         """Return whether the agent's instructions name a file or a folder, so that the model can go and read it."""

@@ -12,7 +12,7 @@ from ctxtest.analysis.duplicates import duplicate_problems
 from ctxtest.analysis.file_faults import with_file_faults
 from ctxtest.discovery.authored import authored_text
 from ctxtest.discovery.comparing import INSTRUCTION_KINDS, Delivery, content_lines
-from ctxtest.discovery.folders import DEPENDENCY_FOLDERS
+from ctxtest.discovery.folders import DEPENDENCY_FOLDERS, folders_with_piece
 from ctxtest.discovery.scenarios import Scenario
 from ctxtest.files import paths
 from ctxtest.files.project import Project, cached, cached_map
@@ -211,9 +211,13 @@ def stray_problems(
     """
     adapters = [(agent, adapter_for(agent)) for agent in agents]
     words = _telling_words(agents)
+    without_any = set(project.inventory.folders) - project.inventory.unreadable_folders
+    without_any.difference_update(*(folders_with_piece(project, word) for word in words))
     for folder in folders:
-        listing = project.inventory.listing(folder)
         is_ordinary = folder != project.root and "/." not in folder
+        if is_ordinary and folder in without_any:  # As most are.
+            continue
+        listing = project.inventory.listing(folder)
         candidates = _names_with_any(listing, words) if is_ordinary else listing
         if not candidates and folder not in project.inventory.unreadable_folders:
             continue
@@ -244,7 +248,7 @@ def _telling_words(agents: Sequence[str]) -> list[str]:
 
 
 def _names_with_any(names: Collection[str], words: Sequence[str]) -> list[str]:
-    """Return the names that have one of `words` in any case. Most folders have none, which one look at all shows."""
+    """Return the names that have one of `words` in any case."""
     all_names = "/".join(names).lower()
     found = {name for word in words if word in all_names for name in names if word in name.lower()}
     return sorted(found)

@@ -165,7 +165,9 @@ def _lacking_files(target: FolderContext, others: Sequence[FolderContext]) -> It
             is_rule = is_scoped_rule(node) or (node.kind is Kind.RULE and is_on_top)
             if not is_rule and (has_instructions or _has_faulty_instructions(target)):
                 continue
-            if target.gets_text_of(node) or _only_points_at(target, node) or not _is_the_teams(project, node.path):
+            if target.gets_all_of(statements_of(project, node)) or _only_points_at(target, node):
+                continue
+            if not _is_the_teams(project, node.path):
                 continue
             lacking.add(real)
             lacks_main_file = lacks_main_file or node.kind is Kind.INSTRUCTION
@@ -267,9 +269,10 @@ def _unread_from_above(
             if project.inventory.is_ignored(node.path):
                 continue
             problem = _nested_problem(project, AGENTS[agent], node.path)
+            statements = statements_of(project, node)
             for start in starts:
                 above = context_in(agent, start)
-                if above.is_unknown_for_instructions or above.gets_text_of(node):
+                if above.is_unknown_for_instructions or above.gets_all_of(statements):
                     continue
                 if not _is_guarded(resolved, above, node):
                     yield Occurrence(problem, agent, start)

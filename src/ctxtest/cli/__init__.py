@@ -18,6 +18,8 @@ def main() -> None:
     """Run the command line, and exit."""
     # A run builds one large cache and keeps it to the end. Searching it for cycles, and freeing it, is wasted time.
     gc.set_threshold(200_000, 50, 100)
+    if sys.argv[1:2] == ["diff"]:  # It builds two, and throws nothing away.
+        gc.disable()
     codes: list[int] = []
     atexit.register(_leave_at_once, codes)  # The first to be registered runs last.
     for stream in (sys.stdout, sys.stderr):

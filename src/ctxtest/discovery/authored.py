@@ -30,8 +30,9 @@ def normalized_lines(text: str) -> list[str]:
     """Return each line of `text` that is not blank, as `normalized` does."""
     if len(text) >= _MAX_SPLIT_AT_ONCE:
         return list(filter(None, map(normalized, text.splitlines())))
-    words_by_line = map(str.split, normalize("NFC", text).splitlines())
-    return [" ".join(words) for words in words_by_line if words]
+    lines = filter(None, map(str.strip, normalize("NFC", text).splitlines()))
+    # Of all white space only the plain space is printable, so most lines need not be taken apart.
+    return [line if line.isprintable() and "  " not in line else " ".join(line.split()) for line in lines]
 
 
 def _collapse_in_pieces(text: str) -> str:

@@ -1,7 +1,7 @@
 """Which folders hold context for an agent."""
 
-from bisect import bisect_left
-from collections import defaultdict, deque
+from bisect import bisect_left, bisect_right
+from collections import deque
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
@@ -18,28 +18,35 @@ MAX_IGNORED_FOLDERS = 200_000
 def at_or_below(folders: Sequence[str], top: str) -> list[str]:
     """Return `top`, whether or not it is one of the sorted `folders`, and then those below it."""
     prefix = paths.join(top, "")
-    inside = folders[bisect_left(folders, prefix) : bisect_left(folders, prefix[:-1] + "0")]  # "0" follows "/".
-    return [top, *(folder for folder in inside if folder != top)]
+    return [top, *folders[bisect_right(folders, prefix) : bisect_left(folders, prefix[:-1] + "0")]]  # "0" follows "/".
 
 
 @cached
 def folders_that_may_hold(project: Project, names: tuple[str, ...]) -> list[str]:
     """Return the folders that Git does not ignore and that may hold one of `names`, even an ignored one."""
-    index, wanted = _folders_by_name(project), {name.partition("/")[0].lower() for name in names}
+    wanted = {name.partition("/")[0].lower() for name in names}
+    holders = [folders_with_piece(project, f"/{name}/") for name in wanted]
     unreadable = project.inventory.unreadable_folders
     if unreadable:
         unreadable = unreadable.intersection(project.inventory.folders)
-    return sorted(unreadable.union(*(index.get(name, ()) for name in wanted)))
+    return sorted(unreadable.union(*holders))
 
 
 @cached
-def _folders_by_name(project: Project) -> dict[str, list[str]]:
-    """Return, for each name in lower case, the folders that have an entry of that name."""
-    index: dict[str, list[str]] = defaultdict(list)
-    for folder in project.inventory.folders:
-        for name in project.inventory.listing(folder):
-            index[name.lower()].append(folder)
-    return index
+def folders_with_piece(project: Project, piece: str) -> list[str]:
+    """Return the folders that Git does not ignore and that have `piece` in a name, in lower case. `/` bounds a name."""
+    by_folder, everywhere = _joined_names(project)
+    if piece not in everywhere:
+        return []
+    return [folder for folder, names in by_folder.items() if piece in names]
+
+
+@cached
+def _joined_names(project: Project) -> tuple[dict[str, str], str]:
+    """Return the names in each folder, and in all of them, in lower case and with a `/` on each side."""
+    inventory = project.inventory
+    by_folder = {folder: f"/{'/'.join(inventory.listing(folder))}/".lower() for folder in inventory.folders}
+    return by_folder, "".join(by_folder.values())
 
 
 @cached

@@ -235,8 +235,9 @@ class _Repository:
 
     def ignored_among(self, candidates: list[str]) -> set[str]:
         """Return those of the candidates that Git ignores."""
-        relative_paths = {path: paths.relative(path, self.folder) for path in candidates}
-        is_known = all(each in self._is_ignored for each in relative_paths.values())
+        start = len(paths.join(self.folder, ""))  # All lie below it.
+        relative_paths = {path: path[start:] for path in candidates}
+        is_known = self._is_ignored.keys() >= set(relative_paths.values())
         if not is_known and self._questions >= MAX_QUESTIONS_BEFORE_LISTING:
             self._list_untracked()
         if self.has_refused:

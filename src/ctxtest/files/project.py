@@ -1,7 +1,9 @@
 """One project on one machine: the inputs that every start folder shares, and the cache that they share with them."""
 
 from collections.abc import Callable, Hashable, Sequence
-from functools import cache, wraps
+from functools import wraps
+from itertools import compress
+from operator import not_
 from typing import Any, Concatenate, ParamSpec, TypeVar
 
 from ctxtest.files import paths
@@ -94,27 +96,31 @@ def cached_map(project: Project, function: Callable[..., T], items: Sequence[Has
 
     It is for the nodes that many start folders share. To hash one costs ten times as much as to know it by its `id`.
     """
-    by_id, compute = _mapper(project, function, more)
-    return [(by_id.get(id(item)) or compute(item))[0] for item in items]
+    known = _known_results(project, function, more)
+    ids = list(map(id, items))
+    are_new = map(not_, map(known.by_id.__contains__, ids))
+    for item in compress(items, are_new):
+        result = known.by_value.get(item, _NOT_COMPUTED)
+        if result is _NOT_COMPUTED:
+            result = known.by_value[item] = function(project, item, *more)
+        known.by_id[id(item)] = result
+        known.items.append(item)
+    return list(map(known.by_id.__getitem__, ids))
 
 
-_Mapped = tuple[Any, Hashable]
-"""A result and its item. While the item is kept, no other object can get its `id`."""
+class _Results:
+    """What one function has given so far."""
+
+    def __init__(self) -> None:
+        self.by_value: dict[Hashable, Any] = {}
+        self.by_id: dict[int, Any] = {}
+        self.items: list[Hashable] = []
+        """While an item is kept, no other object can get its `id`."""
 
 
 @cached
-def _mapper(
-    project: Project, function: Callable[..., Any], more: tuple[Hashable, ...]
-) -> tuple[dict[int, _Mapped], Callable[[Hashable], _Mapped]]:
-    """Return the results of `function` so far by the `id` of their items, and a function that adds one."""
-    by_id: dict[int, _Mapped] = {}
-    by_value = cache(lambda item: function(project, item, *more))
-
-    def compute(item: Hashable) -> _Mapped:
-        by_id[id(item)] = mapped = (by_value(item), item)
-        return mapped
-
-    return by_id, compute
+def _known_results(project: Project, function: Callable[..., Any], more: tuple[Hashable, ...]) -> _Results:
+    return _Results()
 
 
 def open_project(directory: str, machine: Machine, disk: DiskStore) -> Project:

@@ -10,6 +10,7 @@ MAX_FILE_BYTES = 16 * 1024 * 1024
 _MAX_PATH_LENGTH = 4096
 _MAX_LINKS = 40  # As Linux.
 _EXISTING = (Entry.FILE, Entry.FOLDER, Entry.SPECIAL)
+_NO_STEP_DOWN = ("", ".", "..")
 _NOT_FOUND = (Entry.MISSING, Entry.DENIED)
 
 
@@ -244,6 +245,11 @@ class Tree:
         """Return the real path of `path` and what is there, following links name by name as the system does."""
         if len(path) > _MAX_PATH_LENGTH:
             return path, Entry.MISSING
+        above, _, name = path.rpartition("/")
+        if name not in _NO_STEP_DOWN and self._located.get(above) == (above, Entry.FOLDER) and above[:2] != "//":
+            child, entry = self._child(above, name)  # Most paths are one name in a real folder.
+            if entry is not Entry.LINK:
+                return child, entry
         real, entry, pending = self._start_of_walk(path)
         links = 0
         while pending:

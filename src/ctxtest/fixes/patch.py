@@ -5,7 +5,7 @@ import io
 from collections.abc import Callable, Iterator
 
 from ctxtest.files import paths
-from ctxtest.files.edits import Changes, NewFile, file_at
+from ctxtest.files.editing import Changes, NewFile, file_at
 from ctxtest.files.project import Project
 
 _LINK_MODE = "120000"

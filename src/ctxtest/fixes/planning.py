@@ -16,7 +16,7 @@ from ctxtest.candidates.model import Candidate, Fault
 from ctxtest.candidates.providers import PROVIDERS, candidates_for
 from ctxtest.discovery.scenarios import Scenario, under_each_answer
 from ctxtest.files import paths
-from ctxtest.files.edits import Changes, EditRefused, apply_edits, with_changes
+from ctxtest.files.editing import Changes, EditRefused, apply_edits, with_changes
 from ctxtest.files.git import GitError
 from ctxtest.files.project import Project
 from ctxtest.files.tree import Unreadable

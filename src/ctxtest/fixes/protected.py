@@ -2,7 +2,7 @@
 
 from ctxtest.candidates.protected import why_ignored, why_protected
 from ctxtest.files import paths
-from ctxtest.files.edits import Changes, EditRefused, NewFile
+from ctxtest.files.editing import Changes, EditRefused, NewFile
 from ctxtest.files.project import Project
 
 

@@ -6,7 +6,8 @@ from collections.abc import Iterable, Iterator
 from ctxtest.analysis.findings import with_findings
 from ctxtest.analysis.fixable import has_links
 from ctxtest.analysis.request import ResolvedRequest
-from ctxtest.files.edits import Changes, Edit, Link, Rename, Write, apply_edits, with_changes
+from ctxtest.files.editing import Changes, apply_edits, with_changes
+from ctxtest.files.edits import Edit, Link, Rename, Write
 from ctxtest.files.other_disk import as_on_linux
 from ctxtest.files.project import Project
 from ctxtest.files.store import DiskStore

@@ -11,7 +11,7 @@ from functools import partial
 
 from ctxtest.errors import ContextTestError
 from ctxtest.files import paths
-from ctxtest.files.edits import Changes, NewFile, file_at
+from ctxtest.files.editing import Changes, NewFile, file_at
 from ctxtest.files.project import Project
 from ctxtest.files.store import DiskStore
 from ctxtest.files.tree import Tree, Unreadable

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from ctxtest.agents.claude import AGENT
 from ctxtest.agents.claude.frontmatter import Fields, Split, parse_fields, split_frontmatter
-from ctxtest.agents.claude.settings import Setting, Settings, turned_off_by
+from ctxtest.agents.claude.settings import Checkout, Setting, Settings, turned_off_by
 from ctxtest.agents.kit.adapter import Launch
 from ctxtest.agents.kit.frontmatter_faults import unseen_header
 from ctxtest.agents.kit.instructions import garbled_lines
@@ -87,19 +87,30 @@ class Subagents(NamedTuple):
 
 def own_folders(launch: Launch, settings: Settings, kind: str) -> list[SearchedFolder]:
     """Return the folders of one kind that exist: managed, user, then the project's from the nearest outwards."""
+    project = launch.project
+    holders = _folders_with_own_folder(project, launch.cwd)
+    present = _present_folders(project, kind, settings.managed_dir, settings.config_dir, holders, settings.checkout)
+    return [SearchedFolder(path, scope, why_turned_off(settings, kind, scope)) for path, scope in present]
+
+
+@cached
+def _folders_with_own_folder(project: Project, cwd: str) -> tuple[str, ...]:
+    return holding(project, project_folders(project, cwd), (".claude",))
+
+
+@cached
+def _present_folders(
+    project: Project, kind: str, managed_dir: str, config_dir: str, holders: tuple[str, ...], checkout: Checkout
+) -> list[tuple[str, Scope]]:
     relative_path = f".claude/{kind}"
-    scopes = {paths.join(settings.managed_dir, relative_path): Scope.MANAGED}
-    scopes.setdefault(paths.join(settings.config_dir, kind), Scope.USER)
-    for folder in holding(launch.project, project_folders(launch.project, launch.cwd), (".claude",)):
+    scopes = {paths.join(managed_dir, relative_path): Scope.MANAGED}
+    scopes.setdefault(paths.join(config_dir, kind), Scope.USER)
+    for folder in holders:
         scopes.setdefault(paths.join(folder, relative_path), Scope.PROJECT)
-    git_root, main = settings.checkout.git_root, settings.checkout.main
-    if git_root and main and not launch.tree.exists(paths.join(git_root, relative_path)):
+    git_root, main = checkout.git_root, checkout.main
+    if git_root and main and not project.tree.exists(paths.join(git_root, relative_path)):
         scopes.setdefault(paths.join(main, relative_path), Scope.PROJECT)
-    return [
-        SearchedFolder(path, scope, why_turned_off(settings, kind, scope))
-        for path, scope in scopes.items()
-        if launch.tree.is_present(path)
-    ]
+    return [(path, scope) for path, scope in scopes.items() if project.tree.is_present(path)]
 
 
 def has_skills_folder(project: Project, folder: str) -> bool:

@@ -213,7 +213,7 @@ class ImportWalk:
         walk.gaps, walk._answers = self.gaps, self._answers
         return walk
 
-    def ask(self, question: Callable[..., T], *arguments: Hashable) -> T:
+    def _ask(self, question: Callable[..., T], *arguments: Hashable) -> T:
         """Return `question(session, *arguments)`. It is a walk's only way to the start folder and the settings."""
         answer = question(self._session, *arguments)
         self._answers[question, arguments] = answer
@@ -268,7 +268,7 @@ class ImportWalk:
         """Return a rule and its imports. `link` is the link, if any, by which the rule lies elsewhere."""
         step = _Step(path, Kind.RULE, provenance)
         real = self.project.tree.resolve(path)
-        if link and not self.ask(Session.holds, real, real):
+        if link and not self._ask(Session.holds, real, real):
             step = step._replace(exit=Place(link))
         return list(self._visit(step))
 
@@ -295,14 +295,14 @@ class ImportWalk:
         if scope is Scope.MANAGED or not self._is_screened:
             return None
         names = (step.path, real) if step.kind is Kind.RULE else (step.path,)
-        exclusion = self.ask(Session.exclusion, *names)
+        exclusion = self._ask(Session.exclusion, *names)
         if exclusion or scope is Scope.USER:
             return exclusion
         return self._denial(step, real)
 
     def _denial(self, step: _Step, real: str) -> Reason | None:
         """Return why a file is denied. That counts as a visit, so a denied link keeps its target out from then on."""
-        denial = self.ask(Session.denial, step.path)
+        denial = self._ask(Session.denial, step.path)
         if denial is None:
             return self._visits.denied_links.get(real)
         is_first_visit_by_link = step.path != real and real not in self._visits.first_name and not self._exhaustive
@@ -313,7 +313,7 @@ class ImportWalk:
         return denial
 
     def _may_enter(self, step: _Step) -> bool:
-        return step.exit is None or self.ask(Session.allows, step.provenance.outside)
+        return step.exit is None or self._ask(Session.allows, step.provenance.outside)
 
     def _stopped(self, source: Source, step: _Step) -> Source | None:
         """Return the source withheld if it is a repeat, too deep or outside the start folder, or else None."""
@@ -351,7 +351,7 @@ class ImportWalk:
             node = Node(found.path, Kind.IMPORT, importer.node.scope, State.IGNORED, found.obstacle, imported_by=place)
             yield _unexpanded(self.project, Source(node, real), importer.real, found.obstacle)
             return
-        stays_inside = self.ask(Session.holds, found.path, real)
+        stays_inside = self._ask(Session.holds, found.path, real)
         next_step = _Step(
             found.path,
             Kind.IMPORT,

@@ -64,23 +64,22 @@ def start_up(session: Session) -> StartUp:
     """Return what Claude Code has when it starts, in the order in which it is sent."""
     project = session.project
     choice = choose_mode(project, session.settings)
+    passed_over = find_passed_over(session)
 
     walk = ImportWalk(session)
     sources = [*_managed_files(session, walk), *_user_files(session, walk)]
     for folder in folders_with(session, _CLAUDE_NAMES):
-        sources += walk.shared(_claude_files, folder)
+        sources += walk.shared(_claude_files, folder, passed_over)
     hiders = Hiders(_hiders(session, sources))
 
     claude_files = ArrivingFiles(project, sources)
-    agents_walk = ImportWalk(session)
-    order = _SendingOrder(sources)
-    for folder in folders_with(session, AGENTS_MD_NAMES):
-        agents_files: list[Source] = []
-        for name in _present_names(project, folder, AGENTS_MD_NAMES):
-            agents_files += agents_walk.shared(_agents_file, folder, name, choice, hiders.of(paths.join(folder, name)))
-        if agents_files:
-            order.insert(folder, [claude_files.drop_copy(source) for source in agents_files])
-    sources = claude_files.excused(sources)
+    agents_files = _agents_files(session, passed_over, choice, hiders)
+    if choice.off or (choice.mode is Mode.FALLBACK and hiders.first):  # None of them is sent.
+        sources += claude_files.excused([source for found in agents_files.values() for source in found])
+    else:
+        order = _SendingOrder(sources)
+        for folder, found in agents_files.items():
+            order.insert(folder, [claude_files.drop_copy(source) for source in found])
 
     if choice.mode is Mode.MANAGED_ONLY and choice.off:
         sources = [_off_unless_managed(source, choice.off) for source in sources]
@@ -94,18 +93,30 @@ def folders_with(session: Session, names: tuple[str, ...]) -> tuple[str, ...]:
     return holding(session.project, session.project.machine.upwards(session.cwd), names)[::-1]
 
 
-def why_passed_over(session: Session, folder: str, name: str) -> Reason | None:
-    """Return why a folder of the chain does not supply the file or folder `name`, or None if it does."""
+class PassedOver(NamedTuple):
+    """The folders above the start folder of which Claude Code skips some files. Most starts have none."""
+
+    worktree_in_main: tuple[str, str] | None
+    """The worktree that holds the start folder, and the main checkout around it."""
+    home: str | None
+    """The home folder, if its `.claude` is not the config folder."""
+
+    def why(self, folder: str, name: str) -> Reason | None:
+        """Return why a folder of the chain does not supply the file or folder `name`, or None if it does."""
+        if self.worktree_in_main and name != "CLAUDE.local.md":
+            worktree, main = self.worktree_in_main
+            if paths.is_inside(folder, main) and not paths.is_inside(folder, worktree):
+                return _ABOVE_WORKTREE
+        return _OTHER_CONFIG_DIR if folder == self.home and name.startswith(".claude/") else None
+
+
+def find_passed_over(session: Session) -> PassedOver:
+    """Return what this start skips of the folders above it."""
     git_root, main, _ = session.settings.checkout
-    if main and git_root and paths.is_inside(git_root, main):
-        is_above_worktree = paths.is_inside(folder, main) and not paths.is_inside(folder, git_root)
-        if is_above_worktree and name != "CLAUDE.local.md":
-            return _ABOVE_WORKTREE
+    worktree_in_main = (git_root, main) if main and git_root and paths.is_inside(git_root, main) else None
     home = session.project.machine.home
-    if folder != home or folder == session.cwd or not name.startswith(".claude/"):
-        return None
     is_moved = session.settings.config_dir != paths.join(home, ".claude")
-    return _OTHER_CONFIG_DIR if is_moved else None
+    return PassedOver(worktree_in_main, home if is_moved and home != session.cwd else None)
 
 
 def _managed_files(session: Session, walk: ImportWalk) -> Iterator[Source]:
@@ -138,27 +149,40 @@ def _present_names(project: Project, folder: str, names: tuple[str, ...]) -> lis
     return [name for name in names if project.tree.is_present(paths.join(folder, name))]
 
 
-def _claude_files(walk: ImportWalk, folder: str) -> Iterator[Source]:
+def _claude_files(walk: ImportWalk, folder: str, passed_over: PassedOver) -> Iterator[Source]:
     for name in _present_names(walk.project, folder, _CLAUDE_NAMES):
+        skipped = passed_over.why(folder, name)
         if name != _RULES:
-            yield from _claude_file(walk, folder, name)
-        elif not walk.ask(why_passed_over, folder, name):
+            yield from _claude_file(walk, paths.join(folder, name), skipped)
+        elif not skipped:
             yield from rules_at_start(walk, project_rules(folder), _PROJECT)
 
 
-def _claude_file(walk: ImportWalk, folder: str, name: str) -> list[Source]:
-    path = paths.join(folder, name)
-    reason = walk.ask(why_passed_over, folder, name)
-    if reason:
-        return skipped_file(walk, path, Scope.PROJECT, reason)
+def _claude_file(walk: ImportWalk, path: str, skipped: Reason | None) -> list[Source]:
+    if skipped:
+        return skipped_file(walk, path, Scope.PROJECT, skipped)
     return [with_defeated_scope(walk.project, source) for source in walk.file(path, _PROJECT)]
 
 
-def _agents_file(walk: ImportWalk, folder: str, name: str, choice: ModeChoice, hider: str | None) -> list[Source]:
-    path = paths.join(folder, name)
-    reason = walk.ask(why_passed_over, folder, name)
-    if reason:
-        return skipped_file(walk, path, Scope.PROJECT, reason)
+def _agents_files(
+    session: Session, passed_over: PassedOver, choice: ModeChoice, hiders: Hiders
+) -> dict[str, list[Source]]:
+    """Return the AGENTS.md files of each folder with their imports, from the top down."""
+    walk = ImportWalk(session)
+    by_folder: dict[str, list[Source]] = {}
+    for folder in folders_with(session, AGENTS_MD_NAMES):
+        found = by_folder[folder] = []
+        for name in _present_names(session.project, folder, AGENTS_MD_NAMES):
+            path = paths.join(folder, name)
+            found += walk.shared(_agents_file, path, passed_over.why(folder, name), choice, hiders.of(path))
+    return by_folder
+
+
+def _agents_file(
+    walk: ImportWalk, path: str, skipped: Reason | None, choice: ModeChoice, hider: str | None
+) -> list[Source]:
+    if skipped:
+        return skipped_file(walk, path, Scope.PROJECT, skipped)
     sources = load_agents_md(walk, path, Scope.PROJECT, choice, hider)
     return [with_defeated_scope(walk.project, source) for source in sources]
 
@@ -177,11 +201,12 @@ class _SendingOrder:
 
     def insert(self, folder: str, agents_files: list[Source]) -> None:
         """Insert the AGENTS.md files of `folder`, with their imports."""
+        below = paths.join(folder, "")
         while self._position < len(self._sources):
             source = self._sources[self._position]
             if source.is_sent and source.node.scope is Scope.PROJECT:
                 owner = self._owner_of(source.node)
-                if owner != folder and paths.is_inside(owner, folder):
+                if owner != folder and owner.startswith(below):
                     break
                 self._owners[source.node.path] = owner
             self._position += 1

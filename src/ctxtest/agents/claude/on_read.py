@@ -12,15 +12,17 @@ from ctxtest.agents.claude.agents_md import (
 )
 from ctxtest.agents.claude.binary_files import is_refused
 from ctxtest.agents.claude.import_walk import ImportWalk, Outside, Provenance, Session
-from ctxtest.agents.claude.instructions import StartUp, folders_with, why_passed_over
+from ctxtest.agents.claude.instructions import StartUp, find_passed_over, folders_with
 from ctxtest.agents.claude.rules import RuleFolder, load_rules, managed_rules, project_rules, trigger_of, user_rules
+from ctxtest.agents.claude.settings import load_settings
 from ctxtest.agents.claude.sources import Source, length_that_fits
+from ctxtest.agents.kit.adapter import Launch
 from ctxtest.agents.kit.nodes import cannot_read
 from ctxtest.files import paths
 from ctxtest.files.project import Project, cached, cached_map
 from ctxtest.files.tree import Unreadable
 from ctxtest.formats.javascript import utf16_length
-from ctxtest.graph import Cause, Reason, Scope, State
+from ctxtest.graph import Cause, Gap, Reason, Scope, State
 
 _MAX_CHARACTERS = 150_000
 _MAX_AGENTS_MD_CHARACTERS = 100_000
@@ -59,9 +61,19 @@ def all_reachable(session: Session, start: StartUp, folders: Sequence[str], held
     # Reading a file in `.claude` makes that a nested folder too.
     own_folders = (paths.join(folder, ".claude") for folder in (session.cwd, *folders))
     nested = sorted({*folders, *filter(project.tree.is_folder, own_folders)} - {session.cwd})
-    found = _claude_files(session, nested, None) + _agents_files(session, start, nested, None)
+    claude_files, gaps = _reachable_claude_files(project, session.cwd, tuple(nested))
+    session.gaps += gaps
+    found = claude_files + _agents_files(session, start, nested, None)
     new = _only_new(session, held, found)
     return cached_map(project, _conditional, new)
+
+
+@cached
+def _reachable_claude_files(project: Project, cwd: str, nested: tuple[str, ...]) -> tuple[list[Source], list[Gap]]:
+    """Return the CLAUDE files and rules that any read could load, and their gaps. No approval changes them."""
+    launch = Launch(project, cwd)
+    session = Session(launch, load_settings(launch))
+    return _claude_files(session, nested, None), session.gaps
 
 
 def _conditional(project: Project, source: Source) -> Source:
@@ -122,8 +134,9 @@ def _claude_files(session: Session, folders: Sequence[str], read: str | None) ->
     found += _scoped_rules(walk, user_rules(session), Scope.USER, read)
     for folder in folders:
         found += walk.shared(_nested_folder, folder, read)
+    passed_over = find_passed_over(session)
     for folder in folders_with(session, (".claude/rules",)):
-        if not why_passed_over(session, folder, ".claude/rules"):
+        if not passed_over.why(folder, ".claude/rules"):
             found += _scoped_rules(walk, project_rules(folder), Scope.PROJECT, read)
     return found
 

@@ -14,9 +14,9 @@ from ctxtest.agents.kit.skills import skills_below
 from ctxtest.agents.kit.undocumented import in_doubt, not_stated, with_possible_imports
 from ctxtest.agents.kit.walk import WalkRules, walk
 from ctxtest.files import paths
-from ctxtest.files.project import Project, cached
+from ctxtest.files.project import Project, cached, cached_map
 from ctxtest.formats.json_file import JsonDialect, read_json
-from ctxtest.graph import Cause, Graph, Kind, Reason, Scope, State
+from ctxtest.graph import Cause, Graph, Kind, Node, Reason, Scope, State
 
 CONFIGS = (".cursor/hooks.json", ".cursor/mcp.json")
 _ROOT_FILES = ("AGENTS.md", "CLAUDE.md", ".cursorrules")
@@ -60,8 +60,13 @@ def reach(launch: Launch, folders: Sequence[str]) -> Graph:
     """Return the scoped rules and skills, and the files of subfolders, that some read could add."""
     project = launch.project
     nested = combine(_nested(project, folder, None) for folder in folders)
-    later = [as_conditional(_waiting(launch)), as_conditional(with_possible_imports(project, AGENT, nested), _WAITS)]
-    return combine(later)._replace(problems=())
+    nested = with_possible_imports(project, AGENT, nested)
+    nested = nested._replace(nodes=tuple(cached_map(project, _after_a_read, nested.nodes)))
+    return combine([as_conditional(_waiting(launch)), nested])._replace(problems=())
+
+
+def _after_a_read(project: Project, node: Node) -> Node:
+    return as_conditional(Graph((node,)), _WAITS).nodes[0]
 
 
 def _waiting(launch: Launch) -> Graph:
