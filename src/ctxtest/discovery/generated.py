@@ -96,7 +96,8 @@ def setup_above(project: Project, folder: str) -> Setup | None:
 @cached
 def _setup_in(project: Project, folder: str) -> Setup | None:
     for generator in GENERATORS:
-        if any(project.tree.exists(paths.join(folder, name)) for name in (generator.folder, generator.config)):
+        names = (name for name in (generator.folder, generator.config) if not project.tree.surely_lacks(folder, name))
+        if any(project.tree.exists(paths.join(folder, name)) for name in names):
             return Setup(generator, folder)
     return None
 
@@ -108,7 +109,7 @@ def header_of(project: Project, path: str) -> str | None:
         return None
     head = text_of(project, path, MAX_HEAD_BYTES)
     # Each wording has one of these, and the regex is costly to compile.
-    if "generated" not in head.lower() and "do not " not in head.lower():
+    if not any(words in head.lower() for words in ("generated", "do not edit", "do not modify")):
         return None
     found = re.search(_SAYS_GENERATED, head)
     if found is None:

@@ -1,7 +1,8 @@
 """The folders and files under the root, and which of them Git tracks or ignores."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from functools import cached_property
+from itertools import repeat
 
 from ctxtest.files import paths
 from ctxtest.files.git import Git, GitError
@@ -194,9 +195,9 @@ class _Repository:
 
     def _add_visible(self, relative_paths: list[str]) -> None:
         """Note that these files, and the folders above them, are not ignored."""
-        names = set(relative_paths)
+        names: Collection[str] = relative_paths
         while names:
-            self._is_ignored.update(dict.fromkeys(names, False))
+            self._is_ignored.update(zip(names, repeat(False)))
             names = {name.rpartition("/")[0] for name in names} - {""}
 
     def _list_untracked(self) -> None:

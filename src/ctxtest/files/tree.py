@@ -41,6 +41,7 @@ class Tree:
         self._on_disk: dict[str, str] = {}
         """For each path that was found under a last name in another case, the path that is on the disk."""
         self._exact_folders: set[str] = set()
+        self._lacking: set[tuple[str, str]] = set()
         self._folded_listings: dict[str, dict[str, str]] = {}
         self._located = _Locations(self._walk)
         self._entries: dict[str, Entry] = {}
@@ -86,9 +87,18 @@ class Tree:
         """Return whether anything is or may be there. Unlike `exists`, a broken link and a denied path count."""
         return self.entry(path) is not Entry.MISSING or self.is_link(path)
 
+    def surely_lacks(self, folder: str, name: str) -> bool:
+        """Return whether `folder` has been listed, without the first part of `name` in any case. It asks no store."""
+        first_name = name.partition("/")[0]
+        if folder not in self._listings or first_name in _NO_STEP_DOWN or fold(first_name) in self._folded(folder):
+            return False
+        self._lacking.add((folder, name))
+        return True
+
     def was_missed(self, real: str) -> bool:
         """Return whether this real path has been looked for, and not found."""
-        return (real, Entry.MISSING) in self._located.values()
+        is_lacking = any(paths.join(folder, name) == real for folder, name in self._lacking)
+        return is_lacking or (real, Entry.MISSING) in self._located.values()
 
     def link_target(self, path: str) -> str:
         """Return the text of the link at `path`."""
@@ -228,12 +238,15 @@ class Tree:
     def _listed_as(self, path: str) -> str:
         """Return `path` with its last name as its real folder lists it in any case, or else as it is."""
         folder, name = paths.parent(path), paths.name_of(path)
-        names = self._readable_listing(folder)
-        if name in names:
+        if name in self._readable_listing(folder):
             return path
+        return paths.join(folder, self._folded(folder).get(fold(name), name))
+
+    def _folded(self, folder: str) -> dict[str, str]:
+        """Return the names in a real folder, each under its folded form."""
         if folder not in self._folded_listings:
-            self._folded_listings[folder] = by_folded_name(names)
-        return paths.join(folder, self._folded_listings[folder].get(fold(name), name))
+            self._folded_listings[folder] = by_folded_name(self._readable_listing(folder))
+        return self._folded_listings[folder]
 
     def _readable_listing(self, folder: str) -> Mapping[str, Entry]:
         try:

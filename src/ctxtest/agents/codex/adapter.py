@@ -25,7 +25,6 @@ from ctxtest.agents.codex.instructions import (
     global_instructions,
     project_instructions,
 )
-from ctxtest.agents.codex.roles import roles
 from ctxtest.agents.codex.skill_file import POLICY_FILE
 from ctxtest.agents.codex.skills import skills, usable_skills
 from ctxtest.agents.codex.start_faults import rule_files
@@ -104,7 +103,7 @@ def _context(launch: Launch, config: Config, folders: Sequence[str], own_folders
             config_errors(project, config),
             ignored_settings(project, config),
             runtimes(project, config),
-            roles(project, config),
+            _roles(project, config),
             opening_text(project, config),
             memory_summary(project, config),
             listed,
@@ -115,6 +114,16 @@ def _context(launch: Launch, config: Config, folders: Sequence[str], own_folders
             closing_text(project, config),
         ]
     )
+
+
+@cached
+def _roles(project: Project, config: Config) -> Graph:
+    has_folder = any(project.tree.is_present(paths.join(layer.folder, "agents")) for layer in config.folder_layers)
+    if not has_folder and not any(layer.file.values for layer in config.layers):
+        return Graph()
+    from ctxtest.agents.codex.roles import roles
+
+    return roles(project, config)
 
 
 def _allowed_commands(project: Project, config: Config) -> Graph:

@@ -31,6 +31,8 @@ def _known_holders(project: Project, top: str, names: tuple[str, ...]) -> dict[s
 
 
 def _may_hold(project: Project, folder: str, name: str) -> bool:
+    if project.tree.surely_lacks(folder, name):
+        return False
     if project.tree.is_present(paths.join(folder, name)):
         return True
     first_name, is_below, _ = name.partition("/")
