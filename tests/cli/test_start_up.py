@@ -23,7 +23,9 @@ NOT_NEEDED = """
     ctxtest.api ctxtest.results.fix ctxtest.contract.outcome ctxtest.contract.setting_aside
     ctxtest.agents.claude.plugins ctxtest.agents.claude.subagents ctxtest.agents.gemini.adapter
     ctxtest.agents.copilot.adapter ctxtest.agents.cursor.adapter ctxtest.agents.cline.adapter ctxtest.agents.pi.adapter
-    ctxtest.render.remarks
+    ctxtest.render.remarks ctxtest.render.verdict_entries ctxtest.results.verdicts ctxtest.analysis.suppressions
+    ctxtest.contract.entries ctxtest.contract.patterns ctxtest.discovery.text ctxtest.files.editing
+    ctxtest.files.mounted ctxtest.agents.claude.skills ctxtest.agents.codex.roles
 """
 
 

@@ -36,3 +36,15 @@ def test_only_regular_files_within_the_limit_are_read(tmp_path):
     for path in ("/fifo", "/big"):
         with pytest.raises(Unreadable):
             tree.read(path)
+
+
+def test_a_listing_shows_what_a_folder_surely_lacks(tmp_path):
+    (tmp_path / "a/.Claude").mkdir(parents=True)
+    tree = Tree(DiskStore(str(tmp_path)))
+    assert not tree.surely_lacks("/a", ".mcp.json")
+    tree.listing("/a")
+    assert not tree.surely_lacks("/a", ".claude/skills")
+    assert not tree.surely_lacks("/a", "../a")
+    assert not tree.was_missed("/a/.gemini/.env")
+    assert tree.surely_lacks("/a", ".gemini/.env")
+    assert tree.was_missed("/a/.gemini/.env")

@@ -250,9 +250,11 @@ def findings_only_in(
     Faults of one identity are counted, so that a second one in a file is seen.
     """
     # A fault can be new only in a file that has a new occurrence, and few have.
-    files = {each.problem.place.path for each in set(these).difference(others)}
-    candidates = [each for each in these if each.problem.place.path in files]
-    others = [each for each in others if each.problem.place.path in files]
+    files = {project.display_path(each.problem.place.path) for each in set(these).difference(others)}
+    if not files:
+        return ()
+    candidates = [each for each in these if project.display_path(each.problem.place.path) in files]
+    others = [each for each in others if project.display_path(each.problem.place.path) in files]
     known: dict[tuple[Identity, str | None], list[Occurrence]] = {}
     for (known_by, agent, _, _), alike in _by_start(project, others).items():
         known[known_by, agent] = max(known.get((known_by, agent), []), alike, key=len)
@@ -265,8 +267,6 @@ def findings_only_in(
         messages = {problem.message for problem in before}
         alike.sort(key=lambda each: (each.problem not in unchanged, each.problem.message not in messages))
         added.update(alike[len(before) :])
-    if not added:
-        return ()
     return merge(project, [each for each in candidates if each in added], among=these)
 
 

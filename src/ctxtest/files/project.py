@@ -94,7 +94,7 @@ def cached(function: Callable[Concatenate[Project, P], T]) -> Callable[Concatena
 def cached_map(project: Project, function: Callable[..., T], items: Sequence[Hashable], *more: Hashable) -> list[T]:
     """Return `function(project, item, *more)` for each item, computed once for each project. Never change the results.
 
-    It is for the nodes that many start folders share. To hash one costs ten times as much as to know it by its `id`.
+    It is for the nodes that many start folders share. To hash one is slow, so it is first sought by its `id`.
     """
     known = _known_results(project, function, more)
     ids = list(map(id, items))

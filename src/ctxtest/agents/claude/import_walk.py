@@ -1,6 +1,5 @@
 """The walk that loads a file with all that it imports."""
 
-from collections import deque
 from collections.abc import Callable, Collection, Hashable, Iterable, Iterator
 from enum import StrEnum, auto
 from typing import Any, NamedTuple, TypeVar
@@ -186,9 +185,9 @@ class _VisitedBefore(Exception):
 
 
 @cached
-def _recordings(project: Project, *load: Hashable) -> deque[_Recording]:
-    """Return the latest recordings of one load, which `ImportWalk.shared` adds to."""
-    return deque(maxlen=_MAX_RECORDINGS)
+def _recordings(project: Project, *load: Hashable) -> list[_Recording]:
+    """Return the recordings of one load, the latest first. `ImportWalk.shared` adds to them."""
+    return []
 
 
 class ImportWalk:
@@ -234,7 +233,7 @@ class ImportWalk:
                 recording = self._record(load, arguments)
             except _VisitedBefore:
                 return list(load(self, *arguments))
-            recordings.appendleft(recording)
+            recordings[:] = [recording, *recordings][:_MAX_RECORDINGS]
         self._visits.add(recording.visits)
         self.gaps += recording.gaps
         return recording.sources

@@ -232,9 +232,10 @@ def _hiders(session: Session, sources: list[Source]) -> list[str]:
     user_file = paths.join(session.settings.config_dir, "CLAUDE.md")
     hiders = []
     for source in sources:
-        if source.real not in sent or source.node.path == user_file or not _could_hide(source, session.cwd):
+        if not _could_hide(source, session.cwd) or source.node.path == user_file or source.real not in sent:
             continue
-        if source.is_sent or (source.node.reason.cause is Cause.DUPLICATE and source.real != user_file):
+        came_earlier = source.node.reason.cause is Cause.DUPLICATE and source.real != user_file
+        if source.is_sent or came_earlier:
             hiders.append(source.node.path)
     return hiders
 

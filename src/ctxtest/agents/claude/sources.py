@@ -17,7 +17,7 @@ from ctxtest.formats.text import UTF8, decode
 from ctxtest.graph import NO_TEXT, Cause, Excerpt, Gap, Graph, Kind, Node, Omission, Place, Problem, Reason, State
 
 _MAX_BYTES = 4 * 1024 * 1024
-_SENT = State.SENT  # Python 3.11 takes thrice as long to get it from the class, and no test is made more often.
+_SENT = State.SENT  # Python 3.11 is slow to get a member from its class, and `is_sent` is asked very often.
 COULD_ARRIVE = (State.SENT, State.CONDITIONAL)
 
 EMPTY = Reason(
