@@ -58,6 +58,9 @@ def test_a_damaged_import(workspace, agent, path, content):
         "age-encryption.org/v1\n-> X25519 abc\n",
         "-----BEGIN PGP MESSAGE-----\n\nhQEM\n",
         b"\x85\x01\x0c\x03\xaa\xbb",
+        b"\x84\x5e\x03\xaa\xbb",
+        b"\x8c\x0d\x04\xaa\xbb",
+        b"Salted__\xaa\xbb",
         "$ANSIBLE_VAULT;1.1;AES256\n6231\n",
         "U2FsdGVkX1+abc\n",
         '{\n\t"data": "ENC[AES256_GCM,data:abc]"\n}',
@@ -99,6 +102,7 @@ def test_a_damaged_file_behind_a_link_is_one_finding(workspace):
     [
         *((*row, copy) for row in SKILLS for copy in ("s.bak", "a.orig")),
         *((*SKILLS[0], copy) for copy in ("s.backup-20260101", "s-old", "s copy", "s 2", "s~")),
+        *((*SKILLS[0], copy) for copy in ("s.DISABLED", "s(1)", "s-copy", "s.sync-conflict-20260101", "s_BASE_12")),
     ],
 )
 def test_a_backup_of_a_skill_is_one_finding(workspace, agent, folder, copy):
@@ -121,7 +125,7 @@ def test_a_stray_file_is_one_finding(workspace, agent, path, name, content):
 
 
 @pytest.mark.parametrize(("agent", "folder"), [("codex", ".agents/skills"), ("opencode", ".opencode/skills")])
-@pytest.mark.parametrize("inside", ["s/node_modules", "_archive"])
+@pytest.mark.parametrize("inside", ["s/node_modules", "_archive", "archived"])
 def test_all_skills_of_a_stray_folder_are_one_finding(workspace, agent, folder, inside):
     workspace.write({f"{folder}/s/SKILL.md": skill("s")})
     workspace.write({f"{folder}/{inside}/{name}/SKILL.md": skill(name) for name in "ab"})

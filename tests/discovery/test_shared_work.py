@@ -42,10 +42,8 @@ def test_a_start_gets_the_same_after_other_starts_as_alone(workspace, seed):
 
 
 def test_a_file_that_loads_for_one_start_is_a_repeat_for_another(workspace):
-    workspace.write(
-        {"CLAUDE.md": "@a/notes.md", "a/notes.md": "Be brief.", "a/b/main.py": ""}, {"a/CLAUDE.md": "notes.md"}
-    )
-    project = new_project(workspace)
+    files = {"CLAUDE.md": "@a/index.md", "a/index.md": "@notes.md", "a/notes.md": "Be brief.", "a/b/main.py": ""}
+    project = new_project(workspace.write(files, {"a/CLAUDE.md": "notes.md"}))
     assert states(project, "a/b")["a/CLAUDE.md"] is State.SENT
     assert states(project, "a")["a/CLAUDE.md"] is State.IGNORED
 
