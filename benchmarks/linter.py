@@ -22,7 +22,7 @@ def real_repository(bench: Bench) -> Iterator[Row]:
         with tarfile.open(folder) as archive:
             archive.extractall(folder := bench.scratch / "prefect", filter="tar")
         bench.commit_all(folder)
-    ours, theirs = bench.medians(15, (bench.command("context-test"), folder), (bench.command("agnix", "."), folder))
+    ours, theirs = bench.medians(31, (bench.command("context-test"), folder), (bench.command("agnix", "."), folder))
     yield cpu_ratio("prefect, against agnix", ours, theirs, 1.0)
     commands = (bench.command("context-test", "fix", "--diff"), bench.command("context-test"))
     fix, check = bench.medians(5, *((command, folder) for command in commands))

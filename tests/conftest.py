@@ -1,3 +1,4 @@
+import gc
 import os
 import shutil
 import sys
@@ -27,6 +28,7 @@ def _watch(event, arguments):
         _trespasses.append(path)
 
 
+gc.set_threshold(200_000, 50, 100)  # As the command does. The default costs a twelfth of the run.
 sys.addaudithook(_watch)
 skip_on_making_a_fifo()
 

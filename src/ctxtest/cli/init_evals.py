@@ -9,7 +9,7 @@ from ctxtest.errors import ContextTestError
 from ctxtest.files import paths
 from ctxtest.host import Host
 from ctxtest.render.page import Line, Page, Title
-from ctxtest.runs.evaluation.starter import commit_cases, installed_agents, starter_text
+from ctxtest.runs.evaluation.starter import make_starter
 from ctxtest.runs.spec.model import SPEC_NAME
 from ctxtest.wording import count, series
 
@@ -20,11 +20,9 @@ def write_eval_starter(host: Host, resolved: ResolvedRequest, typed_directory: s
     shown = project.display_path(path)
     if project.tree.is_present(path):
         raise ContextTestError(f"{shown} already exists. Edit it, or remove it to start again.")
-    if project.git is None:
-        raise ContextTestError("this folder is in no Git repository, and eval needs one. Run git init, and commit.")
     refuse_links_out(host, paths.join(typed_directory, SPEC_NAME), project.root)
-    cases, agents = commit_cases(project.git, refs), installed_agents(host.machine.env)
-    save(host, path, [starter_text(cases, agents, paths.relative(resolved.directory, project.root))])
+    text, cases, agents = make_starter(project, resolved.directory, refs, host.machine.env)
+    save(host, path, [text])
 
     page: Page = [Title("context-test init", f"wrote {shown}")]
     page += [Line(f"The case {case.id} hides {count(len(case.tests), 'test file')}.") for case in cases]

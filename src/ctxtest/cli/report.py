@@ -9,9 +9,8 @@ import click
 from ctxtest.cli.output import deliver, output_file, output_options, warn
 from ctxtest.host import Host
 from ctxtest.render.page import Folding
-from ctxtest.runs.run_folder import RunData, read_runs, run_folders, with_baseline
-from ctxtest.runs.summary.exports import rows_csv, summary_json
-from ctxtest.runs.summary.model import Summary
+from ctxtest.runs.report_formats import render_report
+from ctxtest.runs.run_folder import read_runs, run_folders, with_baseline
 from ctxtest.runs.summary.page import summary_page
 from ctxtest.runs.summary.report import summarize
 
@@ -39,15 +38,5 @@ def command(host: Host, /, **options: Any) -> int:
         # The report may be on its way to a file, and the log should say why the exit code is 1.
         warn(summary.min_pass_faults)
     page = partial(summary_page, summary, Folding(options["unfolded"]))
-    deliver(host, options, page, partial(_render, summary, run))
+    deliver(host, options, page, partial(render_report, summary, run))
     return 1 if summary.min_pass_faults else 0
-
-
-def _render(summary: Summary, run: RunData, name: str) -> str:
-    if name == "html":
-        # Jinja is costly, and only this format needs it.
-        from ctxtest.runs.html import render_html
-
-        return render_html(summary, run)
-
-    return rows_csv(run) if name == "csv" else summary_json(summary)

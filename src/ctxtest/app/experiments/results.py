@@ -3,7 +3,7 @@
 import html
 import os
 import re
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
 from flask import Blueprint, Response, abort, redirect, render_template, request, url_for
@@ -21,11 +21,10 @@ from ctxtest.runs.evaluation.background import Progress
 from ctxtest.runs.evaluation.conversation import TURN
 from ctxtest.runs.html.excerpts import MAX_FILE_BYTES, Excerpt, read_excerpt
 from ctxtest.runs.html.listing import FILE_LABELS
-from ctxtest.runs.html.page import render_html
 from ctxtest.runs.records import Row, Selection, Slot
+from ctxtest.runs.report_formats import render_report
 from ctxtest.runs.run_folder import RunData, read_runs, with_baseline
 from ctxtest.runs.spec.editing import WHOLE_FORM
-from ctxtest.runs.summary.exports import rows_csv, summary_json
 from ctxtest.runs.summary.masked_runs import masked_run, masker_for
 from ctxtest.runs.summary.page import summary_page
 from ctxtest.runs.summary.report import summarize
@@ -35,6 +34,7 @@ MAX_LIVE_LOG_BYTES = 8_000
 MAX_LISTED_ROWS = 1_000
 blueprint = Blueprint("results", __name__, url_prefix="/runs/<name>")
 _POLICY_IN_PAGE = re.compile(rb'<meta http-equiv="Content-Security-Policy" content="([^"]*)"')
+_PAINTERS = {"md": paint_markdown, "txt": paint_plain}
 _LIVE_LOGS = {
     records.SETUP_LOG: FILE_LABELS[records.SETUP_LOG],
     TURN: FILE_LABELS[records.STDOUT],
@@ -159,14 +159,11 @@ def _read(name: str) -> RunData:
 
 def _exported(data: RunData, ending: str) -> bytes:
     summary = summarize(data)
-    formats: dict[str, Callable[[], str]] = {
-        "html": lambda: render_html(summary, data),
-        "md": lambda: paint_markdown(summary_page(summary, Folding(unfolded=True))),
-        "json": lambda: summary_json(summary),
-        "csv": lambda: rows_csv(data),
-        "txt": lambda: paint_plain(summary_page(summary, Folding(unfolded=True))),
-    }
-    return formats[ending]().encode(errors="backslashreplace")
+    if ending in _PAINTERS:
+        text = _PAINTERS[ending](summary_page(summary, Folding(unfolded=True)))
+    else:
+        text = render_report(summary, data, ending)
+    return text.encode(errors="backslashreplace")
 
 
 def _live_values(name: str) -> dict[str, Any]:

@@ -13,13 +13,12 @@ from ctxtest.analysis.request import resolve_request
 from ctxtest.app.experiments.desk import KEPT_AS, Desk, Numbers, current_desk, run_folders, spec_path, start_folder
 from ctxtest.app.state import EXTENSION, current_state
 from ctxtest.errors import ContextTestError
-from ctxtest.files import paths
 from ctxtest.render.page import dotted
 from ctxtest.runs.evaluation.api import EvalRequest
 from ctxtest.runs.evaluation.background import Phase
 from ctxtest.runs.evaluation.output import plan_page
 from ctxtest.runs.evaluation.plans import Plan
-from ctxtest.runs.evaluation.starter import commit_cases, installed_agents, starter_text
+from ctxtest.runs.evaluation.starter import make_starter
 from ctxtest.runs.records import Selection
 from ctxtest.runs.run_folder import RunData, read_runs
 from ctxtest.runs.spec.editing import SECTIONS, WHOLE_FORM, EvalFile, fields_of
@@ -201,11 +200,7 @@ def _write_starter(refs: list[str]) -> None:
     """Write a first eval file, over no file and through no link. Raises ContextTestError."""
     state = current_state()
     resolved = resolve_request(state.request, state.host, with_contract=False)
-    project = resolved.project.origin
-    if project.git is None:
-        raise ContextTestError("This folder is in no Git repository, and eval needs one. Run git init, and commit.")
-    cases, agents = commit_cases(project.git, refs), installed_agents(state.host.machine.env)
-    text = starter_text(cases, agents, paths.relative(resolved.directory, project.root))
+    text = make_starter(resolved.project.origin, resolved.directory, refs, state.host.machine.env).text
     try:
         with open(os.path.join(start_folder(), SPEC_NAME), "xb") as file:
             file.write(text.encode(errors="replace"))

@@ -14,6 +14,7 @@ from ruamel.yaml.scalarstring import DoubleQuotedScalarString, LiteralScalarStri
 from ctxtest.errors import ContextTestError
 from ctxtest.files import paths
 from ctxtest.files.git import SUBMODULE_MODE, Git, GitError
+from ctxtest.files.project import Project
 from ctxtest.runs.agents.experiments import EXPERIMENT_RULES
 from ctxtest.runs.evaluation.launcher import find_program
 from ctxtest.runs.workspaces.hidden_files import HiddenFiles
@@ -67,6 +68,22 @@ class CommitCase(NamedTuple):
         """The first words of the prompt, and the start of the commit's name."""
         words = re.findall(r"[a-z0-9]+", self.prompt.partition("\n")[0].lower())
         return "-".join([*words[:4], self.commit[:8]])
+
+
+class Starter(NamedTuple):
+    """A first eval file, with the cases and the installed agents that went into it."""
+
+    text: str
+    cases: list[CommitCase]
+    agents: list[str]
+
+
+def make_starter(project: Project, directory: str, refs: Sequence[str], env: Mapping[str, str]) -> Starter:
+    """Return the first eval file for `directory`, with a case for each commit. Raises ContextTestError."""
+    if project.git is None:
+        raise ContextTestError(f"{project.root} is in no Git repository, and eval needs one. Run git init, and commit.")
+    cases, agents = commit_cases(project.git, refs), installed_agents(env)
+    return Starter(starter_text(cases, agents, paths.relative(directory, project.root)), cases, agents)
 
 
 def commit_cases(git: Git, refs: Sequence[str]) -> list[CommitCase]:
