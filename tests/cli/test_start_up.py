@@ -102,3 +102,13 @@ def test_untracked_files_do_not_each_start_git(workspace, git_commands):
     workspace.write({f"p{number}/AGENTS.md": f"Part {number}." for number in range(30)})
     assert "30 start folders" in workspace.run().stdout
     assert len(git_commands) < 10
+
+
+@pytest.mark.skipif(not os.path.exists("/dev/full"), reason="needs a device that is always full")
+def test_output_that_cannot_be_flushed_ends_with_an_error_and_no_traceback():
+    env = {name: value for name, value in os.environ.items() if name not in ("PYTHONUNBUFFERED", "CONTEXT_TEST_DEBUG")}
+    with open("/dev/full", "w") as full:
+        command = [sys.executable, "-m", "ctxtest", "--help"]
+        done = subprocess.run(command, env=env, stdout=full, stderr=subprocess.PIPE, text=True)
+    assert done.returncode not in (0, 1)
+    assert "Traceback" not in done.stderr

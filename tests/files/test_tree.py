@@ -48,3 +48,14 @@ def test_a_listing_shows_what_a_folder_surely_lacks(tmp_path):
     assert not tree.was_missed("/a/.gemini/.env")
     assert tree.surely_lacks("/a", ".gemini/.env")
     assert tree.was_missed("/a/.gemini/.env")
+
+
+def test_a_folder_that_cannot_be_entered_lacks_nothing_surely(tmp_path):
+    class ListsOnly(DiskStore):
+        def entry(self, path):
+            return Entry.DENIED if path.startswith("/a/") else super().entry(path)
+
+    (tmp_path / "a").mkdir()
+    tree = Tree(ListsOnly(str(tmp_path)))
+    tree.listing("/a")
+    assert not tree.surely_lacks("/a", "opencode.json")

@@ -41,7 +41,7 @@ def _folders_with_context(
     project: Project, agents: tuple[str, ...], with_ignored: bool, ignore: tuple["PathPattern", ...]
 ) -> list[str]:
     names = {name for agent in agents for name in AGENTS[agent].context_names}
-    folders = _holding(project, names, with_ignored, ignore)
+    folders = _start_folders_with(project, names, with_ignored, ignore)
     # Config can name more instruction files, and only a graph knows which.
     configured = {
         name
@@ -51,7 +51,7 @@ def _folders_with_context(
     }
     # An inner `.git` changes what its folder gets, as context of its own would.
     boundaries = (top for top in folders_that_may_hold(project, (".git",)) if _is_inner_root(project, top))
-    found = {*folders, *_holding(project, configured - names, with_ignored, ignore), *boundaries}
+    found = {*folders, *_start_folders_with(project, configured - names, with_ignored, ignore), *boundaries}
     if with_ignored:
         found.update(_pointed_from(project, agents, {project.root, *folders}, ignore))
     return sorted(found)
@@ -110,7 +110,9 @@ def _configured_names(project: Project, agent: str, folder: str) -> set[str]:
     return {name for names in by_granted.values() for name in names}
 
 
-def _holding(project: Project, names: set[str], with_ignored: bool, ignore: tuple["PathPattern", ...]) -> list[str]:
+def _start_folders_with(
+    project: Project, names: set[str], with_ignored: bool, ignore: tuple["PathPattern", ...]
+) -> list[str]:
     """Return the folders that an agent may start in and that hold one of `names`."""
 
     def counts(path: str) -> bool:

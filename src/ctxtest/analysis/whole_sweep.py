@@ -14,14 +14,14 @@ from ctxtest.discovery.generated import may_lack_outputs
 from ctxtest.files.project import cached_map
 
 
-class Sorted(NamedTuple):
+class SortedOut(NamedTuple):
     """Problems, divided into those to report and those that an `allow` entry accepts."""
 
     reported: list[Occurrence]
     allowed: list[Occurrence]
 
 
-def sort_out_sweeps(runs: Sequence[tuple[ResolvedRequest, Sequence[Contract]]]) -> Sorted:
+def sort_out_sweeps(runs: Sequence[tuple[ResolvedRequest, Sequence[Contract]]]) -> SortedOut:
     """Return the problems of the sweeps of all governing contracts. Each is given with the contracts that it runs.
 
     What a strict contract objects to is reported, whatever another allows. What all strict ones accept is not.
@@ -32,11 +32,11 @@ def sort_out_sweeps(runs: Sequence[tuple[ResolvedRequest, Sequence[Contract]]]) 
     as_found: list[Occurrence] = []
     for resolved, contracts in runs:
         occurrences = with_problems_on_linux(resolved, _all_problems)
-        own = Sorted(occurrences, [])
+        own = SortedOut(occurrences, [])
         if contracts or resolved.contract:
             from ctxtest.analysis.suppressions import sort_out
 
-            own = Sorted(*sort_out(resolved, contracts, occurrences))
+            own = SortedOut(*sort_out(resolved, contracts, occurrences))
         if may_lack_outputs(resolved.project):
             from ctxtest.analysis.absent_outputs import without_premature
 
@@ -51,7 +51,7 @@ def sort_out_sweeps(runs: Sequence[tuple[ResolvedRequest, Sequence[Contract]]]) 
         advised = cached_map(resolved.project, with_advice_at_source, [each.problem for each in own.reported])
         reported += map(Occurrence.with_problem, own.reported, advised)
     problems = {occurrence.problem for occurrence in as_found} if allowed else set()
-    return Sorted(reported, [occurrence for occurrence in allowed if occurrence.problem not in problems])
+    return SortedOut(reported, [occurrence for occurrence in allowed if occurrence.problem not in problems])
 
 
 def _all_problems(resolved: ResolvedRequest) -> list[Occurrence]:

@@ -34,8 +34,11 @@ def _leave_at_once(codes: list[int]) -> None:
     """End the process with the command's code, if it came to one, before Python takes each module apart."""
     if not codes:
         return
-    for stream in filter(None, (sys.stdout, sys.stderr)):
-        stream.flush()
+    try:
+        for stream in filter(None, (sys.stdout, sys.stderr)):
+            stream.flush()
+    except OSError:  # Python's own exit then reports it.
+        return
     os._exit(codes[0])
 
 

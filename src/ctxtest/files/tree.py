@@ -88,9 +88,14 @@ class Tree:
         return self.entry(path) is not Entry.MISSING or self.is_link(path)
 
     def surely_lacks(self, folder: str, name: str) -> bool:
-        """Return whether `folder` has been listed, without the first part of `name` in any case. It asks no store."""
+        """Return whether the listing of `folder`, if it has been read, shows that `name` is not there in any case.
+
+        It is much quicker than looking for the name, and counts as that for `was_missed`.
+        """
         first_name = name.partition("/")[0]
         if folder not in self._listings or first_name in _NO_STEP_DOWN or fold(first_name) in self._folded(folder):
+            return False
+        if self._own_entry(paths.join(folder, ".git")) is Entry.DENIED:  # It can be listed, but not entered.
             return False
         self._lacking.add((folder, name))
         return True

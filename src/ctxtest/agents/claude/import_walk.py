@@ -20,7 +20,7 @@ from ctxtest.wording import located
 T = TypeVar("T")
 _MAX_HOPS = 4
 _MAX_RECORDINGS = 4
-"""Of one load. Starts above a file, at it and below it differ, and the last may be approved or not."""
+"""How many are kept of one load. Few cases recur: its imports are inside the start folder, or are approved or not."""
 
 _APPROVE = "approve external imports when Claude Code asks in an interactive session"
 _TOO_DEEP = Reason(
@@ -213,7 +213,10 @@ class ImportWalk:
         return walk
 
     def _ask(self, question: Callable[..., T], *arguments: Hashable) -> T:
-        """Return `question(session, *arguments)`. It is a walk's only way to the start folder and the settings."""
+        """Return `question(session, *arguments)`, and note it for `shared`.
+
+        A walk must learn of the session in no other way, except for `_is_screened`, which `shared` keys on.
+        """
         answer = question(self._session, *arguments)
         self._answers[question, arguments] = answer
         return answer

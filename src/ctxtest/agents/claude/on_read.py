@@ -49,9 +49,9 @@ def after_reads(session: Session, start: StartUp, held: list[Source]) -> list[So
             continue
         folders = paths.upwards(paths.parent(path), session.cwd)[::-1]
         below_start = folders[1:]
-        found += _claude_files(session, below_start, path)
+        found += _claude_files_on_read(session, below_start, path)
         if project.tree.is_file(path):
-            found += _agents_files(session, start, below_start, path)
+            found += _agents_files_on_read(session, start, below_start, path)
     return _only_new(session, held, found)
 
 
@@ -63,7 +63,7 @@ def all_reachable(session: Session, start: StartUp, folders: Sequence[str], held
     nested = sorted({*folders, *filter(project.tree.is_folder, own_folders)} - {session.cwd})
     claude_files, gaps = _reachable_claude_files(project, session.cwd, tuple(nested))
     session.gaps += gaps
-    found = claude_files + _agents_files(session, start, nested, None)
+    found = claude_files + _agents_files_on_read(session, start, nested, None)
     new = _only_new(session, held, found)
     return cached_map(project, _conditional, new)
 
@@ -73,7 +73,7 @@ def _reachable_claude_files(project: Project, cwd: str, nested: tuple[str, ...])
     """Return the CLAUDE files and rules that any read could load, and their gaps. No approval changes them."""
     launch = Launch(project, cwd)
     session = Session(launch, load_settings(launch))
-    return _claude_files(session, nested, None), session.gaps
+    return _claude_files_on_read(session, nested, None), session.gaps
 
 
 def _conditional(project: Project, source: Source) -> Source:
@@ -124,10 +124,10 @@ def _only_new(session: Session, held: list[Source], found: list[Source]) -> list
     return ArrivingFiles(session.project, [*held, *found]).excused(new)
 
 
-def _claude_files(session: Session, folders: Sequence[str], read: str | None) -> list[Source]:
+def _claude_files_on_read(session: Session, folders: Sequence[str], read: str | None) -> list[Source]:
     """Return the CLAUDE files and rules that reading the file `read` loads, from `folders` and from the chain.
 
-    With None for `read`, every pattern is taken to match, and each reason is the condition.
+    With None for `read`, the walk is exhaustive, every pattern is taken to match, and each reason is the condition.
     """
     walk = ImportWalk(session, exhaustive=read is None)
     found = _scoped_rules(walk, managed_rules(session), Scope.MANAGED, read)
@@ -195,7 +195,7 @@ def _all_because(sources: Iterable[Source], reason: Reason) -> list[Source]:
     return [source.with_reason(reason) if source.is_sent else source for source in sources]
 
 
-def _agents_files(session: Session, start: StartUp, folders: Sequence[str], read: str | None) -> list[Source]:
+def _agents_files_on_read(session: Session, start: StartUp, folders: Sequence[str], read: str | None) -> list[Source]:
     """Return the AGENTS.md files that a read loads from nested folders, without copies of other files."""
     project = session.project
     at_start = ArrivingFiles(project, start.sources)

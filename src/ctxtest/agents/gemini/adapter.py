@@ -52,7 +52,7 @@ def _discover_main(launch: Launch) -> Graph:
 def _if_trusted(
     project: Project, cwd: str, touching: tuple[str, ...], plugins: tuple[LocalPlugin, ...]
 ) -> tuple[Graph, Loader]:
-    """Return what a session has if it starts at all, and the loader that has met its files."""
+    """Return what a session has if it starts at all, and its loader, which callers must not load more with."""
     launch = Launch(project, cwd, touching=touching, plugins=plugins)
     settings = load_settings(project, cwd)
     extensions, about_extensions = _extensions(launch, settings)
